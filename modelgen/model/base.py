@@ -1,0 +1,268 @@
+"""What all models share: states, parameters, start values, events and outputs, checked."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from modelgen.errors import ModelError
+from modelgen.model import expressions
+from modelgen.model.events import Contact, Event, as_events, freeze
+from modelgen.model.expressions import as_expression, entries, is_variable, name_of, variables_in
+
+RESERVED_NAMES = ("t", "energy")
+_EMPTY: Mapping[Any, Any] = MappingProxyType({})
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """One row that stays zero. `label` is for messages; a `name` makes its force a result."""
+
+    expression: sp.Expr
+    label: str
+    name: str | None = None
+    driven: sp.Expr | None = None  # the coordinate, if this is a driver
+
+
+class Model:
+    """An immutable description of a system in SymPy."""
+
+    name: str
+    time: sp.Symbol
+    states: tuple[sp.Expr, ...]
+    params: Mapping[sp.Expr, float]
+    derived: Mapping[sp.Expr, sp.Expr]  # each comes after those that it uses
+    initial: Mapping[str, sp.Expr]
+    guess: Mapping[str, sp.Expr]
+    events: tuple[Event, ...]
+    outputs: Mapping[str, sp.Expr]
+    scene: tuple[Any, ...]
+    q: tuple[sp.Expr, ...] = ()
+    odes: Mapping[sp.Expr, sp.Expr] = _EMPTY
+    contacts: tuple[Contact, ...] = ()
+    constraints: tuple[Constraint, ...] = ()  # the constraints as typed, then the drivers
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A model is immutable: make a new one to change {name!r}.")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}: {', '.join(self.state_names)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return tuple(name_of(state) for state in self.states)
+
+    @property
+    def param_names(self) -> tuple[str, ...]:
+        return tuple(name_of(param) for param in self.params)
+
+    def _set(self, **fields: Any) -> None:
+        views = {k: MappingProxyType(v) for k, v in fields.items() if isinstance(v, dict)}
+        freeze(self, **(fields | views))
+
+    def _finish(
+        self,
+        states: Sequence[sp.Expr],
+        equations: Iterable[sp.Basic],
+        *,
+        params: Any = None,
+        initial: Any = None,
+        guess: Any = None,
+        events: Any = None,
+        outputs: Any = None,
+        scene: Any = None,
+        name: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        """Take the keywords common to all models, and check the whole."""
+        if unknown:
+            raise ModelError(
+                f"{type(self).__name__} takes no keyword {next(iter(unknown))!r}. All models take "
+                "params, initial, guess, events, outputs, scene and name."
+            )
+        self._set(
+            name="model" if name is None else str(name),
+            states=tuple(states),
+            events=as_events(events),
+            outputs={
+                name_of(key): as_expression(value, f"Output {name_of(key)!r}")
+                for key, value in as_dict(outputs, "outputs").items()
+            },
+            scene=() if scene is None else tuple(scene if isinstance(scene, Iterable) else [scene]),
+        )
+        self._set(initial=self._start_values(initial, "initial"))
+        self._set(guess=self._start_values(guess, "guess"))
+        params = as_dict(params, "params")
+        defaults = {name_of(k): as_expression(v, f"Parameter {name_of(k)!r}") for k, v in params.items()}
+        used = variables_in(*equations, *self._other_expressions(), *defaults.values())
+        self._set(time=_find_time(self.states, used))
+        self._set_params([_param_symbol(key, used) for key in params], defaults)
+        self._check_names()
+        self._check_variables(used)
+        self._check_resets()
+
+    def _other_expressions(self) -> list[sp.Basic]:
+        found = [*self.outputs.values(), *self.initial.values(), *self.guess.values()]
+        found += [constraint.expression for constraint in self.constraints]
+        for contact in self.contacts:
+            found += [contact.gap, contact.restitution, contact.friction, contact.slip, contact.when]
+        for event in self.events:
+            found += [event.expression, event.when, *event.reset.values(), *event.impact]
+        return [expression for expression in [*found, *self.odes.values()] if expression is not None]
+
+    def _start_values(self, given: Any, what: str) -> dict[str, sp.Expr]:
+        names = self.state_names
+        if given is not None and not isinstance(given, Mapping):
+            if len(entries(given)) != len(names):
+                raise ModelError(f"{what} must be a dict, or a value for each of {quoted(names)}.")
+            given = dict(zip(names, entries(given), strict=True))
+        values: dict[str, sp.Expr] = {}
+        for key, value in (given or {}).items():
+            name = name_of(key)
+            if name not in names:
+                raise ModelError(f"{what} sets {name!r}, but the states are {quoted(names)}.")
+            if name in values:
+                raise ModelError(f"{what} sets {name!r} twice. Keep one.")
+            values[name] = as_expression(value, f"{what}[{name!r}]")
+        return values
+
+    def _set_params(self, symbols: list[sp.Expr], defaults: dict[str, sp.Expr]) -> None:
+        uses = {symbol: variables_in(defaults[name_of(symbol)]) for symbol in symbols}
+        _check_unique([name_of(symbol) for symbol in symbols], "parameters")
+        for symbol, others in uses.items():
+            if strangers := others - uses.keys():
+                raise ModelError(
+                    f"Parameter {name_of(symbol)!r} is given in terms of {_listed(strangers)}. "
+                    "A default may use only other parameters: add those to params."
+                )
+        try:
+            order = list(TopologicalSorter({s: sorted(u, key=name_of) for s, u in uses.items()}).static_order())
+        except CycleError as error:
+            raise ModelError(
+                f"Parameters {_listed(set(error.args[1]))} are defined by each other. "
+                "Give one of them a number."
+            ) from None
+        self._set(
+            params={s: _real(defaults[name_of(s)], name_of(s)) for s in symbols if not uses[s]},
+            derived={s: defaults[name_of(s)] for s in order if uses[s]},
+        )
+
+    def _check_names(self) -> None:
+        names = [*self.state_names, *self.param_names, *map(name_of, self.derived), *self.outputs]
+        names += [constraint.name for constraint in self.constraints if constraint.name]
+        for name in names:
+            if name in RESERVED_NAMES:
+                raise ModelError(f"The name {name!r} is reserved for the run's own. Choose another.")
+        names += [name for name in self.rate_names if name not in self.state_names]
+        _check_unique(names, "states, derivatives, parameters, outputs or constraints")
+        _check_unique([str(item.name) for item in self.contacts + self.events], "contacts or events")
+
+    @property
+    def rate_names(self) -> tuple[str, ...]:
+        """The name of each state's time derivative."""
+        return tuple(
+            f"{name_of(state.expr)}_ddot" if isinstance(state, sp.Derivative) else f"{name_of(state)}_dot"
+            for state in self.states
+        )
+
+    def _check_variables(self, used: set[sp.Expr]) -> None:
+        known = {self.time, *self.states, *self.params, *self.derived}
+        strangers = {v.expr if isinstance(v, sp.Derivative) else v for v in used} - known
+        if not strangers:
+            return
+        states = [s for s in strangers if name_of(s) in self.state_names + self.rate_names]
+        params = [s for s in strangers if name_of(s) in map(name_of, [*self.params, *self.derived])]
+        if states:
+            remedy = f"{_listed(states)} only share a name with a state: use the states themselves."
+        elif params:
+            remedy = f"{_listed(params)} differ from the parameters so named: make each symbol once."
+        else:
+            remedy = "Add each to params, or replace it by an expression in the coordinates."
+        raise ModelError(f"Not a parameter, a state or time: {_listed(strangers)}. {remedy}")
+
+    def _check_resets(self) -> None:
+        settable = self.state_names + self.param_names
+        for event in self.events:
+            for name in event.reset:
+                if name not in settable:
+                    raise ModelError(
+                        f"event {event.name!r} resets {name!r}, which cannot be set. "
+                        f"Choose from {quoted(settable)}."
+                    )
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(repr(name) for name in names)
+
+
+def as_dict(value: Any, what: str) -> dict[Any, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, (Mapping, sp.Dict)):
+        raise ModelError(f"{what} must be a dict, not {type(value).__name__}.")
+    return dict(value.items())
+
+
+def _listed(variables: Iterable[sp.Expr]) -> str:
+    return quoted(
+        sorted(
+            f"{name_of(v)}({name_of(v.args[0])})" if isinstance(v, AppliedUndef) else name_of(v)
+            for v in variables
+        )
+    )
+
+
+def _check_unique(names: Iterable[str], among: str) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ModelError(f"The name {quoted(twice)} is used twice among {among}. Rename one.")
+
+
+def _real(value: sp.Expr, name: str) -> float:
+    try:
+        number = float(value)
+    except TypeError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ModelError(f"Parameter {name!r} is {value}. Give it a finite real number.")
+    return number
+
+
+def _param_symbol(key: Any, used: set[sp.Expr]) -> sp.Expr:
+    if isinstance(key, str):
+        matches = [v for v in used if name_of(v) == key and not isinstance(v, sp.Derivative)]
+        return matches[0] if matches else sp.Symbol(key)
+    if not is_variable(key) or isinstance(key, sp.Derivative):
+        raise ModelError(f"A key of params must be a symbol or its name, not {name_of(key)!r}.")
+    return key
+
+
+def _find_time(states: Sequence[sp.Expr], used: set[sp.Expr]) -> sp.Symbol:
+    def argument(variable: sp.Expr) -> sp.Symbol:
+        return (variable.expr if isinstance(variable, sp.Derivative) else variable).args[0]
+
+    times = {argument(state) for state in states if not state.is_Symbol}
+    if len({time.name for time in times}) > 1:
+        raise ModelError(f"The states depend on different times, {_listed(times)}. Use one.")
+    name = next(iter(times)).name if times else "t"
+    symbols = {v if v.is_Symbol else argument(v) for v in used}
+    times |= {symbol for symbol in symbols if symbol.name == name}
+    if len(times) > 1:
+        raise ModelError(
+            f"The model has two different symbols named {name!r} (their assumptions differ), and "
+            "SymPy's derivative across them is 0. Make time once, or use mg.t throughout."
+        )
+    return times.pop() if times else expressions.t

@@ -1,0 +1,124 @@
+"""Contacts and events: the places where smooth motion ends."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import as_condition, as_expression, components, entries, name_of
+
+
+def freeze(instance: object, **fields: Any) -> None:
+    """Set fields of an immutable object while it is being made."""
+    for name, value in fields.items():
+        object.__setattr__(instance, name, value)
+
+
+def _check_name(name: Any, what: str) -> None:
+    if name is not None and (not isinstance(name, str) or not name):
+        raise ModelError(f"The name of {what} must be text, not {name!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """A one-sided constraint: motion is free where `gap >= 0`."""
+
+    gap: Any
+    _: KW_ONLY
+    restitution: Any = 1
+    friction: Any = 0
+    slip: Any = None
+    when: Any = None
+    side: str = "positive"
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_name(self.name, "a contact")
+        what = f"contact {self.name!r}" if self.name else "a contact"
+        if self.side not in ("positive", "initial"):
+            raise ModelError(f'side of {what} must be "positive" or "initial", not {self.side!r}.')
+        if self.slip is not None and len(entries(self.slip)) == 2:
+            raise ModelError(f"{what} has two slip components. Friction is planar: give one.")
+        freeze(
+            self,
+            gap=as_expression(self.gap, f"The gap of {what}"),
+            restitution=as_expression(self.restitution, f"The restitution of {what}"),
+            friction=as_expression(self.friction, f"The friction of {what}"),
+            slip=None if self.slip is None else as_expression(self.slip, f"The slip of {what}"),
+            when=as_condition(self.when, f"`when` of {what}"),
+        )
+        if self.restitution.is_Number and not 0 <= float(self.restitution) <= 1:
+            raise ModelError(f"The restitution of {what} is {self.restitution}. Use 0 to 1.")
+        if self.friction.is_Number and not float(self.friction) >= 0:
+            raise ModelError(f"The friction of {what} is {self.friction}. Use 0 or more.")
+        if self.has_friction and self.slip is None:
+            raise ModelError(
+                f"{what} has friction but no slip. Pass slip=, the relative tangential velocity."
+            )
+
+    @property
+    def has_friction(self) -> bool:
+        return not (self.friction.is_Number and self.friction.is_zero)
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Something that happens where `expression` crosses zero."""
+
+    expression: Any
+    _: KW_ONLY
+    direction: int = 0
+    terminal: bool = False
+    reset: Any = None
+    impact: Any = None
+    when: Any = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_name(self.name, "an event")
+        what = f"event {self.name!r}" if self.name else "an event"
+        if not isinstance(self.reset or {}, Mapping):
+            raise ModelError(f"reset of {what} must be a dict: {{state or parameter: new value}}.")
+        try:
+            direction = int(sp.sign(float(self.direction)))
+        except (TypeError, ValueError):
+            raise ModelError(f"direction of {what} must be -1, 0 or 1.") from None
+        reset = {
+            name_of(key): as_expression(value, f"The reset of {name_of(key)!r} in {what}")
+            for key, value in (self.reset or {}).items()
+        }
+        impact = [] if self.impact is None else components(self.impact, f"impact of {what}")
+        freeze(
+            self,
+            expression=as_expression(self.expression, f"The expression of {what}"),
+            direction=direction,
+            terminal=bool(self.terminal),
+            reset=MappingProxyType(reset),
+            impact=tuple(impact),
+            when=as_condition(self.when, f"`when` of {what}"),
+        )
+
+
+def as_contacts(value: Any) -> tuple[Contact, ...]:
+    """Named contacts from a list or Matrix of contacts and bare gaps."""
+    return _named(value, Contact, "contact", side="initial")
+
+
+def as_events(value: Any) -> tuple[Event, ...]:
+    """Named events from a list of events and bare expressions."""
+    return _named(value, Event, "event")
+
+
+def _named(value: Any, kind: Any, prefix: str, **bare: Any) -> tuple[Any, ...]:
+    if isinstance(value, Mapping):
+        pairs = [(str(name), item) for name, item in value.items()]
+    else:
+        items = [] if value is None else entries(value)
+        pairs = [(f"{prefix}_{index}", item) for index, item in enumerate(items)]
+    made = [(name, item if isinstance(item, kind) else kind(item, **bare)) for name, item in pairs]
+    return tuple(item if item.name else replace(item, name=name) for name, item in made)

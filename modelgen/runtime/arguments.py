@@ -1,0 +1,197 @@
+"""Checking users' arguments, and turning them into arrays."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from modelgen.errors import ModelError
+from modelgen.runtime.backend import Array, Names
+
+DEFAULT_SAMPLES = 1001
+MAX_SAMPLED_VALUES = 10**9  # samples times states: 8 GB
+MIN_EVENT_LIMIT = 10**7
+EVENT_LOG_BYTES = 4 * 2**30
+SCIPY_METHODS = ("RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA")
+
+
+def key_name(key: Any) -> str:
+    """The name of a key that is text or a SymPy object, found without importing SymPy."""
+    if isinstance(key, str):
+        return key
+    if getattr(key, "is_Derivative", False):
+        return f"{key_name(key.expr)}_{'d' * int(key.derivative_count)}ot"
+    if isinstance(getattr(key, "name", None), str):
+        return str(key.name)
+    raise ModelError(f"{key!r} is not a name. Use a state's or parameter's name or its symbol.")
+
+
+def index_of(key: Any, choices: Sequence[str], what: str) -> int:
+    name = key_name(key)
+    if name in choices:
+        return choices.index(name)
+    close = difflib.get_close_matches(name, choices, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    known = ", ".join(map(repr, choices)) or "none"
+    raise ModelError(f"The model has no {what} {name!r}. {hint}It has: {known}.")
+
+
+def param_index(names: Names, key: Any) -> int:
+    if key_name(key) in names.derived:
+        raise ModelError(
+            f"Parameter {key_name(key)!r} is derived from others and cannot be set. "
+            "Set those, or give it a number in the model."
+        )
+    return index_of(key, names.params, "parameter")
+
+
+def real_array(value: Any, what: str) -> Array:
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "biufO" or value is None:
+            raise TypeError
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise ModelError(f"{what} must be real numbers, not {value!r:.80}.") from None
+
+
+def finite_array(value: Any, what: str) -> Array:
+    array = real_array(value, what)
+    if not np.isfinite(array).all():
+        raise ModelError(f"{what} must be finite, but holds {array[~np.isfinite(array)].flat[0]}.")
+    return array
+
+
+def number(value: Any, what: str) -> float:
+    if isinstance(value, (float, int)) and math.isfinite(value):
+        return float(value)
+    array = finite_array(value, what)
+    if array.size != 1:
+        raise ModelError(f"{what} must be one number, not {array.size}.")
+    return float(array.flat[0])
+
+
+def positive(value: Any, what: str) -> float:
+    checked = number(value, what)
+    if checked <= 0:
+        raise ModelError(f"{what} must be above 0, not {checked:g}.")
+    return checked
+
+
+def _vector(value: Any, names: Sequence[str], what: str) -> Array:
+    array = real_array(value, what)
+    if array.size != len(names) or array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
+        raise ModelError(
+            f"{what} has shape {array.shape}, but needs {len(names)} values: {', '.join(names)}."
+        )
+    return np.array(array.reshape(-1))
+
+
+def state(names: Names, y: Any) -> Array:
+    return _vector(y, names.states, "y")
+
+
+def parameters(names: Names, p: Any) -> Array:
+    """All parameter values, from None, an array, or a dict of changes."""
+    if p is not None and not isinstance(p, Mapping):
+        return finite_array(_vector(p, names.params, "p"), "p")
+    values = np.array(names.defaults, dtype=np.float64)
+    for key, value in (p or {}).items():
+        values[param_index(names, key)] = number(value, f"Parameter {key_name(key)!r}")
+    return values
+
+
+def initial_values(names: Names, initial: Any) -> Array:
+    """The start values that a run is given, and NaN for the rest."""
+    if initial is not None and not isinstance(initial, Mapping):
+        return finite_array(_vector(initial, names.states, "initial"), "initial")
+    values = np.full(len(names.states), np.nan)
+    for key, value in (initial or {}).items():
+        index = index_of(key, names.states, "state")
+        values[index] = number(value, f"The start value of {key_name(key)!r}")
+    return values
+
+
+def time_span(t_span: Any) -> tuple[float, float]:
+    ends = finite_array(t_span, "t_span").reshape(-1)
+    if ends.size not in (1, 2):
+        raise ModelError("t_span must be an end time or (start, end). Pass sample times as t_eval.")
+    return (float(ends[0]) if ends.size == 2 else 0.0), float(ends[-1])
+
+
+def check_sample_count(samples: float, states: int) -> None:
+    if samples * states > MAX_SAMPLED_VALUES:
+        raise ModelError(
+            f"{samples:.3g} samples of {states} states are past the limit of "
+            f"{MAX_SAMPLED_VALUES:.0e} values. Use a larger dt: samples do not affect accuracy."
+        )
+
+
+def sample_times(t0: float, t1: float, dt: Any, t_eval: Any, states: int) -> Array:
+    if dt is not None and t_eval is not None:
+        raise ModelError("Give dt or t_eval, not both.")
+    direction = 1.0 if t1 >= t0 else -1.0
+    if t_eval is not None:
+        check_sample_count(np.size(t_eval), states)
+        times = np.array(finite_array(t_eval, "t_eval"), ndmin=1)
+        if times.ndim != 1 or (direction * (times[1:] - times[:-1]) < 0).any():
+            raise ModelError("t_eval must be a list of times, sorted in the run's direction.")
+        if times.size and (direction * (times[0] - t0) < 0 or direction * (times[-1] - t1) > 0):
+            raise ModelError(f"t_eval reaches outside t_span, {t0:g} to {t1:g}. Widen t_span.")
+        return times
+    if dt is None:
+        return np.linspace(t0, t1, DEFAULT_SAMPLES if t1 != t0 else 1)
+    step = positive(direction * number(dt, "dt") if direction * number(dt, "dt") > 0 else dt, "dt")
+    intervals = abs(t1 - t0) / step
+    check_sample_count(intervals + 1, states)
+    rounding = 8 * np.finfo(float).eps * max(abs(t0), abs(t1)) / step
+    count = max(math.ceil(intervals - rounding), int(t1 != t0))
+    times = t0 + direction * step * np.arange(count + 1)
+    times[-1] = t1
+    return times
+
+
+def tolerances(names: Names, rtol: Any, atol: Any) -> tuple[float, Array]:
+    relative = number(rtol, "rtol")
+    if isinstance(atol, float):
+        absolute = np.full(len(names.states), number(atol, "atol"))
+    else:
+        absolute = finite_array(atol, "atol")
+        absolute = _vector(np.full(len(names.states), absolute) if absolute.ndim == 0 else absolute, names.states, "atol")
+    smallest = absolute.min()
+    if not 0 <= relative < 1 or smallest < 0 or relative == smallest == 0:
+        raise ModelError("rtol must be from 0 to below 1, atol 0 or more, and not both 0.")
+    return relative, absolute
+
+
+def method_name(method: Any) -> str:
+    name = getattr(method, "__name__", method)
+    for known in ("taylor", *SCIPY_METHODS):
+        if isinstance(name, str) and name.lower() == known.lower():
+            return known
+    raise ModelError(f"Unknown method {method!r}. Choose taylor, {', '.join(SCIPY_METHODS)}.")
+
+
+def step_limit(max_step: Any) -> float:
+    return math.inf if max_step is None or max_step == math.inf else positive(max_step, "max_step")
+
+
+def event_limit(names: Names, max_events: Any) -> int:
+    """The limit asked for, or else as many events as fit the log's memory."""
+    limit = max(MIN_EVENT_LIMIT, EVENT_LOG_BYTES // (8 * (5 + 2 * len(names.states))))
+    if max_events is None or max_events == math.inf:
+        return limit
+    asked = number(max_events, "max_events")
+    if asked < 0 or asked != int(asked):
+        raise ModelError(f"max_events must be a whole number, 0 or more, not {max_events}.")
+    return min(int(asked), 2**62)
+
+
+def stops_at_rest(until: Any) -> bool:
+    if until is not None and not (isinstance(until, str) and until == "rest"):
+        raise ModelError('until must be "rest" or None. To stop elsewhere, add a terminal Event.')
+    return until is not None

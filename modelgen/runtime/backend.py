@@ -1,0 +1,73 @@
+"""What a `System` asks of a backend, and the plain data that passes between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modelgen.result import Result
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Names:
+    """A model's names, in array order."""
+
+    model: str
+    states: tuple[str, ...]
+    rates: tuple[str, ...]  # of each state's time derivative
+    coordinates: int  # how many of the states are positions
+    params: tuple[str, ...]
+    defaults: tuple[float, ...]
+    derived: tuple[str, ...]
+    contacts: tuple[str, ...]
+    events: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run, with every argument checked."""
+
+    t0: float
+    t1: float
+    initial: Array  # NaN where the model's own start value or guess holds
+    p: Array
+    times: Array  # of the samples, in the run's direction
+    rtol: float
+    atol: Array  # for each state
+    method: str
+    max_step: float
+    max_events: int
+    until_rest: bool = False
+    dense_output: bool = False
+    progress: Callable[[float], None] | None = None  # told the time reached, now and then
+
+
+class Backend(Protocol):
+    """The compiled kernels, or the Python reference."""
+
+    names: Names
+    default_method: str
+
+    def rhs(self, t: float, y: Any, p: Any = None) -> Array:
+        """Takes `y` and `p` as users give them, because `System.rhs` is this very method."""
+
+    def jac(self, t: float, y: Array, p: Array) -> Array: ...
+
+    def gaps(self, t: float, y: Array, p: Array) -> Array: ...
+
+    def impact(self, t: float, y: Array, contacts: Sequence[int], p: Array) -> Array: ...
+
+    def energy(self, t: float, y: Array, p: Array) -> float: ...
+
+    def mass_matrix(self, t: float, y: Array, p: Array) -> Array: ...
+
+    def start_state(self, t: float, initial: Array, p: Array) -> Array:
+        """The whole start state: `initial` where not NaN, the model's own, or the constraints'."""
+
+    def simulate(self, request: Request) -> Result: ...
