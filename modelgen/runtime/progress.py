@@ -1,0 +1,29 @@
+"""Progress bars, which appear only once work has gone on for a while."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+DELAY_SECONDS = 1.0
+
+Report = Callable[[float], None]
+
+
+def time_bar(t0: float, t1: float, shown: bool) -> AbstractContextManager[Report | None]:
+    """Gives a function to call with the time reached, or None."""
+    return _bar(t0, t1, "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}") if shown else nullcontext()
+
+
+def count_bar(total: int, shown: bool) -> AbstractContextManager[Report | None]:
+    """Gives a function to call with the number of runs done, or None."""
+    layout = "{percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} runs, {elapsed}<{remaining}"
+    return _bar(0, total, layout) if shown else nullcontext()
+
+
+@contextmanager
+def _bar(start: float, end: float, layout: str) -> Iterator[Report]:
+    from tqdm.auto import tqdm
+
+    with tqdm(total=abs(end - start), bar_format=layout, delay=DELAY_SECONDS, leave=False) as bar:
+        yield lambda reached: bar.update(min(abs(reached - start), bar.total) - bar.n)

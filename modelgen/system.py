@@ -1,0 +1,141 @@
+"""`System`: a built model, as users call it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from modelgen.errors import ModelError
+from modelgen.result import Result
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Array, Backend, Request
+from modelgen.runtime.progress import time_bar
+
+
+class System:
+    """A model's kernels, and everything that runs on them.
+
+    Wherever a method takes `p`, it is an array of all parameters or a dict of changes.
+    """
+
+    rhs: Callable[..., Array]
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._names = backend.names
+        self.name = self._names.model
+        self.states = self._names.states
+        self.params = self._names.params
+        self.contacts = self._names.contacts
+        self.p0 = _read_only(arguments.parameters(self._names, None))
+        self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
+
+    def __repr__(self) -> str:
+        return f"<System {self.name!r}: {', '.join(self.states)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return System, (self._backend,)
+
+    @cached_property
+    def y0(self) -> Array:
+        """The default start state."""
+        unset = arguments.initial_values(self._names, None)
+        return _read_only(self._backend.start_state(0.0, unset, self.p0))
+
+    def jac(self, t: float, y: Any, p: Any = None) -> Array:
+        """The exact Jacobian of `rhs` by the state."""
+        return self._backend.jac(*self._point(t, y, p))
+
+    def gaps(self, t: float, y: Any, p: Any = None) -> Array:
+        """All gaps, positive where free."""
+        return self._backend.gaps(*self._point(t, y, p))
+
+    def impact(self, t: float, y: Any, contact: Any, p: Any = None) -> Array:
+        """The state after an impact at a contact: an index, a name, or a list of them."""
+        t, y, p = self._point(t, y, p)
+        listed = [contact] if isinstance(contact, str) or not np.iterable(contact) else contact
+        return self._backend.impact(t, y, sorted({self._contact_index(c) for c in listed}), p)
+
+    def energy(self, t: float, y: Any, p: Any = None) -> float:
+        """The energy of a Lagrangian model."""
+        return self._backend.energy(*self._point(t, y, p))
+
+    def mass_matrix(self, t: float, y: Any, p: Any = None) -> Array:
+        """The mass matrix of a Lagrangian model."""
+        return self._backend.mass_matrix(*self._point(t, y, p))
+
+    def scipy_events(self, p: Any = None) -> list[Callable[..., float]]:
+        """The gaps as terminal events for `solve_ivp`, which can step over them."""
+        values = arguments.parameters(self._names, p)
+        return [_GapEvent(self, index, values) for index in range(len(self.contacts))]
+
+    def simulate(
+        self,
+        t_span: Any,
+        *,
+        initial: Any = None,
+        params: Any = None,
+        dt: float | None = None,
+        t_eval: Any = None,
+        rtol: float = 1e-10,
+        atol: Any = 1e-10,
+        method: Any = None,
+        dense_output: bool = False,
+        max_step: float | None = None,
+        max_events: int | None = None,
+        until: str | None = None,
+        progress: bool = False,
+        sensitivities: Sequence[Any] = (),
+    ) -> Result:
+        """One run, to an end time or over `(start, end)`."""
+        names = self._names
+        t0, t1 = arguments.time_span(t_span)
+        rtol, atol = arguments.tolerances(names, rtol, atol)
+        with time_bar(t0, t1, progress) as report:
+            request = Request(
+                t0=t0,
+                t1=t1,
+                initial=arguments.initial_values(names, initial),
+                p=arguments.parameters(names, params),
+                times=arguments.sample_times(t0, t1, dt, t_eval, len(names.states)),
+                rtol=rtol,
+                atol=atol,
+                method=arguments.method_name(self._backend.default_method if method is None else method),
+                max_step=arguments.step_limit(max_step),
+                max_events=arguments.event_limit(names, max_events),
+                until_rest=arguments.stops_at_rest(until),
+                dense_output=bool(dense_output),
+                progress=report,
+            )
+            return self._backend.simulate(request)
+
+    def _point(self, t: float, y: Any, p: Any) -> tuple[float, Array, Array]:
+        values = self.p0 if p is None else arguments.parameters(self._names, p)
+        return arguments.number(t, "t"), arguments.state(self._names, y), values
+
+    def _contact_index(self, contact: Any) -> int:
+        if not isinstance(contact, (int, np.integer)):
+            return arguments.index_of(contact, self.contacts, "contact")
+        if not -len(self.contacts) <= contact < len(self.contacts):
+            raise ModelError(f"There is no contact {contact}: the model has {len(self.contacts)}.")
+        return int(contact) % len(self.contacts)
+
+
+class _GapEvent:
+    terminal = True
+    direction = -1
+
+    def __init__(self, system: System, index: int, p: Array) -> None:
+        self._system, self._index, self._p = system, index, p
+
+    def __call__(self, t: float, y: Any, p: Any = None) -> float:
+        # solve_ivp hands its `args` to events too.
+        return float(self._system.gaps(t, y, self._p if p is None else p)[self._index])
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
