@@ -1,0 +1,154 @@
+"""Frames: a tree of rigid transforms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import as_expression, entries, is_variable
+from modelgen.model.geometry import Pose, Rotation, Turn, as_components, is_zero, sample
+
+_AXES = ("x", "y", "z")
+_RIGID_TOLERANCE = 1e-3  # a rotation copied from a data sheet has about four digits
+
+
+class Frame:
+    """A frame of reference. `Frame(name)` is the inertial root, and `child` makes the others."""
+
+    def __init__(self, name: str = "world") -> None:
+        if not isinstance(name, str) or not name:
+            raise ModelError(f"The name of a frame must be text, not {name!r}.")
+        self.name = name
+        self.parent: Frame | None = None
+        self.root = self
+        self.local = Pose()  # seen from the parent
+        self.pose = Pose()  # seen from the root
+        self._names_given: set[str] = set()
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.name!r}>"
+
+    def child(
+        self,
+        name: str,
+        x: Any = 0,
+        y: Any = 0,
+        z: Any = 0,
+        *,
+        angle: Any = 0,
+        axis: str = "z",
+        transform: Any = None,
+    ) -> Frame:
+        """A frame with its origin at (x, y, z) in this one, turned by `angle` radians about `axis`.
+
+        Or give `transform`, the 4x4 matrix that takes the child's coordinates to this frame's.
+        """
+        child = Frame(name)
+        what = f"frame {name!r}"
+        if axis not in _AXES:
+            raise ModelError(f'The axis of {what} must be "x", "y" or "z", not {axis!r}.')
+        origin = tuple(
+            as_expression(value, f"{key} of {what}")
+            for key, value in zip(_AXES, (x, y, z), strict=True)
+        )
+        angle = as_expression(angle, f"The angle of {what}")
+        if transform is None:
+            child.local = Pose(Turn(_AXES.index(axis), angle), origin)
+        elif is_zero(*origin, angle):
+            child.local = _rigid_pose(transform, f"The transform of {what}")
+        else:
+            raise ModelError(
+                f"{what} has a transform and also x, y, z or angle. Give one or the other, "
+                "or make two frames."
+            )
+        child.parent, child.root, child.pose = self, self.root, self.pose * child.local
+        return child
+
+    def transform(self, to: Frame | None = None) -> sp.Matrix:
+        """The 4x4 matrix that takes this frame's coordinates to those of `to`, or the root's."""
+        return self.seen_from(to).matrix()
+
+    def point(self, x: Any = 0, y: Any = 0, z: Any = 0, to: Frame | None = None) -> sp.Matrix:
+        """A point of this frame, as a 3-vector in the coordinates of `to`, or the root's."""
+        point = as_components([x, y, z], f"a point of frame {self.name!r}")
+        return sp.Matrix(self.seen_from(to)(point))
+
+    def seen_from(self, other: Frame | None) -> Pose:
+        """This frame's pose in another. What the two have in common does not enter it."""
+        if other is None:
+            return self.pose
+        if not isinstance(other, Frame):
+            raise ModelError(f"Expected a Frame, not {type(other).__name__}. A body's is `.frame`.")
+        if other.root is not self.root:
+            raise ModelError(
+                f"Frames {self.name!r} and {other.name!r} have different roots. "
+                "Make one root with mg.Frame, and all other frames with child()."
+            )
+        shared = set(other.lineage())
+        ancestor = next(frame for frame in self.lineage() if frame in shared)
+        return self._below(ancestor).seen_from(other._below(ancestor))
+
+    def lineage(self) -> Iterator[Frame]:
+        """This frame, its parent, and so on up to the root."""
+        frame: Frame | None = self
+        while frame is not None:
+            yield frame
+            frame = frame.parent
+
+    def unique_name(self) -> str:
+        """This frame's name, numbered if a body in the same tree has it already."""
+        name, count = self.name, 1
+        while name in self.root._names_given:
+            count += 1
+            name = f"{self.name}_{count}"
+        self.root._names_given.add(name)
+        return name
+
+    def _below(self, ancestor: Frame) -> Pose:
+        if ancestor is self.root:
+            return self.pose
+        path = list(self.lineage())
+        pose = Pose()
+        for frame in reversed(path[: path.index(ancestor)]):
+            pose = pose * frame.local
+        return pose
+
+
+def _rigid_pose(transform: Any, what: str) -> Pose:
+    cells = [as_expression(cell, f"{what}: each entry") for cell in entries(transform)]
+    if len(cells) != 16:
+        raise ModelError(f"{what} must be a 4x4 matrix, but has {len(cells)} entries.")
+    # Evaluated, since Matrix.inv() leaves sin² + cos² in place of 1.
+    last_row = sample(cells[12:], seed=0)
+    if last_row is not None and not np.allclose(last_row, [0, 0, 0, 1]):
+        raise ModelError(f"{what} must end in the row 0, 0, 0, 1. Is it transposed?")
+    rows = [cells[start : start + 3] for start in (0, 4, 8)]
+    numbers = None if _has_bare_variable(entries(rows)) else sample(entries(rows), seed=0)
+    if numbers is not None:
+        R = numbers.reshape(3, 3)
+        if np.abs(R.T @ R - np.eye(3)).max() > _RIGID_TOLERANCE or np.linalg.det(R) < 0:
+            raise ModelError(
+                f"{what} is not rigid: its upper left 3x3 block scales, shears or mirrors. "
+                "Check the signs of its sines."
+            )
+    return Pose(Rotation.of(rows), tuple(cells[3:12:4]))
+
+
+def _has_bare_variable(cells: list[sp.Expr]) -> bool:
+    """Whether a variable stands outside any function, as a quaternion's components do.
+
+    Such a matrix may be a rotation only on the model's constraints, so it is taken on trust.
+    """
+    seen, stack = set(cells), list(cells)
+    while stack:
+        node = stack.pop()
+        if is_variable(node):
+            return True
+        if not node.is_Function:
+            stack += set(node.args) - seen
+            seen.update(node.args)
+    return False

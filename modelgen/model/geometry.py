@@ -1,0 +1,176 @@
+"""Vectors, rotations and poses in SymPy, kept in the form that is cheapest to compute."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import as_expression, entries, is_variable, subexpressions
+
+Vector = tuple[sp.Expr, ...]
+Rate = Callable[[sp.Expr], sp.Expr]
+
+ORIGIN: Vector = (sp.S.Zero,) * 3
+Z = 2
+
+
+def as_components(value: Any, what: str) -> Vector:
+    """Two or three expressions."""
+    found = entries(value)
+    if len(found) not in (2, 3):
+        raise ModelError(f"{what} must be (x, y) or (x, y, z), but has {len(found)} entries.")
+    return tuple(as_expression(entry, f"Each entry of {what}") for entry in found)
+
+
+def in_space(vector: Vector) -> Vector:
+    return (*vector, sp.S.Zero)[:3]
+
+
+def is_zero(*values: sp.Expr) -> bool:
+    """Whether all are zero as typed. SymPy's own test is slow on large expressions."""
+    return all(value.is_Number and value.is_zero for value in values)
+
+
+def add(a: Vector, b: Vector) -> Vector:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+def subtract(a: Vector, b: Vector) -> Vector:
+    return tuple(x - y for x, y in zip(a, b, strict=True))
+
+
+def dot(a: Iterable[sp.Expr], b: Iterable[sp.Expr]) -> sp.Expr:
+    return sp.Add(*[x * y for x, y in zip(a, b, strict=True) if not (is_zero(x) or is_zero(y))])
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    return tuple(dot((a[j], a[k]), (b[k], -b[j])) for j, k in ((1, 2), (2, 0), (0, 1)))
+
+
+def sample(values: Sequence[sp.Expr], seed: int) -> NDArray[np.float64] | None:
+    """The expressions with a positive number for each variable, or None if they are not real."""
+    draw = random.Random(seed)
+    known: dict[sp.Basic, sp.Basic] = {}
+    try:
+        for node in subexpressions(*values):
+            if is_variable(node):
+                known.setdefault(node, sp.Float(draw.uniform(0.1, 1.4)))
+            else:
+                known[node] = node.func(*[known[a] for a in node.args]) if node.args else node
+        numbers = np.array([float(known[value]) for value in values])
+    except (TypeError, ValueError):
+        return None
+    return numbers if np.isfinite(numbers).all() else None
+
+
+class Rotation:
+    """A rotation matrix. One about a coordinate axis keeps its angle, so that angles can add."""
+
+    def __init__(self, rows: Iterable[Iterable[sp.Expr]]) -> None:
+        self.rows = tuple(tuple(row) for row in rows)
+
+    @staticmethod
+    def of(rows: Iterable[Iterable[sp.Expr]]) -> Rotation:
+        """From a matrix, as a `Turn` if it is typed as one."""
+        general = Rotation(rows)
+        for axis in range(3):
+            cosine = general.rows[axis - 1][axis - 1]
+            angle = cosine.args[0] if isinstance(cosine, sp.cos) else sp.S.Zero
+            for turn in (Turn(axis, angle), Turn(axis, -angle)):
+                if all(
+                    is_zero(*subtract(a, b)) for a, b in zip(turn.rows, general.rows, strict=True)
+                ):
+                    return turn
+        return general
+
+    @property
+    def is_identity(self) -> bool:
+        return False
+
+    @property
+    def is_planar(self) -> bool:
+        return is_zero(self.rows[0][Z], self.rows[1][Z])
+
+    def __call__(self, vector: Vector) -> Vector:
+        return tuple(dot(row, vector) for row in self.rows)
+
+    def __mul__(self, other: Rotation) -> Rotation:
+        if other.is_identity:
+            return self
+        if self.is_identity:
+            return other
+        if isinstance(self, Turn) and isinstance(other, Turn) and self.axis == other.axis:
+            return Turn(self.axis, self.angle + other.angle)
+        return Rotation(other.undo(row) for row in self.rows)
+
+    def undo(self, vector: Vector) -> Vector:
+        """The inverse rotation of a vector."""
+        return tuple(dot(column, vector) for column in zip(*self.rows, strict=True))
+
+    def inverse(self) -> Rotation:
+        return Rotation(zip(*self.rows, strict=True))
+
+    def spin(self, rate: Rate) -> Vector:
+        """The angular velocity in the rotated axes: the entries of the skew matrix RᵀṘ."""
+        columns = list(zip(*self.rows, strict=True))
+        return tuple(dot(columns[k], map(rate, columns[j])) for j, k in ((1, 2), (2, 0), (0, 1)))
+
+
+class Turn(Rotation):
+    """A rotation about the x, y or z axis, numbered 0 to 2."""
+
+    def __init__(self, axis: int, angle: sp.Expr) -> None:
+        self.axis, self.angle = axis, angle
+
+    @cached_property
+    def rows(self) -> tuple[Vector, ...]:  # type: ignore[override]
+        j, k = (self.axis + 1) % 3, (self.axis + 2) % 3
+        cosine, sine = sp.cos(self.angle), sp.sin(self.angle)
+        rows = [list(ORIGIN) for _ in range(3)]
+        rows[self.axis][self.axis] = sp.S.One
+        rows[j][j], rows[j][k], rows[k][j], rows[k][k] = cosine, -sine, sine, cosine
+        return tuple(tuple(row) for row in rows)
+
+    @property
+    def is_identity(self) -> bool:
+        return is_zero(self.angle)
+
+    def inverse(self) -> Rotation:
+        return Turn(self.axis, -self.angle)
+
+    def spin(self, rate: Rate) -> Vector:
+        return tuple(rate(self.angle) if axis == self.axis else sp.S.Zero for axis in range(3))
+
+
+@dataclass(frozen=True)
+class Pose:
+    """An element of SE(3): where a frame is, seen from another."""
+
+    rotation: Rotation = Turn(Z, sp.S.Zero)
+    origin: Vector = ORIGIN
+
+    def __call__(self, point: Vector) -> Vector:
+        return add(self.origin, self.rotation(point))
+
+    def __mul__(self, other: Pose) -> Pose:
+        return Pose(self.rotation * other.rotation, self(other.origin))
+
+    def seen_from(self, other: Pose) -> Pose:
+        """`other⁻¹ self`, with the origins subtracted before they are rotated."""
+        offset = subtract(self.origin, other.origin)
+        return Pose(other.rotation.inverse() * self.rotation, other.rotation.undo(offset))
+
+    def expressions(self) -> list[sp.Expr]:
+        return [*self.origin, *entries(self.rotation.rows)]
+
+    def matrix(self) -> sp.Matrix:
+        rows = [[*row, offset] for row, offset in zip(self.rotation.rows, self.origin, strict=True)]
+        return sp.Matrix([*rows, [0, 0, 0, 1]])

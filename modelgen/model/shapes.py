@@ -1,0 +1,127 @@
+"""The outlines of bodies, in the x-y plane of a body's frame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import as_expression, entries
+from modelgen.model.geometry import Vector, dot, is_zero, sample, subtract
+
+_TRIALS = 8  # sets of values at which a symbolic polygon is judged
+_STRAIGHT = 1e-12  # areas below this fraction of a polygon's extent squared are rounding
+
+
+class Wall(NamedTuple):
+    """A line. The distance of a point p from it, on the free side, is `normal · p + offset`."""
+
+    name: str
+    normal: Vector
+    offset: sp.Expr
+
+
+class Circle:
+    """A circle about the frame's origin."""
+
+    def __init__(self, radius: Any) -> None:
+        self.radius = _length(radius, "The radius of a Circle")
+
+
+class Polygon:
+    """A convex polygon. `vertices` are (x, y) pairs in order, and are kept anticlockwise."""
+
+    def __init__(self, vertices: Any) -> None:
+        self.vertices = _anticlockwise(_pairs(vertices))
+
+    @property
+    def corner_names(self) -> tuple[str, ...]:
+        return tuple(f"corner_{index}" for index in range(len(self.vertices)))
+
+    @property
+    def walls(self) -> tuple[Wall, ...]:
+        """The sides, facing inwards. Side k starts at vertex k."""
+        walls = []
+        for index, start in enumerate(self.vertices):
+            dx, dy = subtract(self.vertices[(index + 1) % len(self.vertices)], start)
+            length = sp.sqrt(dx**2 + dy**2)
+            normal = (-dy / length, dx / length)
+            walls.append(Wall(f"side_{index}", normal, -dot(normal, start)))
+        return tuple(walls)
+
+
+class Rectangle(Polygon):
+    """A rectangle centred on the frame's origin, with its width along x."""
+
+    def __init__(self, width: Any, height: Any) -> None:
+        self.width = _length(width, "The width of a Rectangle")
+        self.height = _length(height, "The height of a Rectangle")
+        x, y = self.width / 2, self.height / 2
+        self.vertices = ((-x, -y), (x, -y), (x, y), (-x, y))
+
+    @property
+    def corner_names(self) -> tuple[str, ...]:
+        return ("bottom_left", "bottom_right", "top_right", "top_left")
+
+    @property
+    def walls(self) -> tuple[Wall, ...]:
+        zero, one = sp.S.Zero, sp.S.One
+        return (
+            Wall("bottom", (zero, one), self.height / 2),
+            Wall("right", (-one, zero), self.width / 2),
+            Wall("top", (zero, -one), self.height / 2),
+            Wall("left", (one, zero), self.width / 2),
+        )
+
+
+def _length(value: Any, what: str) -> sp.Expr:
+    length = as_expression(value, what)
+    if length.is_number and not length.is_positive:
+        raise ModelError(f"{what} is {length}. Give a positive length.")
+    return length
+
+
+def _pairs(vertices: Any) -> tuple[Vector, ...]:
+    rows = vertices.tolist() if isinstance(vertices, sp.MatrixBase) else vertices
+    pairs = []
+    for index, row in enumerate(rows if isinstance(rows, Iterable) else [rows]):
+        what = f"Vertex {index} of a Polygon"
+        cells = entries(row.args if isinstance(row, sp.Point) else row)
+        if len(cells) != 2:
+            raise ModelError(f"{what} must be a pair. Write Polygon([(x, y), (x, y), ...]).")
+        pair = tuple(as_expression(cell, what) for cell in cells)
+        if any(cell.is_number and not cell.is_real for cell in pair):
+            raise ModelError(f"{what} is {pair}. Give finite real numbers.")
+        pairs.append(pair)
+    # A repeat, such as the first vertex typed again to close the outline, makes no side.
+    pairs = [
+        p for k, p in enumerate(pairs) if not is_zero(*subtract(p, pairs[(k + 1) % len(pairs)]))
+    ]
+    if len(pairs) < 3:
+        raise ModelError(f"A Polygon needs three different vertices or more, not {len(pairs)}.")
+    return tuple(pairs)
+
+
+def _anticlockwise(vertices: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    """Symbols are taken for positive lengths. Where their values decide, the order is trusted."""
+    samples = [sample(entries(vertices), seed) for seed in range(_TRIALS)]
+    senses = {_sense(numbers.reshape(-1, 2)) for numbers in samples if numbers is not None}
+    if senses == {0}:
+        raise ModelError(
+            "A Polygon must be convex and have an area. List its vertices in order round the "
+            "outline, or split it into convex bodies on one frame."
+        )
+    return vertices[:1] + vertices[:0:-1] if senses - {0} == {-1} else vertices
+
+
+def _sense(points: NDArray[np.float64]) -> int:
+    """1 for a convex anticlockwise outline, -1 for a convex clockwise one, and otherwise 0."""
+    sides = (np.roll(points, -1, axis=0) - points)[:, None]
+    reach = points[None] - points[:, None]
+    areas = sides[..., 0] * reach[..., 1] - sides[..., 1] * reach[..., 0]
+    rounding = _STRAIGHT * np.ptp(points, axis=0).max() ** 2
+    return int(areas.max() > rounding) - int(areas.min() < -rounding)
