@@ -21,6 +21,7 @@ from modelgen.model.frames import Frame
 from modelgen.model.geometry import (
     ORIGIN,
     Rotation,
+    Turn,
     Vector,
     add,
     as_components,
@@ -127,7 +128,7 @@ def lagrangian_of(bodies: Any, gravity: Any = None) -> sp.Expr:
             if not is_zero(pull)
         ]
         if isinstance(item, Body):
-            spin = motion.spin(item.frame)
+            spin = motion.angular_velocity(item)
             terms += [
                 sp.Mul(sp.S.Half, item.inertia[i, j], spin[i], spin[j])
                 for i in range(3)
@@ -151,6 +152,15 @@ class _Motion:
             carried = rotation.undo(self._spins[link.parent])
             self._spins[link] = add(carried, rotation.spin(self._rate))
         return self._spins[frame]
+
+    def angular_velocity(self, body: Body) -> Vector:
+        """In axes where the body has its `inertia`: a wheel's or a top's need not spin with it."""
+        spin, turn = self.spin(body.frame), body.frame.local.rotation
+        if isinstance(turn, Turn) and body.inertia.is_diagonal():
+            moments = body.inertia.diagonal()
+            if moments[turn.axis - 1] == moments[turn.axis - 2]:
+                return add(self._spins[body.frame.parent], turn.spin(self._rate))
+        return spin
 
     def velocity(self, item: Body | Particle) -> Vector:
         """The velocity of the centre of mass, in whichever axes make it simplest."""

@@ -1,0 +1,33 @@
+"""A panda toy: two in-line slider-cranks on one axle move a bamboo stick and a jaw.
+
+Lengths are in millimetres. The jaw's mechanism is the bamboo's, turned by 90 degrees.
+"""
+
+from sympy import I, exp, pi, symbols
+
+import modelgen as mg
+
+theta_2, theta_3, d = mg.coordinates("theta_2 theta_3 d")
+theta_2m, theta_3m, d_m = mg.coordinates("theta_2m theta_3m d_m")
+a, b, rpm = symbols("a b rpm")
+
+pin, pin_m = a * exp(I * theta_2), a * exp(I * theta_2m)
+bamboo, jaw = d, I * d_m
+
+model = mg.Linkage(
+    [
+        pin - b * exp(I * theta_3) - bamboo,
+        pin_m - b * exp(I * theta_3m) - jaw,
+        theta_2m - theta_2 - pi / 2,  # one axle
+    ],
+    q=[theta_2, theta_3, d, theta_2m, theta_3m, d_m],
+    drivers={theta_2: 2 * pi * rpm / 60 * mg.t},
+    params={a: 24, b: 92, rpm: 78},
+    guess={theta_3: pi, d: a + b, theta_2m: pi / 2, theta_3m: 3 * pi / 2, d_m: a + b},  # open
+    outputs={"crank_degrees": theta_2 * 180 / pi},
+    scene=[
+        [mg.Rod((0, 0), pin), mg.Rod(pin, bamboo), mg.Slider(bamboo)],
+        [mg.Rod((0, 0), pin_m), mg.Rod(pin_m, jaw), mg.Slider(jaw, angle=pi / 2)],
+    ],
+    name="panda",
+)
