@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from modelgen import archive
+from modelgen.archive import EVENT_KINDS
+from modelgen.errors import ModelError, SimulationError
+from modelgen.files import PathLike, as_path
+from modelgen.piecewise import PiecewisePolynomial
+from modelgen.quantities import UnknownNameError, key_name, listed, look_up
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from modelgen.view.animation import Animation
+
+__all__ = ["EVENT_KINDS", "EventLog", "PiecewisePolynomial", "Result"]
+
 Array = NDArray[np.float64]
 
-EVENT_KINDS = ("impact", "event", "rest", "liftoff", "stick", "slip")
 
-
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class EventLog:
     """An entry for each event. Names and kinds are kept as codes, to keep long logs small."""
 
@@ -30,6 +43,11 @@ class EventLog:
     def __len__(self) -> int:
         return len(self.t)
 
+    def __repr__(self) -> str:
+        counts = np.bincount(self.kind_code.astype(np.intp), minlength=len(EVENT_KINDS))
+        kinds = [f"{n} {kind}" for kind, n in zip(EVENT_KINDS, counts, strict=True) if n]
+        return f"<EventLog: {', '.join(kinds) or 'empty'}>"
+
     @property
     def name(self) -> NDArray[np.str_]:
         return np.array(self.sources, dtype=str)[self.source.astype(np.intp)]
@@ -39,7 +57,7 @@ class EventLog:
         return np.array(EVENT_KINDS)[self.kind_code.astype(np.intp)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Result:
     """One run: its samples, its events, and how it ended."""
 
@@ -70,7 +88,77 @@ class Result:
     # The same run sampled at other times. It is neither saved nor pickled.
     resample: Callable[[Array], Result] | None = None
 
-    def __getitem__(self, name: str) -> Array:
-        forces = dict(zip(self.constraint_names, self.constraint_forces, strict=True))
-        found = dict(zip(self.states, self.y, strict=True)) | self.derivatives | self.outputs
-        return (forces | found | {"energy": self.energy, "t": self.t})[name]
+    def __repr__(self) -> str:
+        span = f" from t = {self.t[0]:g} to {self.t[-1]:g}" if len(self.t) else ""
+        end = f", stopped by {self.stopped_by!r}" if self.stopped_by else ""
+        return (
+            f"<Result {self.model!r}: {len(self.t)} samples{span}, "
+            f"{len(self.events)} events{end if self.success else ', failed'}>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"resample": None}
+
+    def __getitem__(self, name: Any) -> Array:
+        """A state, a derivative, an output, a named constraint's force, `energy` or `t`."""
+        quantities = self._quantities()
+        name = key_name(name)
+        if name in self.params and name not in quantities:
+            raise UnknownNameError(f"{name!r} is a parameter. Its value is run.params[{name!r}].")
+        return look_up(name, quantities, "quantity")
+
+    def __contains__(self, name: Any) -> bool:
+        try:
+            return key_name(name) in self._quantities()
+        except UnknownNameError:
+            return False
+
+    def keys(self) -> tuple[str, ...]:
+        """Every name that `run[name]` takes."""
+        return tuple(self._quantities())
+
+    def sensitivity(self, state: Any, name: Any) -> Array:
+        """The derivative of a state, at each sample, by a parameter or a start value."""
+        if not self.sensitivities:
+            raise UnknownNameError(
+                f"The run has no sensitivities. Pass sensitivities=[{key_name(name)!r}] to simulate."
+            )
+        return look_up(state, look_up(name, self.sensitivities, "sensitivity by"), "sensitivity of")
+
+    def save(self, path: PathLike) -> None:
+        """Write everything to an `.npz`, or time, states and outputs to a `.csv`."""
+        path = as_path(path)
+        if path.suffix.lower() == ".npz":
+            archive.write_npz(path, vars(self) | {"events": vars(self.events)})
+        elif path.suffix.lower() == ".csv":
+            archive.write_csv(path, self._columns())
+        else:
+            raise ModelError(
+                f"Cannot save a run as {path.name!r}. End the name in .npz for everything, "
+                "or .csv for the samples."
+            )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Result:
+        """The run that `save` wrote to an `.npz`."""
+        fields = archive.read_npz(as_path(path))
+        return cls(**(fields | {"events": EventLog(**fields["events"])}))
+
+    def to_pandas(self, *names: Any) -> DataFrame:
+        """A row per sample: `t`, then the quantities named, or else the states and outputs."""
+        try:
+            import pandas
+        except ImportError:
+            raise ModelError("to_pandas needs pandas. Run: pip install pandas") from None
+        chosen = {key_name(name): self[name] for group in names for name in listed(group)}
+        return pandas.DataFrame({"t": self.t} | chosen if chosen else self._columns())
+
+    def _quantities(self) -> dict[str, Array]:
+        found = {"t": self.t, **dict(zip(self.states, self.y, strict=True))}
+        found |= self.derivatives | self.outputs
+        forces = zip(self.constraint_names, self.constraint_forces, strict=True)
+        found |= {name: force for name, force in forces if name is not None}
+        return found if self.energy is None else found | {"energy": self.energy}
+
+    def _columns(self) -> dict[str, Array]:
+        return {"t": self.t, **dict(zip(self.states, self.y, strict=True)), **self.outputs}

@@ -1,0 +1,52 @@
+"""Finding a run's quantities by name, and arranging them for a plot."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from modelgen.errors import ModelError
+
+Value = TypeVar("Value")
+
+
+class UnknownNameError(ModelError, KeyError):
+    """A run holds nothing by that name."""
+
+    __str__ = Exception.__str__  # KeyError's own would put the message in quotes
+
+
+def key_name(key: Any) -> str:
+    """The name of a key that is text or a SymPy object, found without importing SymPy."""
+    if isinstance(key, str):
+        return str(key)
+    if getattr(key, "is_Derivative", False) is True:
+        return f"{key_name(key.expr)}_{'d' * int(key.derivative_count)}ot"
+    if isinstance(getattr(key, "name", None), str):
+        return str(key.name)
+    raise UnknownNameError(
+        f"{key!r:.80} is not a name. Use a name or its symbol; to follow an expression, "
+        "add it to the model's outputs."
+    )
+
+
+def look_up(key: Any, choices: Mapping[str, Value], what: str) -> Value:
+    name = key_name(key)
+    if name in choices:
+        return choices[name]
+    close = difflib.get_close_matches(name, list(choices), n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    known = ", ".join(map(repr, choices)) or "none"
+    raise UnknownNameError(f"The run has no {what} {name!r}. {hint}It has: {known}.")
+
+
+def is_group(value: Any) -> bool:
+    """Whether this is several quantities: a list, a dict, a Matrix of coordinates and so on."""
+    several = hasattr(value, "__iter__") or getattr(value, "is_Matrix", False)
+    return bool(several) and not isinstance(value, str)
+
+
+def listed(value: Any) -> Sequence[Any]:
+    """One quantity or several, as several. A dict of arrays stays in one piece."""
+    return list(value) if is_group(value) and not isinstance(value, Mapping) else [value]
