@@ -1,0 +1,225 @@
+"""Columns of numbers from CSV files, as spreadsheets and lab software save them."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modelgen.analysis.headings import UNIT, Matcher
+from modelgen.analysis.numerals import Numerals, UnreadableCell, is_numeral
+from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.files import PathLike, as_path, plain_text
+
+_DELIMITERS = (",", ";", "\t", "|", " ")
+_HEADER_WITHIN = 1000  # rows
+_BARE_UNITS = re.compile(
+    r"([-1%]|[nµμumckMG]?([smgNJWVAKL]|Nm|Pa|Hz|rad)|sec|min|h|in|ft|lbf?|rpm|deg|°C?|units?"
+    r"|(second|met(er|re)|radian|degree)s?|[-/*·.^ 23²³⁻¹()]){1,12}"
+)
+_DEGREES = re.compile(r"(\bdeg(rees?)?\b|°)(?! ?[CFK])", re.IGNORECASE)
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")  # .xlsx or .ods, .xls, .gz
+
+Row = tuple[int, list[str]]  # a line number, and the cells
+
+
+@dataclass(frozen=True)
+class Columns:
+    values: dict[str, NDArray[np.float64]]  # by the model's name; an empty cell is NaN
+    unknown: list[str]  # the headings that match no name
+    lines: list[int]  # each row's line in the file
+    positions: dict[str, int]  # each name's column in the file, from 1
+
+
+def read_table(path: PathLike, known: Sequence[str]) -> Columns:
+    """The columns headed by a name in `known`. The others may hold anything."""
+    text, names = _text(path), Matcher(known)
+    delimiter, header_line = _layout(text, names, path)
+    rows = [row for row in _rows(text, delimiter, path) if row[0] >= header_line]
+    headings = _headings(rows[0][1])
+    body = [row for row in rows[1:] if not _is_remark(row[1], rows[0][1], headings, names)]
+    matched = names.columns(headings, f"{path}, line {header_line}")
+    units = body.pop(0)[1] if body and _is_units(body[0][1], matched) else []
+    _warn_of_degrees(matched, headings, units, path)
+    if not body:
+        raise ModelError(f"{path} has no rows of numbers under its header, line {header_line}.")
+    _check_widths(body, headings, delimiter, path)
+    cells = {at: [row[at] if at < len(row) else "" for _, row in body] for at in matched}
+    numerals = Numerals(delimiter, list(cells.values()))
+    values = {}
+    for at, name in matched.items():
+        try:
+            values[name] = numerals.read(cells[at])
+        except UnreadableCell as error:
+            place = f"line {body[error.row][0]}, column {at + 1} ({headings[at]!r})"
+            raise ModelError(f"{path}, {place}: {error}") from None
+    return Columns(
+        values=values,
+        unknown=[name for at, name in enumerate(headings) if name and at not in matched],
+        lines=[line for line, _ in body],
+        positions={name: at + 1 for at, name in matched.items()},
+    )
+
+
+def _text(path: PathLike) -> str:
+    try:
+        content = as_path(path).read_bytes()
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    try:
+        text = content.decode(_encoding(content))
+    except UnicodeError:
+        text = content.decode("cp1252", errors="replace")
+    text = text.rstrip("\x1a\0")
+    if content.startswith(_NOT_TEXT) or "\0" in text:
+        raise ModelError(f"{path} is not a text file. Save the sheet as CSV.")
+    return re.sub("[\ufeff\u200b]", "", text)
+
+
+def _encoding(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    start = content[:400]
+    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
+        if high_bytes.count(0) > len(high_bytes) / 2:
+            return encoding
+    return "utf-8"
+
+
+def _rows(text: str, delimiter: str, path: PathLike) -> Iterator[Row]:
+    """The rows that hold anything."""
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield line, cells
+            if reader.line_num > line and text.count('"') % 2:
+                raise csv.Error("a quotation mark is not closed")
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ModelError(f"{path}, line {line}: {error}. Check its quotation marks.") from None
+
+
+def _headings(cells: list[str]) -> list[str]:
+    # NumPy's savetxt, like much lab software, writes the header as a comment.
+    return [plain_text(cell) for cell in (cells[0].lstrip("#% "), *cells[1:])]
+
+
+def _layout(text: str, names: Matcher, path: PathLike) -> tuple[str, int]:
+    """The delimiter and the header's line: those that best put names above numbers."""
+    best, layout = (False, 0.0, False), None
+    for delimiter in _DELIMITERS:
+        rows: list[Row] = []
+        try:
+            rows.extend(islice(_rows(text, delimiter, path), _HEADER_WITHIN))
+        except ModelError:
+            pass  # told later, if this turns out to be the delimiter
+        for index, (line, cells) in enumerate(rows):
+            headings = _headings(cells)
+            matched = [at for at, heading in enumerate(headings) if names.candidates(heading)[1]]
+            if not matched:
+                continue
+            # "g,9.81" and "Sweep of g" are title lines, though they hold a name.
+            strays = sum(map(is_numeral, headings))
+            below = [row for _, row in rows[index + 1 : index + 3]]
+            fits = not strays and _heads(matched, headings, below, delimiter)
+            at_once = _heads(matched, headings, below[:1], delimiter)
+            score = (fits, len(matched) - strays / (strays + 1), at_once)
+            if score > best:
+                best, layout = score, (delimiter, line)
+    if layout is None or (layout[0] == " " and not best[0]):
+        raise _no_header(text, names, path)
+    return _single_column_delimiter(text, *layout, path), layout[1]
+
+
+def _heads(matched: list[int], headings: list[str], below: list[list[str]], delimiter: str) -> bool:
+    """Whether numbers follow under the names, at once or after a row of units."""
+    if delimiter == " ":
+        below = [row for row in below if len(row) == len(headings)]
+    return any(at < len(row) and is_numeral(row[at]) for row in below for at in matched)
+
+
+def _single_column_delimiter(text: str, delimiter: str, header_line: int, path: PathLike) -> str:
+    """A lone column has no delimiter, so a comma in it is a decimal comma."""
+    header = next(cells for line, cells in _rows(text, delimiter, path) if line == header_line)
+    return ";" if delimiter == "," and len(header) == 1 else delimiter
+
+
+def _no_header(text: str, names: Matcher, path: PathLike) -> ModelError:
+    if not text.strip():
+        return ModelError(f"{path} is empty. It needs a header row, then rows of numbers.")
+    lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if re.search(r"\w", line)]
+    above_numbers = (a for a, b in pairwise(lines) if re.match(r"\W*\d", b[1]))
+    number, line = next(above_numbers, lines[0] if lines else (1, text))
+    return ModelError(
+        f"{path}, line {number}: no column of {line[:80]!r} is headed by a name of the model. "
+        f"Its names are: {', '.join(names.known)}."
+    )
+
+
+def _is_remark(cells: list[str], header: list[str], headings: list[str], names: Matcher) -> bool:
+    """A comment, or the header again where two files were joined."""
+    if cells == header:
+        return True
+    if not cells[0].startswith("#") or re.fullmatch(r"#(N/A|[A-Z/0]+[!?]|#{3,})", cells[0]):
+        return False
+    is_label = not names.candidates(headings[0])[1] and any(map(is_numeral, cells[1:]))
+    return not is_label or cells[0].startswith("# ")
+
+
+def _is_units(cells: list[str], matched: dict[int, str]) -> bool:
+    """Whether a row is like `s, m, [m/s]`."""
+    under = [cells[at] for at in matched if at < len(cells) and cells[at]]
+    return bool(under) and all(
+        (UNIT.fullmatch(cell) or _BARE_UNITS.fullmatch(cell))
+        and not re.fullmatch(r"\W*\d[\d\W]*", cell)
+        for cell in under
+    )
+
+
+def _warn_of_degrees(
+    matched: dict[int, str], headings: list[str], units: list[str], path: PathLike
+) -> None:
+    for at, name in matched.items():
+        if _DEGREES.search(" ".join([headings[at], *units[at : at + 1]])) and "deg" not in name:
+            warnings.warn(
+                f"{path}, column {at + 1}: {name!r} is marked as degrees, and is read as it "
+                "stands. Convert it if the model takes radians.",
+                ModelgenWarning,
+                stacklevel=3,
+            )
+
+
+def _check_widths(body: list[Row], headings: list[str], delimiter: str, path: PathLike) -> None:
+    named = [at for at, heading in enumerate(headings) if heading]
+    for line, cells in body:
+        # An unheaded first column is a data frame's index. Any other has lost its place.
+        stray = [at for at in range(named[0], len(cells)) if cells[at] and at not in named]
+        if stray:
+            remedy = "Give the column a heading, or empty it."
+            if delimiter == ",":
+                remedy += " If decimals have commas, separate the cells with semicolons."
+            raise ModelError(
+                f"{path}, line {line}, column {stray[0] + 1}: {cells[stray[0]]!r} is under no "
+                f"heading. {remedy}"
+            )
+        if delimiter == " " and len(cells) < len(headings):
+            raise ModelError(
+                f"{path}, line {line}, column {len(cells) + 1}: a cell is missing, and spaces do "
+                "not show which. Write nan in its place."
+            )
