@@ -1,27 +1,97 @@
-"""`build`, `load` and `load_built`: the stages, put together."""
+"""`build`, `load` and `load_built`: the stages, put together.
+
+Stages are imported where they are used, so that a generated module never loads SymPy.
+"""
 
 from __future__ import annotations
 
-import runpy
-from typing import Any
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from modelgen.errors import ModelError
+from modelgen.files import PathLike, as_path
 from modelgen.system import System
+from modelgen.toolchain import Program
+from modelgen.toolchain.exported import write_exported
+from modelgen.toolchain.generated import check_replaceable, read_generated, write_generated
 
-
-def load(path: Any) -> Any:
-    return runpy.run_path(str(path))["model"]
-
-
-def build(model_or_path: Any, *, backend: str = "c") -> System:
+if TYPE_CHECKING:
     from modelgen.model.base import Model
 
-    model = model_or_path if isinstance(model_or_path, Model) else load(model_or_path)
+BACKENDS = ("c", "python")
+
+
+def build(model_or_path: Model | PathLike, *, backend: str = "c") -> System:
+    """Compile a model, or a model file. `backend="python"` gives the pure-Python reference."""
+    if backend not in BACKENDS:
+        raise ModelError(f'backend must be "c" or "python", not {backend!r}.')
     if backend == "python":
         from modelgen.reference import Reference
 
-        return System(Reference(model))
+        return System(Reference(_as_model(model_or_path)))
     from modelgen.compiled import Compiled
+
+    return System(Compiled(_translate(model_or_path)))
+
+
+def load(path: PathLike) -> Model:
+    """The `model` of a model file."""
+    from modelgen.model.loading import load_model
+
+    return load_model(path)
+
+
+def load_built(folder: PathLike) -> System:
+    """The system of a folder that `modelgen build` wrote. Needs neither SymPy nor a compiler."""
+    from modelgen.compiled import Compiled
+    from modelgen.runtime import ABI
+
+    return System(Compiled(*read_generated(as_path(folder), ABI)))
+
+
+def generate(path: PathLike, into: PathLike = "generated") -> Path:
+    """Compile a model file into the importable folder `<into>/<stem>`, which is returned."""
+    from modelgen.compiled import Compiled
+    from modelgen.runtime import ABI
+
+    source = as_path(path)
+    model, folder = load(source), as_path(into) / source.stem
+    check_replaceable(folder)
+    compiled = Compiled(_translate(model))
+    _ = System(compiled).y0  # a start that cannot be met must not replace a module that works
+    write_generated(folder, compiled.program, compiled.library, ABI, source)
+    return folder
+
+
+def export(model_or_path: Model | PathLike, folder: PathLike) -> Path:
+    """Write a model and the native loop as standalone C, with a Makefile and an example."""
+    from modelgen.compiled import Compiled
+    from modelgen.emit.export import export_files
+
+    compiled = Compiled(_translate(model_or_path))
+    system = System(compiled)
+    _ = system.y0  # a bad start is told here, in the user's names
+    files = export_files(compiled.program, compiled.all_parameters(system.p0))
+    write_exported(as_path(folder), files)
+    return as_path(folder)
+
+
+def _translate(model_or_path: Model | PathLike) -> Program:
     from modelgen.derive import derive
     from modelgen.emit import emit
 
-    return System(Compiled(emit(derive(model))))
+    return emit(derive(_as_model(model_or_path)))
+
+
+def _as_model(given: Model | PathLike) -> Model:
+    from modelgen.model.base import Model
+
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, (str, os.PathLike)):
+        return load(given)
+    raise ModelError(
+        f"Expected a model or a model file's path, not an object of type {type(given).__name__}. "
+        "Make a model with mg.Lagrangian, mg.ODE, mg.Linkage or mg.from_sympy."
+    )

@@ -1,0 +1,1 @@
+"""Modules that `modelgen build` writes: `from generated import jack_box`."""

@@ -1,0 +1,142 @@
+"""Running a model file, and telling its faults by the file's own lines."""
+
+from __future__ import annotations
+
+import codecs
+import copy
+import io
+import os
+import sys
+import threading
+import tokenize
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from modelgen.errors import BuildError, ModelError, ModelgenError, ModelgenWarning
+from modelgen.files import PathLike, as_path
+from modelgen.model.base import Model
+from modelgen.model.events import freeze
+
+_UNNAMED = "model"
+_SHOWN_COLUMNS = 160
+_importing = threading.RLock()  # sys.path and sys.modules belong to all threads
+
+
+def load_model(path: PathLike) -> Model:
+    """The `model` of a model file. One that has no name takes the file's."""
+    file = as_path(path)
+    model = _model_in(_run(_read(file), file), file)
+    if model.name == _UNNAMED:
+        model = copy.copy(model)
+        freeze(model, name=file.stem)
+    return model
+
+
+def _read(file: Path) -> str:
+    try:
+        content = file.read_bytes()
+    except IsADirectoryError:
+        raise ModelError(
+            f"{file} is a folder. A model file is a Python file that defines `model`; "
+            "mg.load_built loads a generated folder."
+        ) from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        hint = f"Did you mean {file}.py?" if os.path.isfile(f"{file}.py") else "Check the path."
+        raise ModelError(f"Cannot read the model file {file}: {reason}. {hint}") from None
+    text = _decode(content, file)
+    if "\0" in text or file.suffix == ".ipynb":
+        raise ModelError(f"{file} is not Python text. Give a .py file that defines `model`.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def _decode(content: bytes, file: Path) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0])
+    except (SyntaxError, UnicodeError, LookupError):
+        if b"\0" not in content:
+            message = f"{file} is not UTF-8, and was read as Windows-1252. Save it as UTF-8."
+            warnings.warn(message, ModelgenWarning, stacklevel=5)
+        return content.decode("cp1252", errors="replace")
+
+
+def _run(text: str, file: Path) -> ModuleType:
+    module = ModuleType(f"_modelgen_file_{os.urandom(4).hex()}")
+    module.__file__ = os.path.abspath(file)
+    try:
+        code = compile(text, module.__file__, "exec", dont_inherit=True)
+        with _as_script(module, file.resolve().parent):
+            exec(code, vars(module))
+    except BuildError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ModelError(_told(error, text, file, module.__file__)) from error
+    return module
+
+
+@contextmanager
+def _as_script(module: ModuleType, folder: Path) -> Iterator[None]:
+    """Lets the file import its neighbours, then forgets them: other models have their own."""
+    with _importing:
+        on_path = any(Path(entry).resolve() == folder for entry in sys.path)
+        known = set(sys.modules)
+        sys.modules[module.__name__] = module  # dataclasses look their module up
+        sys.path.insert(0, str(folder))
+        sys.path_importer_cache.pop(str(folder), None)
+        try:
+            yield
+        finally:
+            new = set(sys.modules) - known
+            neighbours = set() if on_path else {n for n in new if _lies_in(n, folder)}
+            for name in new:
+                if name == module.__name__ or name.partition(".")[0] in neighbours:
+                    del sys.modules[name]
+            if str(folder) in sys.path:
+                sys.path.remove(str(folder))
+
+
+def _lies_in(name: str, folder: Path) -> bool:
+    spec = getattr(sys.modules[name], "__spec__", None)
+    if spec is None or "." in name:
+        return False
+    places = [spec.origin, *(spec.submodule_search_locations or ())]
+    return str(folder / f"{name}.py") in places or str(folder / name) in places
+
+
+def _told(error: BaseException, text: str, file: Path, compiled_as: str) -> str:
+    """The fault, and the last line of the model file that led to it."""
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == compiled_as]
+    if isinstance(error, SyntaxError) and error.filename == compiled_as and error.lineno:
+        lines, what = [error.lineno], f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SystemExit):
+        what = 'The file exits. Put its script under `if __name__ == "__main__":`.'
+    elif isinstance(error, ModelgenError):
+        what = str(error)
+    else:
+        what = f"{type(error).__name__}: {error}"
+    if not lines:
+        return f"{file}: {what}"
+    shown = "".join(text.split("\n")[lines[-1] - 1 : lines[-1]]).strip()[:_SHOWN_COLUMNS]
+    return f"{file}, line {lines[-1]}: {what}\n    {shown}"
+
+
+def _model_in(module: ModuleType, file: Path) -> Model:
+    found = vars(module)
+    if isinstance(found.get("model"), Model):
+        return found["model"]
+    remedy = "Set `model = mg.Lagrangian(...)`, or mg.ODE, mg.Linkage or mg.from_sympy"
+    if "model" in found:
+        kind = type(found["model"]).__name__
+        raise ModelError(f"In {file}, `model` is of type {kind}, not a model. {remedy}.")
+    if others := [name for name, value in found.items() if isinstance(value, Model)]:
+        raise ModelError(f"{file} defines no `model`. Add the line `model = {others[-1]}`.")
+    raise ModelError(
+        f"{file} defines no `model`. {remedy}, outside any function or `__main__` block."
+    )

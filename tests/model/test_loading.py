@@ -1,0 +1,88 @@
+"""Model files load as editors save them, and their faults are told by line."""
+
+import sys
+
+import pytest
+
+from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.model.loading import load_model
+
+DECAY = """\
+import sympy as sp
+import modelgen as mg
+
+x, k = sp.symbols("x é")
+model = mg.ODE({x: -k * x}, params={k: 2}, initial={x: 1})
+"""
+
+
+def saved(folder, content, name="decay.py"):
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        DECAY.encode("utf-8-sig"),
+        DECAY.replace("\n", "\r\n").encode("utf-8-sig"),
+        DECAY.replace("\n", "\r").encode(),
+        DECAY.encode("utf-16"),
+        ("# coding: latin-1\n" + DECAY).encode("latin-1"),
+    ],
+    ids=["BOM", "CRLF", "CR", "UTF-16", "declared"],
+)
+def test_encoding_and_line_ends_do_not_matter(tmp_path, content):
+    assert load_model(saved(tmp_path, content)).param_names == ("é",)
+
+
+def test_undeclared_windows_encoding_loads_with_a_warning(tmp_path):
+    with pytest.warns(ModelgenWarning, match="UTF-8"):
+        assert load_model(saved(tmp_path, DECAY.encode("cp1252"))).param_names == ("é",)
+
+
+def test_model_takes_the_stem_unless_it_has_a_name(tmp_path):
+    assert load_model(saved(tmp_path, DECAY, "my décay [1].py")).name == "my décay [1]"
+    assert load_model(saved(tmp_path, DECAY.replace("initial", "name='a', initial"))).name == "a"
+
+
+def test_script_part_does_not_run(tmp_path):
+    text = DECAY + "if __name__ == '__main__':\n    model = None\n"
+    assert load_model(saved(tmp_path, text)).state_names == ("x",)
+
+
+def test_each_file_imports_its_own_neighbours(tmp_path):
+    path_before = list(sys.path)
+    for rate in (3, 4):
+        saved(tmp_path / str(rate), f"RATE = {rate}", "constants.py")
+        text = "from constants import RATE\n" + DECAY.replace("k: 2", "k: RATE")
+        assert list(load_model(saved(tmp_path / str(rate), text)).params.values()) == [rate]
+    assert sys.path == path_before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (DECAY + "y = (1 +\n", r"decay.py, line 6: SyntaxError"),
+        (DECAY + "sp.Matrix([1, 2]).inv()\n", r"line 6: NonSquareMatrixError.*\n +sp.Matrix"),
+        (DECAY.replace("params={k: 2}, ", ""), r"line 5: .*'é'"),
+        (DECAY + "raise SystemExit\n", "line 6: The file exits"),
+        (DECAY.replace("model =", "decay ="), "Add the line `model = decay`"),
+        ("", "defines no `model`"),
+        ("model = 3", "of type int"),
+        (b"\x7fELF\0\xff", "not Python text"),
+    ],
+    ids=["syntax", "library", "model", "exit", "other name", "empty", "not a model", "binary"],
+)
+def test_fault_is_told_in_the_files_terms(tmp_path, content, message):
+    with pytest.raises(ModelError, match=message):
+        load_model(saved(tmp_path, content))
+
+
+def test_wrong_path_is_named(tmp_path):
+    saved(tmp_path, DECAY)
+    with pytest.raises(ModelError, match=r"Did you mean .*decay\.py"):
+        load_model(tmp_path / "decay")
+    with pytest.raises(ModelError, match="is a folder"):
+        load_model(tmp_path)

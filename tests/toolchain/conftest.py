@@ -1,0 +1,51 @@
+"""Tiny programs whose entry points at one number, so that the toolchain is tested alone."""
+
+import ctypes
+import shlex
+
+import pytest
+
+from modelgen.toolchain import Program, Unit, load_entry
+
+ENTRY = '#include "outer.h"\nstatic int n = NUMBER;\nconst void *mg_entry(void) { return &n; }\n'
+
+
+@pytest.fixture
+def cache_folder(tmp_path, monkeypatch):
+    """An empty cache, at a path with a space, an accent and brackets."""
+    folder = tmp_path / "caché [1] (x)"
+    monkeypatch.setenv("MODELGEN_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def program_of():
+    def program_of(number, **more):
+        headers = {"outer.h": '#include "inner.h"\n', "inner.h": f"#define NUMBER {number}\n"}
+        return Program((Unit("entry.c", ENTRY), Unit("shared.c", "int shared;\n")), headers, **more)
+
+    return program_of
+
+
+@pytest.fixture
+def number_in():
+    signature = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int), ctypes.py_object, ctypes.c_char_p)
+    pointer = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return lambda library: pointer(load_entry(library), b"modelgen.entry")[0]
+
+
+@pytest.fixture
+def wrap_compiler(tmp_path, monkeypatch):
+    """Sets CC to a script that logs its arguments and runs some shell first. Gives the log."""
+
+    def wrap_compiler(first=""):
+        script, log = tmp_path / "my cc", tmp_path / "calls.log"
+        log.touch()
+        script.write_text(
+            f'#!/bin/sh\necho "$*" >> {shlex.quote(str(log))}\n{first}\nexec cc "$@"\n'
+        )
+        script.chmod(0o755)
+        monkeypatch.setenv("CC", str(script))
+        return log
+
+    return wrap_compiler
