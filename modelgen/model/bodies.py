@@ -29,9 +29,12 @@ from modelgen.model.geometry import (
     dot,
     in_space,
     is_zero,
+    sample,
 )
 from modelgen.model.rates import TimeDerivative
 from modelgen.model.shapes import Circle, Polygon
+
+_SYMMETRY_TOLERANCE = 1e-6  # of the largest entry
 
 
 class Body:
@@ -173,6 +176,10 @@ class _Motion:
         axes: Rotation | None = None
         velocity, offset = ORIGIN, body.com
         for frame in body.frame.lineage():
+            turn = frame.local.rotation
+            if frame.parent and turn(offset) == offset:  # on the axis, so the parent's axes do
+                offset = add(frame.local.origin, offset)
+                continue
             part = add(tuple(map(self._rate, offset)), cross(self.spin(frame), offset))
             if not is_zero(*part):
                 if axes not in (None, frame.pose.rotation):
@@ -213,6 +220,11 @@ def _inertia(value: Any, what: str) -> sp.ImmutableMatrix:
             f"{what} has {len(cells)} entries. Give a scalar (about z), three moments, or 3x3."
         )
     checked = [(as_expression if k % 4 else _amount)(cell, what) for k, cell in enumerate(cells)]
+    numbers = sample(checked, seed=0)
+    if numbers is not None:
+        J = numbers.reshape(3, 3)
+        if abs(J - J.T).max() > _SYMMETRY_TOLERANCE * abs(J).max():
+            raise ModelError(f"{what} is not symmetric. Give each product of inertia twice.")
     return sp.ImmutableMatrix(3, 3, checked)
 
 
