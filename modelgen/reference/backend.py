@@ -1,0 +1,139 @@
+"""`Reference`: a model run by SymPy, NumPy and SciPy alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from modelgen.errors import ModelError
+from modelgen.model.base import Model
+from modelgen.model.expressions import name_of
+from modelgen.model.kinds import Lagrangian
+from modelgen.reference.constraints import Constraints
+from modelgen.reference.guards import Guards, rounding
+from modelgen.reference.impacts import Impacts, Reset
+from modelgen.reference.motion import Motion, finite
+from modelgen.reference.record import Observer
+from modelgen.reference.run import Run
+from modelgen.reference.symbols import NotCovered, Numeric, within_sympys_depth
+from modelgen.result import Result
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Array, Names, Request
+
+
+class Reference:
+    """The pure-Python backend. It shares no derivation, event or impact code with the compiler."""
+
+    default_method = "DOP853"
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.names = Names(
+            model=model.name,
+            states=model.state_names,
+            rates=model.rate_names,
+            coordinates=len(model.q),
+            params=model.param_names,
+            defaults=tuple(model.params.values()),
+            derived=tuple(map(name_of, model.derived)),
+            contacts=tuple(str(contact.name) for contact in model.contacts),
+            events=tuple(str(event.name) for event in model.events),
+        )
+        self._p0 = arguments.parameters(self.names, None)
+        with within_sympys_depth():
+            self.motion = Motion(model)
+            self.constraints = Constraints(self.motion)
+            gaps = self._oriented_gaps()
+            self.impacts = Impacts(self.motion, gaps)
+            self.resets = [Reset(self.motion, event) for event in model.events]
+            self.guards = Guards(self.motion, gaps)
+            self.observer = Observer(self.motion)
+            self._gaps = self.motion.function(gaps)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reference, (self.model,)
+
+    def rhs(self, t: float, y: Any, p: Any = None) -> Array:
+        p = self._p0 if p is None else arguments.parameters(self.names, p)
+        t, y = arguments.number(t, "t"), arguments.real_array(y, "y")
+        if y.ndim == 2 and len(y) == len(self.names.states):
+            return np.array([self.rhs(t, column, p) for column in y.T]).reshape(y.T.shape).T
+        y = self._checked(t, arguments.state(self.names, y))
+        return self.motion.rates(t, y, p, self.constraints.rank_near(t, y, p))
+
+    def jac(self, t: float, y: Array, p: Array) -> Array:
+        rank = self.constraints.rank_near(t, self._checked(t, y), p)
+        with within_sympys_depth():
+            return self.motion.jacobian(t, y, p, rank)
+
+    def gaps(self, t: float, y: Array, p: Array) -> Array:
+        return finite(self._gaps(t, self._checked(t, y), p), self.guards.labels, t)
+
+    def impact(self, t: float, y: Array, contacts: Sequence[int], p: Array) -> Array:
+        if not contacts:
+            return y.copy()
+        rank = self.constraints.rank_near(t, self._checked(t, y), p)
+        return self.impacts.strike(t, y, p, list(contacts), rank)[0]
+
+    def energy(self, t: float, y: Array, p: Array) -> float:
+        self._need_lagrangian("energy")
+        return float(finite(self._energy(t, self._checked(t, y), p), ["the energy"], t)[0])
+
+    def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
+        self._need_lagrangian("mass_matrix")
+        return self.motion.inertia(t, self._checked(t, y), p).M
+
+    def start_state(self, t: float, initial: Array, p: Array) -> Array:
+        return self.constraints.start(t, initial, p)
+
+    def simulate(self, request: Request) -> Result:
+        if request.method == "taylor":
+            raise NotCovered('method="taylor" needs backend="c". Use that, or a SciPy method.')
+        if request.until_rest:
+            raise NotCovered('until="rest" needs backend="c". Use that, or a terminal Event.')
+        return Run(self, request).finish()
+
+    @cached_property
+    def _energy(self) -> Numeric:
+        return self.motion.function([self.motion.energy])
+
+    def _checked(self, t: float, y: Array) -> Array:
+        return finite(y, self._state_labels, t)
+
+    @cached_property
+    def _state_labels(self) -> list[str]:
+        return [f"state {name!r}" for name in self.names.states]
+
+    def _need_lagrangian(self, what: str) -> None:
+        if not isinstance(self.model, Lagrangian):
+            raise ModelError(
+                f"{what} needs a Lagrangian model, and this is a {type(self.model).__name__}. "
+                "Give the expression in outputs instead."
+            )
+
+    def _oriented_gaps(self) -> list[sp.Expr]:
+        contacts = self.model.contacts
+        gaps = self.motion.symbols.converted(contact.gap for contact in contacts)
+        if all(contact.side == "positive" for contact in contacts):
+            return gaps
+        point = (
+            0.0,
+            self.start_state(0.0, np.full(len(self.names.states), np.nan), self._p0),
+            self._p0,
+        )
+        function = self.motion.function(gaps)
+        values, noise = function(*point), rounding(function, *point)
+        for index, contact in enumerate(contacts):
+            if contact.side == "initial":
+                if not abs(values[index]) > noise[index]:
+                    raise ModelError(
+                        f"contact {contact.name!r} takes its free side from the start, where its "
+                        f"gap is {values[index]:.3g}. Start clear of it, or use mg.Contact(gap) "
+                        "with a gap that is positive where free."
+                    )
+                gaps[index] *= int(np.sign(values[index]))
+        return gaps

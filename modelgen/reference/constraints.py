@@ -1,0 +1,184 @@
+"""Putting states on the constraints: at the start, and after each step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modelgen.errors import ModelError, SimulationError
+from modelgen.model.base import quoted
+from modelgen.model.kinds import Linkage
+from modelgen.reference.linear import Rank
+from modelgen.reference.motion import Motion
+from modelgen.reference.symbols import jacobian
+from modelgen.runtime.backend import Array
+
+SATISFIED = 1e-9  # of a row's slope times the size of the state
+EPS = np.finfo(float).eps
+
+
+@dataclass
+class Ranks:
+    """What one run has seen of the rows for positions, and of those for velocities."""
+
+    positions: Rank = field(default_factory=Rank)
+    velocities: Rank = field(default_factory=Rank)
+
+
+class Constraints:
+    """The constraints and drivers of a model, as conditions on its state."""
+
+    def __init__(self, motion: Motion) -> None:
+        self._motion, self._model, s = motion, motion.model, motion.symbols
+        self._rows = self._model.constraints
+        holonomic = np.flatnonzero(motion.holonomic)
+        self._position_rows = [self._rows[index] for index in holonomic]
+        rows = [motion.constraints[index] for index in holonomic]
+        self._positions = s.numeric([*rows, *jacobian(rows, s.q)])
+        self._velocities = s.numeric(motion.velocity_rows)
+
+        given = {**self._model.guess, **self._model.initial}
+        values = [s.convert(given[n]) if n in given else 0 * s.t for n in self._model.state_names]
+        for name, value in zip(self._model.state_names, values, strict=True):
+            if value.has(*s.y, *s.rates):
+                raise ModelError(f"The start value of {name!r} uses a state. Use parameters only.")
+        self._own_start = s.numeric(values)
+
+    def start(self, t: float, initial: Array, p: Array) -> Array:
+        """The whole start state. Given values are held, and the rest are solved for."""
+        names, q, v = self._model.state_names, self._motion.q, self._motion.v
+        y = np.where(np.isnan(initial), self._own_start(t, np.zeros(len(names)), p), initial)
+        for name, value in zip(names, y, strict=True):
+            if not np.isfinite(value):
+                raise ModelError(f"The start value of {name!r} is {value}. Check the parameters.")
+        if not self._rows:
+            return y
+        free = np.isnan(initial) & np.array([name not in self._model.initial for name in names])
+        y = self._assemble(t, y, p, free[q])
+        inertia = self._motion.inertia(t, y, p)
+        y[v][free[v]] -= Rank().split(inertia.G[:, free[v]])[0] @ self._velocities(t, y, p)
+        broken = ~_satisfied(self._velocities(t, y, p), inertia.G, y[v])
+        if broken.any():
+            raise ModelError(
+                f"The start velocities contradict {self._rows[broken.argmax()].label}. Leave some "
+                "out of initial, to be solved for; a driven coordinate needs none."
+            )
+        if isinstance(self._model, Linkage) and inertia.free.size and free[v].any():
+            loose = np.abs(inertia.free).max(axis=1) > 1e-6
+            raise ModelError(
+                f"The loops and drivers do not decide how {quoted(np.array(names[q], object)[loose])}"
+                " move. Add a driver, or start away from this singular position."
+            )
+        return y
+
+    def project(self, t: float, y: Array, p: Array, ranks: Ranks) -> Array:
+        """The nearest state on the constraints."""
+        if not self._rows:
+            return y
+        everything = np.ones(len(self._model.q), dtype=bool)
+        y = self._newton(t, y, p, everything, ranks.positions)
+        if label := self._broken(t, y, p):
+            raise self.locked(t, y, f"{label} cannot be kept")
+        inertia, v = self._motion.inertia(t, y, p, ranks.velocities), self._motion.v
+        residual = self._velocities(t, y, p)
+        # What the drivers ask must be within reach of the rows that still count.
+        asked = inertia.G @ y[v] - residual
+        unmet = np.abs(asked - inertia.G @ inertia.inverse @ asked)
+        if unmet.max() > 1e-3 * np.abs(asked).max() + SATISFIED * np.abs(y[v]).max():
+            culprit = np.argmax(unmet * [row.driven is None for row in self._rows])
+            raise self.locked(t, y, f"{self._rows[culprit].label} cannot be kept")
+        y[v] += inertia.solve(np.zeros_like(y[v]), -residual)
+        return y
+
+    def observe(self, t: float, y: Array, p: Array, ranks: Ranks) -> None:
+        """Learn the ranks from a state that is on the constraints."""
+        if self._rows:
+            ranks.positions.observe(self._position_terms(t, y, p)[1])
+            ranks.velocities.observe(self._motion.inertia(t, y, p).G)
+
+    def rank_near(self, t: float, y: Array, p: Array) -> Rank | None:
+        """The rank to use at a state outside any run, which may lie off the constraints."""
+        if not self._rows:
+            return None
+        values = np.linalg.svd(self._motion.inertia(t, y, p).G, compute_uv=False)
+        if values[-1] > 0.05 * values[0]:
+            return None
+        ranks = Ranks()
+        nearest = self._newton(t, y, p, np.ones(len(self._model.q), dtype=bool), Rank())
+        self.observe(t, y if self._broken(t, nearest, p) else nearest, p, ranks)
+        return ranks.velocities
+
+    def locked(self, t: float, y: Array, cause: str) -> SimulationError:
+        names = self._model.state_names
+        driven = [self._model.q.index(row.driven) for row in self._rows if row.driven is not None]
+        where = "".join(f", with {names[index]!r} = {y[index]:.9g}" for index in driven)
+        return SimulationError(
+            f"The mechanism locks in a toggle position at t = {t:.9g}{where}: {cause}. "
+            "End the run before it, drive another coordinate, or change the lengths."
+        )
+
+    def _assemble(self, t: float, guess: Array, p: Array, free: NDArray[np.bool_]) -> Array:
+        q, guess = self._motion.q, guess.copy()
+        drivers = [
+            (index, self._model.q.index(row.driven))
+            for index, row in enumerate(self._position_rows)
+            if row.driven is not None
+        ]
+        for row, coordinate in drivers * len(drivers):  # one driver may follow another
+            if free[coordinate]:
+                guess[coordinate] -= self._position_terms(t, guess, p)[0][row]
+        # A guess of zeros is often a stationary point of the residual, so try beside it too.
+        random = np.random.default_rng(0)
+        for nudge in (0, 0.1, 1, 1, 1):
+            y = guess.copy()
+            y[q] += nudge * free * random.uniform(0.5, 1, len(free))
+            y = self._newton(t, y, p, free, Rank())
+            if not (label := self._broken(t, y, p)):
+                return y
+        if not free.any():
+            raise ModelError(
+                f"The start values contradict {label}. Move some from initial to guess, to be "
+                "solved for."
+            )
+        raise ModelError(
+            f"The model cannot be assembled at the start: {label} cannot be met. Check the lengths "
+            "and the values in initial, or give a closer guess."
+        )
+
+    def _newton(self, t: float, y: Array, p: Array, free: NDArray[np.bool_], rank: Rank) -> Array:
+        q, y = self._motion.q, y.copy()
+        c, G = self._position_terms(t, y, p)
+        for _ in range(100):
+            if not (c.any() and np.isfinite(G).all() and np.isfinite(c).all()):
+                break
+            step = rank.split(G[:, free])[0] @ c
+            if np.abs(step).max(initial=0) <= 2 * EPS * np.abs(y[q]).max():
+                break
+            for fraction in 0.5 ** np.arange(1 if _satisfied(c, G, y[q]).all() else 30):
+                trial = y.copy()
+                trial[q][free] -= fraction * step
+                c_new, G_new = self._position_terms(t, trial, p)
+                if np.linalg.norm(c_new) <= (1 - fraction / 2) * np.linalg.norm(c):
+                    y, c, G = trial, c_new, G_new
+                    break
+            else:
+                break
+        return y
+
+    def _position_terms(self, t: float, y: Array, p: Array) -> tuple[Array, Array]:
+        terms, count = self._positions(t, y, p), len(self._position_rows)
+        return terms[:count], terms[count:].reshape(count, len(self._model.q))
+
+    def _broken(self, t: float, y: Array, p: Array) -> str | None:
+        """The label of the worst row that the positions do not satisfy, if any."""
+        c, G = self._position_terms(t, y, p)
+        broken = ~_satisfied(c, G, y[self._motion.q])
+        return self._position_rows[np.argmax(np.abs(c) * broken)].label if broken.any() else None
+
+
+def _satisfied(residual: Array, G: Array, x: Array) -> NDArray[np.bool_]:
+    slopes = np.abs(G).sum(axis=1)
+    slopes += 1e-4 * slopes.max(initial=0)  # a row's own slope vanishes at a singular position
+    return np.abs(residual) <= SATISFIED * slopes * (np.abs(x).max() + 1e-3)

@@ -1,0 +1,141 @@
+"""SymPy's functions as functions of real numbers: no delta in a derivative, and no complex part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from scipy.special import spherical_jn
+from sympy.core.relational import Relational
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import subexpressions
+from modelgen.model.table import Table, TableLookup
+
+
+def _define(name: str, value: Callable[..., Any], *partials: Callable[..., Any]) -> Any:
+    def fdiff(self: sp.Function, argindex: int = 1) -> sp.Expr:
+        return sp.sympify(partials[argindex - 1](*self.args))
+
+    return type(f"real_{name}", (sp.Function,), {"_imp_": staticmethod(value), "fdiff": fdiff})
+
+
+def _flat(*_: sp.Expr) -> int:
+    return 0
+
+
+Sign = _define("sign", np.sign, _flat)
+Step = _define("step", np.heaviside, _flat, _flat)
+Floor = _define("floor", np.floor, _flat)
+Abs = _define("abs", np.abs, Sign)
+Mod = _define("mod", np.mod, lambda a, b: 1, lambda a, b: -Floor(a / b))
+Max = _define("max", np.maximum, lambda a, b: Step(a - b, 0.5), lambda a, b: Step(b - a, 0.5))
+Sech = _define("sech", lambda x: 1 / np.cosh(x), lambda x: -Sech(x) * sp.tanh(x))
+# SymPy's own rule divides by the base, which may be zero.
+Power = _define(
+    "power", np.float_power, lambda a, b: b * Power(a, b - 1), lambda a, b: Power(a, b) * sp.log(a)
+)
+# sinc is the spherical Bessel function of order 0, whose derivatives do not cancel near zero.
+Bessel = _define(
+    "bessel",
+    lambda n, x: np.sign(x) ** (n % 2) * spherical_jn(n, np.abs(x)),
+    _flat,
+    lambda n, x: (n * Bessel(abs(n - 1), x) - (n + 1) * Bessel(n + 1, x)) / (2 * n + 1),
+)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if isinstance(base, sp.cosh) and exponent.is_negative:
+        return Sech(*base.args) ** -exponent  # cosh overflows where this is merely small
+    if isinstance(base, Max) and not exponent.is_Integer and 0 in base.args:
+        other = sp.Add(*base.args)  # select, or the slope at the clamp is 0 times infinity
+        return sp.Piecewise((Power(other, exponent), other > 0), (Power(0, exponent), True))
+    return base**exponent if exponent.is_Number else Power(base, exponent)
+
+
+_REPLACED: dict[type, Callable[..., Any]] = {
+    sp.Pow: _power,
+    sp.Abs: Abs,
+    sp.sign: Sign,
+    sp.Heaviside: Step,
+    sp.floor: Floor,
+    sp.ceiling: lambda x: -Floor(-x),
+    sp.frac: lambda x: Mod(x, 1),
+    sp.Mod: Mod,
+    sp.Max: lambda *x: reduce(Max, x),
+    sp.Min: lambda *x: -reduce(Max, [-each for each in x]),
+    sp.sinc: lambda x: Bessel(0, x),
+    sp.sec: lambda x: 1 / sp.cos(x),
+    sp.csc: lambda x: 1 / sp.sin(x),
+    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
+    sp.sech: Sech,
+    sp.csch: lambda x: 1 / sp.sinh(x),
+    sp.coth: lambda x: 1 / sp.tanh(x),
+    sp.asec: lambda x: sp.acos(1 / x),
+    sp.acsc: lambda x: sp.asin(1 / x),
+    sp.acot: lambda x: sp.pi * Step(x, 1) - sp.pi / 2 - sp.atan(x),
+    sp.asech: lambda x: sp.acosh(1 / x),
+    sp.acsch: lambda x: sp.asinh(1 / x),
+    sp.acoth: lambda x: sp.atanh(1 / x),
+    sp.re: lambda x: x,
+    sp.im: lambda x: sp.S.Zero,
+    sp.conjugate: lambda x: x,
+    sp.UnevaluatedExpr: lambda x: x,
+    sp.Xor: lambda *x: sp.Xor(*x).to_nnf(),
+    sp.Implies: lambda a, b: ~a | b,
+    sp.Equivalent: lambda *x: sp.Equivalent(*x).to_nnf(),
+}
+_KEPT = (
+    *(sp.Add, sp.Mul, sp.exp, sp.log, sp.erf, sp.erfc, sp.atan2, TableLookup),
+    *(sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan),
+    *(sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.acosh, sp.atanh),
+    *(sp.Piecewise, sp.Tuple, Relational, sp.And, sp.Or, sp.Not, sp.ITE),
+)
+
+
+def apply(node: sp.Basic, operands: list[sp.Basic]) -> sp.Basic:
+    """The node's operation on other operands, which are real."""
+    if type(node) in _REPLACED:
+        return _REPLACED[type(node)](*operands)
+    if isinstance(node, _KEPT):
+        return node.func(*operands)
+    raise ModelError(
+        f"The model uses {type(node).__name__}, which is not supported. Write it with elementary "
+        "functions, or give its values in an mg.Table."
+    )
+
+
+def _between_knots(lookup: TableLookup) -> sp.Expr:
+    """A zigzag that changes sign at each of a table's knots."""
+    knots = lookup.table.x
+    padded = np.concatenate([[2 * knots[0] - knots[1]], knots, [2 * knots[-1] - knots[-2]]])
+    x = np.sort(np.concatenate([knots, (padded[1:] + padded[:-1]) / 2]))
+    return Table(x, np.resize([1, 0, -1, 0], len(x)))(lookup.args[0])
+
+
+_SWITCH: dict[type, Callable[..., sp.Expr]] = {
+    **dict.fromkeys([Sign, Step, Abs, sp.Abs, sp.atan2], lambda x, *_: x),
+    Floor: lambda x: sp.sin(sp.pi * x),
+    Mod: lambda a, b: sp.sin(sp.pi * a / b),
+    Max: lambda a, b: a - b,
+    # Where these leave saturation a pulse may begin, which a long step would never sample.
+    sp.exp: lambda x: x + 25,
+    **dict.fromkeys([sp.erf, sp.erfc], lambda x: x**2 - 25),
+    **dict.fromkeys([sp.tanh, Sech], lambda x: x**2 - 150),
+}
+
+
+def switches_in(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Expressions that change sign wherever the given ones stop being smooth."""
+    found = []
+    for node in subexpressions(*expressions):
+        if isinstance(node, Relational):
+            found.append(node.lhs - node.rhs)
+        elif isinstance(node, TableLookup):
+            found.append(_between_knots(node))
+        elif type(node) in _SWITCH:
+            found.append(_SWITCH[type(node)](*node.args))
+    return list(dict.fromkeys(found))

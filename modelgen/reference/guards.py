@@ -1,0 +1,64 @@
+"""The expressions that a run watches: the gaps, then the events, then the motion's switches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+
+from modelgen.reference.motion import Motion, finite
+from modelgen.reference.symbols import Numeric
+from modelgen.runtime.backend import Array
+
+# A value counts as zero if changing the state and the parameters by this much could make it so.
+RELATIVE, ABSOLUTE = 1e-13, 1e-14
+
+
+def rounding(function: Numeric, t: float, y: Array, p: Array) -> Array:
+    """How far from zero each of a function's values may be, and still count as zero."""
+    point = np.concatenate([[t], y, p])
+    nudges = RELATIVE * np.abs(point)
+    nudges[0] = 2 * np.spacing(abs(t))
+    nudges[1 : 1 + len(y)] += ABSOLUTE
+    points = point[:, None] + np.hstack(
+        [np.zeros((len(point), 1)), np.diag(nudges), -np.diag(nudges)]
+    )
+    values = function(points[0], points[1 : 1 + len(y)], points[1 + len(y) :])
+    with np.errstate(invalid="ignore"):
+        up, down = np.hsplit(np.abs(values[:, 1:] - values[:, :1]), 2)
+    return np.nansum(np.fmin(up, down), axis=1)  # the lesser side, in case the other holds a jump
+
+
+class Guards:
+    """Their values, their rates along the motion, and their `when` conditions."""
+
+    def __init__(self, motion: Motion, gaps: Sequence[sp.Expr]) -> None:
+        s, model = motion.symbols, motion.model
+        events = s.converted(event.expression for event in model.events)
+        expressions = [*gaps, *events, *motion.switches]
+        index = np.arange(len(expressions))
+        self.is_contact = index < len(gaps)
+        self.is_switch = index >= len(gaps) + len(events)
+        self.labels = [f"the gap of contact {contact.name!r}" for contact in model.contacts]
+        self.labels += [f"event {event.name!r}" for event in model.events]
+        self.values = motion.function(expressions)
+        self.rates = motion.function([0 if s.has_rates([x]) else s.rate(x) for x in expressions])
+        conditions = [item.when for item in model.contacts + model.events]
+        conditions += [None] * len(motion.switches)
+        self._when = motion.function([sp.true if c is None else s.convert(c) for c in conditions])
+
+    def checked(self, t: float, y: Array, p: Array) -> Array:
+        """The values. A switch's may be NaN, since it may lie in a branch that is not taken."""
+        values = self.values(t, y, p)
+        finite(values[~self.is_switch], self.labels, t)
+        return values
+
+    def headings(self, t: float, y: Array, p: Array) -> Array:
+        """The sign of each rate, or 0 where that is rounding."""
+        rates = self.rates(t, y, p)
+        return np.where(np.abs(rates) > rounding(self.rates, t, y, p), np.sign(rates), 0)
+
+    def apply(self, t: float, y: Array, p: Array) -> Array:
+        """Whether each one's condition holds."""
+        return self._when(t, y, p).astype(bool)

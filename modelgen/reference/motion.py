@@ -1,0 +1,194 @@
+"""The equations of motion of any model: `q' = k`, `M a = F + Gᵀλ`, `G a = b` and `z' = f`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from modelgen.errors import ModelError, SimulationError
+from modelgen.model.base import Model
+from modelgen.model.expressions import entries
+from modelgen.model.kinds import Kane, Lagrangian
+from modelgen.reference.functions import switches_in
+from modelgen.reference.linear import Inertia, Rank
+from modelgen.reference.symbols import Numeric, Symbols, jacobian, real_symbols
+from modelgen.runtime.backend import Array
+
+
+def finite(values: Array, labels: Sequence[str], t: float) -> Array:
+    """The values, unless one is NaN or infinite. There is a label for each row."""
+    if np.isfinite(values).all():
+        return values
+    where = tuple(np.argwhere(~np.isfinite(values))[0])
+    raise SimulationError(
+        f"At t = {t:.12g}, {labels[where[0]]} is {values[where]}, not a finite real number. Look "
+        "for a division by zero, or a root, power or logarithm of a negative number."
+    )
+
+
+class Motion:
+    """Derives the equations with SymPy, and evaluates them with NumPy."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.symbols = s = Symbols(model)
+        self.q, self.v = slice(0, len(s.q)), slice(len(s.q), len(s.q) + len(s.v))
+        self._z = slice(self.v.stop, None)
+        self._speed_names = model.state_names[self.v if isinstance(model, Kane) else self.q]
+        self._odes = self._explicit_odes()
+
+        self.constraints = s.converted(row.expression for row in model.constraints)
+        self.holonomic = np.array([not row.has(*s.v) for row in self.constraints], dtype=bool)
+        self.velocity_rows = [
+            self._explicit(s.rate(row)) if holonomic else row
+            for row, holonomic in zip(self.constraints, self.holonomic, strict=True)
+        ]
+        self._G = jacobian(self.velocity_rows, s.v)
+        self._b = [-self._explicit(s.rate(row, accelerating=False)) for row in self.velocity_rows]
+        self._M, self._F = self._dynamics()
+        self._check_form()
+
+        resting = dict.fromkeys(s.a, sp.S.Zero)
+        odes = [rate.xreplace(resting) for rate in self._odes]
+        parts = [self._M, self._F, self._G, self._b, s.kinematics, odes]
+        self._terms = s.numeric([term for part in parts for term in part])
+        self._parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, parts)]))]
+        self._labels = self._term_labels()
+        self._late_odes = s.numeric(self._odes, s.a) if s.has_rates(self._odes) else None
+        self.switches = [
+            switch
+            for switch in switches_in(term for part in parts for term in part)
+            if switch.has(s.t, *s.y)
+        ]
+
+    def inertia(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Inertia:
+        return self._evaluate(t, y, p, rank)[0]
+
+    def rates(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
+        return self._solve(t, y, p, rank)[0]
+
+    def rates_and_multipliers(
+        self, t: float, y: Array, p: Array, rank: Rank | None
+    ) -> tuple[Array, Array]:
+        rates, inertia, F = self._solve(t, y, p, rank)
+        return rates, inertia.multipliers(rates[self.v], F)
+
+    def jacobian(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
+        """Differentiates the solved equations implicitly."""
+        rates, inertia, F = self._solve(t, y, p, rank)
+        a = rates[self.v]
+        partials = self._partials(t, y, p, a, inertia.multipliers(a, F))
+        finite(partials, ["the Jacobian"] * len(partials), t)
+        table = partials.reshape(-1, len(y) + len(a))
+        J, by_a = table[: len(y), : len(y)].copy(), table[: len(y), len(y) :]
+        J[self.v] = inertia.solve(J[self.v], table[len(y) :, : len(y)])
+        J[self._z] += by_a[self._z] @ J[self.v]
+        return J
+
+    def function(self, expressions: Sequence[sp.Basic]) -> Numeric:
+        """A function of `(t, y, p)`, for converted expressions that may hold accelerations."""
+        if not self.symbols.has_rates(expressions):
+            return self.symbols.numeric(expressions)
+        inner = self.symbols.numeric(expressions, self.symbols.rates)
+
+        def evaluate(t: Any, y: Array, p: Array) -> Array:
+            if y.ndim == 1:
+                return inner(t, y, p, self.rates(t, y, p))
+            return np.column_stack([evaluate(*point) for point in zip(t, y.T, p.T, strict=True)])
+
+        return evaluate
+
+    @cached_property
+    def energy(self) -> sp.Expr:
+        pairs = zip(self.symbols.v, self._momenta, strict=True)
+        return sp.Add(*(v * momentum for v, momentum in pairs)) - self._L
+
+    def _dynamics(self) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        s, model = self.symbols, self.model
+        if isinstance(model, Kane):
+            M, F = s.converted(entries(model.mass)), s.converted(model.forcing)
+        elif isinstance(model, Lagrangian):
+            self._L = s.convert(model.L)
+            self._momenta = [self._L.diff(v) for v in s.v]
+            M = jacobian(self._momenta, s.v)
+            F = [
+                s.convert(force) + self._L.diff(q) - s.rate(momentum, accelerating=False)
+                for force, q, momentum in zip(model.forces, s.q, self._momenta, strict=True)
+            ]
+        else:  # a linkage's constraints leave no freedom, so any masses will do
+            M, F = list(sp.eye(len(s.v))), [sp.S.Zero] * len(s.v)
+        F = [self._explicit(force) for force in F]
+        if s.has_rates(F):  # a force in the accelerations is added mass
+            M = [mass - added for mass, added in zip(M, jacobian(F, s.a), strict=True)]
+            F = [force.xreplace(dict.fromkeys(s.a, sp.S.Zero)) for force in F]
+        return M, F
+
+    def _explicit_odes(self) -> list[sp.Expr]:
+        self._odes = self.symbols.converted(self.model.odes.values())
+        for _ in range(len(self._odes) + 1):
+            if not any(rate.has(*self.symbols.rates[self._z]) for rate in self._odes):
+                return self._odes
+            self._odes = [self._explicit(rate) for rate in self._odes]
+        raise ModelError("The rates of the ODEs are defined by each other. Solve for them first.")
+
+    def _explicit(self, expression: sp.Expr) -> sp.Expr:
+        """With the rates of the first-order states written out."""
+        return expression.xreplace(dict(zip(self.symbols.rates[self._z], self._odes, strict=True)))
+
+    def _check_form(self) -> None:
+        s, count = self.symbols, len(self.symbols.v)
+        for index, row in enumerate(self.model.constraints):
+            if any(slope.has(*s.v) for slope in self._G[index * count : (index + 1) * count]):
+                raise ModelError(f"{row.label} is not linear in the velocities. Rewrite it so.")
+        if s.has_rates([*self._M, *self._b]):
+            raise ModelError("The forces must be linear in the accelerations. Rewrite them so.")
+        for index, name in enumerate(self._speed_names):
+            if all(entry == 0 for entry in self._M[index::count] + self._G[index::count]):
+                raise ModelError(
+                    f"Coordinate {name!r} has no mass. Give it kinetic energy, a constraint or a "
+                    "driver, or make it a first-order state with odes=."
+                )
+
+    def _term_labels(self) -> list[str]:
+        names, speeds = self.model.state_names, self._speed_names
+        rows = [row.label for row in self.model.constraints]
+        return [
+            *(f"the inertia of {name!r}" for name in speeds for _ in speeds),
+            *(f"the force on {name!r}" for name in speeds),
+            *(f"the slope of {row}" for row in rows for _ in speeds),
+            *(f"the curvature of {row}" for row in rows),
+            *(f"the rate of {name!r}" for name in names[self.q] + names[self._z]),
+        ]
+
+    def _evaluate(
+        self, t: float, y: Array, p: Array, rank: Rank | None
+    ) -> tuple[Inertia, Array, Array, Array, Array]:
+        terms = finite(self._terms(t, y, p), self._labels, t)
+        M, F, G, b, kinematics, odes = (terms[part] for part in self._parts)
+        M, G = M.reshape(len(F), len(F)), G.reshape(len(b), len(F))
+        return Inertia(M, G, rank, self._speed_names), F, b, kinematics, odes
+
+    def _solve(
+        self, t: float, y: Array, p: Array, rank: Rank | None
+    ) -> tuple[Array, Inertia, Array]:
+        inertia, F, b, kinematics, odes = self._evaluate(t, y, p, rank)
+        a = inertia.solve(F, b)
+        if self._late_odes:
+            odes = finite(self._late_odes(t, y, p, a), self._labels[self._parts[-1]], t)
+        return np.concatenate([kinematics, a, odes]), inertia, F
+
+    @cached_property
+    def _partials(self) -> Numeric:
+        s = self.symbols
+        multipliers = real_symbols("m", len(self._b))
+        a, count = sp.Matrix(len(s.a), 1, s.a), len(s.a)
+        M, G = sp.Matrix(count, count, self._M), sp.Matrix(len(self._b), count, self._G)
+        reaction = G.T * sp.Matrix(len(multipliers), 1, multipliers)
+        forces = sp.Matrix(count, 1, self._F) + reaction - M * a
+        rows = [*s.kinematics, *forces, *self._odes, *(sp.Matrix(G.rows, 1, self._b) - G * a)]
+        return s.numeric(jacobian(rows, [*s.y, *s.a]), s.a, multipliers)

@@ -1,0 +1,220 @@
+"""One run: step until a guard crosses zero, act on it, and start again."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modelgen.errors import ModelError, SimulationError
+from modelgen.reference.crossings import Crossing, Watch
+from modelgen.reference.guards import rounding
+from modelgen.reference.record import Record
+from modelgen.reference.stepper import Step, Stepper
+from modelgen.result import Result
+from modelgen.runtime.backend import Array, Request
+
+if TYPE_CHECKING:
+    from modelgen.reference.backend import Reference
+
+MAX_REBUFFS = 20  # times in a row that the motion beyond a switch points back at it
+MAX_AT_ONCE = 10_000  # crossings with no time passing
+CAUTIOUS_STEP = 1e-7  # of the span: the first step, where the equations have just changed
+
+
+class ComesToRest(SimulationError):
+    """The motion stays on a contact or a switch, which only the compiled backend can follow."""
+
+
+class Run:
+    """Its `time` is counted from the start."""
+
+    def __init__(self, system: Reference, request: Request) -> None:
+        self._system, self._request = system, request
+        self._model, self._guards = system.model, system.guards
+        self._end = request.t1 - request.t0
+        self._direction = -1.0 if self._end < 0 else 1.0
+        self._stepper = Stepper(system.motion, system.constraints, request)
+        self._ranks = self._stepper.ranks
+        self._record = Record(system.observer, system.names, request, self._ranks.velocities)
+        self._time, self._p = 0.0, request.p
+        self._y = system.start_state(request.t0, request.initial, request.p)
+        self._stopped_by: str | None = None
+        self._rebuffs = self._at_once = 0
+        self._was_reset = np.zeros_like(self._guards.is_contact)
+        self._began = perf_counter()
+
+    @property
+    def _t(self) -> float:
+        return self._request.t1 if self._time == self._end else self._request.t0 + self._time
+
+    def finish(self) -> Result:
+        try:
+            self._begin()
+            while self._time != self._end and self._stopped_by is None:
+                self._advance()
+                if self._request.progress:
+                    self._request.progress(self._t)
+            self._record.sample_end(self._t, self._y, self._p, self._stopped_by is not None)
+        except SimulationError as error:
+            with suppress(SimulationError):
+                self._record.sample_end(self._t, self._y, self._p, stopped=True)
+            error.result = self._result(success=False, message=str(error))
+            raise
+        if self._stopped_by is None:
+            return self._result()
+        message = f"Event {self._stopped_by!r} stopped the run."
+        return self._result(stopped_by=self._stopped_by, message=message)
+
+    def _result(self, **ending: Any) -> Result:
+        stats = {
+            "steps": self._stepper.steps,
+            "events": self._record.event_count,
+            "evaluations": self._stepper.evaluations,
+            "seconds": perf_counter() - self._began,
+        }
+        return self._record.result(self._time, self._y, stats=stats, **ending)
+
+    def _begin(self) -> None:
+        point = self._t, self._y, self._p
+        self._system.constraints.observe(*point, self._ranks)
+        self._system.motion.inertia(*point).check()
+        values, slack = self._guards.checked(*point), 10 * rounding(self._guards.values, *point)
+        inside = self._guards.is_contact & (values < -slack) & self._guards.apply(*point)
+        if inside.any():
+            index = inside.argmax()
+            raise ModelError(
+                f"contact {self._model.contacts[index].name!r} starts {-values[index]:.3g} inside "
+                'its wall. Change initial, or pass side="initial" if the gap\'s sign is reversed.'
+            )
+        self._restart(slack, cautious=bool(self._model.constraints or self._guards.is_switch.any()))
+
+    def _advance(self) -> None:
+        step = self._stepper.step()
+        self._record.keep(step)
+        crossing = self._watch.first_crossing(step, step.end == self._end)
+        if crossing is None:
+            time, y = step.end, step.y
+        else:
+            beyond = crossing.jump or self._guards.is_switch[crossing.guard]
+            time = crossing.far if beyond else crossing.near
+            y = self._state(step, time)
+        self._record.sample_before(time, lambda at: self._state(step, at), self._p)
+        self._at_once = self._at_once + 1 if abs(time) <= abs(self._time) * (1 + 1e-14) else 0
+        self._time, self._y = time, y
+        if self._at_once > MAX_AT_ONCE:
+            raise self._rests("events pile up with no time passing")
+        if crossing is not None:
+            self._act(crossing, step)
+
+    def _state(self, step: Step, time: float) -> Array:
+        y = step.at(np.clip(time, *sorted([step.start, step.end])))
+        return self._system.constraints.project(self._request.t0 + time, y, self._p, self._ranks)
+
+    def _act(self, crossing: Crossing, step: Step) -> None:
+        guards, watch, guard = self._guards, self._watch, crossing.guard
+        point = self._t, self._y, self._p
+        values, applies = guards.checked(*point), guards.apply(*point)
+        near, far = (
+            guards.values(self._request.t0 + time, step.at(time), self._p)
+            for time in (crossing.near, crossing.far)
+        )
+        # Whatever else is at zero, as far as the time and the state can tell, is there with it.
+        slack = 10 * rounding(guards.values, *point) + watch.slack * ~watch.has_left
+        if not crossing.jump:
+            slack += 2 * np.abs(values - near) + 2 * np.abs(far - near) * ~guards.is_switch[guard]
+            slack[guard] += abs(values[guard])
+        headings = self._direction * guards.headings(*point)
+        crossed = (np.abs(values) <= slack) & (watch.sides * headings < 0)
+        crossed[guard] = not crossing.jump
+        crossed &= watch.has_left & applies
+
+        if guards.is_contact[guard] and applies[guard] and watch.sides[guard] > 0:
+            name = self._model.contacts[guard].name
+            if crossing.jump:
+                raise SimulationError(
+                    f"At t = {self._t:.12g} the gap of contact {name!r} jumps below zero. Make it "
+                    "continuous, or give each face a contact of its own, with when=."
+                )
+            if not watch.has_left[guard] or headings[guard] >= 0:
+                raise self._rests(f"contact {name!r} comes to rest")
+        elif guards.is_switch[guard]:
+            self._rebuffs = self._rebuffs + 1 if headings[guard] == watch.sides[guard] else 0
+            if self._rebuffs > MAX_REBUFFS:
+                raise self._rests("the motion sticks on a switch, as under dry friction")
+        elif self._was_reset[guard] and not watch.has_left[guard]:
+            raise self._rests(f"{guards.labels[guard]} fires ever faster")
+
+        self._strike(guards.is_contact & applies & (np.abs(values) <= slack) & (watch.sides > 0))
+        self._fire(crossed)
+        if self._stopped_by is None:
+            self._restart(slack, cautious=guards.is_switch[guard])
+
+    def _strike(self, closed: NDArray[np.bool_]) -> None:
+        """The impact on these closed contacts, if any of them is approaching."""
+        t, before, p = self._t, self._y, self._p
+        if not closed.any():
+            return
+        approaching = self._direction * self._guards.headings(t, before, p) < 0
+        if (approaching & closed).any():
+            rows = np.flatnonzero(closed).tolist()
+            rank = self._ranks.velocities
+            after, impulses = self._system.impacts.strike(t, before, p, rows, rank, self._direction)
+            for row, impulse in zip(rows, impulses, strict=True):
+                if approaching[row] or impulse > 1e-12 * impulses.max():
+                    self._record.log(t, row, "impact", impulse, before, after)
+            self._y = after
+
+    def _fire(self, crossed: NDArray[np.bool_]) -> None:
+        self._was_reset[:] = False
+        for index, event in enumerate(self._model.events):
+            guard = len(self._model.contacts) + index
+            if not crossed[guard] or event.direction == self._watch.sides[guard]:
+                continue
+            y, p = self._y, self._p
+            if event.reset or event.impact:
+                if self._direction < 0:
+                    raise ModelError(
+                        f"event {event.name!r} overwrites values, so it cannot run backwards. "
+                        "Run forwards."
+                    )
+                y, p = self._system.resets[index](self._t, y, p, self._ranks.velocities)
+                y = self._system.constraints.project(self._t, y, p, self._ranks)
+                self._was_reset[guard] = True
+            self._record.log(self._t, guard, "event", 0, self._y, y)
+            self._y, self._p = y, p
+            if event.terminal and self._stopped_by is None:
+                self._stopped_by = event.name
+
+    def _restart(self, slack: Array, cautious: bool) -> None:
+        guards = self._guards
+        values = guards.checked(self._t, self._y, self._p)
+        on_zero = np.abs(values) <= slack
+        walls = guards.is_contact & guards.apply(self._t, self._y, self._p)
+        if self._was_reset.any():
+            if (inside := walls & (self._watch.sides > 0) & (values < -slack)).any():
+                raise SimulationError(
+                    f"At t = {self._t:.12g} a reset makes {guards.labels[inside.argmax()]} "
+                    "negative. Reset to a state outside the wall."
+                )
+        if self._end:
+            self._strike(walls & on_zero)
+        point = self._t, self._y, self._p
+        values = guards.checked(*point)
+        on_zero = np.abs(values) <= slack
+        sides = np.sign(np.nan_to_num(values))
+        if on_zero.any():
+            sides[on_zero] = np.where(walls, 1, self._direction * guards.headings(*point))[on_zero]
+        slack = np.where(on_zero | (sides == 0), np.fmax(slack, np.finfo(float).tiny), 0)
+        self._watch = Watch(guards, self._request.t0, self._p, sides, slack)
+        first_step = CAUTIOUS_STEP * abs(self._end) if cautious else None
+        self._stepper.restart(self._time, self._y, self._p, first_step)
+
+    def _rests(self, what: str) -> ComesToRest:
+        return ComesToRest(
+            f"At t = {self._t:.12g} {what}, which the Python backend cannot follow. "
+            'Use backend="c", which has resting contact and sticking.'
+        )
