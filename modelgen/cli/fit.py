@@ -1,0 +1,36 @@
+"""`modelgen fit`: parameters and start values from measurements."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import numpy as np
+
+from modelgen.cli.inputs import given, load_system, split_settings
+from modelgen.cli.terminal import FAILED, OK, complain, print_json, print_table
+
+
+def execute(options: Namespace) -> int:
+    system = load_system(options.model)
+    keywords = split_settings(system, options.set) | given(options, "sigma", "t0")
+    if options.bound:
+        keywords["bounds"] = dict(options.bound)
+    fit = system.fit(options.data, options.free, **keywords)
+    rms = float(np.sqrt(np.nanmean(np.square(fit.residuals))))
+    if options.json:
+        print_json(
+            {
+                "success": fit.success,
+                "values": fit.values,
+                "stderr": fit.stderr,
+                "covariance": fit.covariance,
+                "rms_residual": rms,
+            }
+        )
+    else:
+        rows = [(name, value, fit.stderr[name]) for name, value in fit.values.items()]
+        print_table(["", "value", "standard error"], rows)
+        print(f"\nRoot-mean-square residual: {rms:.4g}")
+    if not fit.success:
+        complain("The fit did not converge. Start it nearer with --set, or free fewer values.")
+    return OK if fit.success else FAILED

@@ -1,0 +1,68 @@
+"""What the commands share: the model, the values set on it, and paths checked ahead of time."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+from modelgen import api
+from modelgen.errors import ModelError
+from modelgen.files import as_path
+from modelgen.runtime.arguments import index_of
+from modelgen.system import System
+from modelgen.toolchain.generated import is_generated
+
+if TYPE_CHECKING:
+    from modelgen.model.base import Model
+
+
+def load_model(path: str) -> Model:
+    with redirect_stdout(sys.stderr):  # what a model file prints must not spoil JSON or LaTeX
+        return api.load(path)
+
+
+def load_system(path: str, backend: str = "c") -> System:
+    if backend == "c" and is_generated(as_path(path)):
+        return api.load_built(path)
+    return api.build(load_model(path), backend=backend)
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    """The options that were typed. The others keep the library's defaults."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def split_settings(system: System, settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Named values, as the keywords `initial` and `params`."""
+    values = dict(settings)
+    for name in values.keys() - derived_names(system):  # the library explains those
+        index_of(name, system.params + system.states, "parameter or state")
+    return {
+        "initial": {name: value for name, value in values.items() if name in system.states},
+        "params": {name: value for name, value in values.items() if name not in system.states},
+    }
+
+
+def derived_names(system: System) -> tuple[str, ...]:
+    return system._names.derived
+
+
+def check_output(option: str, path: str, suffixes: Collection[str], inputs: Sequence[str]) -> None:
+    """Refuse now what would fail, or do harm, after a long run."""
+    target = as_path(path)
+    if os.path.isdir(target):
+        raise ModelError(f"{option} {path} is a folder. Give a file's name.")
+    if target.suffix.lower() not in suffixes:
+        raise ModelError(f"{option} {path}: end the name in one of {', '.join(suffixes)}.")
+    try:
+        if target.exists() and any(target.samefile(as_path(source)) for source in inputs):
+            raise ModelError(f"{option} {path} would overwrite the input. Choose another name.")
+        nearest = next(folder for folder in target.resolve().parents if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise ModelError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

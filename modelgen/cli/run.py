@@ -1,0 +1,151 @@
+"""`modelgen run`: one simulation, its summary and its files."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from modelgen.cli.inputs import check_output, given, load_system, split_settings
+from modelgen.cli.terminal import (
+    BAD_INPUT,
+    FAILED,
+    OK,
+    complain,
+    counted,
+    print_json,
+    print_table,
+    shown,
+)
+from modelgen.errors import ModelError, ModelgenError, SimulationError
+from modelgen.result import EVENT_KINDS, Result
+from modelgen.system import System
+
+_SUFFIXES = {
+    "out": (".npz", ".csv"),
+    "plot": (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp"),
+    "animate": (".gif", ".mp4", ".html", ".htm"),
+}
+
+
+def execute(options: Namespace) -> int:
+    _check_files(options)
+    system = load_system(options.model, options.backend)
+    keywords = split_settings(system, options.set) | given(options, "rtol", "atol", "method")
+    _check_pictures(system, keywords, options)
+    keywords |= given(options, "dt", "max_step", "until", "progress")
+    try:
+        run, failure = system.simulate(options.t_end, **keywords), None
+    except SimulationError as error:
+        run, failure = error.result, error
+    if run is None:
+        if options.json:
+            print_json({"model": system.name, "success": False, "message": str(failure)})
+        complain(failure)
+        return FAILED
+    if options.json:
+        print_json(_summary(run))
+    else:
+        _print_summary(run)
+    if failure:
+        complain(failure)
+    all_written = _write_files(run, options)
+    return FAILED if failure else OK if all_written else BAD_INPUT
+
+
+def _check_files(options: Namespace) -> None:
+    for name, path in given(options, *_SUFFIXES).items():
+        check_output(f"--{name}", path, _SUFFIXES[name], [options.model])
+    if not options.plot and (options.quantities or options.against or options.degrees):
+        raise ModelError("--quantities, --against and --degrees steer a plot. Add --plot FILE.")
+    if options.animate and options.animate.lower().endswith(".mp4"):
+        from modelgen.view.video import find_ffmpeg
+
+        find_ffmpeg()
+
+
+def _check_pictures(system: System, keywords: dict[str, Any], options: Namespace) -> None:
+    """A run of no length shows whether the real one will have what is to be drawn."""
+    names = [*(options.quantities or ()), *filter(None, [options.against])]
+    if not names and not options.animate:
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            start = system.simulate(0.0, **keywords)
+    except SimulationError:
+        return  # the real run reports it
+    for name in names:
+        start[name]
+    if options.animate and not start.scene:
+        start.animate()  # raises, and shows how to add a scene
+
+
+def _write_files(run: Result, options: Namespace) -> bool:
+    """Write all that can be written."""
+    writers: dict[str, Callable[[str], object]] = {
+        "out": run.save,
+        "plot": lambda path: run.plot(
+            *(options.quantities or ()),
+            x=options.against or "t",
+            path=path,
+            degrees=options.degrees,
+        ),
+        "animate": run.animate,
+    }
+    all_written = True
+    for name, path in given(options, *writers).items():
+        try:
+            writers[name](path)
+        except ModelgenError as error:
+            complain(error)
+            all_written = False
+        else:
+            if not options.json:
+                print(f"Wrote {path}")
+    return all_written
+
+
+def _summary(run: Result) -> dict[str, Any]:
+    ends = _ends(run)
+    return {
+        "model": run.model,
+        "success": run.success,
+        "message": run.message,
+        "stopped_by": run.stopped_by,
+        "t_final": run.t[-1] if len(run.t) else None,
+        "samples": len(run.t),
+        "events": len(run.events),
+        "event_kinds": _event_kinds(run),
+        "params": run.params,
+        "initial": {name: start for name, start, _ in ends},
+        "final": {name: end for name, _, end in ends},
+        "stats": run.stats,
+    }
+
+
+def _print_summary(run: Result) -> None:
+    outcome = f"stopped by {run.stopped_by!r} at" if run.stopped_by else "ran to"
+    if not run.success:
+        outcome = "failed; its samples reach"
+    reached = f"t = {run.t[-1]:.10g}" if len(run.t) else "no time"
+    print(f"{shown(run.model)} {outcome} {reached}")
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in _event_kinds(run).items())
+    print(
+        f"{counted(run.stats['steps'], 'step')} and {counted(len(run.events), 'event')}"
+        f"{f' ({kinds})' if kinds else ''} in {run.stats['seconds']:.3g} s"
+    )
+    if len(run.t):
+        print()
+        print_table(["", "start", "end"], _ends(run))
+
+
+def _ends(run: Result) -> list[tuple[str, float, float]]:
+    names = [*run.states, *run.outputs, *(["energy"] if run.energy is not None else [])]
+    return [(name, run[name][0], run[name][-1]) for name in names if len(run.t)]
+
+
+def _event_kinds(run: Result) -> dict[str, int]:
+    counts = Counter(run.events.kind_code.astype(int).tolist())
+    return {EVENT_KINDS[code]: count for code, count in sorted(counts.items())}
