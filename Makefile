@@ -1,0 +1,35 @@
+# `make demo`, `make test` and `make bench` need only Python 3.11+, make and a C compiler.
+PYTHON ?= python3
+
+RUNTIME := $(wildcard modelgen/runtime/*.pyx modelgen/runtime/*.px[di] modelgen/runtime/csrc/*.[ch])
+COMPILED := setup.py modelgen/toolchain/shim.pyx $(RUNTIME)
+EXTRAS_demo :=
+EXTRAS_test := [dev]
+EXTRAS_bench := [bench]
+
+.PHONY: demo test bench clean
+.PRECIOUS: .venv-%/installed
+
+demo: .venv-demo/installed
+	.venv-demo/bin/modelgen build models/jack_box.py
+	.venv-demo/bin/modelgen run generated/jack_box --t-end 10 \
+		--plot build/jack_box.png --animate build/jack_box.html
+
+test: .venv-test/installed
+	.venv-test/bin/python -m pytest -n 2 $(ARGS)
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+# An editable install, which builds the runtime in place. The peers of `bench` would take an age
+# to build from source, so only wheels are taken.
+.venv-%/installed: pyproject.toml $(COMPILED)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'modelgen needs Python 3.11 or newer. Try: make PYTHON=python3.11'; exit 1; }
+	test -x .venv-$*/bin/pip || $(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --only-binary :all: --editable '.$(EXTRAS_$*)'
+	touch $@
+
+clean:
+	rm -rf .venv-demo .venv-test .venv-bench build dist modelgen.egg-info
+	rm -f modelgen/runtime/_native.*.so modelgen/toolchain/shim.c
