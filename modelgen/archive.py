@@ -168,7 +168,8 @@ def _fields(header: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     for key, kind in _PLAIN.items():
         if not isinstance(header[key], kind):
             raise ValueError(f"{key} has the wrong type")
-    run = {key: header[key] for key in _PLAIN} | {key: tuple(header[key]) for key in _NAMES}
+    run: dict[str, Any] = {key: header[key] for key in _PLAIN}
+    run |= {key: tuple(header[key]) for key in _NAMES}
     run |= {key: dict(zip(header[key], arrays[key], strict=True)) for key in _BY_NAME}
     run |= {key: arrays[key] for key in _SAMPLED}
     run["energy"] = arrays.get("energy")

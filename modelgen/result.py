@@ -121,9 +121,75 @@ class Result:
         """The derivative of a state, at each sample, by a parameter or a start value."""
         if not self.sensitivities:
             raise UnknownNameError(
-                f"The run has no sensitivities. Pass sensitivities=[{key_name(name)!r}] to simulate."
+                f"The run has no sensitivities. Simulate with sensitivities=[{key_name(name)!r}]."
             )
         return look_up(state, look_up(name, self.sensitivities, "sensitivity by"), "sensitivity of")
+
+    def plot(
+        self,
+        *chosen: Any,
+        x: Any = "t",
+        path: PathLike | None = None,
+        ax: Any = None,
+        degrees: Any = False,
+        quantities: Any = None,
+        impacts: bool = True,
+        title: str | None = None,
+        **style: Any,
+    ) -> Figure:
+        """Plot a panel for each quantity, or list of them, against `x`.
+
+        With none, the panels are positions, velocities and energy. `degrees` is True for `x`, or
+        names the angles. `style` goes to Matplotlib's lines.
+        """
+        from modelgen.view import panels, plots
+
+        chosen += () if quantities is None else tuple(listed(quantities))
+        groups = panels.chosen_groups(chosen) or panels.default_groups(
+            self.states, self.coordinates, self.energy is not None
+        )
+        across, arranged = panels.arrange(groups, x, degrees, self.__getitem__)
+        after = dict(zip(self.states, self.events.after, strict=True))
+        marks = [
+            panels.Marks(f"{kind}s", self._sampled_events(kind), self.events.t, after)
+            for kind in (("impact", "event") if impacts else ())
+        ]
+        title = self.model if title is None and ax is None else title
+        return plots.plot(across, arranged, marks, title=title, path=path, ax=ax, style=style)
+
+    def animate(
+        self,
+        path: PathLike | None = None,
+        *,
+        t_span: Any = None,
+        speed: float | None = None,
+        fps: float | None = None,
+        size: int = 560,
+        follow: bool | None = None,
+        max_frames: int | None = None,
+    ) -> Animation:
+        """Play the model's scene in a notebook, or write it as a `.gif`, `.mp4` or `.html`.
+
+        It plays in real time unless `speed` is given or the run needs over `max_frames`. `size` is
+        the long side in pixels. `follow` makes the camera move or keep still.
+        """
+        from modelgen.view import animation
+
+        found = self._sampled_events("impact")
+        impacts, impulses = self.events.t[found], self.events.impulse[found]
+        footage = animation.Footage(
+            self.model, self.scene, self.t, impacts, impulses, self._scene_at
+        )
+        return animation.animate(
+            footage,
+            path,
+            t_span=t_span,
+            speed=speed,
+            fps=fps,
+            size=size,
+            follow=follow,
+            max_frames=max_frames,
+        )
 
     def save(self, path: PathLike) -> None:
         """Write everything to an `.npz`, or time, states and outputs to a `.csv`."""
@@ -142,7 +208,7 @@ class Result:
     def load(cls, path: PathLike) -> Result:
         """The run that `save` wrote to an `.npz`."""
         fields = archive.read_npz(as_path(path))
-        return cls(**(fields | {"events": EventLog(**fields["events"])}))
+        return cls(events=EventLog(**fields.pop("events")), **fields)
 
     def to_pandas(self, *names: Any) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""
@@ -162,3 +228,22 @@ class Result:
 
     def _columns(self) -> dict[str, Array]:
         return {"t": self.t, **dict(zip(self.states, self.y, strict=True)), **self.outputs}
+
+    def _sampled_events(self, kind: str) -> NDArray[np.intp]:
+        """Where in the log the events of a kind are, from the first sample to the last."""
+        times, ends = self.events.t, self.t[[0, -1]] if len(self.t) else np.full(2, np.nan)
+        sampled = (times >= ends.min()) & (times <= ends.max())
+        return np.flatnonzero(sampled & (self.events.kind_code == EVENT_KINDS.index(kind)))
+
+    def _scene_at(self, times: Array) -> tuple[Array, Array]:
+        """Replay the run, or take its nearest samples: interpolating would cut through impacts."""
+        from modelgen.view.timing import nearest
+
+        run = self
+        if self.resample is not None:
+            try:
+                run = self.resample(times)
+            except SimulationError as error:  # a failed run fails again, after the same samples
+                run = error.result if error.result is not None and len(error.result.t) else self
+        picks = nearest(run.t, times)
+        return run.t[picks], run.scene_values[:, picks]

@@ -124,12 +124,10 @@ def _body(body: Body) -> SceneItem:
 
 
 def _point(value: Any, what: str) -> Point:
-    if isinstance(value, Body):
-        value = value.frame.point(*value.com)
+    if isinstance(value, (Body, Particle)):
+        value = value.position
     elif isinstance(value, Frame):
         value = value.point(0, 0)
-    elif isinstance(value, Particle):
-        value = value.position
     given = [as_expression(entry, what) for entry in entries(value)]
     found = components(given, what)
     if len(given) == 1:

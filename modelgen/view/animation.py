@@ -1,0 +1,176 @@
+"""From a run's scene to an animation, in a file or a notebook."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.files import PathLike, as_path, atomic_path
+from modelgen.view import player, timing
+from modelgen.view.film import Array, Film, shoot
+from modelgen.view.shapes import place
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# By suffix: frames a second, and the most frames. That is 30 s, 2 minutes and 1 minute of play.
+_FORMATS = {".gif": (25, 751), ".mp4": (30, 3601), ".html": (50, 3001), ".htm": (50, 3001)}
+_GIF_FPS = 50  # browsers slow a faster GIF down
+_TRACE_RATE = 100  # points for a second of play
+_MAX_FPS, _MAX_FRAMES, _SIZES = 240, 100_000, (64, 2048)
+
+_NO_SCENE = (
+    "Model {!r} has no scene, so there is nothing to animate. Add one to the model, such as\n"
+    "    scene=[mg.Rod((0, 0), (x, y)), mg.Particle((x, y), m), mg.Trace((x, y))]\n"
+    "A scene takes Body, Particle, Rod, Spring, Slider, Ground and Trace."
+)
+
+
+@dataclass(frozen=True)
+class Footage:
+    """What an animation needs of a run."""
+
+    title: str
+    scene: Sequence[Mapping[str, Any]]
+    t: Array
+    impacts: Array
+    impulses: Array
+    # Given times, gives times as near to those as it can, and the scene's values there.
+    sample: Callable[[Array], tuple[Array, Array]]
+
+
+class Animation:
+    """A run's frames. As a notebook cell's value, it plays inline."""
+
+    def __init__(self, film: Film) -> None:
+        self._film = film
+        self.times = film.times  # the run's time in each frame
+        self.fps = film.fps
+        self.speed = film.speed
+
+    def __repr__(self) -> str:
+        return (
+            f"<Animation {self._film.title!r}: {len(self.times)} frames at {self.fps:g} a second>"
+        )
+
+    def _repr_html_(self) -> str:
+        return player.inline(self._film)
+
+    def to_html(self) -> str:
+        """A web page that needs nothing else."""
+        return player.page(self._film)
+
+    def frame(self, index: int) -> Image:
+        """One frame, as a Pillow image."""
+        from modelgen.view.raster import Painter
+
+        return Painter(self._film).frame(range(len(self.times))[index])
+
+    def save(self, path: PathLike) -> None:
+        """Write these frames as a `.gif`, an `.mp4` or an `.html`."""
+        suffix = _checked_suffix(as_path(path))
+        with atomic_path(path) as partial:
+            if suffix in (".gif", ".mp4"):
+                from modelgen.view import video
+
+                (video.write_gif if suffix == ".gif" else video.write_mp4)(self._film, partial)
+            else:
+                partial.write_text(self.to_html(), "utf-8")
+
+
+def animate(
+    footage: Footage,
+    path: PathLike | None,
+    *,
+    t_span: Any,
+    speed: float | None,
+    fps: float | None,
+    size: int,
+    follow: bool | None,
+    max_frames: int | None,
+) -> Animation:
+    if not footage.scene:
+        raise ModelError(_NO_SCENE.format(footage.title))
+    suffix = ".html" if path is None else _checked_suffix(as_path(path))
+    usual_fps, usual_limit = _FORMATS[suffix]
+    fastest = _GIF_FPS if suffix == ".gif" else _MAX_FPS
+    size = round(_within(size, "size", *_SIZES))
+    plan = timing.schedule(
+        *_span(footage.t, t_span),
+        fps=min(_within(usual_fps if fps is None else fps, "fps", 0.1, _MAX_FPS), fastest),
+        speed=None if speed is None else _within(speed, "speed", 1e-100, 1e100),
+        limit=int(
+            _within(usual_limit if max_frames is None else max_frames, "max_frames", 2, _MAX_FRAMES)
+        ),
+    )
+    traced = any(shape.get("kind") == "trace" for shape in footage.scene)
+    substeps = min(math.ceil(_TRACE_RATE / plan.fps), 10) if traced else 1
+    wanted = timing.onto_impacts(plan.times, footage.impacts, footage.impulses)
+    times, values = footage.sample(timing.subdivided(wanted, substeps))
+    if not np.isfinite(values).all():
+        when = times[np.argmin(np.isfinite(values).all(axis=0))]
+        raise ModelError(
+            f"The scene has a number that is not finite at t = {when:g}. "
+            "Change the scene, or choose a part of the run with t_span=(start, end)."
+        )
+    shapes = [place(shape, values) for shape in footage.scene]
+    animation = Animation(
+        shoot(
+            footage.title,
+            shapes,
+            times,
+            substeps=substeps,
+            fps=plan.fps,
+            speed=plan.speed,
+            size=size,
+            follow=follow,
+        )
+    )
+    if plan.note:
+        warnings.warn(plan.note, ModelgenWarning, stacklevel=3)
+    if path is not None:
+        animation.save(path)
+    return animation
+
+
+def _checked_suffix(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix not in _FORMATS:
+        raise ModelError(
+            f"Cannot save an animation as {path.name!r}. End the name in .gif, .mp4 or .html."
+        )
+    return suffix
+
+
+def _within(value: Any, what: str, least: float, most: float) -> float:
+    if not (isinstance(value, numbers.Real) and least <= float(value) <= most):
+        raise ModelError(f"{what} must be a number from {least:g} to {most:g}, not {value!r:.40}.")
+    return float(value)
+
+
+def _span(t: Array, t_span: Any) -> tuple[float, float]:
+    """The part asked for, within the samples and in the run's direction."""
+    if not len(t):
+        raise ModelError("The run has no samples, so there is nothing to animate.")
+    first, last = float(t[0]), float(t[-1])
+    if t_span is None:
+        return first, last
+    try:
+        start, end = map(float, t_span if np.iterable(t_span) else (first, t_span))
+    except (TypeError, ValueError):
+        start = end = math.nan
+    low, high = max(min(start, end), min(first, last)), min(max(start, end), max(first, last))
+    if math.isnan(start + end) or low > high:
+        raise ModelError(
+            f"t_span must be an end time or (start, end) in the run, which goes from {first:g} "
+            f"to {last:g}. It is {t_span!r:.60}."
+        )
+    return (low, high) if first <= last else (high, low)

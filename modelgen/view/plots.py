@@ -1,0 +1,195 @@
+"""Panels of curves, drawn with Matplotlib."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from modelgen.errors import ModelError
+from modelgen.files import PathLike, as_path, atomic_path
+from modelgen.view.panels import Marks, Panel, Series
+from modelgen.view.style import printable
+
+_WIDTH, _PANEL_HEIGHT, _LEGEND_COLUMN = 7.0, 1.9, 1.1  # inches
+_LEGEND_ROWS, _LEGEND_ENTRIES = 8, 64
+_FULL_HEIGHT_MARKS = 100  # more would hide the curves, so they become ticks
+_MAX_MARKS = 2000  # about a screen's pixels
+_MARK_COLOURS = ("0.45", "tab:olive")
+_DASHES = ("-", "--", ":", "-.")
+
+
+class _Figure(Figure):
+    def _repr_html_(self) -> Any:
+        # A notebook shows a cell's value and then every open figure: this one would come twice.
+        if self.canvas.manager is not None and "inline" in matplotlib.get_backend():
+            from matplotlib import pyplot
+
+            pyplot.close(self)
+        return super()._repr_html_()  # type: ignore[misc]
+
+
+def plot(
+    x: Series,
+    panels: Sequence[Panel],
+    marks: Sequence[Marks],
+    *,
+    title: str | None,
+    path: PathLike | None,
+    ax: Any,
+    style: Mapping[str, Any],
+) -> Figure:
+    """Draw the panels on `ax` or a new figure, and save that if there is a path."""
+    target = None if path is None else _checked_path(path)
+    _check_style(style)
+    if ax is None:
+        figure = _new_figure(panels, on_screen=target is None)
+        axes = list(figure.subplots(len(panels), sharex=True, squeeze=False).flat)
+    else:
+        axes, panels = _given_axes(ax, panels)
+    for index, (axis, panel) in enumerate(zip(axes, panels, strict=True)):
+        _draw_curves(axis, x, panel, style)
+        drawn = [
+            _draw_marks(axis, x, panel, kind, colour)
+            for kind, colour in zip(marks, _MARK_COLOURS, strict=False)
+        ]
+        _add_legend(axis, drawn if index == 0 else [], outside=ax is None)
+        if ax is not None or axis is axes[-1]:
+            axis.set_xlabel(_literal(x.label))
+    if title is not None:
+        axes[0].set_title(_literal(title))
+    figure = axes[0].figure.figure  # the whole figure, if the axes are in a subfigure
+    if target is not None:
+        with atomic_path(target) as partial:
+            figure.savefig(partial)
+    return figure
+
+
+def _checked_path(path: PathLike) -> Path:
+    target = as_path(path)
+    formats = FigureCanvasBase.get_supported_filetypes()
+    if target.suffix[1:].lower() not in formats:
+        raise ModelError(
+            f"Cannot save a plot as {target.name!r}. End the name in .png, .svg or .pdf."
+        )
+    return target
+
+
+def _check_style(style: Mapping[str, Any]) -> None:
+    try:
+        Line2D([], []).set(**style)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"plot passes {', '.join(style)} on to Matplotlib's lines, which failed: {error}"
+        ) from None
+
+
+def _new_figure(panels: Sequence[Panel], on_screen: bool) -> Figure:
+    columns = max(_legend_columns(len(panel.series)) for panel in panels)
+    size = (_WIDTH + _LEGEND_COLUMN * columns, max(4.5, 0.8 + _PANEL_HEIGHT * len(panels)))
+    if on_screen:
+        try:
+            from matplotlib import pyplot
+
+            return pyplot.figure(figsize=size, layout="constrained", FigureClass=_Figure)
+        except ImportError:  # the configured backend wants a display, and there is none
+            pass
+    # pyplot would keep every figure of a loop that only writes files.
+    return _Figure(figsize=size, layout="constrained")
+
+
+def _given_axes(ax: Any, panels: Sequence[Panel]) -> tuple[list[Axes], Sequence[Panel]]:
+    axes = list(np.ravel(np.array(ax, dtype=object)))
+    if not all(isinstance(axis, Axes) for axis in axes):
+        raise ModelError(f"ax must be a Matplotlib Axes or several, not {type(ax).__name__}.")
+    if len(axes) == 1 and len(panels) > 1:
+        return axes, [Panel([series for panel in panels for series in panel.series])]
+    if len(axes) < len(panels):
+        raise ModelError(
+            f"The plot has {len(panels)} panels, but ax has {len(axes)}. "
+            "Give an Axes for each panel, or one for all."
+        )
+    return axes[: len(panels)], panels
+
+
+def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) -> None:
+    colours = len(matplotlib.rcParams["axes.prop_cycle"])
+    for index, series in enumerate(panel.series):
+        (line,) = axis.plot(x.shown(x.values), series.shown(series.values), linewidth=1.2)
+        if index >= colours:
+            line.set_linestyle(_DASHES[index // colours % len(_DASHES)])  # type: ignore[arg-type]
+        if len(x.values) == 1:
+            line.set_marker("o")
+        line.set(**{"label": _literal(series.label), **style})
+        if "label" in style and len(panel.series) > 1:
+            line.set_label(f"{_literal(series.label)}, {style['label']}")
+    names = ", ".join(series.label for series in panel.series)
+    axis.set_ylabel(_literal(panel.title or (names if len(names) <= 32 else "")))
+    axis.grid(alpha=0.25)
+    if x.in_degrees:
+        axis.locator_params(axis="x", steps=[1, 1.5, 3, 4.5, 9, 10])  # ticks at 45, 90, ...
+
+
+def _draw_marks(axis: Axes, x: Series, panel: Panel, marks: Marks, colour: str) -> Any:
+    """Mark the instants, and return what stands for them in the legend, if anything."""
+    if not len(marks.entries):
+        return None
+    if x.name == "t":
+        times = _thinned(marks.t[marks.entries])
+        height = 1.0 if len(times) <= _FULL_HEIGHT_MARKS else 0.04
+        segments = [[(t, 0.0), (t, height)] for t in times]
+        lines = LineCollection(segments, colors=colour, linewidths=0.6, alpha=0.6, zorder=1)
+        lines.set(transform=axis.get_xaxis_transform(), label=marks.label)
+        return axis.add_collection(lines, autolim=False)
+    dots = None
+    every = marks.entries[:: math.ceil(len(marks.entries) / _MAX_MARKS)]
+    for series in panel.series:
+        if x.name in marks.states and series.name in marks.states:
+            across, up = (s.shown(marks.states[s.name][every]) for s in (x, series))
+            dots = axis.scatter(across, up, s=9, color=colour, zorder=3, label=marks.label)
+    return dots
+
+
+def _thinned(times: Any) -> Any:
+    """One time for each pixel or so that holds any, so that quiet stretches still show."""
+    if len(times) <= _MAX_MARKS:
+        return times
+    bins = (times - times.min()) / (np.ptp(times) or 1.0) * (_MAX_MARKS - 1)
+    return times[np.unique(bins.astype(np.intp), return_index=True)[1]]
+
+
+def _add_legend(axis: Axes, marks: Sequence[Any], outside: bool) -> None:
+    curves = [line for line in axis.lines if not str(line.get_label()).startswith("_child")]
+    handles = [*curves[:_LEGEND_ENTRIES], *(mark for mark in marks if mark is not None)]
+    if len(handles) == 1 and handles[0].get_label() == axis.get_ylabel():
+        return
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0), "frameon": False}
+    hidden = len(curves) - _LEGEND_ENTRIES
+    legend = axis.legend(
+        handles,
+        ["name"] * len(handles),  # Matplotlib can drop a label that starts with an underscore
+        fontsize="small",
+        labelspacing=0.3,
+        ncols=_legend_columns(len(curves)),
+        title=f"and {hidden} more" if hidden > 0 else None,
+        **(place if outside else {"loc": "upper right"}),
+    )
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set_text(handle.get_label())
+
+
+def _legend_columns(entries: int) -> int:
+    return max(1, math.ceil(min(entries, _LEGEND_ENTRIES) / _LEGEND_ROWS))
+
+
+def _literal(name: str) -> str:
+    return printable(name).replace("$", r"\$")

@@ -1,0 +1,67 @@
+"""A film as a GIF or an MP4."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from modelgen.errors import ModelError
+from modelgen.view.film import Film
+from modelgen.view.raster import Painter
+
+_GIF_TICK = 10  # milliseconds
+_GIF_COLOURS, _PALETTE_FRAMES = 64, 4
+
+
+def write_gif(film: Film, path: Path) -> None:
+    painter, count = Painter(film), len(film.times)
+    # One palette for all frames is quick, does not flicker, and lets a frame keep only its changes.
+    picks = np.linspace(0, count - 1, _PALETTE_FRAMES).astype(int)
+    sheet = Image.fromarray(np.vstack([np.asarray(painter.frame(int(index))) for index in picks]))
+    palette = sheet.quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    frames = (
+        painter.frame(index).quantize(palette=palette, dither=Image.Dither.NONE)
+        for index in range(count)
+    )
+    # Rounding the running total keeps real time at any frame rate.
+    ticks = np.diff(np.rint(np.arange(count + 1) * 1000 / film.fps / _GIF_TICK))
+    durations = [int(tick) * _GIF_TICK for tick in ticks]
+    next(frames).save(
+        path, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, optimize=False
+    )
+
+
+def find_ffmpeg() -> str:
+    program = shutil.which("ffmpeg")
+    if program is None:
+        raise ModelError(
+            "An MP4 needs ffmpeg, which is not on PATH. Install it (apt install ffmpeg, brew "
+            "install ffmpeg, or winget install ffmpeg), or save a .gif or .html instead."
+        )
+    return program
+
+
+def write_mp4(film: Film, path: Path) -> None:
+    painter = Painter(film)
+    command = [find_ffmpeg(), "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
+    command += ["-s", f"{film.camera.width}x{film.camera.height}", "-r", repr(film.fps), "-i", "-"]
+    command += ["-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4", f"file:{path}"]
+    # Its complaints go to a file: a full pipe would block it while we block on its input.
+    with tempfile.TemporaryFile() as log:
+        with (
+            suppress(BrokenPipeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log) as ffmpeg,
+        ):
+            assert ffmpeg.stdin is not None
+            for index in range(len(film.times)):
+                ffmpeg.stdin.write(painter.frame(index).tobytes())
+        if ffmpeg.wait() != 0:
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip()[-500:]
+            raise ModelError(f"ffmpeg failed: {said}\nSave a .gif or .html instead.")
