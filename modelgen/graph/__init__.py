@@ -1,0 +1,1 @@
+"""A hash-consed graph of scalar operations, and differentiation on it."""

@@ -1,0 +1,77 @@
+"""A model's equations as graph nodes: all that the emitter needs.
+
+Each state is explicit, `y' = rate`, or implicit, `momentum' = force + constraint forces`. Active
+rows, which are linear in the implicit states, stay zero.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from modelgen.graph.core import Graph
+
+
+@dataclass(frozen=True)
+class Row:
+    """A velocity that a multiplier can hold at zero."""
+
+    kind: str  # constraint, normal, tangent, sliding or impact
+    owner: int  # the index of its constraint, contact, switch or event
+    velocity: int
+    position: int | None = None  # its integral, where there is one
+    push: tuple[int, ...] | None = None  # the force of a unit multiplier, if not the gradient
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A value whose polynomial is watched through each step."""
+
+    kind: str  # gap, event, sign, base, stair, root, saturation or slip
+    owner: int  # the index of its contact, event or switch
+    value: int
+    label: str
+    bounds: tuple[int, int] | None = None  # of a stair
+    saturation: float = 0
+
+
+@dataclass(frozen=True)
+class ContactLaw:
+    restitution: int
+    friction: int
+    armed: int  # its `when`
+    side: int | None  # the hidden parameter that holds its sign, if that is found from the start
+
+
+@dataclass(frozen=True)
+class EventLaw:
+    direction: int
+    terminal: bool
+    when: int
+    states: dict[int, int]  # new values, by index
+    params: dict[int, int]
+
+
+@dataclass(frozen=True)
+class Equations:
+    graph: Graph
+    time: int
+    states: tuple[int, ...]
+    coordinates: int
+    parameter_count: int  # the hidden ones included
+    initial: dict[int, int]
+    guess: dict[int, int]
+    rates: dict[int, int]  # of the explicit states, by index
+    implicit: tuple[int, ...]  # the indices of the others
+    momenta: tuple[int, ...]
+    forces: tuple[int, ...]
+    speeds_are_velocities: bool  # false for Kane's speeds
+    rows: tuple[Row, ...]  # those of kind impact come last
+    switches: tuple[int, ...]  # the nodes of the modes that a run holds
+    coupled_switches: frozenset[int]  # those that cannot slide while another does
+    guards: tuple[Guard, ...]  # gaps first and slips last
+    contacts: tuple[ContactLaw, ...]
+    events: tuple[EventLaw, ...]
+    outputs: tuple[int, ...]  # the energy, the user's outputs, then the scene's values
+    tables: bytes
+    description: dict[str, Any]

@@ -1,0 +1,49 @@
+"""Finds the guards that the functions in a model bring with them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from modelgen.derive.equations import Guard
+from modelgen.graph import switches
+from modelgen.graph.core import Graph, Level
+from modelgen.graph.functions import FUNCTIONS
+
+
+def held_switches(g: Graph, roots: Iterable[int]) -> list[int]:
+    """The switches under the roots that can flip during a run, inner ones first."""
+    return [n for n in g.below(roots) if g.op[n] == "switch" and g.level[n] == Level.MODE]
+
+
+def function_guards(
+    g: Graph, roots: Iterable[int], held: list[int], origins: Mapping[int, str]
+) -> list[Guard]:
+    nodes = g.below(roots, lambda node: g.level[node] >= Level.MODE)
+    number = {switch: index for index, switch in enumerate(held)}
+    labels = [origins.get(switch, "a switch") for switch in held]
+    # A series carries a root on below zero, as if sqrt(x**2) were x; so its value is watched.
+    root_guards = {}
+    for node in nodes:
+        if g.op[node] == "pow" and len(g.args[node]) == 3:
+            base, _, mode = g.args[node]
+            index = number.get(g.unsigned(mode)[1])
+            if index is not None and index not in root_guards:
+                first = min(n for n in nodes if g.op[n] == "pow" and g.args[n][::2] == (base, mode))
+                value = g.select(g.compare(mode, ">"), first, g.one)
+                root_guards[index] = Guard("root", index, value, labels[index])
+    guards = []
+    for index, switch in enumerate(held):
+        value, bounds = switches.watched(g, switch)
+        kind = "stair" if bounds else "base" if index in root_guards else "sign"
+        guards.append(Guard(kind, index, value, labels[index], bounds))
+    saturations: dict[int, float] = {}
+    for node in nodes:
+        level = FUNCTIONS[g.op[node]].saturation if g.op[node] in FUNCTIONS else None
+        if level and g.moves(node):
+            argument = g.unsigned(g.args[node][0])[1]
+            saturations[argument] = min(level, saturations.get(argument, level))
+    guards += root_guards.values()
+    return guards + [
+        Guard("saturation", 0, argument, "an exponential", saturation=level)
+        for argument, level in saturations.items()
+    ]

@@ -1,0 +1,286 @@
+"""Derives the equations of each kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from modelgen.derive import sliding
+from modelgen.derive.equations import ContactLaw, Equations, EventLaw, Guard, Row
+from modelgen.derive.guards import function_guards, held_switches
+from modelgen.derive.variables import Variables
+from modelgen.errors import ModelError
+from modelgen.graph.core import Graph, Level
+from modelgen.graph.differentiate import Forward, gradient
+from modelgen.model.base import Model
+from modelgen.model.expressions import name_of
+from modelgen.model.kinds import Kane, Lagrangian, Linkage
+from modelgen.model.scene import flatten_scene
+from modelgen.model.table import Table
+
+MAX_STATES = 4000
+
+
+def derive(model: Model) -> Equations:
+    if len(model.states) > MAX_STATES:
+        raise ModelError(
+            f"The model has {len(model.states):,} states, past the limit of {MAX_STATES:,}. "
+            "modelgen's matrices are dense: use fewer states, or a sparse solver."
+        )
+    return _Derivation(model).equations()
+
+
+class _Derivation:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.graph = Graph()
+        self.variables = Variables(self.graph, model)
+        self.rates = dict(self.variables.explicit_rates)
+        self.implicit = [i for i in range(len(model.states)) if i not in self.rates]
+        self.speeds = [self.variables.states[i] for i in self.implicit]
+        self.positions = self.variables.states[: len(model.q)]
+        self.parameter_count = len(model.params)
+        self.rows: list[Row] = []
+
+    def equations(self) -> Equations:
+        g, model, variables = self.graph, self.model, self.variables
+        self.momenta, self.forces, energy = self._dynamics()
+        self._add_constraints()
+        contacts, gaps, slips = self._contacts()
+        events, crossings = self._events()
+        watched = [
+            *self.rates.values(),
+            *self.momenta,
+            *self.forces,
+            *(guard.value for guard in gaps + crossings + slips),
+            *(row.position or row.velocity for row in self.rows),
+            *(contact.armed for contact in contacts),
+        ]
+        held = held_switches(g, watched)
+        guards = gaps + crossings + function_guards(g, watched, held, variables.lower.origins) + slips
+        shapes, drawn = flatten_scene(model)
+        outputs = [energy]
+        outputs += [variables.lower(value, f"output {name!r}") for name, value in model.outputs.items()]
+        outputs += [variables.lower(sp.sympify(value), "the scene") for value in drawn]
+        coupled = self._add_sliding(held, outputs)
+        self._add_event_impacts()
+        return Equations(
+            graph=g,
+            time=variables.time,
+            states=tuple(variables.states),
+            coordinates=len(model.q),
+            parameter_count=self.parameter_count,
+            initial=self._start_values(model.initial, "initial"),
+            guess=self._start_values(model.guess, "guess"),
+            rates=self.rates,
+            implicit=tuple(self.implicit),
+            momenta=tuple(self.momenta),
+            forces=tuple(self.forces),
+            speeds_are_velocities=not isinstance(model, Kane),
+            rows=tuple(self.rows),
+            switches=tuple(held),
+            coupled_switches=coupled,
+            guards=tuple(guards),
+            contacts=tuple(contacts),
+            events=tuple(events),
+            outputs=tuple(outputs),
+            tables=_pack(variables.lower.tables),
+            description=_describe(model, guards, contacts, self.implicit, shapes),
+        )
+
+    def _dynamics(self) -> tuple[list[int], list[int], int]:
+        """Momenta, forces and energy."""
+        g, model, of_state = self.graph, self.model, self.variables.of_state
+        if isinstance(model, Lagrangian):
+            L = of_state(model.L, "the Lagrangian")
+            slopes = gradient(g, [(L, g.one)], self.speeds + self.positions)
+            momenta, pulls = slopes[: len(model.q)], slopes[len(model.q) :]
+            forces = [
+                g.add(pull, of_state(force, f"the force on {name_of(q)!r}"))
+                for pull, force, q in zip(pulls, model.forces, model.q, strict=True)
+            ]
+            return momenta, forces, g.sub(self._dot(momenta, self.speeds), L)
+        if isinstance(model, Kane):
+            # M u' = F is (M u)' = F + M' u.
+            mass = [[of_state(entry, "the mass matrix") for entry in row] for row in model.mass]
+            if any(g.support_of(row) & g.support_of(self.speeds) for row in mass):
+                raise ModelError("Kane's mass matrix depends on the speeds. Choose other speeds.")
+            momenta = [self._dot(row, self.speeds) for row in mass]
+            forcing = [of_state(force, "the forcing") for force in model.forcing]
+            return momenta, list(map(g.add, forcing, self._drift(momenta))), g.zero
+        # A linkage's rows decide all of its motion, so any masses will do.
+        return list(self.speeds), [g.zero] * len(self.speeds), g.zero
+
+    def _dot(self, left: Iterable[int], right: Iterable[int]) -> int:
+        return self.graph.sum(map(self.graph.mul, left, right))
+
+    def _drift(self, nodes: Iterable[int]) -> list[int]:
+        """Time derivatives with the speeds held fixed."""
+        seeds = {self.variables.states[i]: rate for i, rate in self.variables.explicit_rates.items()}
+        return Forward(self.graph, seeds | {self.variables.time: self.graph.one})(nodes)
+
+    def _velocity_of(self, position: int, what: str) -> int:
+        g = self.graph
+        if g.support[position] & g.support_of(self.speeds):
+            raise ModelError(f"{what} depends on velocities. Write it in coordinates and time.")
+        [velocity] = self._drift([position])
+        return self._checked_row(velocity, what)
+
+    def _checked_row(self, velocity: int, what: str) -> int:
+        g = self.graph
+        speeds = g.support_of(self.speeds)
+        if not g.support[velocity] & speeds:
+            raise ModelError(f"{what} involves no coordinate. Write it in the coordinates of q.")
+        if g.support_of(gradient(g, [(velocity, g.one)], self.speeds)) & speeds:
+            raise ModelError(f"{what} is not linear in the velocities. Rewrite it so that it is.")
+        return velocity
+
+    def _add_constraints(self) -> None:
+        g = self.graph
+        for index, constraint in enumerate(self.model.constraints):
+            value = self.variables.of_state(constraint.expression, constraint.label)
+            if g.support[value] & g.support_of(self.speeds):
+                row = Row("constraint", index, self._checked_row(value, constraint.label))
+            else:
+                row = Row("constraint", index, self._velocity_of(value, constraint.label), value)
+            self.rows.append(row)
+
+    def _contacts(self) -> tuple[list[ContactLaw], list[Guard], list[Guard]]:
+        g, variables = self.graph, self.variables
+        laws, gaps, slips = [], [], []
+        for index, contact in enumerate(self.model.contacts):
+            what = f"contact {contact.name!r}"
+            gap, side = variables.of_state(contact.gap, f"the gap of {what}"), None
+            if contact.side == "initial":
+                side, self.parameter_count = self.parameter_count, self.parameter_count + 1
+                gap = g.mul(g.input("param", side, Level.PARAMETER), gap)
+            gaps.append(Guard("gap", index, gap, what))
+            self.rows.append(Row("normal", index, self._velocity_of(gap, f"The gap of {what}"), gap))
+            if contact.has_friction:
+                slip = variables.of_state(contact.slip, f"the slip of {what}")
+                slips.append(Guard("slip", index, self._checked_row(slip, f"The slip of {what}"), what))
+            laws.append(
+                ContactLaw(
+                    restitution=variables.of_state(contact.restitution, f"the restitution of {what}"),
+                    friction=variables.of_params(contact.friction, f"the friction of {what}"),
+                    armed=variables.condition(contact.when, f"`when` of {what}"),
+                    side=side,
+                )
+            )
+        self.rows += [Row("tangent", slip.owner, slip.value) for slip in slips]
+        return laws, gaps, slips
+
+    def _events(self) -> tuple[list[EventLaw], list[Guard]]:
+        variables, states, params = self.variables, self.model.state_names, self.model.param_names
+        laws, crossings = [], []
+        for index, event in enumerate(self.model.events):
+            what = f"event {event.name!r}"
+            crossings.append(Guard("event", index, variables.of_state(event.expression, what), what))
+            new = {k: variables.of_state(v, f"the reset of {what}") for k, v in event.reset.items()}
+            laws.append(
+                EventLaw(
+                    direction=event.direction,
+                    terminal=event.terminal,
+                    when=variables.condition(event.when, f"`when` of {what}"),
+                    states={states.index(k): v for k, v in new.items() if k in states},
+                    params={params.index(k): v for k, v in new.items() if k in params},
+                )
+            )
+        return laws, crossings
+
+    def _add_event_impacts(self) -> None:
+        for index, event in enumerate(self.model.events):
+            what = f"impact of event {event.name!r}"
+            if event.impact and not isinstance(self.model, (Lagrangian, Kane)):
+                raise ModelError(f"The {what} needs masses. Use a Lagrangian, or write a reset.")
+            for expression in event.impact:
+                velocity = self._velocity_of(self.variables.of_state(expression, what), f"The {what}")
+                self.rows.append(Row("impact", index, velocity))
+
+    def _add_sliding(self, held: list[int], outputs: list[int]) -> frozenset[int]:
+        """Adds a row for each switch that can slide, and blends the outputs that it enters."""
+        g, states = self.graph, self.variables.states
+        pushed = dict(zip(self.implicit, self.forces, strict=True))
+        pushed |= {i: rate for i, rate in self.rates.items() if i >= len(self.positions)}
+        found: dict[int, dict[int, int]] = {}
+        for index, switch in enumerate(held):
+            surface = g.support[g.args[switch][0]]
+            if g.data[switch] != "sign" or not surface & g.support_of(states[i] for i in pushed):
+                continue
+            jumps = sliding.jumps(g, switch, list(pushed.values())) or [g.zero] * len(pushed)
+            push = {i: jump for i, jump in zip(pushed, jumps, strict=True) if jump != g.zero}
+            if any(surface & g.support[states[i]] or i in self.implicit for i in push):
+                found[index] = push
+        # A first-order state that a multiplier pushes is solved for with the speeds.
+        for i in sorted({i for push in found.values() for i in push} & self.rates.keys()):
+            self.implicit.append(i)
+            self.momenta.append(states[i])
+            self.forces.append(self.rates.pop(i))
+        coupled = set()
+        for index, push in found.items():
+            weight = g.input("multiplier", len(self.rows))
+            sliding_now = g.input("active", len(self.rows), Level.MODE)
+            gated = tuple(g.select(sliding_now, push.get(i, g.zero), g.zero) for i in self.implicit)
+            self.rows.append(Row("sliding", index, g.args[held[index]][0], push=gated))
+            for place, output in enumerate(outputs):
+                [jump] = sliding.jumps(g, held[index], [output]) or [g.zero]
+                outputs[place] = g.add(output, g.select(sliding_now, g.mul(weight, jump), g.zero))
+            for other in found.keys() - {index}:
+                if sliding.jumps(g, held[other], gated) != [g.zero] * len(gated):
+                    coupled.add(index)
+        return frozenset(coupled)
+
+    def _start_values(self, given: Any, what: str) -> dict[int, int]:
+        return {
+            self.model.state_names.index(name): self.variables.of_params(value, f"{what}[{name!r}]")
+            for name, value in given.items()
+        }
+
+
+def _pack(tables: list[Table]) -> bytes:
+    """Each table's offset, then each table: rows, columns, the knots, and a row for each piece."""
+    blocks = []
+    for table in tables:
+        lower = np.concatenate([[-np.inf], np.zeros(len(table.x))])
+        upper = np.concatenate([[0], np.diff(table.x), [np.inf]])
+        pieces = np.column_stack([table.origins, lower, upper, table.pieces])
+        blocks.append(np.concatenate([[len(table.x), pieces.shape[1]], table.x, pieces.ravel()]))
+    offsets = len(blocks) + np.cumsum([0] + [len(block) for block in blocks])[:-1]
+    return np.concatenate([offsets, *blocks]).astype(np.float64).tobytes()
+
+
+def _describe(
+    model: Model, guards: list[Guard], laws: list[ContactLaw], implicit: list[int], scene: Any
+) -> dict[str, Any]:
+    """The names and labels that the runtime needs, as JSON."""
+    states = model.state_names
+    return {
+        "names": {
+            "model": model.name,
+            "states": states,
+            "rates": model.rate_names,
+            "coordinates": len(model.q),
+            "params": model.param_names,
+            "defaults": tuple(model.params.values()),
+            "derived": tuple(map(name_of, model.derived)),
+            "contacts": tuple(contact.name for contact in model.contacts),
+            "events": tuple(event.name for event in model.events),
+        },
+        "kind": next(k.__name__ for k in (Lagrangian, Linkage, Kane, Model) if isinstance(model, k)),
+        "outputs": tuple(model.outputs),
+        "implicit": implicit,
+        "constraints": [
+            {
+                "label": row.label,
+                "name": row.name,
+                "driven": None if row.driven is None else name_of(row.driven),
+            }
+            for row in model.constraints
+        ],
+        "guards": [guard.label for guard in guards],
+        "sided": [index for index, law in enumerate(laws) if law.side is not None],
+        "scene": scene,
+    }

@@ -1,0 +1,64 @@
+"""A model's variables as graph inputs, and what each kind of expression may depend on."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from modelgen.derive.lowering import Lowering
+from modelgen.errors import ModelError
+from modelgen.graph.core import Graph, Level
+from modelgen.model.base import Model
+from modelgen.model.expressions import name_of
+from modelgen.model.kinds import Kane
+
+
+class Variables:
+    def __init__(self, graph: Graph, model: Model) -> None:
+        g = self._graph = graph
+        self._model = model
+        count, positions = len(model.states), len(model.q)
+        self.time = g.input("time")
+        self.states = [g.input("state", index) for index in range(count)]
+        self._rates = [g.input("rate", index) for index in range(count)]
+        if not isinstance(model, Kane):
+            self._rates[:positions] = self.states[positions : 2 * positions]
+        known = dict(zip(model.states, self.states, strict=True)) | {model.time: self.time}
+        known |= {p: g.input("param", i, Level.PARAMETER) for i, p in enumerate(model.params)}
+        rate_of = dict(zip(self.states, self._rates, strict=True)) | {self.time: g.one}
+        self.lower = Lowering(g, known, rate_of)
+        for symbol, expression in model.derived.items():
+            known[symbol] = self.lower(expression, f"parameter {name_of(symbol)!r}")
+
+        self.explicit_rates: dict[int, int] = {}
+        if isinstance(model, Kane):
+            given = dict(enumerate(model.kinematics))
+        else:
+            self.explicit_rates = dict(enumerate(self._rates[:positions]))
+            given = dict(enumerate(model.odes.values(), start=2 * positions))
+        for index, rate in given.items():
+            where = f"the rate of {model.state_names[index]!r}"
+            self.explicit_rates[index] = self.of_state(rate, where)
+
+    def of_state(self, expression: sp.Basic, where: str) -> int:
+        """Lowers an expression in time, parameters and states."""
+        g = self._graph
+        node = self.lower(expression, where)
+        used = [n for n in g.below([node]) if g.op[n] == "input" and g.data[n][0] == "rate"]
+        for index in (g.data[rate][1] for rate in used):
+            if index not in self.explicit_rates:
+                raise ModelError(
+                    f"In {where}: {self._model.rate_names[index]!r} is not known yet. Only outputs "
+                    "may use accelerations; put an inertial force into the kinetic energy."
+                )
+        if used:
+            [node] = g.substitute([node], {n: self.explicit_rates[g.data[n][1]] for n in used})
+        return node
+
+    def of_params(self, expression: sp.Basic, where: str) -> int:
+        node = self.lower(expression, where)
+        if self._graph.level[node] > Level.PARAMETER:
+            raise ModelError(f"In {where}: only numbers and parameters may appear, not time or states.")
+        return node
+
+    def condition(self, condition: sp.Basic | None, where: str) -> int:
+        return self._graph.one if condition is None else self.of_state(condition, where)
