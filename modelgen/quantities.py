@@ -1,4 +1,4 @@
-"""Finding a run's quantities by name, and arranging them for a plot."""
+"""Finding a run's quantities by name."""
 
 from __future__ import annotations
 
@@ -42,11 +42,11 @@ def look_up(key: Any, choices: Mapping[str, Value], what: str) -> Value:
 
 
 def is_group(value: Any) -> bool:
-    """Whether this is several quantities: a list, a dict, a Matrix of coordinates and so on."""
+    """Whether this is several quantities: a list, a tuple, a Matrix of coordinates and so on."""
     several = hasattr(value, "__iter__") or getattr(value, "is_Matrix", False)
-    return bool(several) and not isinstance(value, str)
+    return bool(several) and not isinstance(value, (str, Mapping))
 
 
 def listed(value: Any) -> Sequence[Any]:
     """One quantity or several, as several. A dict of arrays stays in one piece."""
-    return list(value) if is_group(value) and not isinstance(value, Mapping) else [value]
+    return list(value) if is_group(value) else [value]

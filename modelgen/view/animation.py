@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # By suffix: frames a second, and the most frames. That is 30 s, 2 minutes and 1 minute of play.
 _FORMATS = {".gif": (25, 751), ".mp4": (30, 3601), ".html": (50, 3001), ".htm": (50, 3001)}
-_GIF_FPS = 50  # browsers slow a faster GIF down
 _TRACE_RATE = 100  # points for a second of play
 _MAX_FPS, _MAX_FRAMES, _SIZES = 240, 100_000, (64, 2048)
 
@@ -101,11 +100,10 @@ def animate(
         raise ModelError(_NO_SCENE.format(footage.title))
     suffix = ".html" if path is None else _checked_suffix(as_path(path))
     usual_fps, usual_limit = _FORMATS[suffix]
-    fastest = _GIF_FPS if suffix == ".gif" else _MAX_FPS
     size = round(_within(size, "size", *_SIZES))
     plan = timing.schedule(
         *_span(footage.t, t_span),
-        fps=min(_within(usual_fps if fps is None else fps, "fps", 0.1, _MAX_FPS), fastest),
+        fps=_within(usual_fps if fps is None else fps, "fps", 0.1, _MAX_FPS),
         speed=None if speed is None else _within(speed, "speed", 1e-100, 1e100),
         limit=int(
             _within(usual_limit if max_frames is None else max_frames, "max_frames", 2, _MAX_FRAMES)

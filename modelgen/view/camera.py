@@ -13,9 +13,11 @@ from modelgen.view.shapes import Shape
 
 Array = NDArray[np.float64]
 
-# The camera follows once the whole motion is this many times the size of the system.
-_ROAMING_FREE, _ROAMING_GROUNDED = 1.5, 6.0
-_MARGIN, _FOLLOWING_MARGIN = 1.2, 1.35
+# The camera follows once the motion covers this many times the size of the system. It waits
+# longer where the motion itself is the thing to see: along the ground or a trace, or of one body.
+_FOLLOW_SOON, _FOLLOW_LATE = 1.5, 8.0
+_MARGIN = 0.2  # of the picture's content, shared between both sides
+_LEEWAY = 0.15  # of the system's size, within which a following camera need not move
 _NARROWEST = 0.5  # a picture's short side over its long one
 _STEADYING = 12  # frames on each side that the camera's path is averaged over
 
@@ -49,18 +51,18 @@ def aim(shapes: Sequence[Shape], size: int, follow: bool | None) -> Camera:
     whole = np.ptp(everything, axis=0)
     travel = high.max(axis=0) - low.min(axis=0)
     if follow is None:
-        grounded = any(shape.direction is not None for shape in shapes)
-        grounded |= bool((np.ptp(points, axis=0) == 0).all(axis=1).any())
-        follows = travel > system.max() * (_ROAMING_GROUNDED if grounded else _ROAMING_FREE)
+        late = len(shapes) == 1 or any(s.kind in ("ground", "slider", "trace") for s in shapes)
+        pinned = (np.ptp(points, axis=0) == 0).all(axis=1).any()
+        follows = travel > system.max() * (_FOLLOW_LATE if late or pinned else _FOLLOW_SOON)
     else:
         follows = np.full(2, bool(follow))
     follows &= system.max() > 0  # a lone point has no size to fill the picture with
 
-    span = np.where(follows, _FOLLOWING_MARGIN * system.max(), _MARGIN * whole)
+    content = np.where(follows, (1 + _LEEWAY) * system.max(), whole)
+    span = content + _MARGIN * content.max()
     longest = span.max() or 1.0
     width, height = (2 * math.ceil(size / 2 * max(s / longest, _NARROWEST)) for s in span)
-    slack = span / _MARGIN**0.5 / 2
-    moving = np.clip(_steadied((low + high) / 2), high - slack, low + slack)
+    moving = np.clip(_steadied((low + high) / 2), high - content / 2, low + content / 2)
     still = everything.min(axis=0) + whole / 2
     return Camera(np.where(follows, moving, still), float(size / longest), width, height)
 

@@ -115,4 +115,4 @@ def _given(name: str, values: Any, count: int) -> Series:
     array = np.asarray(values)
     if array.shape != (count,) or array.dtype.kind not in "biuf":
         raise ModelError(f"To plot {name!r}, give a number for each of the {count} samples.")
-    return Series(name, array)
+    return Series(name, array.astype(np.float64))

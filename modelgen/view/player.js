@@ -84,7 +84,9 @@ function show(frame) {
 
   context.fillStyle = style.faint;
   context.textAlign = "left";
-  for (const [x, label] of columns) context.fillText(label, x + 3, height - 4);
+  for (const [x, label] of columns) {
+    if (x + 3 + context.measureText(label).width <= width) context.fillText(label, x + 3, height - 4);
+  }
   for (const [y, label] of rows) if (y > 2 * fontSize) context.fillText(label, 3, height - y - 4);
   context.fillStyle = style.ink;
   context.textAlign = "right";

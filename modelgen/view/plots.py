@@ -65,6 +65,8 @@ def plot(
         _add_legend(axis, drawn if index == 0 else [], outside=ax is None)
         if ax is not None or axis is axes[-1]:
             axis.set_xlabel(_literal(x.label))
+    if ax is None:
+        figure.align_ylabels()
     if title is not None:
         axes[0].set_title(_literal(title))
     figure = axes[0].figure.figure  # the whole figure, if the axes are in a subfigure
@@ -127,6 +129,8 @@ def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) 
         (line,) = axis.plot(x.shown(x.values), series.shown(series.values), linewidth=1.2)
         if index >= colours:
             line.set_linestyle(_DASHES[index // colours % len(_DASHES)])  # type: ignore[arg-type]
+        elif any(_coincide(series, earlier) for earlier in panel.series[:index]):
+            line.set_linestyle((0, (4, 4)))
         if len(x.values) == 1:
             line.set_marker("o")
         line.set(**{"label": _literal(series.label), **style})
@@ -137,6 +141,13 @@ def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) 
     axis.grid(alpha=0.25)
     if x.in_degrees:
         axis.locator_params(axis="x", steps=[1, 1.5, 3, 4.5, 9, 10])  # ticks at 45, 90, ...
+
+
+def _coincide(a: Series, b: Series) -> bool:
+    """Whether one curve would hide the other."""
+    if not len(a.values):
+        return False
+    return bool(np.allclose(a.values, b.values, rtol=0, atol=1e-3 * np.ptp(a.values)))
 
 
 def _draw_marks(axis: Axes, x: Series, panel: Panel, marks: Marks, colour: str) -> Any:

@@ -46,7 +46,8 @@ class Painter:
 
         image = Image.fromarray(pixels).convert("RGB")
         for x, label in columns:
-            image.paste(FAINT, (x + 3, height - FONT_SIZE - 4), self._lettering(label))
+            if x + 3 + self._lettering(label).width <= width:  # 0.15 must not read as 0.1
+                image.paste(FAINT, (x + 3, height - FONT_SIZE - 4), self._lettering(label))
         for y, label in rows:
             if y > 2 * FONT_SIZE:
                 image.paste(FAINT, (3, height - y - FONT_SIZE - 4), self._lettering(label))

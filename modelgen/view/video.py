@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 import subprocess
 import tempfile
@@ -16,28 +17,36 @@ from modelgen.view.film import Film
 from modelgen.view.raster import Painter
 
 _GIF_TICK = 10  # milliseconds
+_GIF_FPS = 50  # browsers slow a faster GIF down
 _GIF_COLOURS, _PALETTE_FRAMES = 64, 4
 
 
 def write_gif(film: Film, path: Path) -> None:
     painter, count = Painter(film), len(film.times)
     # One palette for all frames is quick, does not flicker, and lets a frame keep only its changes.
-    picks = np.linspace(0, count - 1, _PALETTE_FRAMES).astype(int)
-    sheet = Image.fromarray(np.vstack([np.asarray(painter.frame(int(index))) for index in picks]))
-    palette = sheet.quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    frames = (
-        painter.frame(index).quantize(palette=palette, dither=Image.Dither.NONE)
-        for index in range(count)
-    )
+    picks = np.linspace(0, count - 1, _PALETTE_FRAMES)
+    palette = _palette([painter.frame(int(index)) for index in picks])
+    kept = range(0, count, math.ceil(film.fps / _GIF_FPS))
+    frames = (painter.frame(i).quantize(palette=palette, dither=Image.Dither.NONE) for i in kept)
     # Rounding the running total keeps real time at any frame rate.
-    ticks = np.diff(np.rint(np.arange(count + 1) * 1000 / film.fps / _GIF_TICK))
+    ticks = np.diff(np.rint(np.arange(len(kept) + 1) * kept.step * 1000 / film.fps / _GIF_TICK))
     durations = [int(tick) * _GIF_TICK for tick in ticks]
     next(frames).save(
         path, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, optimize=False
     )
 
 
-def find_ffmpeg() -> str:
+def _palette(frames: list[Image.Image]) -> Image.Image:
+    sheet = Image.fromarray(np.vstack([np.asarray(frame) for frame in frames]))
+    palette = sheet.quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    colours = np.array(palette.getpalette(), np.uint8).reshape(-1, 3)
+    # Pillow matches colours to 6 bits, and could take one of these for the white background.
+    colours[colours.min(axis=1) >= 248] = 255
+    palette.putpalette(colours.tobytes())
+    return palette
+
+
+def _find_ffmpeg() -> str:
     program = shutil.which("ffmpeg")
     if program is None:
         raise ModelError(
@@ -49,7 +58,7 @@ def find_ffmpeg() -> str:
 
 def write_mp4(film: Film, path: Path) -> None:
     painter = Painter(film)
-    command = [find_ffmpeg(), "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
+    command = [_find_ffmpeg(), "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
     command += ["-s", f"{film.camera.width}x{film.camera.height}", "-r", repr(film.fps), "-i", "-"]
     command += ["-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4", f"file:{path}"]
     # Its complaints go to a file: a full pipe would block it while we block on its input.

@@ -1,0 +1,88 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_array_equal
+
+import modelgen as mg
+from tests.handmade import assert_same_run, ball_run
+
+
+def test_names_and_sympy_objects_find_the_same_quantities():
+    run, y = ball_run(), mg.coordinates("y")
+    assert_array_equal([run[y], run[y.diff(mg.t)]], run.y)
+    assert_array_equal(run[y.diff(mg.t, 2)], -2)
+    assert_array_equal(run[sp.Symbol("third")], run["y"] / 3)
+    assert_array_equal(run["guide"], run.constraint_forces[0])
+    assert run["energy"] == pytest.approx(2)
+    assert run.keys() == ("t", "y", "y_dot", "y_ddot", "third", "guide", "energy")
+
+
+@pytest.mark.parametrize("caught", [mg.ModelError, KeyError])
+def test_an_unknown_name_lists_the_choices(caught):
+    with pytest.raises(caught) as error:
+        ball_run()["ydot"]
+    assert str(error.value).startswith("The run has no quantity 'ydot'. Did you mean 'y_dot'?")
+    assert "'third', 'guide', 'energy'" in str(error.value)
+
+
+def test_a_parameter_or_an_expression_is_sent_to_the_right_place():
+    with pytest.raises(mg.ModelError, match=r"run.params\['g'\]"):
+        ball_run()["g"]
+    with pytest.raises(mg.ModelError, match="outputs"):
+        ball_run()[2 * mg.coordinates("y")]
+
+
+def test_in_is_true_only_for_what_can_be_looked_up():
+    run = ball_run(energy=None)
+    assert "y_ddot" in run and mg.coordinates("y") in run
+    assert not any(name in run for name in ("energy", "g", "floor", None, 0))
+
+
+def test_repr_is_one_short_line():
+    assert repr(ball_run()) == "<Result 'ball': 41 samples from t = 0 to 4, 2 events>"
+    assert repr(ball_run(samples=0, success=False)).endswith("0 samples, 2 events, failed>")
+    assert repr(ball_run().events) == "<EventLog: 2 impact>"
+
+
+def test_sensitivity_is_by_state_then_name():
+    run = ball_run()
+    assert_array_equal(run.sensitivity("y_dot", sp.Symbol("g")), -run.t)
+    with pytest.raises(mg.ModelError, match="'e'.*It has: 'g'"):
+        run.sensitivity("y", "e")
+    with pytest.raises(mg.ModelError, match=r"sensitivities=\['e'\]"):
+        ball_run(sensitivities={}).sensitivity("y", "e")
+
+
+def test_an_error_pickles_with_its_run():
+    run = ball_run()
+    error = pickle.loads(pickle.dumps(mg.SimulationError("stuck", run)))
+    assert str(error) == "stuck"
+    assert_same_run(error.result, run)
+    assert error.result.resample is None and run.resample is not None
+
+
+def test_a_data_frame_has_a_row_for_each_sample():
+    run = ball_run()
+    assert list(run.to_pandas()) == ["t", "y", "y_dot", "third"]
+    assert_array_equal(run.to_pandas().to_numpy().T, np.vstack([run.t, run.y, run["third"]]))
+    assert list(run.to_pandas("energy", ["guide", "y"])) == ["t", "energy", "guide", "y"]
+
+
+def test_without_pandas_the_error_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(mg.ModelError, match="pip install pandas"):
+        ball_run().to_pandas()
+
+
+def test_a_saved_run_loads_and_plays_with_numpy_alone(tmp_path):
+    ball_run().save(tmp_path / "run.npz")
+    script = (
+        "import sys, modelgen as mg; mg.Result.load(sys.argv[1]).animate().to_html();"
+        "print([name for name in ('sympy', 'scipy', 'matplotlib') if name in sys.modules])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "run.npz"])
+    assert printed.strip() == b"[]"
