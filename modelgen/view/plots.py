@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,6 +30,12 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        # A notebook learns to show figures only once pyplot has made one.
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
     def _repr_html_(self) -> Any:
         # A notebook shows a cell's value and then every open figure: this one would come twice.
         if self.canvas.manager is not None and "inline" in matplotlib.get_backend():
