@@ -12,7 +12,7 @@ from modelgen.model.bodies import Body, Particle
 from modelgen.model.events import Contact
 from modelgen.model.expressions import as_expression
 from modelgen.model.frames import Frame
-from modelgen.model.geometry import Pose, Vector, Z, add, dot, in_space
+from modelgen.model.geometry import Pose, Vector, Z, dot, in_space, is_zero
 from modelgen.model.rates import TimeDerivative
 from modelgen.model.shapes import Circle, Wall
 
@@ -109,17 +109,20 @@ def _tips(body: Body | Particle, frame: Frame | None, rate: TimeDerivative) -> l
     tips = []
     for corner, vertex in zip(body.shape.corner_names, body.shape.vertices, strict=True):
         x, y, _ = pose.rotation(in_space(vertex))
-        tips.append(_Tip(corner, add(centre, (x, y)), add(velocity, (-y * spin, x * spin))))
+        place = (_sum(centre[0], x), _sum(centre[1], y))
+        speed = (_sum(velocity[0], -y * spin), _sum(velocity[1], x * spin))
+        tips.append(_Tip(corner, place, speed))
     return tips
 
 
 def _slip(tip: _Tip, normal: Vector) -> sp.Expr:
     """Along the normal turned clockwise: to the right, on a floor."""
-    return dot((normal[1], -normal[0]), tip.velocity) + tip.radius * tip.spin
+    return _sum(tip.radius * tip.spin, *_projected((normal[1], -normal[0]), tip.velocity))
 
 
 def _on_wall(tip: _Tip, wall: Wall) -> _Touch:
-    gap = dot(wall.normal, tip.centre) + wall.offset - tip.radius
+    fixed = sp.Add.make_args(wall.offset - tip.radius)
+    gap = _sum(*fixed, *_projected(wall.normal, tip.centre))
     return _Touch(tip.name, wall.name, gap, _slip(tip, wall.normal))
 
 
@@ -131,6 +134,21 @@ def _on_rim(tip: _Tip, radius: sp.Expr, body: str) -> _Touch:
     # value and gradient at the rim, so impulses and forces are the same.
     gap = (reach**2 - dot(tip.centre, tip.centre)) / (2 * reach)
     return _Touch(tip.name, "", gap, _slip(tip, tuple(-x / reach for x in tip.centre)))
+
+
+def _sum(*terms: sp.Expr) -> sp.Expr:
+    """A sum that keeps inner sums whole. SymPy would merge them, and contacts could share none."""
+    kept = [term for term in terms if not is_zero(term)]
+    return sp.Add(*kept, evaluate=not any(term.as_coeff_Mul()[1].is_Add for term in kept))
+
+
+def _projected(direction: Vector, vector: Vector) -> list[sp.Expr]:
+    """The terms of a dot product, with no number multiplied into a sum."""
+    return [
+        sp.Mul(weight, part, evaluate=weight is sp.S.One or not (weight.is_Number and part.is_Add))
+        for weight, part in zip(direction, vector, strict=True)
+        if not is_zero(weight)
+    ]
 
 
 def _contacts(

@@ -113,6 +113,12 @@ def test_a_boxs_gaps_need_two_angles_and_no_division():
     assert not gaps.atoms(sp.Pow)
 
 
+def test_opposite_walls_share_a_corners_coordinate():
+    bottom, _, top, _ = mg.inside(*pair(mg.Rectangle(1, 1), mg.Rectangle(5, 5)))[:4]
+    (height,) = [term for term in bottom.gap.args if term.has(y)]
+    assert height.has(a) and height in sp.preorder_traversal(top.gap)
+
+
 def test_names_say_what_touches_what():
     body, box = pair(mg.Rectangle(1, 1), mg.Rectangle(5, 5))
     assert mg.inside(body, box)[1].name == "body.bottom_left:box.right"
