@@ -1,7 +1,6 @@
 """Builds the C runtime, and the C of the shim that every model's extension shares."""
 
 from glob import glob
-from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
@@ -35,7 +34,5 @@ runtime = Extension(
 
 setup(
     cmdclass={"build_py": BuildWithShim},
-    ext_modules=cythonize([runtime], build_dir="build", language_level=3)
-    if Path(runtime.sources[0]).exists()
-    else [],
+    ext_modules=cythonize([runtime], build_dir="build", language_level=3),
 )
