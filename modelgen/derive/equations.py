@@ -32,7 +32,7 @@ class Guard:
     value: int
     label: str
     bounds: tuple[int, int] | None = None  # of a stair
-    saturation: float = 0
+    setting: float = 0  # a saturation's level; the sign that makes a root's base positive
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def function_guards(
     number = {switch: index for index, switch in enumerate(held)}
     labels = [origins.get(switch, "a switch") for switch in held]
     # A series carries a root on below zero, as if sqrt(x**2) were x; so its value is watched.
-    root_guards = {}
+    root_guards, sides = {}, {}
     for node in nodes:
         if g.op[node] == "pow" and len(g.args[node]) == 3:
             base, _, mode = g.args[node]
@@ -31,11 +31,12 @@ def function_guards(
                 first = min(n for n in nodes if g.op[n] == "pow" and g.args[n][::2] == (base, mode))
                 value = g.select(g.compare(mode, ">"), first, g.one)
                 root_guards[index] = Guard("root", index, value, labels[index])
+                sides[index] = -1 if g.unsigned(mode)[0] else 1
     guards = []
     for index, switch in enumerate(held):
         value, bounds = switches.watched(g, switch)
         kind = "stair" if bounds else "base" if index in root_guards else "sign"
-        guards.append(Guard(kind, index, value, labels[index], bounds))
+        guards.append(Guard(kind, index, value, labels[index], bounds, sides.get(index, 0)))
     saturations: dict[int, float] = {}
     for node in nodes:
         level = FUNCTIONS[g.op[node]].saturation if g.op[node] in FUNCTIONS else None
@@ -44,6 +45,6 @@ def function_guards(
             saturations[argument] = min(level, saturations.get(argument, level))
     guards += root_guards.values()
     return guards + [
-        Guard("saturation", 0, argument, "an exponential", saturation=level)
+        Guard("saturation", 0, argument, "an exponential", setting=level)
         for argument, level in saturations.items()
     ]

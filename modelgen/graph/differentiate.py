@@ -44,9 +44,12 @@ class Forward:
 
     def __call__(self, roots: Iterable[int]) -> list[int]:
         g, found, roots = self.graph, self._found, list(roots)
-        for node in g.below(roots, lambda n: g.support[n] & self._support and n not in found):
+        for node in g.below(roots, lambda n: n not in found and self.reaches(n)):
             found[node] = self.rule(node)
         return [self.of(root) for root in roots]
+
+    def reaches(self, node: int) -> bool:
+        return bool(self.graph.support[node] & self._support)
 
     def of(self, node: int) -> int:
         return self._found.get(node, self.graph.zero)

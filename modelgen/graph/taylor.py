@@ -6,7 +6,7 @@ functions have the same form. The sums use earlier orders only, so they enter as
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from modelgen.graph.core import Graph, Level
@@ -47,15 +47,15 @@ class Coefficients(Forward):
         self._sums, self._late = sums, late
         self._one_over_k = graph.input("one_over_k", 0, Level.INNER)
 
-    def operands(self, roots: Iterable[int] = ()) -> list[tuple[int, int]]:
-        """What each convolution must remember of this order, after all that the roots need."""
+    def operands(self, lagging: Forward) -> list[tuple[int, int]]:
+        """What each convolution must remember of this order."""
         g = self.graph
-        self(roots)
         k = g.input("k", 0, Level.INNER)
         kept: list[tuple[int, int]] = []
         while pending := list(self._sums.numbers)[len(kept) :]:  # slopes bring their own sums
             for each in pending:
-                left, right = self([each.left, each.right])
+                [left] = self([each.left])
+                [right] = (lagging if lagging.reaches(each.right) else self)([each.right])
                 kept.append((g.mul(k, left) if each.weighted else left, right))
         return kept
 
@@ -95,5 +95,5 @@ class LaggingCoefficients(Forward):
         g = self.graph
         if g.op[node] != "mul":
             return super().rule(node)
-        plain, linear = sorted(g.args[node], key=lambda arg: bool(g.support[arg] & self._support))
+        plain, linear = sorted(g.args[node], key=self.reaches)
         return g.add(self._sums(plain, linear), g.mul(plain, self.of(linear)))

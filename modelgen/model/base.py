@@ -56,6 +56,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}: {', '.join(self.state_names)}>"
 
+    def _repr_latex_(self) -> str | None:
+        from modelgen.equations import for_notebook
+
+        return for_notebook(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from modelgen.model.base import quoted
 from modelgen.model.kinds import Linkage
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion
-from modelgen.reference.symbols import jacobian
+from modelgen.reference.symbols import Numeric, jacobian
 from modelgen.runtime.backend import Array
 
 SATISFIED = 1e-9  # of a row's slope times the size of the state
@@ -110,10 +111,29 @@ class Constraints:
         self.observe(t, y if self._broken(t, nearest, p) else nearest, p, ranks)
         return ranks.velocities
 
+    def directions(self, t: float, y: Array, p: Array) -> Array:
+        """Columns along which `rhs` has one slope: redundant rows leave it open off them."""
+        if not self._rows:
+            return np.eye(len(y))
+        inertia = self._motion.inertia(t, y, p)
+        if inertia.free.shape[1] == inertia.G.shape[1] - len(self._rows):
+            return np.eye(len(y))
+        return Rank().split(self._slopes(t, y, p).reshape(-1, len(y)))[1]
+
+    @cached_property
+    def _slopes(self) -> Numeric:
+        motion = self._motion
+        rows = [*motion.constraints, *motion.velocity_rows]
+        return motion.symbols.numeric(jacobian(rows, motion.symbols.y))
+
     def locked(self, t: float, y: Array, cause: str) -> SimulationError:
         names = self._model.state_names
         driven = [self._model.q.index(row.driven) for row in self._rows if row.driven is not None]
         where = "".join(f", with {names[index]!r} = {y[index]:.9g}" for index in driven)
+        if not driven:
+            return SimulationError(
+                f"At t = {t:.9g} {cause}. Check that the constraints still agree with each other."
+            )
         return SimulationError(
             f"The mechanism locks in a toggle position at t = {t:.9g}{where}: {cause}. "
             "End the run before it, drive another coordinate, or change the lengths."
@@ -179,6 +199,7 @@ class Constraints:
 
 
 def _satisfied(residual: Array, G: Array, x: Array) -> NDArray[np.bool_]:
-    slopes = np.abs(G).sum(axis=1)
-    slopes += 1e-4 * slopes.max(initial=0)  # a row's own slope vanishes at a singular position
-    return np.abs(residual) <= SATISFIED * slopes * (np.abs(x).max() + 1e-3)
+    slopes, size = np.abs(G).sum(axis=1), np.abs(x).max()
+    # A row's own slope vanishes at a singular position, but its rounding does not.
+    rounding = 1e-13 * slopes.max(initial=0) * (1 + size)
+    return np.abs(residual) <= SATISFIED * slopes * size + rounding

@@ -13,6 +13,7 @@ from modelgen.runtime.backend import Array
 
 # A value counts as zero if changing the state and the parameters by this much could make it so.
 RELATIVE, ABSOLUTE = 1e-13, 1e-14
+GLANCE = 1e-8
 
 
 def rounding(function: Numeric, t: float, y: Array, p: Array) -> Array:
@@ -43,7 +44,9 @@ class Guards:
         self.labels = [f"the gap of contact {contact.name!r}" for contact in model.contacts]
         self.labels += [f"event {event.name!r}" for event in model.events]
         self.values = motion.function(expressions)
-        self.rates = motion.function([0 if s.has_rates([x]) else s.rate(x) for x in expressions])
+        self._motion = motion
+        self._in_rates = np.array([s.has_rates([x]) for x in expressions], dtype=bool)
+        self._rates = motion.function([0 if s.has_rates([x]) else s.rate(x) for x in expressions])
         conditions = [item.when for item in model.contacts + model.events]
         conditions += [None] * len(motion.switches)
         self._when = motion.function([sp.true if c is None else s.convert(c) for c in conditions])
@@ -56,8 +59,12 @@ class Guards:
 
     def headings(self, t: float, y: Array, p: Array) -> Array:
         """The sign of each rate, or 0 where that is rounding."""
-        rates = self.rates(t, y, p)
-        return np.where(np.abs(rates) > rounding(self.rates, t, y, p), np.sign(rates), 0)
+        rates = self._rates(t, y, p)
+        signs = np.where(np.abs(rates) > rounding(self._rates, t, y, p), np.sign(rates), 0)
+        if self._in_rates.any():  # the rate of an acceleration is not derived, so look ahead
+            ahead = self.values(t + GLANCE, y + GLANCE * self._motion.rates(t, y, p), p)
+            signs[self._in_rates] = np.sign(ahead - self.values(t, y, p))[self._in_rates]
+        return signs
 
     def apply(self, t: float, y: Array, p: Array) -> Array:
         """Whether each one's condition holds."""

@@ -1,0 +1,160 @@
+"""The kernels that evaluate a model at one instant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from modelgen.emit.context import Context, padded
+from modelgen.emit.mass import Inverse
+from modelgen.graph.core import Level
+from modelgen.graph.differentiate import ErrorBound, Forward, gradient
+
+
+def constants(context: Context) -> str:
+    block = context.block(first=True)
+    for node, slot in context.constants.slots.items():
+        block.assign(f"c[{slot}]", node)
+    return block.function(
+        "What depends on the parameters alone.", "void mg_model_constants(mg_work *w)"
+    )
+
+
+def start(context: Context) -> str:
+    equations, block = context.equations, context.block()
+    for array, nodes in (("initial", equations.initial), ("guess", equations.guess)):
+        for index, node in nodes.items():
+            block.assign(f"{array}[{index}]", node)
+    for index, contact in enumerate(equations.contacts):
+        block.assign(f"friction[{index}]", contact.friction)
+    return block.function(
+        "The start values and guesses that the model gives, and its coefficients of friction.",
+        "void mg_model_start(mg_work *w, mg_real *initial, mg_real *guess, mg_real *friction)",
+    )
+
+
+def value_targets(context: Context, inverse: Inverse | None) -> list[tuple[str, int]]:
+    """What `values` writes besides the nodes that other kernels ask for."""
+    equations = context.equations
+    targets = [(f"w->guard[{i}]", guard.value) for i, guard in enumerate(context.free_guards)]
+    targets += [(f"w->armed[{i}]", contact.armed) for i, contact in enumerate(equations.contacts)]
+    return targets + [(f"w->margin[{i}]", m) for i, m in enumerate(inverse.margins if inverse else ())]
+
+
+def values(context: Context, inverse: Inverse | None) -> str:
+    equations, block = context.equations, context.block(stored=lambda node: False)
+    block.held = {switch: index for index, switch in enumerate(equations.switches)}
+    targets = value_targets(context, inverse)
+    targets += [(f"v[{slot}]", n) for n, slot in context.values.slots.items() if n in context.in_values]
+    block.batch_angles([*equations.switches, *(node for _, node in targets)])
+    for target, node in sorted(targets, key=lambda target: target[1]):
+        block.assign(target, node)
+    for switch in equations.switches:
+        block.line(f"(void){block(switch)};")
+    for index, guard in enumerate(equations.guards):
+        for side, bound in zip(("lower", "upper"), guard.bounds or (), strict=False):
+            block.line(f"w->{side}[{index}] = mg_value({block(bound)});")
+    return block.function("The forces and the guards, at order 0.", "static void values(mg_work *w)")
+
+
+def guard_errors(context: Context) -> str:
+    g, equations, block = context.graph, context.equations, context.block()
+    inputs = [*equations.states, equations.time]
+    bound = ErrorBound(g, {node: g.input("error", index) for index, node in enumerate(inputs)})
+    for index, error in enumerate(bound(guard.value for guard in context.free_guards)):
+        block.assign(f"errors[{index}]", error)
+    return block.function(
+        "How far the given errors in the states and in time can move each guard.",
+        "static void guard_errors(mg_work *w, const mg_real *restrict given, mg_real *restrict errors)",
+    )
+
+
+def rows(context: Context, kept: Iterable[int]) -> str:
+    """`kept` is what the held series needs beyond `values`."""
+    g, equations, block = context.graph, context.equations, context.block()
+    positions = equations.states[: equations.coordinates]
+
+    def write_row(array: str, row: int, entries: list[int] | tuple[int, ...]) -> None:
+        for column, entry in enumerate(entries):
+            if entry != g.zero:
+                block.assign(f"{array}[{row * padded(len(entries)) + column}]", entry)
+
+    if equations.rows:
+        block.line("mg_real *restrict G = w->gradient, *restrict velocity = w->velocity;")
+    for node in kept:
+        block.assign(context.values(node), node)
+    for index, row in enumerate(equations.rows):
+        block.assign(f"velocity[{index}]", row.velocity)
+        write_row("G", index, gradient(g, [(row.velocity, g.one)], context.speeds))
+        write_row("w->push", index, row.push or ())
+        if row.position is not None and row.kind == "constraint":
+            block.assign(f"w->position[{index}]", row.position)
+            if not equations.speeds_are_velocities:
+                write_row("w->position_gradient", index, gradient(g, [(row.position, g.one)], positions))
+    for index, contact in enumerate(equations.contacts):
+        block.assign(f"w->restitution[{index}]", contact.restitution)
+    for index, guard in enumerate(equations.guards):
+        if guard.kind == "slip":
+            block.assign(f"w->guard[{index}]", guard.value)
+    return block.function(
+        "The rows of constraints and contacts, from which the impact law follows.",
+        "static void rows(mg_work *w)",
+    )
+
+
+def jacobian(context: Context) -> str:
+    """Contacts' curvature is left out: only a stiff solver's Newton iteration could use it."""
+    g, equations, block = context.graph, context.equations, context.block()
+    rates = {state: g.input("rate", index) for index, state in enumerate(equations.states)}
+    rates |= {equations.states[index]: rate for index, rate in equations.rates.items()}
+    in_time = Forward(g, rates | {equations.time: g.one})
+    pushes = context.constraint_forces(context.constraint_count)
+    lacking = map(g.sub, map(g.add, equations.forces, pushes), in_time(equations.momenta))
+    by_state = equations.rates | dict(zip(equations.implicit, lacking, strict=True))
+    residuals = [by_state[index] for index in range(len(equations.states))]
+    for row in context.solved_rows:
+        is_smooth = row.kind in ("constraint", "sliding")
+        residuals.append(g.neg(in_time([row.velocity])[0]) if is_smooth else g.zero)
+    seeds = {state: g.input("seed", i, Level.INNER) for i, state in enumerate(equations.states)}
+    changes = Forward(g, seeds)(residuals)
+    block.hoist(changes)
+    block.line(f"for (int column = 0; column < {len(seeds)}; column++, out += {len(residuals)}) {{")
+    for index, change in enumerate(changes):
+        block.assign(f"out[{index}]", change)
+    block.line("}")
+    return block.function(
+        "The Jacobian by columns: of explicit rates, and of the forces that speeds and rows lack.",
+        "void mg_model_jacobian(mg_work *w, mg_real *restrict out)",
+    )
+
+
+def outputs(context: Context) -> str:
+    block = context.block()
+    for index, node in enumerate(context.equations.outputs):
+        block.assign(f"out[{index}]", node)
+    return block.function(
+        "The energy, the outputs, and the scene.",
+        "void mg_model_outputs(mg_work *w, mg_real *restrict out)",
+    )
+
+
+def event_applies(context: Context) -> str:
+    block = context.block()
+    for index, event in enumerate(context.equations.events):
+        if event.when != context.graph.one:
+            block.line(f"if (event == {index}) return mg_value({block(event.when)}) != 0;")
+    block.line("return 1;")
+    return block.function(
+        "Each event's `when`.", "int mg_model_event_applies(mg_work *w, int event)"
+    )
+
+
+def reset(context: Context) -> str:
+    block = context.block()
+    for index, event in enumerate(context.equations.events):
+        for array, changes in (("new_y", event.states), ("new_p", event.params)):
+            for slot, node in changes.items():
+                block.line(f"if (event == {index}) {array}[{slot}] = {block.value(node)};")
+    return block.function(
+        "Each event's reset.",
+        "void mg_model_reset(mg_work *w, int event, mg_real *new_y, mg_real *new_p)",
+    )

@@ -1,0 +1,119 @@
+"""The mass matrix: its kernel, and for small blocks its elimination as straight-line code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from modelgen.emit.context import Context, padded
+from modelgen.graph.core import Graph, Level
+from modelgen.graph.differentiate import Forward
+
+Entries = dict[tuple[int, int], int]
+
+_LARGEST_UNROLLED_BLOCK = 6
+# A pivot this small beside its own diagonal entry, or beside the trace, needs a closer look.
+VANISHING, NEGLIGIBLE = 1e-13, 1e-26
+
+
+@dataclass(frozen=True)
+class Inverse:
+    entries: Entries
+    margins: list[int]
+
+
+class Mass:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        g, equations = context.graph, context.equations
+        speeds = g.support_of(context.speeds)
+        seeds = {speed: g.input("column", j, Level.INNER) for j, speed in enumerate(context.speeds)}
+        self._columns = Forward(g, seeds)(equations.momenta)
+        inner = g.below(self._columns, lambda node: g.level[node] == Level.INNER)
+        self.is_constant = all(
+            g.level[arg] in (Level.INNER, Level.NUMBER, Level.PARAMETER)
+            for node in inner
+            for arg in g.args[node]
+        )
+        # A chain's matrix has n^2 entries but its momenta only O(n) nodes: run those on vectors.
+        cone = g.below(equations.momenta, lambda node: g.support[node] & speeds)
+        dense_work = sum((g.support[node] & speeds).bit_count() for node in cone)
+        small = len(context.speeds) <= _LARGEST_UNROLLED_BLOCK
+        self._entries = self._explicit_entries() if small or dense_work <= 3 * len(cone) else None
+        self.inverse = None
+        if self._entries is not None and not context.constraint_count:
+            self.inverse = _eliminate(g, self._entries, len(context.speeds))
+
+    def _explicit_entries(self) -> Entries:
+        context = self._context
+        g, equations = context.graph, context.equations
+        symmetric = equations.speeds_are_velocities and len(context.speeds) == equations.coordinates
+        entries: Entries = {}
+        for j, speed in enumerate(context.speeds):
+            rows = [i for i, p in enumerate(equations.momenta) if g.support[p] & g.support[speed]]
+            column = Forward(g, {speed: g.one})(equations.momenta[i] for i in rows)
+            for i, entry in zip(rows, column, strict=True):
+                if entry != g.zero:
+                    entries[i, j] = entries.get((j, i), entry) if symmetric else entry
+        return entries
+
+    def kernel(self) -> str:
+        context = self._context
+        block, count = context.block(), len(context.speeds)
+        if self._entries is not None:
+            for (i, j), entry in sorted(self._entries.items()):
+                block.assign(f"w->mass[{i * padded(count) + j}]", entry)
+        else:
+            block.inner_type = "mg_pack"
+            block.hoist(self._columns)
+            block.line("mg_real *restrict out = w->mass;")
+            block.line(f"for (int column = 0; column < {count}; column += MG_PACK) {{")
+            for i, row in enumerate(self._columns):
+                if row != context.graph.zero:
+                    block.assign(f"MG_AT(out + {i * padded(count)} + column)", row)
+            block.line("}")
+        return block.function("The mass matrix.", "static void mass(mg_work *w)")
+
+
+def _blocks(entries: Entries, count: int) -> list[list[int]]:
+    """The sets of speeds that are coupled to each other."""
+    group = [{index} for index in range(count)]
+    for i, j in entries:
+        if group[i] is not group[j]:
+            merged = group[i] | group[j]
+            for index in merged:
+                group[index] = merged
+    return [sorted(members) for index, members in enumerate(group) if index == min(members)]
+
+
+def _eliminate(g: Graph, entries: Entries, count: int) -> Inverse | None:
+    """Gauss-Jordan on nodes. Zeros cost nothing, and what is constant is done once a run."""
+    blocks = _blocks(entries, count)
+    if any(len(block) > _LARGEST_UNROLLED_BLOCK for block in blocks):
+        return None
+    trace = g.sum(g.size(entries.get((i, i), g.zero)) for i in range(count))
+    inverse: Entries = {}
+    margins = [g.zero] * count
+    for block in blocks:
+        a = {(i, j): entries.get((i, j), g.zero) for i in block for j in block}
+        symmetric = all(a[i, j] == a[j, i] for i, j in a)
+        done: set[int] = set()
+        # Constant pivots with few neighbours go first: they leave the least to do in each step.
+        for k in sorted(block, key=lambda k: (g.level[a[k, k]], sum(a[k, j] != g.zero for j in block))):
+            if a[k, k] == g.zero or (k, k) not in entries:
+                return None
+            least = g.add(g.scale(VANISHING, g.size(entries[k, k])), g.scale(NEGLIGIBLE, trace))
+            margins[k] = g.sub(g.size(a[k, k]), least)
+            reciprocal, others = g.div(g.one, a[k, k]), [i for i in block if i != k]
+            for j in others:
+                a[k, j] = g.mul(a[k, j], reciprocal)
+            for i in others:
+                for j in others:
+                    if symmetric and j < i:
+                        a[i, j] = a[j, i] if (i in done) == (j in done) else g.neg(a[j, i])
+                    else:
+                        a[i, j] = g.sub(a[i, j], g.mul(a[i, k], a[k, j]))
+                a[i, k] = g.neg(g.mul(a[i, k], reciprocal))
+            a[k, k] = reciprocal
+            done.add(k)
+        inverse |= a
+    return Inverse(inverse, margins)

@@ -1,0 +1,135 @@
+"""Puts a model's kernels together as C files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+from string import Template
+from typing import Any
+
+from modelgen.derive.equations import Equations
+from modelgen.emit import kernels
+from modelgen.emit.block import comment_text, literal
+from modelgen.emit.context import Context, padded
+from modelgen.emit.mass import NEGLIGIBLE, VANISHING, Mass
+from modelgen.emit.series import SeriesKernel, series_kernel
+from modelgen.graph.core import Level
+from modelgen.graph.functions import FUNCTIONS
+from modelgen.toolchain.program import Program, Unit
+
+_ABSENT = SeriesKernel("", 0, 0)
+# Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
+_HOT_LEVELS = ((20_000, "-O2"), (60_000, "-O1"))
+_COLD_LEVELS = ((1_500, "-O1"),)
+
+
+def emit(equations: Equations) -> Program:
+    context = Context(equations)
+    g, mass = context.graph, Mass(context)
+    free = _ABSENT if context.constraint_count else series_kernel(context, mass.inverse, held=False)
+    roots = [*context.values.slots, *equations.switches, *equations.forces, *equations.rates.values()]
+    roots += [node for _, node in kernels.value_targets(context, mass.inverse)]
+    context.in_values = set(g.below(roots, lambda node: g.level[node] >= Level.MODE))
+    held = series_kernel(context, None, held=True) if context.solved_rows else _ABSENT
+    for_held = [node for node in context.values.slots if node not in context.in_values]
+
+    hot = [free.text, held.text, mass.kernel(), kernels.guard_errors(context)]
+    hot.append(kernels.rows(context, for_held))
+    writers = (kernels.start, kernels.jacobian, kernels.outputs, kernels.event_applies, kernels.reset)
+    cold = [write(context) for write in writers]
+    hot.insert(0, kernels.values(context, mass.inverse))
+    cold.insert(0, kernels.constants(context))
+
+    legend = _legend(equations.description)
+    model_c = _template("model.c.in").substitute(
+        _table(context, mass, free, held), legend=legend, kernels="\n".join(filter(None, hot))
+    )
+    cold_c = _template("cold.c.in").substitute(legend=legend, kernels="\n".join(cold))
+    return Program(
+        units=(
+            Unit("model.c", model_c, _level(model_c, _HOT_LEVELS)),
+            Unit("model_cold.c", cold_c, _level(cold_c, _COLD_LEVELS)),
+        ),
+        headers=dict(_headers()),
+        description=equations.description,
+        data=equations.tables,
+    )
+
+
+def _level(text: str, levels: Iterable[tuple[int, str]]) -> str:
+    return next((flag for limit, flag in levels if text.count("\n") <= limit), "-O0")
+
+
+def _legend(description: dict[str, Any]) -> str:
+    names = description["names"]
+    lines = [f"The model {comment_text(names['model'])}, as compiled by modelgen.", ""]
+    arrays = {"y": names["states"], "p": names["params"], "guard": description["guards"]}
+    for array, labels in arrays.items():
+        lines += [f"  {array}[{index}]  {comment_text(label)}" for index, label in enumerate(labels)]
+    return "\n * ".join(lines).replace(" \n", "\n")
+
+
+def _table(context: Context, mass: Mass, free: SeriesKernel, held: SeriesKernel) -> dict[str, Any]:
+    equations = context.equations
+
+    def listed(items: Iterable[str]) -> str:
+        # C has no empty arrays.
+        return "".join(f"\n    {{{item}}}," for item in items) or "{0}"
+
+    return {
+        "states": len(equations.states),
+        "coordinates": equations.coordinates,
+        "speeds": len(context.speeds),
+        "params": equations.parameter_count,
+        "outputs": len(equations.outputs),
+        "rows": len(equations.rows),
+        "solved_rows": len(context.solved_rows),
+        "constraints": context.constraint_count,
+        "contacts": len(equations.contacts),
+        "events": len(equations.events),
+        "switches": len(equations.switches),
+        "guards": len(equations.guards),
+        "free_guards": len(context.free_guards),
+        "constant_count": len(context.constants.slots),
+        "value_count": len(context.values.slots),
+        "history_width": 2 * padded(max(free.sums, held.sums)),
+        "mass_is_constant": int(mass.is_constant),
+        "speeds_are_velocities": int(equations.speeds_are_velocities),
+        "is_linkage": int(equations.description["kind"] == "Linkage"),
+        "series_needs_inverse": int(mass.inverse is None),
+        "operations": free.operations or held.operations,
+        "free_series": "free_series" if free.text else "0",
+        "held_series": "held_series" if held.text else "0",
+        "vanishing": VANISHING,
+        "negligible": NEGLIGIBLE,
+        "speed_state": ", ".join(map(str, equations.implicit)) or "0",
+        "row_info": listed(
+            f"MG_ROW_{row.kind.upper()}, {row.owner}, {int(row.position is not None)}, "
+            f"{int(row.kind == 'sliding' and row.owner in equations.coupled_switches)}"
+            for row in equations.rows
+        ),
+        "guard_info": listed(
+            f"MG_GUARD_{guard.kind.upper()}, {guard.owner}, {literal(float(guard.setting))}"
+            for guard in equations.guards
+        ),
+        "event_info": listed(
+            f"{event.direction}, {int(event.terminal)}, {int(bool(event.states or event.params))}"
+            for event in equations.events
+        ),
+    }
+
+
+def _template(name: str) -> Template:
+    return Template((resources.files("modelgen.emit") / "templates" / name).read_text())
+
+
+@cache
+def _headers() -> dict[str, str]:
+    functions = "\n".join(f"MG_FUNCTION({name}, {f.slope_in_c})" for name, f in FUNCTIONS.items())
+    headers = {"kernels.h": _template("kernels.h.in").substitute(functions=functions)}
+    for name in ("functions.h", "vectors.h", "sincos.h"):
+        headers[name] = _template(name).template
+    for name in ("real.h", "model.h"):
+        headers[name] = (resources.files("modelgen") / "runtime" / "csrc" / name).read_text()
+    return headers

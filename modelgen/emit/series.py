@@ -1,0 +1,143 @@
+"""The Taylor kernel: one loop over the orders, whose body is the same for all of them.
+
+Order k of the explicit states follows from order k - 1 of their rates. The momenta are expanded
+with order k of the speeds left at zero; what they then lack gives the speeds through the mass
+matrix, and a second pass completes the nodes that depend on those.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from modelgen.emit.block import Block
+from modelgen.emit.context import Context, padded
+from modelgen.emit.mass import Inverse
+from modelgen.graph.core import Level
+from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
+
+
+@dataclass(frozen=True)
+class SeriesKernel:
+    text: str
+    sums: int
+    operations: int
+
+
+def series_kernel(context: Context, inverse: Inverse | None, held: bool) -> SeriesKernel:
+    """With `held`, for any set of active rows; otherwise for none."""
+    return _Writer(context, inverse, held).write()
+
+
+class _Writer:
+    def __init__(self, context: Context, inverse: Inverse | None, held: bool) -> None:
+        self.context, self.inverse, self.held = context, None if held else inverse, held
+        g = self.graph = context.graph
+        equations = self.equations = context.equations
+        self.block: Block = context.block(stored=lambda node: g.level[node] < Level.INNER)
+        self.rows = context.solved_rows if held else []
+        self.sums = Sums(g, "sum")
+        self.step = self._inner("step")
+        # Each state's rate or force at the order before is carried through the loop.
+        self.sources = equations.rates | dict(zip(equations.implicit, equations.forces, strict=True))
+        self.carried = {
+            index: g.zero if source == g.zero else self._inner("carry", index)
+            for index, source in self.sources.items()
+        }
+        self.explicit = {equations.time: self._inner("time_step")} | {
+            equations.states[index]: g.mul(self.step, self.carried[index]) for index in equations.rates
+        }
+        self.pushes = context.constraint_forces(len(self.rows))
+        self.multipliers = [g.input("multiplier", index) for index in range(len(self.rows))]
+
+    def _inner(self, kind: str, index: int = 0) -> int:
+        return self.graph.input(kind, index, Level.INNER)
+
+    def _coefficients(self, speeds: list[int]) -> Coefficients:
+        seeds = self.explicit | dict(zip(self.context.speeds, speeds, strict=True))
+        return Coefficients(self.graph, seeds, self.sums, self.graph.support_of(self.context.speeds))
+
+    def _lagging(self, multipliers: list[int]) -> LaggingCoefficients:
+        seeds = dict(zip(self.multipliers, multipliers, strict=True))
+        return LaggingCoefficients(self.graph, seeds, self.sums)
+
+    def _residuals(self) -> list[int]:
+        g, equations = self.graph, self.equations
+        without_speeds = self._coefficients([g.zero] * len(equations.implicit))
+        pushes = self._lagging([g.zero] * len(self.rows))(self.pushes)
+        momenta = without_speeds(equations.momenta)
+        return [
+            g.sub(g.mul(self.step, g.add(self.carried[index], push)), momentum)
+            for index, push, momentum in zip(equations.implicit, pushes, momenta, strict=True)
+        ] + [g.neg(velocity) for velocity in without_speeds(row.velocity for row in self.rows)]
+
+    def _solution(self, residuals: list[int]) -> list[int]:
+        g, count = self.graph, len(self.equations.implicit)
+        if self.inverse is None:
+            return [self._inner("solved", index) for index in range(count)]
+        terms: list[list[int]] = [[] for _ in range(count)]
+        for (i, j), entry in self.inverse.entries.items():
+            terms[i].append(g.mul(entry, residuals[j]))
+        return [self._tree_sum(row) for row in terms]
+
+    def _tree_sum(self, terms: list[int]) -> int:
+        """Two chains of additions, as each order waits for this sum."""
+        return self.graph.add(self.graph.sum(terms[::2]), self.graph.sum(terms[1::2]))
+
+    def write(self) -> SeriesKernel:
+        g, equations, block = self.graph, self.equations, self.block
+        residuals = self._residuals()
+        complete = self._coefficients(self._solution(residuals))
+        guards = equations.guards if self.held else self.context.free_guards
+        guard_values = complete(guard.value for guard in guards)
+        complete(self.sources.values())
+        lagging = self._lagging([self._inner("force", index) for index in range(len(self.rows))])
+        operands = complete.operands(lagging)
+
+        for index, carry in self.carried.items():
+            if carry != g.zero:
+                block.line(f"mg_real carry{index} = {block.value(self.sources[index])};")
+        block.line("for (int k = 1;; k++) {")
+        first = len(block)
+        if operands:
+            block.line(f"mg_real sum[{padded(len(operands))}] MG_ALIGNED;")
+            block.line(f"mg_convolve(w->history, {len(operands)}, k, sum);")
+            block.line(f"mg_real *restrict history = w->history + k * {2 * padded(len(operands))};")
+        if self.inverse is None:
+            self._write_solve(residuals)
+        block.line(f"mg_real *restrict state = w->y + k * {padded(len(equations.states))};")
+        for index, coefficient in enumerate(complete(equations.states)):
+            block.assign(f"state[{index}]", coefficient)
+        block.line("if (order == 0) break;")
+        stores = [(node, f"guard[{index}]") for index, node in enumerate(guard_values)]
+        if stores:
+            block.line(f"mg_real *restrict guard = w->guard + k * {padded(len(equations.guards))};")
+        for index, (left, right) in enumerate(operands):
+            stores += [(left, f"history[{index}]"), (right, f"history[{padded(len(operands)) + index}]")]
+        for node, target in sorted(stores, key=lambda store: store[0]):
+            block.assign(target, node)
+        block.line("if (k == order) break;")
+        carried = [index for index, carry in self.carried.items() if carry != g.zero]
+        for index, text in [(i, block.value(complete.of(self.sources[i]))) for i in carried]:
+            block.line(f"carry{index} = {text};")
+        block.line("}")
+        block.declare_if_used(first, "step", "unit * mg_one_over[k]")
+        block.declare_if_used(first, "time_step", "unit * (double)(k == 1)")
+        name, when = ("held", "some rows are") if self.held else ("free", "no row is")
+        text = block.function(
+            f"The right-hand side, and the Taylor series of the motion, while {when} active.",
+            f"static void {name}_series(mg_work *w, int order, mg_real unit)",
+        )
+        return SeriesKernel(text, len(operands), block.operations)
+
+    def _write_solve(self, residuals: list[int]) -> None:
+        block, count, speeds = self.block, len(residuals), len(self.equations.implicit)
+        block.line(f"mg_real residual[{count}], solved[{padded(count)}] MG_ALIGNED;")
+        for index, residual in enumerate(residuals):
+            block.assign(f"residual[{index}]", residual)
+        if not self.held:
+            block.line(f"mg_combine(w->inverse, {count}, {count}, 0, residual, solved);")
+            return
+        block.line(f"mg_combine(w->solver, {count}, w->slot_count, w->slots, residual, solved);")
+        block.line(f"mg_real *restrict force = w->force + (k - 1) * {padded(len(self.rows))};")
+        block.line("const mg_real per_step = 1 / step;")
+        block.line(f"for (int i = 0; i < {len(self.rows)}; i++) force[i] = solved[{speeds} + i] * per_step;")

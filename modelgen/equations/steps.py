@@ -1,0 +1,171 @@
+"""Expressions as lists of one-operation steps, so that no size or depth troubles SymPy."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Sequence
+
+import sympy as sp
+from sympy.core.function import Application, AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from modelgen.errors import ModelError
+from modelgen.model.expressions import is_variable, subexpressions
+
+MAX_DEPTH = 40  # of an expression that is written out
+SHORT = 30  # nodes: a step that is used once and is no larger needs no name
+
+_KNOWN = (sp.Add, sp.Mul, sp.Pow, sp.UnevaluatedExpr, Application, sp.Tuple, Boolean)
+
+
+class Steps:
+    """Each step is a symbol that stands for one operation on earlier symbols and numbers."""
+
+    def __init__(
+        self, leaf: Callable[[sp.Expr], sp.Expr], rate_of_leaf: Callable[[sp.Symbol], sp.Expr]
+    ) -> None:
+        """`leaf` gives the symbol for a model's variable, and `rate_of_leaf` its derivative."""
+        self._leaf, self._rate_of_leaf = leaf, rate_of_leaf
+        self._operation: dict[sp.Symbol, sp.Expr] = {}
+        self._symbol: dict[sp.Expr, sp.Symbol] = {}
+        self._operands: dict[sp.Symbol, list[sp.Symbol]] = {}
+        self._extent: dict[sp.Symbol, tuple[int, int]] = {}  # size and depth, written out
+        self._slopes: dict[sp.Symbol, dict[sp.Symbol, sp.Expr]] = {}
+        self._rates: dict[sp.Symbol, sp.Expr] = {}
+
+    def add(self, expression: sp.Expr) -> sp.Expr:
+        """The symbol or number that stands for an expression, of the model's or of symbols."""
+        done: dict[int, sp.Basic] = {}
+        for node in subexpressions(expression):
+            if is_variable(node):
+                done[id(node)] = node if node in self._operation else self._leaf(node)
+            elif node.is_Atom:
+                done[id(node)] = _plain(node)
+            elif isinstance(node, sp.Derivative):
+                value = done[id(node.expr)]
+                for by in map(self._leaf, node.variables):
+                    is_time = self._rate_of_leaf(by) == 1
+                    value = self.rate(value) if is_time else self.gradient(value, [by])[0]
+                done[id(node)] = value
+            elif isinstance(node, _KNOWN) and not isinstance(node, AppliedUndef):
+                operands = [done[id(operand)] for operand in node.args]
+                unwrapped = isinstance(node, sp.UnevaluatedExpr)
+                done[id(node)] = self._step(operands[0] if unwrapped else node.func(*operands))
+            else:
+                raise ModelError(
+                    f"The model uses {type(node).__name__}, which is not supported. Write it with "
+                    "elementary functions, or give its values in an mg.Table."
+                )
+        return done[id(expression)]
+
+    def gradient(self, value: sp.Expr, by: Sequence[sp.Symbol]) -> list[sp.Expr]:
+        """Partial derivatives, all in one backward sweep."""
+        shares: dict[sp.Expr, list[sp.Expr]] = defaultdict(list, {value: [sp.S.One]})
+        varying = set(by)
+        steps = self._needed([value])
+        for step in steps:
+            if not varying.isdisjoint(self._operands[step]):
+                varying.add(step)
+        for step in reversed(steps):
+            if step in varying:
+                weight = self._sum(shares[step])
+                for operand, slope in self._slopes_of(step).items():
+                    if operand in varying:
+                        shares[operand].append(self._step(weight * slope))
+        return [self._sum(shares[symbol]) for symbol in by]
+
+    def rate(self, value: sp.Expr) -> sp.Expr:
+        """The time derivative."""
+
+        def known(x: sp.Expr) -> sp.Expr:
+            return self._rates[x] if x in self._operation else self._rate_of_leaf(x)
+
+        for step in self._needed([value], self._rates):
+            slopes = self._slopes_of(step).items()
+            self._rates[step] = self._sum([self._step(slope * known(x)) for x, slope in slopes])
+        return known(value)
+
+    def written_out(self, value: sp.Expr, max_size: int) -> sp.Expr | None:
+        """The whole expression, unless it is too large or too deep."""
+        size, depth = self._extent.get(value, (1, 0))
+        if size > max_size or depth > MAX_DEPTH:
+            return None
+        whole: dict[sp.Expr, sp.Expr] = {}
+        for step in self._needed([value]):
+            whole[step] = self._operation[step].xreplace(whole)
+        return whole.get(value, value)
+
+    def listing(
+        self, values: Sequence[sp.Expr], names: Iterator[sp.Symbol]
+    ) -> tuple[dict[sp.Expr, sp.Expr], list[tuple[sp.Symbol, sp.Expr]]]:
+        """Short forms of the values, and the definitions of the names that those use."""
+        steps = self._needed(values)
+        uses = Counter([*values, *(x for step in steps for x in self._operands[step])])
+        forms: dict[sp.Expr, sp.Expr] = {}
+        definitions = []
+        for step in steps:
+            form = self._operation[step].xreplace(forms)
+            if uses[step] > 1 or (size_of(form) > SHORT and step not in values):
+                definitions.append((next(names), form))
+                form = definitions[-1][0]
+            forms[step] = form
+        return forms, definitions
+
+    def _step(self, operation: sp.Basic) -> sp.Basic:
+        if operation.is_Atom or not isinstance(operation, sp.Expr):
+            return operation
+        if operation not in self._symbol:
+            step = self._symbol[operation] = sp.Dummy(real=True)
+            self._operation[step] = operation
+            operands = list(dict.fromkeys(x for x in subexpressions(operation) if x.is_Symbol))
+            self._operands[step] = operands
+            sizes, depths = zip((1, 0), *(self._extent.get(x, (1, 0)) for x in operands), strict=True)
+            self._extent[step] = sum(sizes), 1 + max(depths)
+        return self._symbol[operation]
+
+    def _sum(self, terms: list[sp.Expr]) -> sp.Expr:
+        return self._step(sp.Add(*terms))
+
+    def _needed(self, values: Sequence[sp.Expr], known: Container[sp.Symbol] = ()) -> list[sp.Symbol]:
+        """The steps that the values rest on, earliest first."""
+        found, stack = set(), list(values)
+        while stack:
+            step = stack.pop()
+            if step in self._operation and step not in found and step not in known:
+                found.add(step)
+                stack += self._operands[step]
+        return sorted(found, key=lambda step: step.dummy_index)
+
+    def _slopes_of(self, step: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
+        if step not in self._slopes:
+            shares = defaultdict(list)
+            for term in sp.Add.make_args(self._operation[step]):
+                for operand in sp.ordered(term.free_symbols):
+                    shares[operand].append(_slope(term, operand))
+            self._slopes[step] = {x: self.add(sp.Add(*each)) for x, each in shares.items()}
+        return self._slopes[step]
+
+
+def size_of(expression: sp.Basic) -> int:
+    """The number of nodes when written out."""
+    sizes: dict[int, int] = {}
+    for node in subexpressions(expression):
+        sizes[id(node)] = 1 + sum(sizes[id(operand)] for operand in node.args)
+    return sizes[id(expression)]
+
+
+def _slope(term: sp.Expr, by: sp.Symbol) -> sp.Expr:
+    """A derivative between the jumps, so with no delta."""
+    if term == by:
+        return sp.S.One
+    if isinstance(term, (sp.sign, sp.Heaviside, sp.floor, sp.ceiling)):
+        return sp.S.Zero
+    if isinstance(term, (sp.Mod, sp.frac)):
+        a, b = (*term.args, sp.S.One)[:2]
+        return a.diff(by) - sp.floor(a / b) * b.diff(by)
+    return term.diff(by)
+
+
+def _plain(atom: sp.Basic) -> sp.Basic:
+    """0.5 as a half, so that it cancels."""
+    return sp.Rational(atom) if atom.is_Float and abs(atom) < 1e6 and (4 * atom) % 1 == 0 else atom

@@ -1,0 +1,263 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+"""The C engine's calls, with NumPy arrays for pointers. Statuses are returned, not raised."""
+
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from modelgen.runtime.engine cimport *
+
+import numpy as np
+
+cnp.import_array()
+
+ABI = MG_ABI
+FIT_ORDER = MG_FIT_ORDER
+
+
+cdef double *data(cnp.ndarray array, Py_ssize_t doubles) except? NULL:
+    """The one place where an array's size is checked before C reads or writes it."""
+    if array is None:
+        return NULL
+    if not cnp.PyArray_IS_C_CONTIGUOUS(array) or cnp.PyArray_NBYTES(array) != 8 * doubles:
+        raise ValueError(f"expected {doubles} contiguous doubles")
+    return <double *>cnp.PyArray_DATA(array)
+
+
+cdef void free_rows(object capsule) noexcept:
+    free(PyCapsule_GetPointer(capsule, NULL))
+
+
+def abi_of(entry):
+    return (<const mg_model *>PyCapsule_GetPointer(entry, "modelgen.entry")).abi
+
+
+cdef class Library:
+    """A loaded model, its tables, and the engine that runs it."""
+
+    cdef const mg_model *model
+    cdef const mg_engine *engine
+    cdef cnp.ndarray tables
+    cdef int width, type_number
+    cdef readonly object dtype, rows
+    cdef readonly int outputs, params, operations
+
+    def __init__(self, entry, bytes tables):
+        self.model = <const mg_model *>PyCapsule_GetPointer(entry, "modelgen.entry")
+        self.engine = <const mg_engine *>self.model.engine if self.model.engine else &mg_engine_table
+        self.tables = np.frombuffer(tables, dtype=np.float64).copy()
+        self.width = self.engine.doubles_per_real
+        self.dtype = np.dtype(np.float64 if self.width == 1 else np.complex128)
+        self.type_number = self.dtype.num
+        self.outputs, self.params = self.model.outputs, self.model.params
+        self.operations = self.model.operations
+        self.rows = [
+            (self.model.row[i].kind, self.model.row[i].owner) for i in range(self.model.solved_rows)
+        ]
+
+    cdef cnp.ndarray empty(self, cnp.npy_intp count):
+        return cnp.PyArray_EMPTY(1, &count, self.type_number, 0)
+
+    cdef cnp.ndarray copy(self, const double *values, cnp.npy_intp count):
+        cdef cnp.ndarray array = self.empty(count)
+        memcpy(cnp.PyArray_DATA(array), values, 8 * self.width * count)
+        return array
+
+
+cdef class Options:
+    cdef mg_options c
+    cdef cnp.ndarray atol
+
+    def __init__(self, request, *, keep_events=True, stop=(0, 0)):
+        self.atol = np.array(request.atol, dtype=np.float64)
+        self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
+        self.c.rtol, self.c.max_step = request.rtol, request.max_step
+        self.c.max_events = request.max_events
+        self.c.direction = 1 if request.t1 >= request.t0 else -1
+        self.c.until_rest, self.c.keep_steps = request.until_rest, request.dense_output
+        self.c.follows = request.method != "taylor"
+        self.c.keep_events = keep_events
+        self.c.stop_source, self.c.stop_count = stop
+
+
+cdef class Run:
+    """One workspace. It serves one thread at a time."""
+
+    cdef Library library
+    cdef const mg_engine *engine
+    cdef mg_run *run
+    cdef mg_report *report
+    cdef Py_ssize_t n, n_params  # in doubles
+    cdef object sample_arrays
+
+    def __cinit__(self, Library library, *more):
+        self.library, self.engine = library, library.engine
+        self.n, self.n_params = library.model.states * library.width, library.model.params * library.width
+        self.run = self.engine.create(library.model, <double *>cnp.PyArray_DATA(library.tables))
+        if self.run == NULL:
+            raise MemoryError("No memory is left for a run's workspace.")
+        self.report = self.engine.report_of(self.run)
+
+    def __dealloc__(self):
+        if self.run != NULL:
+            self.engine.destroy(self.run)
+
+    def start(self, double t, initial, p, Options options):
+        data(options.atol, self.library.model.states)
+        return self.engine.start(self.run, t, data(initial, self.n), data(p, self.n_params), &options.c)
+
+    def sample_into(self, cnp.ndarray t, y, rates, outputs, forces):
+        """Each array has a row for each time, and one to spare."""
+        cdef Py_ssize_t rows = len(t), width = self.library.width
+        cdef const mg_model *model = self.library.model
+        self.sample_arrays = t, y, rates, outputs, forces
+        self.report.samples = mg_samples(
+            rows - 1, 0, 1, data(t, rows), data(y, rows * self.n), data(rates, rows * self.n),
+            data(outputs, rows * width * model.outputs), data(forces, rows * width * model.solved_rows),
+        )
+
+    def advance(self, double to, long budget):
+        cdef mg_status status
+        with nogil:
+            status = self.engine.advance(self.run, to, budget)
+        return status
+
+    def set(self, y, p):
+        return self.engine.set(self.run, data(y, self.n), data(p, self.n_params))
+
+    def settle(self, double end):
+        return self.engine.settle(self.run, end)
+
+    def follow(self, double to, states):
+        return self.engine.follow(self.run, to, data(states, (MG_FIT_ORDER + 1) * self.n))
+
+    def evaluate(self, int quantity, double t, y, p, Py_ssize_t count):
+        """The status, and `count` values. A `p` of None means the run in progress."""
+        cdef cnp.ndarray out = self.library.empty(count)
+        return self.engine.evaluate(
+            self.run, <mg_quantity>quantity, t, data(y, self.n), data(p, self.n_params),
+            <double *>cnp.PyArray_DATA(out),
+        ), out
+
+    def evaluate_impact(self, double t, y, p, contacts):
+        cdef cnp.ndarray out = np.empty_like(y), listed = np.array(contacts, dtype=np.intc)
+        return self.engine.evaluate_impact(
+            self.run, t, data(y, self.n), data(p, self.n_params), <int *>cnp.PyArray_DATA(listed),
+            len(listed), data(out, self.n),
+        ), out
+
+    def take_log(self, bint steps):
+        """The log of events or of steps. The array takes over the memory, so nothing is copied."""
+        cdef mg_log *log = &self.report.step_log if steps else &self.report.event_log
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = log.count, log.width
+        if log.rows == NULL:
+            return cnp.PyArray_EMPTY(2, shape, self.library.type_number, 0)
+        cdef cnp.ndarray rows = cnp.PyArray_SimpleNewFromData(2, shape, self.library.type_number, log.rows)
+        cnp.set_array_base(rows, PyCapsule_New(log.rows, NULL, free_rows))
+        log.rows, log.count, log.capacity = NULL, 0, 0
+        return rows
+
+    @property
+    def t(self):
+        return self.report.t
+
+    @property
+    def y(self):
+        return self.library.copy(self.report.y, self.library.model.states)
+
+    @property
+    def p(self):
+        return self.library.copy(self.report.p, self.library.model.params)
+
+    @property
+    def extremes(self):
+        """The lowest and the highest value of each state so far."""
+        return [(self.report.lowest[i], self.report.highest[i]) for i in range(self.library.model.states)]
+
+    @property
+    def fault(self):
+        return self.report.culprit, self.report.amount
+
+    @property
+    def sample_count(self):
+        return self.report.samples.count
+
+    @property
+    def stats(self):
+        r = self.report
+        return {"steps": r.steps, "rejected_steps": r.rejected, "events": r.events, "order": r.order}
+
+
+cdef class RightHandSide(Run):
+    """`rhs` with nothing between SciPy and C. The GIL is held, so threads can share it."""
+
+    cdef cnp.ndarray defaults
+    cdef object parameters, general, explain
+
+    def __init__(self, library, defaults, parameters, general, explain):
+        self.defaults, self.parameters, self.general, self.explain = defaults, parameters, general, explain
+
+    def rhs(self, t, y, p=None):
+        """The rates of the state `y`, `(n,)` or `(n, k)`. `p` is an array or a dict of changes."""
+        cdef cnp.ndarray values = self.defaults
+        if p is not None and p is not self.defaults:
+            values = self.parameters(p)
+        if not (isinstance(t, (float, int)) and self.is_plain(y)):
+            return self.general(t, y, p)
+        cdef cnp.ndarray out = self.library.empty(self.n)
+        cdef mg_status status = self.engine.evaluate(
+            self.run, MG_RATES, t, <double *>cnp.PyArray_DATA(y), data(values, self.n_params),
+            <double *>cnp.PyArray_DATA(out),
+        )
+        if status != MG_OK:
+            raise self.explain(status, self.fault, t, y)
+        return out
+
+    cdef inline bint is_plain(self, y):
+        if not cnp.PyArray_CheckExact(y):
+            return False
+        cdef cnp.ndarray array = <cnp.ndarray>y
+        return (
+            cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_DIM(array, 0) == self.n
+            and cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
+        )
+
+
+cdef class Batch(Run):
+    """Many runs in a row, with no Python between them."""
+
+    def run_all(
+        self, double t0, double t1, Options options, long budget, cnp.ndarray cancelled,
+        const double[:, ::1] initial, const double[:, ::1] p, cnp.ndarray times,
+        double[:, ::1] ends, double[:, ::1] y_final, y, rates, outputs, forces,
+    ):
+        """`ends` gets each run's status, culprit, amount, time and count of events."""
+        cdef const mg_model *m = self.library.model
+        cdef Py_ssize_t i, runs = len(ends), count = len(times)
+        cdef mg_samples s = mg_samples(
+            count, 0, 0, data(times, count), data(y, runs * count * m.states),
+            data(rates, runs * count * m.states), data(outputs, runs * count * m.outputs),
+            data(forces, runs * count * m.solved_rows),
+        )
+        cdef volatile double *cancel = data(cancelled, 1)
+        cdef mg_report *r = self.report
+        cdef mg_status status
+        with nogil:
+            for i in range(runs):
+                status = self.engine.start(self.run, t0, &initial[i, 0], &p[i, 0], &options.c)
+                if status == MG_OK:
+                    r.samples = s
+                    status = MG_PAUSED
+                    while status == MG_PAUSED and not cancel[0]:
+                        status = self.engine.advance(self.run, t1, budget)
+                    memcpy(&y_final[i, 0], r.y, 8 * self.n)
+                if cancel[0]:
+                    break
+                ends[i, 0], ends[i, 1], ends[i, 2] = <int>status, r.culprit, r.amount
+                ends[i, 3], ends[i, 4] = r.t, r.events
+                s.y = s.y + count * m.states if s.y else NULL
+                s.rates = s.rates + count * m.states if s.rates else NULL
+                s.outputs = s.outputs + count * m.outputs if s.outputs else NULL
+                s.forces = s.forces + count * m.solved_rows if s.forces else NULL

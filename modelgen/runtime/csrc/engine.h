@@ -1,0 +1,127 @@
+/* The engine: runs a compiled model through its impacts and events. It needs only libm. */
+#ifndef MG_ENGINE_H
+#define MG_ENGINE_H
+
+#include "model.h"
+
+#define MG_FIT_ORDER 12 /* of the polynomials fitted to another integrator's steps */
+
+/* Where an error has a culprit or an amount, the comment says what they are. */
+typedef enum {
+    MG_OK,
+    MG_PAUSED,    /* the budget of steps is spent: call again */
+    MG_STOPPED,   /* by a terminal event; culprit: its source */
+    MG_AT_REST,
+    MG_RESTART,   /* the other integrator must start again from the report's state */
+    MG_HAND_OVER, /* a singular position is near: pass it with mg_advance */
+    MG_NO_MEMORY,
+    MG_NOT_FINITE,       /* state */
+    MG_GUARD_NOT_FINITE, /* guard */
+    MG_SINGULAR_MASS,    /* speed */
+    MG_STEP_TOO_SMALL,   /* state */
+    MG_STIFF,            /* amount: the step */
+    MG_TOO_MANY_EVENTS,
+    MG_INSIDE_WALL,      /* contact, depth */
+    MG_GAP_JUMPED,       /* contact, depth */
+    MG_BAD_RESTITUTION,  /* contact, value */
+    MG_BAD_FRICTION,     /* contact, value */
+    MG_IRREVERSIBLE,     /* source */
+    MG_POSITIONS_CONFLICT,  /* constraint, residual */
+    MG_VELOCITIES_CONFLICT, /* constraint, residual */
+    MG_UNDERDRIVEN,      /* amount: the freedoms left */
+    MG_TOGGLE,           /* constraint */
+    MG_PAINLEVE,         /* contact */
+    MG_CHATTER,          /* guard */
+    MG_ZENO,             /* guard */
+    MG_GRAZING,          /* contact */
+    MG_SIMULTANEOUS      /* contact */
+} mg_status;
+
+typedef enum { MG_IMPACT, MG_EVENT, MG_REST, MG_LIFTOFF, MG_STICK, MG_SLIP } mg_event_kind;
+
+/* A row of the event log: these, the state before, and the state after. A source is a contact's
+ * index, or the number of contacts plus an event's index. */
+enum { MG_LOG_TIME, MG_LOG_SOURCE, MG_LOG_KIND, MG_LOG_IMPULSE, MG_LOG_FRICTION, MG_LOG_STATES };
+
+typedef struct {
+    double rtol, max_step;
+    const double *atol; /* for each state */
+    long long max_events;
+    int direction; /* 1, or -1 to run backwards */
+    int until_rest, keep_events, keep_steps;
+    int stop_source, stop_count; /* stop at this occurrence of a source; a count of 0 never does */
+    int follows;                 /* whether the steps will come from mg_follow */
+} mg_options;
+
+/* The caller's arrays, with a row for each of `wanted` times and one to spare. All but `t` and `y`
+ * may be null. With `ends_with_sample`, a run that stops early writes one there, time included. */
+typedef struct {
+    long long wanted, count;
+    int ends_with_sample;
+    double *t;
+    mg_real *y, *rates, *outputs, *forces;
+} mg_samples;
+
+typedef struct {
+    mg_real *rows;
+    long long count, capacity;
+    int width;
+} mg_log;
+
+typedef struct {
+    double t;
+    mg_real *y, *p;
+    double *lowest, *highest; /* of each state so far */
+    long long steps, rejected, events;
+    int order, culprit;
+    double amount;
+    mg_samples samples; /* set by the caller after mg_start */
+    mg_log event_log;
+    mg_log step_log; /* rows of: start, unit, and the states' coefficients by order */
+} mg_report;
+
+typedef struct mg_run mg_run;
+
+typedef enum { MG_RATES, MG_JACOBIAN, MG_GAPS, MG_ENERGY, MG_MASS, MG_START_STATE } mg_quantity;
+
+/* Returns null if memory is short. `tables` must outlive the run. */
+mg_run *mg_create(const mg_model *model, const double *tables);
+void mg_destroy(mg_run *run);
+mg_report *mg_report_of(mg_run *run);
+
+/* NaN in `initial` stands for the model's own start value or guess. */
+mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p, const mg_options *options);
+/* Runs on to the time `to`, or for `budget` steps. */
+mg_status mg_advance(mg_run *run, double to, long budget);
+/* Changes the state and the parameters at the time reached. */
+mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p);
+
+/* For another integrator: mg_settle before it starts, and mg_follow after each of its steps, with
+ * the states at the MG_FIT_ORDER + 1 Chebyshev extrema from the report's time to `to`. */
+mg_status mg_settle(mg_run *run, double end);
+mg_status mg_follow(mg_run *run, double to, const mg_real *states);
+
+/* One quantity at any point. With `p`, the run is scratch space, and contacts are ignored. With a
+ * null `p`, the parameters, modes and closed contacts are those of the run in progress. */
+mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y, const mg_real *p, mg_real *out);
+/* The state after an impact at the listed contacts. The run is scratch space. */
+mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_real *p, const int *contacts, int count, mg_real *out);
+
+/* The same as pointers, since each variant has an engine of its own. */
+typedef struct mg_engine {
+    int doubles_per_real;
+    mg_run *(*create)(const mg_model *, const double *);
+    void (*destroy)(mg_run *);
+    mg_report *(*report_of)(mg_run *);
+    mg_status (*start)(mg_run *, double, const mg_real *, const mg_real *, const mg_options *);
+    mg_status (*advance)(mg_run *, double, long);
+    mg_status (*set)(mg_run *, const mg_real *, const mg_real *);
+    mg_status (*settle)(mg_run *, double);
+    mg_status (*follow)(mg_run *, double, const mg_real *);
+    mg_status (*evaluate)(mg_run *, mg_quantity, double, const mg_real *, const mg_real *, mg_real *);
+    mg_status (*evaluate_impact)(mg_run *, double, const mg_real *, const mg_real *, const int *, int, mg_real *);
+} mg_engine;
+
+extern const mg_engine mg_engine_table;
+
+#endif

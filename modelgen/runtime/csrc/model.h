@@ -1,0 +1,106 @@
+/* What a compiled model gives the engine. Any change here, or in engine.h, is a new MG_ABI. */
+#ifndef MG_MODEL_H
+#define MG_MODEL_H
+
+#include "real.h"
+
+#define MG_ABI 1
+#define MG_MAX_ORDER 30
+/* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
+#define MG_PAD(count) (((count) + 7) & ~7)
+
+/* The kernels' arguments and results at one instant. A "speed" is a state that is solved for with
+ * the mass matrix. A series is [order][padded count], in powers of (t - time) / unit. */
+typedef struct {
+    mg_wide time;
+    mg_real *y;     /* series of the states; order 0 is the input */
+    mg_real *guard; /* series of the guards */
+    mg_real *force; /* series of the rows' multipliers, to one order less */
+    mg_real *values; /* what `values` and `rows` leave for the other kernels */
+    mg_real *mass, *inverse; /* [speed][padded speeds]; `inverse` is stored by columns */
+    mg_real *margin;         /* for each speed: above zero unless the mass matrix looks singular */
+    mg_real *velocity, *position;                  /* for each row */
+    mg_real *gradient, *position_gradient, *push;  /* [row][padded speeds or coordinates] */
+    mg_real *restitution, *armed;                  /* for each contact */
+    mg_real *solver; /* a column of [speeds, multipliers] for each of `slots` */
+    int *slots, slot_count;
+    /* The rest is shared by all instants of a run. */
+    mg_real *p, *constants, *history;
+    double *mode;          /* for each switch; NaN asks the kernel to set it */
+    double *active;        /* for each row, 1 or 0 */
+    double *lower, *upper; /* for each guard: the range in which nothing happens */
+    const double *tables;
+} mg_work;
+
+typedef enum { MG_ROW_CONSTRAINT, MG_ROW_NORMAL, MG_ROW_TANGENT, MG_ROW_SLIDING, MG_ROW_IMPACT } mg_row_kind;
+
+typedef struct {
+    mg_row_kind kind;
+    int owner;     /* its constraint, contact, switch or event */
+    int holonomic; /* whether it has a position */
+    int coupled;   /* a sliding switch whose jump depends on another's */
+} mg_row_info;
+
+typedef enum {
+    MG_GUARD_GAP,
+    MG_GUARD_EVENT,
+    MG_GUARD_SIGN,       /* the operand of a comparison */
+    MG_GUARD_BASE,       /* the same, where a root is taken of it */
+    MG_GUARD_STAIR,      /* of floor, Mod or a table */
+    MG_GUARD_ROOT,       /* a root's own value */
+    MG_GUARD_SATURATION, /* the argument of exp or its like: it only ends a step */
+    MG_GUARD_SLIP
+} mg_guard_kind;
+
+/* Guards lie in this order: a gap for each contact, one for each event, one for each switch, the
+ * roots and saturations, and the slips. */
+typedef struct {
+    mg_guard_kind kind;
+    int owner;
+    double setting; /* a saturation's level; the sign that makes a root's base positive */
+} mg_guard_info;
+
+typedef struct {
+    int direction, terminal, resets;
+} mg_event_info;
+
+typedef struct {
+    int abi;
+    const void *engine; /* a variant brings its own */
+    int states, coordinates, speeds, params, outputs;
+    int rows, solved_rows; /* all of them; and without those of events' impacts */
+    int constraints, contacts, events, switches;
+    int guards, free_guards; /* all of them; and without the slips */
+    int constant_count, value_count, history_width;
+    int mass_is_constant, speeds_are_velocities, is_linkage;
+    int series_needs_inverse; /* otherwise `values` has eliminated the mass matrix itself */
+    int operations;           /* in one order of the free series */
+    const int *speed_state;   /* the state that each speed is */
+    const mg_row_info *row;
+    const mg_guard_info *guard;
+    const mg_event_info *event;
+
+    /* Each kernel needs those above it to have run, as far as it uses their results. */
+    void (*constants)(mg_work *);
+    void (*start)(mg_work *, mg_real *initial, mg_real *guess, mg_real *friction);
+    void (*values)(mg_work *);
+    void (*guard_errors)(mg_work *, const mg_real *state_and_time_errors, mg_real *errors);
+    void (*mass)(mg_work *);
+    void (*invert)(mg_work *);
+    void (*evaluate_rows)(mg_work *);
+    /* With no row active, and with some. Order 0 gives the rates and the multipliers alone. */
+    void (*free_series)(mg_work *, int order, mg_real unit);
+    void (*held_series)(mg_work *, int order, mg_real unit);
+    /* These take the rates from order 1 of `y`, in a unit of 1. */
+    void (*jacobian)(mg_work *, mg_real *columns);
+    void (*evaluate_outputs)(mg_work *, mg_real *outputs);
+    int (*event_applies)(mg_work *, int event);
+    void (*reset)(mg_work *, int event, mg_real *y, mg_real *p);
+
+    /* Sums over whole series, compiled with the model for its sizes and its CPU. */
+    void (*states_at)(const mg_work *, int order, mg_real at, mg_real *y, mg_real *slope);
+    void (*guards_over)(const mg_work *, int order, double end, mg_real *last, mg_real *lowest,
+                        mg_real *highest);
+} mg_model;
+
+#endif

@@ -1,0 +1,67 @@
+# csrc/engine.h, as far as Python needs it. An mg_real is one double or, in a variant, two.
+
+cdef extern from "engine.h" nogil:
+    enum: MG_ABI, MG_FIT_ORDER
+
+    ctypedef enum mg_status:
+        MG_OK, MG_PAUSED
+
+    ctypedef enum mg_quantity:
+        MG_RATES
+
+    ctypedef struct mg_row_info:
+        int kind, owner
+
+    ctypedef struct mg_model:
+        int abi
+        const void *engine
+        int states, params, outputs, solved_rows, operations
+        const mg_row_info *row
+
+    ctypedef struct mg_options:
+        double rtol, max_step
+        const double *atol
+        long long max_events
+        int direction, until_rest, keep_events, keep_steps, stop_source, stop_count, follows
+
+    ctypedef struct mg_samples:
+        long long wanted, count
+        int ends_with_sample
+        double *t
+        double *y
+        double *rates
+        double *outputs
+        double *forces
+
+    ctypedef struct mg_log:
+        double *rows
+        long long count, capacity
+        int width
+
+    ctypedef struct mg_report:
+        double t, amount
+        double *y
+        double *p
+        double *lowest
+        double *highest
+        long long steps, rejected, events
+        int order, culprit
+        mg_samples samples
+        mg_log event_log, step_log
+
+    ctypedef struct mg_run
+
+    ctypedef struct mg_engine:
+        int doubles_per_real
+        mg_run *(*create)(const mg_model *, const double *) noexcept nogil
+        void (*destroy)(mg_run *) noexcept nogil
+        mg_report *(*report_of)(mg_run *) noexcept nogil
+        mg_status (*start)(mg_run *, double, const double *, const double *, const mg_options *) noexcept nogil
+        mg_status (*advance)(mg_run *, double, long) noexcept nogil
+        mg_status (*set)(mg_run *, const double *, const double *) noexcept nogil
+        mg_status (*settle)(mg_run *, double) noexcept nogil
+        mg_status (*follow)(mg_run *, double, const double *) noexcept nogil
+        mg_status (*evaluate)(mg_run *, mg_quantity, double, const double *, const double *, double *) noexcept nogil
+        mg_status (*evaluate_impact)(mg_run *, double, const double *, const double *, const int *, int, double *) noexcept nogil
+
+    const mg_engine mg_engine_table

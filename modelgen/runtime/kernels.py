@@ -1,0 +1,115 @@
+"""A compiled model's kernels, as the backend of a `System`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from modelgen.errors import ModelError, SimulationError
+from modelgen.result import Result
+from modelgen.runtime import _native, arguments
+from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.driver import simulate
+from modelgen.runtime.model import CompiledModel, Quantity
+from modelgen.runtime.status import Status
+
+_ON_WALL = 1e-12  # beside the states' size: a start gap this small has no side
+
+
+class Kernels:
+    default_method = "taylor"
+    rhs: Any
+
+    def __init__(self, entry: object, description: dict[str, Any], tables: bytes) -> None:
+        self.model = CompiledModel(_native.Library(entry, tables), description)
+        self.names = self.model.names
+        # Calls on the scratch run hold the GIL from start to end, so threads can share it.
+        self._scratch = _native.Run(self.model.library)
+        defaults = arguments.parameters(self.names, None)
+        self._sides = np.ones(len(description["sided"]))
+        if description["sided"]:
+            self._sides = self._initial_sides(defaults)
+        self.rhs = _native.RightHandSide(
+            self.model.library,
+            self.all_parameters(defaults),
+            lambda p: self.all_parameters(arguments.parameters(self.names, p)),
+            self._rhs_of_any,
+            self.model.explain,
+        ).rhs
+
+    @property
+    def dual(self) -> CompiledModel:
+        """The same model in dual numbers."""
+        raise NotImplementedError
+
+    def all_parameters(self, p: Array) -> Array:
+        """The user's parameters, then the hidden ones: the signs of gaps taken from the start."""
+        return np.concatenate([p, self._sides]) if len(self._sides) else p
+
+    def jac(self, t: float, y: Array, p: Array) -> Array:
+        return self._evaluate(Quantity.JACOBIAN, t, y, p, len(y) ** 2).reshape(len(y), len(y))
+
+    def gaps(self, t: float, y: Array, p: Array) -> Array:
+        return self._evaluate(Quantity.GAPS, t, y, p, len(self.names.contacts))
+
+    def impact(self, t: float, y: Array, contacts: Sequence[int], p: Array) -> Array:
+        status, after = self._scratch.evaluate_impact(t, y, self.all_parameters(p), contacts)
+        if status != Status.OK:
+            raise self.model.explain(status, self._scratch.fault, t, y)
+        return self._finite(after, "The state after the impact", t)
+
+    def energy(self, t: float, y: Array, p: Array) -> float:
+        self._require_lagrangian("energy")
+        return float(self._finite(self._evaluate(Quantity.ENERGY, t, y, p, 1), "The energy", t)[0])
+
+    def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
+        self._require_lagrangian("mass_matrix")
+        n = self.names.coordinates
+        mass = self._evaluate(Quantity.MASS, t, y, p, n * n)
+        return self._finite(mass, "The mass matrix", t).reshape(n, n)
+
+    def start_state(self, t: float, initial: Array, p: Array) -> Array:
+        return self._evaluate(Quantity.START_STATE, t, initial, p, len(initial))
+
+    def simulate(self, request: Request) -> Result:
+        return simulate(self.model, request, self.all_parameters(request.p))
+
+    def _evaluate(self, quantity: Quantity, t: float, y: Array, p: Array, count: int) -> Array:
+        return self.model.evaluate(self._scratch, quantity, t, y, self.all_parameters(p), count)
+
+    def _rhs_of_any(self, t: Any, y: Any, p: Any) -> Array:
+        states, t = arguments.real_array(y, "y"), arguments.number(t, "t")
+        if states.ndim != 2 or len(states) != len(self.names.states):
+            return self.rhs(t, arguments.state(self.names, states), p)
+        values = None if p is None else arguments.parameters(self.names, p)
+        rates = [self.rhs(t, column, values) for column in np.ascontiguousarray(states.T)]
+        return np.array(rates).reshape(states.shape[::-1]).T
+
+    def _initial_sides(self, p: Array) -> Array:
+        y = self.start_state(0.0, arguments.initial_values(self.names, None), p)
+        sided = self.model.description["sided"]
+        gaps = self.gaps(0.0, y, p)[sided]
+        # A gap has no side if rounding in any coordinate could change its sign.
+        nudges = np.diag(_ON_WALL * np.maximum(np.abs(y), np.abs(y).max() or 1))
+        spread = sum(abs(self.gaps(0.0, y + nudge, p)[sided] - gaps) for nudge in nudges)
+        for index in np.flatnonzero(np.abs(gaps) <= spread):
+            raise ModelError(
+                f"contact {self.names.contacts[sided[index]]!r} starts on its wall, so the start "
+                "cannot tell its free side. Write it as Contact(gap), with gap positive where free."
+            )
+        return np.sign(gaps)
+
+    def _require_lagrangian(self, what: str) -> None:
+        if not self.model.has_energy:
+            raise ModelError(f"{what} needs a Lagrangian model. For another kind, add an output.")
+
+    @staticmethod
+    def _finite(values: Array, what: str, t: float) -> Array:
+        if not np.isfinite(values).all():
+            raise SimulationError(
+                f"{what} is not a finite real number at t = {t:.12g}. Check the state, and look "
+                "for a division by zero, or a root or log of a negative value."
+            )
+        return values

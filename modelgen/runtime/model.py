@@ -1,0 +1,53 @@
+"""A loaded library together with the names that give its arrays meaning."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import Any
+
+from modelgen.errors import ModelgenError
+from modelgen.runtime import _native
+from modelgen.runtime.backend import Array, Names
+from modelgen.runtime.status import Status, explain
+
+_TANGENT = 2  # MG_ROW_TANGENT in csrc/model.h
+
+
+class Quantity(IntEnum):
+    """As mg_quantity in csrc/engine.h."""
+
+    RATES = 0
+    JACOBIAN = 1
+    GAPS = 2
+    ENERGY = 3
+    MASS = 4
+    START_STATE = 5
+
+
+class CompiledModel:
+    def __init__(self, library: _native.Library, description: dict[str, Any]) -> None:
+        self.library, self.description = library, description
+        names = description["names"]
+        self.names = Names(**{k: tuple(v) if isinstance(v, list) else v for k, v in names.items()})
+        self.sources = self.names.contacts + self.names.events
+        self.has_energy = description["kind"] == "Lagrangian"
+        # A linkage has no masses, so its multipliers mean nothing.
+        self.constraints = [] if description["kind"] == "Linkage" else description["constraints"]
+        self.first_normal_row = len(description["constraints"])
+        self.tangent_rows = {
+            owner: row for row, (kind, owner) in enumerate(library.rows) if kind == _TANGENT
+        }
+
+    def explain(self, status: int, fault: tuple[int, float], t: float, y: Any) -> ModelgenError:
+        return explain(self.description, status, fault, t, y)
+
+    def failure(self, status: int, run: _native.Run) -> ModelgenError:
+        return self.explain(status, run.fault, run.t, run.y)
+
+    def evaluate(
+        self, run: _native.Run, quantity: Quantity, t: float, y: Any, p: Any, count: int
+    ) -> Array:
+        status, values = run.evaluate(quantity, t, y, p, count)
+        if status != Status.OK:
+            raise self.explain(status, run.fault, t, y)
+        return values

@@ -1,0 +1,76 @@
+"""Drives SciPy's steppers, while the engine finds and handles the events along their steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.integrate
+
+from modelgen.errors import SimulationError
+from modelgen.runtime import _native
+from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.model import CompiledModel, Quantity
+from modelgen.runtime.status import Status
+
+_IMPLICIT = ("Radau", "BDF", "LSODA")
+_NODES = (1 - np.cos(np.pi * np.arange(_native.FIT_ORDER + 1) / _native.FIT_ORDER)) / 2
+_SMALLEST_RTOL = 100 * np.finfo(float).eps  # SciPy warns below this, and uses it
+_SMALLEST_ATOL = 1e-100
+_SHORTEST_STEP = 64  # in roundings of the time; SciPy's steppers refuse less
+
+
+def follow_scipy(model: CompiledModel, run: _native.Run, request: Request) -> int:
+    """Returns the engine's last status."""
+    end = request.t1
+    while True:
+        status = run.settle(end)
+        arriving = abs(end - run.t) <= _SHORTEST_STEP * np.spacing(abs(end))
+        if status == Status.HAND_OVER or (status == Status.OK and arriving):
+            # Only the series can cross a singular position.
+            status = run.advance(end, 1)
+        elif status == Status.OK:
+            status = _step_until_change(_stepper(model, run, request), run, request)
+        if status not in (Status.PAUSED, Status.RESTART, Status.HAND_OVER):
+            return status
+
+
+def _stepper(model: CompiledModel, run: _native.Run, request: Request) -> Any:
+    n = len(model.names.states)
+
+    def rates(t: float, y: Array) -> Array:
+        return model.evaluate(run, Quantity.RATES, t, np.ascontiguousarray(y), None, n)
+
+    def jacobian(t: float, y: Array) -> Array:
+        y = np.ascontiguousarray(y)
+        return model.evaluate(run, Quantity.JACOBIAN, t, y, None, n * n).reshape(n, n)
+
+    return getattr(scipy.integrate, request.method)(
+        rates,
+        run.t,
+        run.y,
+        request.t1,
+        rtol=max(request.rtol, _SMALLEST_RTOL),
+        atol=np.maximum(request.atol, _SMALLEST_ATOL),
+        max_step=request.max_step,
+        **({"jac": jacobian} if request.method in _IMPLICIT else {}),
+    )
+
+
+def _step_until_change(stepper: Any, run: _native.Run, request: Request) -> int:
+    while stepper.status == "running":
+        message = stepper.step()
+        if stepper.status == "failed" or stepper.t == stepper.t_old:
+            raise SimulationError(
+                f"{request.method} could not go on at t = {stepper.t:.12g}: {message} The solution "
+                "may blow up there, or a mechanism lock. Check the model, or end the run before it."
+            )
+        times = stepper.t_old + (stepper.t - stepper.t_old) * _NODES
+        states = np.ascontiguousarray(stepper.dense_output()(times).T)
+        states[-1] = stepper.y
+        status = run.follow(stepper.t, states)
+        if request.progress:
+            request.progress(run.t)
+        if status != Status.OK:
+            return status
+    return Status.RESTART

@@ -1,0 +1,182 @@
+"""The engine's statuses, and what each failure tells the user."""
+
+from __future__ import annotations
+
+from enum import IntEnum, auto
+from typing import Any
+
+import numpy as np
+
+from modelgen.errors import ModelError, ModelgenError, SimulationError
+
+
+class Status(IntEnum):
+    """As mg_status in csrc/engine.h."""
+
+    OK = 0
+    PAUSED = auto()
+    STOPPED = auto()
+    AT_REST = auto()
+    RESTART = auto()
+    HAND_OVER = auto()
+    NO_MEMORY = auto()
+    NOT_FINITE = auto()
+    GUARD_NOT_FINITE = auto()
+    SINGULAR_MASS = auto()
+    STEP_TOO_SMALL = auto()
+    STIFF = auto()
+    TOO_MANY_EVENTS = auto()
+    INSIDE_WALL = auto()
+    GAP_JUMPED = auto()
+    BAD_RESTITUTION = auto()
+    BAD_FRICTION = auto()
+    IRREVERSIBLE = auto()
+    POSITIONS_CONFLICT = auto()
+    VELOCITIES_CONFLICT = auto()
+    UNDERDRIVEN = auto()
+    TOGGLE = auto()
+    PAINLEVE = auto()
+    CHATTER = auto()
+    ZENO = auto()
+    GRAZING = auto()
+    SIMULTANEOUS = auto()
+
+
+FIRST_FAILURE = Status.NO_MEMORY
+
+_MESSAGES = {
+    Status.NO_MEMORY: "Memory ran out at t = {t}. Run a shorter span, or without dense_output.",
+    Status.NOT_FINITE: (
+        "The rate of {state} is not a finite real number at t = {t}, where {values}. Look for a "
+        "division by zero, or a root, log or asin outside its domain (sympy.real_root gives real "
+        "odd roots)."
+    ),
+    Status.GUARD_NOT_FINITE: (
+        "{guard} is not a finite real number at t = {t}, where {values}. Look for a division by "
+        "zero, or a root or log of a negative value."
+    ),
+    Status.SINGULAR_MASS: (
+        "The mass matrix is singular at t = {t}: coordinate {speed} has no mass of its own there. "
+        "Give it kinetic energy, constrain it, or choose coordinates that are regular there."
+    ),
+    Status.STEP_TOO_SMALL: (
+        "The steps shrank to nothing at t = {t}, where {state} is {amount:.6g}. The solution "
+        "probably blows up there: check the model, or end the run before it with an Event."
+    ),
+    Status.STIFF: (
+        "The model is stiff: at t = {t} stability holds the steps to {amount:.3g}, far below what "
+        'accuracy needs. Use method="Radau".'
+    ),
+    Status.TOO_MANY_EVENTS: (
+        "The run reached its limit of events at t = {t}, at {source}. Raise max_events, or run a "
+        "shorter span."
+    ),
+    Status.INSIDE_WALL: (
+        '{source} starts {amount:.6g} inside its wall. Change initial, or pass side="initial" if '
+        "the gap's sign is reversed."
+    ),
+    Status.GAP_JUMPED: (
+        "{source} jumped to {amount:.6g} inside its wall at t = {t}. A gap must be continuous, and "
+        "a reset must not move a body into a wall; for a face that ends, use `when`."
+    ),
+    Status.BAD_RESTITUTION: "The restitution of {source} is {amount:g}. Use 0 to 1.",
+    Status.BAD_FRICTION: "The friction of {source} is {amount:g}. Use 0 or more.",
+    Status.IRREVERSIBLE: (
+        "The run cannot go backwards, because {source} loses information. That needs elastic, "
+        "frictionless contacts and no resets; run forwards instead."
+    ),
+    Status.POSITIONS_CONFLICT: (
+        "The mechanism cannot be assembled at t = {t}: {constraint} misses by {amount:.3g}. Either "
+        "the lengths cannot meet, or the start values contradict it. Check the parameters, move "
+        "values that should be solved for from initial to guess, or give a closer guess."
+    ),
+    Status.VELOCITIES_CONFLICT: (
+        "The velocities at t = {t} contradict {constraint} by {amount:.3g}. Leave those that "
+        "follow from the constraints out of initial; or, if there are too many drivers, remove one."
+    ),
+    Status.UNDERDRIVEN: (
+        "The linkage's loops and drivers leave {amount:.0f} of its coordinates free at t = {t}. "
+        "Add a driver, or, if this is a toggle or change point, start elsewhere."
+    ),
+    Status.TOGGLE: (
+        "The mechanism locks at a toggle position at t = {t}{drivers}: {constraint} cannot be met "
+        "beyond it. End the run before it, change the lengths, or drive another link."
+    ),
+    Status.PAINLEVE: (
+        "{source} jams at t = {t}: friction drives it into the wall faster than any force can hold "
+        "it out. This is Painlevé's paradox, and rigid bodies have no solution here. Lower the "
+        "friction, or model the contact as a spring."
+    ),
+    Status.CHATTER: (
+        "{guard} chatters at t = {t}: it switches without end while no time passes. A switch can "
+        "stick only where it enters the forces linearly, as in -mu*sign(v): write it so, or smooth "
+        "it with tanh. For a contact, check that no driver forces it into its wall."
+    ),
+    Status.ZENO: (
+        "{guard} fires ever faster at t = {t} (a Zeno sequence). Model a bounce as a Contact, "
+        "which comes to rest, or end the run before then."
+    ),
+    Status.GRAZING: (
+        "{source} is grazed at t = {t}, where the motion has no derivative. Change the start or "
+        "the parameters slightly, or end the run before it."
+    ),
+    Status.SIMULTANEOUS: (
+        "{source} and another are struck simultaneously at t = {t}, where the motion has no "
+        "derivative. Change the start slightly, or end the run before it."
+    ),
+}
+_MODEL_FAULTS = (
+    Status.INSIDE_WALL,
+    Status.BAD_RESTITUTION,
+    Status.BAD_FRICTION,
+    Status.IRREVERSIBLE,
+    Status.POSITIONS_CONFLICT,
+    Status.VELOCITIES_CONFLICT,
+    Status.UNDERDRIVEN,
+)
+_VALUES_SHOWN = 8
+
+
+class SingularMassError(ModelError, SimulationError):
+    """A fault of the model, which may show only once a run has got there."""
+
+
+def explain(
+    description: dict[str, Any], status: int, fault: tuple[int, float], t: float, y: Any
+) -> ModelgenError:
+    """The error for a failure. `fault` is the engine's culprit and amount."""
+    names, (culprit, amount), y = description["names"], fault, np.real(y)
+    states, constraints = list(names["states"]), description["constraints"]
+
+    def pick(choices: list[str]) -> str:
+        return choices[culprit] if 0 <= culprit < len(choices) else "the model"
+
+    if status == Status.NOT_FINITE and amount:
+        return ModelError(
+            f"The start or reset value of {states[culprit]!r} at t = {t:.12g} is not a finite real "
+            "number. Check its expression and the parameters."
+        )
+    sources = [f"contact {n!r}" for n in names["contacts"]] + [f"event {n!r}" for n in names["events"]]
+    moved = [states[i - names["coordinates"]] if i < 2 * names["coordinates"] and description["kind"] != "Kane" else states[i] for i in description["implicit"]]
+    driven = [row["driven"] for row in constraints if row["driven"]]
+    values = [f"{name} = {value:.6g}" for name, value in zip(states, y, strict=True)]
+    message = _MESSAGES[Status(status)].format(
+        t=f"{t:.12g}",
+        amount=amount,
+        state=pick([repr(name) for name in states]),
+        speed=pick([repr(name) for name in moved]),
+        source=pick(sources),
+        guard=pick(description["guards"]),
+        constraint=_loop_at_fault(constraints, culprit) if constraints else "a constraint",
+        drivers="".join(f", with {name} = {y[states.index(name)]:.9g}" for name in driven),
+        values=", ".join(values[:_VALUES_SHOWN] + ["..."] * (len(values) > _VALUES_SHOWN)),
+    )
+    if status == Status.SINGULAR_MASS:
+        return SingularMassError(message)
+    return ModelError(message) if status in _MODEL_FAULTS else SimulationError(message)
+
+
+def _loop_at_fault(constraints: list[dict[str, Any]], culprit: int) -> str:
+    row = constraints[min(max(culprit, 0), len(constraints) - 1)]
+    others = [other["label"] for other in constraints if not other["driven"]]
+    return f"{row['label']} together with the other constraints" if row["driven"] and others else row["label"]

@@ -1,0 +1,198 @@
+"""Models imported from sympy.physics.mechanics move as their closed forms say."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy as sp
+from pytest import approx
+from scipy.special import ellipk
+from sympy.physics import mechanics as me
+
+import modelgen as mg
+
+t = me.dynamicsymbols._t
+a, b, c, x, y, T = me.dynamicsymbols("a b c x y T")
+m, g = sp.symbols("m g")
+N = me.ReferenceFrame("N")
+FORMS = ["lagrange", "kane", "system_lagrange", "system_kane"]
+
+
+@pytest.fixture(params=["python", "c"])
+def build(request):
+    return lambda model: mg.build(model, backend=request.param)
+
+
+def speed(coordinate):
+    return me.dynamicsymbols(f"u_{coordinate.name}")
+
+
+def rate_name(form, coordinate):
+    return f"u_{coordinate.name}" if "kane" in form else f"{coordinate.name}_dot"
+
+
+def point_at(position, name="P"):
+    point = me.Point(name)
+    point.set_vel(N, position.dt(N))
+    return point
+
+
+def particle(position, mass):
+    return me.Particle("particle", point_at(position), mass)
+
+
+def method(form, q, bodies, loads, holonomic=(), rolling=()):
+    """One mechanism in any of the four forms. The dependent coordinates come last."""
+    free, moving = len(q) - len(holonomic), len(q) - len(holonomic) - len(rolling)
+    u = [speed(each) if "kane" in form else each.diff(t) for each in q]
+    kinematics = [each.diff(t) - speed(each) for each in q] if "kane" in form else []
+    if form == "lagrange":
+        L = me.Lagrangian(N, *bodies)
+        return me.LagrangesMethod(L, q, loads, None, N, list(holonomic), list(rolling))
+    if form == "kane":
+        return me.KanesMethod(
+            N,
+            q[:free],
+            u[:moving],
+            kinematics,
+            q_dependent=q[free:],
+            configuration_constraints=list(holonomic),
+            u_dependent=u[moving:],
+            velocity_constraints=[*(row.diff(t) for row in holonomic), *rolling],
+            bodies=bodies,
+            forcelist=loads,
+        )
+    system = me.System(N)
+    system.add_coordinates(*q, independent=[index < free for index in range(len(q))])
+    system.add_speeds(*u, independent=[index < moving for index in range(len(q))])
+    system.add_kdes(*kinematics)
+    system.add_bodies(*bodies)
+    system.add_loads(*loads)
+    system.add_holonomic_constraints(*holonomic)
+    system.add_nonholonomic_constraints(*rolling)
+    return system
+
+
+def weights(*bodies):
+    return [(body.masscenter, -body.mass * g * N.y) for body in bodies]
+
+
+def unit(angle):
+    return sp.cos(angle) * N.x + sp.sin(angle) * N.y
+
+
+def pendulum(form):
+    bob = particle(2 * unit(a), m)
+    arm = me.ReferenceFrame("A")
+    arm.set_ang_vel(N, a.diff(t) * N.z)
+    return method(form, [a], [bob], [*weights(bob), (arm, T * N.z)])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_pendulum_takes_its_torque_as_a_parameter(form, build):
+    system = build(mg.from_sympy(pendulum(form), params={m: 3, g: 10, T: 0}))
+    assert system.states == ("a", rate_name(form, a))
+    assert system.rhs(0, [0.4, 2], {"T": 6}) == approx([2, 0.5 - 5 * math.cos(0.4)])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_cart_pole_has_the_textbook_accelerations(form, build):
+    cart, pole = particle(x * N.x, 2), particle(x * N.x + unit(sp.pi / 2 - a), m)
+    loads = [*weights(pole), (cart.masscenter, T * N.x)]
+    model = mg.from_sympy(method(form, [x, a], [cart, pole], loads), params={m: 1, g: 10, T: 3})
+    sin, cos = math.sin(0.3), math.cos(0.3)
+    along = (3 + sin * (2**2 - 10 * cos)) / (2 + sin**2)
+    assert build(model).rhs(0, [0, 0.3, 1, 2]) == approx([1, 2, along, 10 * sin - along * cos])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_parallelogram_four_bar_swings_as_a_pendulum(form, build):
+    bobs = [particle(unit(a), 1), particle(unit(a) + 2 * unit(b), 3)]
+    loop = unit(a) + 2 * unit(b) - unit(c) - 2 * N.x
+    four_bar = method(form, [a, b, c], bobs, weights(*bobs), [loop.dot(N.x), loop.dot(N.y)])
+    model = mg.from_sympy(four_bar, params={g: 10}, initial={a: -1}, guess={c: -1.1})
+    half_period = 2 * ellipk(math.sin((math.pi / 2 - 1) / 2) ** 2) / math.sqrt(10)
+    run = build(model).simulate(half_period, dt=half_period)
+    assert run.y[:, -1] == approx([1 - math.pi, 0, 1 - math.pi, 0, 0, 0], abs=1e-7)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_rolling_disc_keeps_its_steady_circle(form, build):
+    heading, lean, spin = a, b, c
+    yawed = N.orientnew("Y", "Axis", (heading, N.z))
+    leaning = yawed.orientnew("L", "Axis", (lean, yawed.x))
+    frame = leaning.orientnew("D", "Axis", (spin, leaning.y))
+    centre = point_at(x * N.x + y * N.y + leaning.z)
+    inertia = me.inertia(leaning, 1, 2, 1) / 4
+    disc = me.RigidBody("disc", centre, frame, 1, (inertia, centre))
+    rolling = [x.diff(t) - spin.diff(t) * sp.cos(a), y.diff(t) - spin.diff(t) * sp.sin(a)]
+    source = method(form, [a, b, c, x, y], [disc], [(centre, -g * N.z)], rolling=rolling)
+    # In steady rolling, g tan(lean) + 3/2 turn spin + 5/4 turn² sin(lean) = 0.
+    turn = -0.5
+    roll = -(10 * math.tan(0.2) + 1.25 * turn**2 * math.sin(0.2)) / (1.5 * turn)
+    initial = {b: 0.2, rate_name(form, a): turn, rate_name(form, b): 0, rate_name(form, c): roll}
+    run = build(mg.from_sympy(source, params={g: 10}, initial=initial)).simulate(3, dt=0.5)
+    assert run["b"] == approx(np.full(7, 0.2), abs=1e-8)
+    assert run["x"] == approx(roll / turn * np.sin(turn * run.t), abs=1e-7)
+
+
+def test_auxiliary_speeds_leave_the_states_and_give_their_forces(build):
+    lift, normal = me.dynamicsymbols("lift normal")
+    point = me.Point("P")
+    point.set_vel(N, speed(x) * N.x + lift * N.y)
+    loads = [(point, (normal - m * g) * N.y - normal / 4 * N.x)]
+    kane = me.KanesMethod(N, [x], [speed(x)], [x.diff(t) - speed(x)], u_auxiliary=[lift])
+    kane.kanes_equations([me.Particle("block", point, m)], loads)
+    model = mg.from_sympy(kane, params={m: 2, g: 10}, initial={"u_x": 5}, outputs={"push": normal})
+    run = build(model).simulate(1, dt=1)
+    assert run.y[:, -1] == approx([3.75, 2.5])
+    assert run["push"] == approx([20, 20])
+
+
+def test_lagranges_method_takes_more_forces_constraints_and_contacts(build):
+    ball = particle(x * N.x + y * N.y + c * N.z, 1)
+    source = method("lagrange", [x, y, c], [ball], weights(ball), [c])
+    source.form_lagranges_equations()
+    model = mg.from_sympy(
+        source,
+        forces={y: 8, "x": 3},
+        constraints={"rail": x},
+        contacts=[mg.Contact(y)],
+        params={g: 10},
+        initial={y: 1},
+    )
+    run = build(model).simulate(4, dt=4)
+    assert run.events.t == approx([1, 3])
+    assert run["rail"] == approx([-3, -3])
+
+
+def test_importing_leaves_the_users_objects_as_they_were():
+    system, kane = pendulum("system_kane"), pendulum("kane")
+    for source in (system, kane):
+        mg.from_sympy(source, params={m: 1, g: 1, T: 0})
+    assert system.eom_method is None
+    with pytest.raises(ValueError, match="compute"):
+        _ = kane.mass_matrix
+
+
+def test_a_formed_system_keeps_its_own_method():
+    system = pendulum("system_lagrange")
+    system.form_eoms(me.LagrangesMethod)
+    assert isinstance(mg.from_sympy(system, params={m: 1, g: 1, T: 0}), mg.Lagrangian)
+
+
+@pytest.mark.parametrize(
+    ("source", "keywords", "message"),
+    [
+        (lambda: x**2, {}, "not Pow"),
+        (lambda: pendulum("kane"), {"params": {m: 1, g: 1}}, r"'T\(t\)'.*params"),
+        (lambda: pendulum("kane"), {"contacts": [a]}, "no contacts"),
+        (lambda: me.KanesMethod(N, [x], [y], [x.diff(t) - y]), {}, "kanes_equations"),
+        (lambda: me.KanesMethod(N, [x], [y]), {}, "kd_eqs"),
+        (lambda: me.LagrangesMethod(x, [x], [(me.Point("P"), N.x)]), {}, "frame="),
+        (lambda: me.LagrangesMethod(x, [x], [(me.Point("P"), N.x)], frame=N), {}, "load on P"),
+    ],
+)
+def test_what_cannot_be_imported_is_named(source, keywords, message):
+    with pytest.raises(mg.ModelError, match=message):
+        mg.from_sympy(source(), **keywords)

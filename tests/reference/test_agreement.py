@@ -1,0 +1,17 @@
+"""The generated code of every model in models/ agrees with the reference."""
+
+from pathlib import Path
+
+import pytest
+
+import modelgen as mg
+from modelgen.reference.compare import compare
+
+MODELS = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_generated_code_agrees_with_the_reference(path):
+    model = mg.load(path)
+    comparison = compare(mg.build(model), mg.build(model, backend="python"), t_end=5)
+    assert comparison.passed, "\n".join(comparison.lines())
