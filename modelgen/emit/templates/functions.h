@@ -7,31 +7,32 @@
 MG_INLINE double sech(double u) { return 1 / cosh(u); }
 
 #if defined(MG_LANES)
-#define MG_EACH_LANE(result) \
-    mg_real each; \
-    for (int i = 0; i < MG_SIMD_WIDTH; i++) each[i] = result; \
+#define MG_EACH_LANE(result)                                                                       \
+    mg_real each;                                                                                  \
+    for (int i = 0; i < MG_SIMD_WIDTH; i++)                                                        \
+        each[i] = result;                                                                          \
     return each;
-#define MG_FUNCTION(name, slope) \
+#define MG_FUNCTION(name, slope)                                                                   \
     MG_INLINE mg_real mg_##name(mg_real u) { MG_EACH_LANE(name(u[i])) }
-MG_INLINE mg_real mg_sqrt(mg_real u) { MG_EACH_LANE(sqrt(u[i])) }
-MG_INLINE mg_real mg_pow(mg_real u, mg_real a) { MG_EACH_LANE(pow(u[i], a[i])) }
-MG_INLINE mg_real mg_product_error(mg_real a, mg_real b, mg_real product) {
-    MG_EACH_LANE(fma(a[i], b[i], -product[i]))
-}
+MG_INLINE mg_real mg_sqrt(mg_real u){MG_EACH_LANE(sqrt(u[i]))} MG_INLINE mg_real
+    mg_pow(mg_real u, mg_real a){MG_EACH_LANE(pow(u[i], a[i]))} MG_INLINE mg_real
+    mg_product_error(mg_real a, mg_real b,
+                     mg_real product){MG_EACH_LANE(fma(a[i], b[i], -product[i]))}
 #else
 
 /* A slope may be infinite where there is nothing to carry along it. */
 #define MG_ALONG(x, slope) (mg_tangent(x) == 0 ? 0 : mg_tangent(x) * (slope))
-#define MG_FUNCTION(name, slope) \
-    MG_INLINE mg_real mg_##name(mg_real x) { \
-        const double u = mg_value(x), f = name(u); \
-        return mg_dual(f, MG_ALONG(x, slope)); \
+#define MG_FUNCTION(name, slope)                                                                   \
+    MG_INLINE mg_real mg_##name(mg_real x) {                                                       \
+        const double u = mg_value(x), f = name(u);                                                 \
+        return mg_dual(f, MG_ALONG(x, slope));                                                     \
     }
 MG_FUNCTION(sqrt, 0.5 / f)
 
 MG_INLINE mg_real mg_pow(mg_real base, mg_real exponent) {
     const double u = mg_value(base), a = mg_value(exponent), f = pow(u, a);
-    return mg_dual(f, MG_ALONG(base, u == 0 ? 0 : a * f / u) + MG_ALONG(exponent, f == 0 ? 0 : f * log(u)));
+    return mg_dual(f, MG_ALONG(base, u == 0 ? 0 : a * f / u) +
+                          MG_ALONG(exponent, f == 0 ? 0 : f * log(u)));
 }
 
 MG_INLINE mg_real mg_product_error(mg_real a, mg_real b, mg_real product) {
@@ -39,12 +40,15 @@ MG_INLINE mg_real mg_product_error(mg_real a, mg_real b, mg_real product) {
 }
 
 /* A value that rounding has left on the wrong side of zero for its mode is zero. */
-MG_INLINE mg_real mg_held(mg_real u, mg_real mode) { return mg_value(u) * mg_value(mode) < 0 ? 0 : u; }
+MG_INLINE mg_real mg_held(mg_real u, mg_real mode) {
+    return mg_value(u) * mg_value(mode) < 0 ? 0 : u;
+}
 
 MG_INLINE mg_real mg_atan2(mg_real y, mg_real x, mg_real side) {
     const double u = mg_value(y), v = mg_value(x), squared = u * u + v * v;
     double angle = atan2(u + 0.0, v + 0.0);
-    if (v < 0 && angle * mg_value(side) < 0) angle += 6.283185307179586 * mg_value(side);
+    if (v < 0 && angle * mg_value(side) < 0)
+        angle += 6.283185307179586 * mg_value(side);
     return mg_dual(angle, MG_ALONG(y, v / squared) - MG_ALONG(x, u / squared));
 }
 
@@ -53,7 +57,9 @@ MG_INLINE double mg_sign(mg_real x) {
     return u > 0 ? 1 : u < 0 ? -1 : u == 0 ? 0 : NAN;
 }
 
-MG_INLINE double mg_floor(mg_real a, mg_real divisor) { return floor(mg_value(a) / mg_value(divisor)); }
+MG_INLINE double mg_floor(mg_real a, mg_real divisor) {
+    return floor(mg_value(a) / mg_value(divisor));
+}
 
 /* `tables` starts with each table's offset. A table is: its counts of knots and of columns, its
  * knots, and a row of columns for each piece. */
@@ -62,20 +68,25 @@ MG_INLINE double mg_piece(const double *tables, int index, mg_real x) {
     long low = 0, high = (long)table[0];
     while (low < high) {
         const long middle = (low + high) / 2;
-        if (table[2 + middle] <= u) low = middle + 1;
-        else high = middle;
+        if (table[2 + middle] <= u)
+            low = middle + 1;
+        else
+            high = middle;
     }
     return isnan(u) ? NAN : (double)low;
 }
 
 MG_INLINE double mg_entry_of(const double *tables, int index, mg_real piece, int column) {
     const double *table = tables + (long)tables[index];
-    if (isnan(mg_value(piece))) return NAN;
+    if (isnan(mg_value(piece)))
+        return NAN;
     return table[2 + (long)table[0] + (long)mg_value(piece) * (long)table[1] + column];
 }
 #endif
 
-MG_INLINE mg_wide mg_wide_neg(mg_wide a) { return (mg_wide){-a.high, -a.low}; }
+MG_INLINE mg_wide mg_wide_neg(mg_wide a) {
+    return (mg_wide){-a.high, -a.low};
+}
 
 MG_INLINE mg_wide mg_wide_mul(mg_wide a, mg_real b) {
     const mg_real product = a.high * b;

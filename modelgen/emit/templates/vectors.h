@@ -16,7 +16,8 @@ typedef mg_simd mg_pack;
 #define MG_AT(pointer) (*(mg_pack *)(pointer))
 #define MG_ALIGNED __attribute__((aligned(64)))
 #define MG_UNROLLED _Pragma("GCC unroll 8")
-#define MG_BLOCK 8 /* packs summed at once: enough to hide the latency, few enough for registers */
+#define MG_BLOCK 8 /* packs summed at once: enough to hide the latency, few enough for registers   \
+                    */
 
 static const double mg_one_over[MG_MAX_ORDER + 1] __attribute__((unused)) = {
     0,        1.0,      1.0 / 2,  1.0 / 3,  1.0 / 4,  1.0 / 5,  1.0 / 6,  1.0 / 7,
@@ -31,8 +32,8 @@ MG_INLINE void mg_convolve_block(const mg_real *left, int width, int packs, int 
     /* From the middle outwards, so that the order just stored is needed last. */
     int low = k / 2 * 2 * width, high = (k + 1) / 2 * 2 * width;
     if (low == high) {
-        MG_UNROLLED for (int i = 0; i < packs; i++)
-            total[i] = MG_AT(left + low + i * MG_PACK) * MG_AT(right + low + i * MG_PACK);
+        MG_UNROLLED for (int i = 0; i < packs; i++) total[i] =
+            MG_AT(left + low + i * MG_PACK) * MG_AT(right + low + i * MG_PACK);
         low -= 2 * width, high += 2 * width;
     }
     for (; low > 0; low -= 2 * width, high += 2 * width) {
@@ -50,7 +51,8 @@ MG_INLINE void mg_convolve(const mg_real *history, int count, int k, mg_real *su
     const int packs = MG_PACKS(count), whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;
     for (int i = 0; i < whole; i += MG_BLOCK * MG_PACK)
         mg_convolve_block(history + i, MG_PAD(count), MG_BLOCK, k, sum + i);
-    if (packs % MG_BLOCK) mg_convolve_block(history + whole, MG_PAD(count), packs % MG_BLOCK, k, sum + whole);
+    if (packs % MG_BLOCK)
+        mg_convolve_block(history + whole, MG_PAD(count), packs % MG_BLOCK, k, sum + whole);
 }
 
 /* x = the sum of columns[j] * r[slots[j]], or of columns[j] * r[j] without slots. */
@@ -67,10 +69,11 @@ MG_INLINE void mg_combine(const mg_real *columns, int length, int count, const i
         }
     }
     if (j < count) {
-        MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++)
-            even[i] += MG_AT(columns + i * MG_PACK) * r[slots ? slots[j] : j];
+        MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) even[i] +=
+            MG_AT(columns + i * MG_PACK) * r[slots ? slots[j] : j];
     }
-    MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) MG_AT(x + i * MG_PACK) = even[i] + odd[i];
+    MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) MG_AT(x + i * MG_PACK) =
+        even[i] + odd[i];
 }
 
 /* Element i is 1 if `first + i` is `index`, and otherwise 0. */
@@ -91,7 +94,8 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, 
     mg_real trace = mg_number(0);
     for (int i = 0; i < n; i++) {
         trace += mg_size(mass[i * stride + i]);
-        MG_UNROLLED for (int j = 0; j < n; j += MG_PACK) MG_AT(a + i * stride + j) = MG_AT(mass + i * stride + j);
+        MG_UNROLLED for (int j = 0; j < n; j += MG_PACK) MG_AT(a + i * stride + j) =
+            MG_AT(mass + i * stride + j);
     }
     for (int k = 0; k < n; k++) {
         const mg_real pivot = a[k * stride + k], reciprocal = 1 / pivot;
@@ -105,10 +109,11 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, 
         for (int i = 0; i < n; i++) {
             mg_real *target = a + i * stride;
             const mg_real factor = target[k];
-            MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++)
-                MG_AT(target + j * MG_PACK) = MG_AT(target + j * MG_PACK) * keep[j] - factor * row[j];
+            MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) MG_AT(target + j * MG_PACK) =
+                MG_AT(target + j * MG_PACK) * keep[j] - factor * row[j];
         }
-        MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) MG_AT(a + k * stride + j * MG_PACK) = row[j];
+        MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) MG_AT(a + k * stride + j * MG_PACK) =
+            row[j];
     }
 }
 

@@ -12,7 +12,8 @@ typedef struct {
 } equations;
 
 static const mg_real *gradient_of(mg_run *run, mg_frame *f, equations *e) {
-    if (!e->velocities) return mg_position_gradient(run, f, &e->stride);
+    if (!e->velocities)
+        return mg_position_gradient(run, f, &e->stride);
     e->stride = MG_PAD(run->model->speeds);
     return f->w.gradient;
 }
@@ -22,7 +23,8 @@ static int state_of(const mg_run *run, const equations *e, int column) {
 }
 
 static double evaluate(mg_run *run, mg_frame *f, const equations *e, mg_real *residual) {
-    for (int i = 0; i < run->model->switches; i++) f->w.mode[i] = run->switches[i].sliding ? 1 : NAN;
+    for (int i = 0; i < run->model->switches; i++)
+        f->w.mode[i] = run->switches[i].sliding ? 1 : NAN;
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
     double squared = 0;
@@ -37,17 +39,20 @@ static double evaluate(mg_run *run, mg_frame *f, const equations *e, mg_real *re
 static int worst_row(mg_run *run, mg_frame *f, equations *e, const mg_real *residual) {
     const mg_real *G = gradient_of(run, f, e);
     double worst = 1, largest_state = 0;
-    for (int j = 0; j < e->columns; j++) largest_state = larger(largest_state, mg_size(f->w.y[state_of(run, e, j)]));
+    for (int j = 0; j < e->columns; j++)
+        largest_state = larger(largest_state, mg_size(f->w.y[state_of(run, e, j)]));
     int found = -1;
     for (int i = 0; i < e->count; i++) {
         double allowed = 0;
         for (int j = 0; j < e->columns; j++) {
             const int state = state_of(run, e, j);
-            allowed += mg_size(G[e->rows[i] * e->stride + j]) *
-                       (run->atol[state] + CONSISTENT * mg_size(f->w.y[state]) + ROUNDING * largest_state);
+            allowed +=
+                mg_size(G[e->rows[i] * e->stride + j]) *
+                (run->atol[state] + CONSISTENT * mg_size(f->w.y[state]) + ROUNDING * largest_state);
         }
         const double ratio = mg_value(residual[i]) == 0 ? 0 : mg_size(residual[i]) / allowed;
-        if (!(ratio <= worst)) worst = ratio, found = i;
+        if (!(ratio <= worst))
+            worst = ratio, found = i;
     }
     return found;
 }
@@ -58,18 +63,22 @@ static void descend(mg_run *run, mg_frame *f, equations *e, mg_real *residual) {
     double size = evaluate(run, f, e, residual);
     for (int iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
         const mg_real *G = gradient_of(run, f, e);
-        mg_orthonormalise(run, G, e->stride, e->columns, run->column_scale, e->rows, e->count, e->count);
+        mg_orthonormalise(run, G, e->stride, e->columns, run->column_scale, e->rows, e->count,
+                          e->count);
         mg_least_change(&run->basis, residual, e->count, run->column_scale, e->columns, change);
         const bool close = worst_row(run, f, e, residual) < 0;
         COPY(from, f->w.y, run->model->states);
         double part = 1, reached = size;
         int halvings = 0;
         for (; halvings < MAX_HALVINGS; halvings++, part /= 2) {
-            for (int j = 0; j < e->columns; j++) f->w.y[state_of(run, e, j)] = from[state_of(run, e, j)] + part * change[j];
+            for (int j = 0; j < e->columns; j++)
+                f->w.y[state_of(run, e, j)] = from[state_of(run, e, j)] + part * change[j];
             reached = evaluate(run, f, e, residual);
-            if (close || reached <= (1 - part / 2) * size) break;
+            if (close || reached <= (1 - part / 2) * size)
+                break;
         }
-        if (halvings == MAX_HALVINGS || (close && !(reached < size / 2))) return;
+        if (halvings == MAX_HALVINGS || (close && !(reached < size / 2)))
+            return;
         size = reached;
     }
 }
@@ -78,9 +87,11 @@ static mg_status solve(mg_run *run, mg_frame *f, bool velocities) {
     const mg_model *m = run->model;
     equations e = {0, velocities ? m->speeds : m->coordinates, 0, run->rows, velocities};
     for (int row = 0; row < m->constraints; row++) {
-        if (velocities || m->row[row].holonomic) run->rows[e.count++] = row;
+        if (velocities || m->row[row].holonomic)
+            run->rows[e.count++] = row;
     }
-    for (int j = 0; j < e.columns; j++) run->column_scale[j] = !run->held[state_of(run, &e, j)];
+    for (int j = 0; j < e.columns; j++)
+        run->column_scale[j] = !run->held[state_of(run, &e, j)];
     mg_real *residual = run->vector[0], *guess = run->vector[3];
     COPY(guess, f->w.y, m->states);
     mg_status status = MG_OK;
@@ -91,8 +102,11 @@ static mg_status solve(mg_run *run, mg_frame *f, bool velocities) {
         }
         descend(run, f, &e, residual);
         const int worst = worst_row(run, f, &e, residual);
-        if (worst < 0) return MG_OK;
-        if (attempt == 0) status = fail(run, velocities ? MG_VELOCITIES_CONFLICT : MG_POSITIONS_CONFLICT, e.rows[worst], mg_value(residual[worst]));
+        if (worst < 0)
+            return MG_OK;
+        if (attempt == 0)
+            status = fail(run, velocities ? MG_VELOCITIES_CONFLICT : MG_POSITIONS_CONFLICT,
+                          e.rows[worst], mg_value(residual[worst]));
     }
     return status;
 }
@@ -100,26 +114,33 @@ static mg_status solve(mg_run *run, mg_frame *f, bool velocities) {
 /* run->held says which states keep their values. */
 mg_status mg_assemble(mg_run *run, mg_frame *f) {
     const mg_model *m = run->model;
-    if (!m->constraints) return MG_OK;
+    if (!m->constraints)
+        return MG_OK;
     TRY(solve(run, f, false));
     TRY(solve(run, f, true));
-    if (!m->is_linkage) return MG_OK;
+    if (!m->is_linkage)
+        return MG_OK;
     mg_compute_mass(run, f);
-    mg_orthonormalise(run, f->w.gradient, MG_PAD(m->speeds), m->speeds, f->scale, run->active_rows, m->constraints, m->speeds);
-    return run->basis.rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - run->basis.rank) : MG_OK;
+    mg_orthonormalise(run, f->w.gradient, MG_PAD(m->speeds), m->speeds, f->scale, run->active_rows,
+                      m->constraints, m->speeds);
+    return run->basis.rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - run->basis.rank)
+                                       : MG_OK;
 }
 
 mg_status mg_complete_start(mg_run *run, mg_frame *f, const mg_real *initial) {
     const mg_model *m = run->model;
     mg_real *own = run->state, *y = f->w.y;
     const double unset = -DBL_MAX; /* NaN could be a start value that failed to compute */
-    for (int i = 0; i < m->states; i++) own[i] = unset, y[i] = 0;
+    for (int i = 0; i < m->states; i++)
+        own[i] = unset, y[i] = 0;
     m->start(&f->w, own, y, run->friction);
     for (int i = 0; i < m->states; i++) {
         const bool given = !isnan(mg_value(initial[i]));
         run->held[i] = given || mg_value(own[i]) != unset;
-        if (run->held[i]) y[i] = given ? initial[i] : own[i];
-        if (!isfinite(mg_value(y[i]))) return fail(run, MG_NOT_FINITE, i, 1);
+        if (run->held[i])
+            y[i] = given ? initial[i] : own[i];
+        if (!isfinite(mg_value(y[i])))
+            return fail(run, MG_NOT_FINITE, i, 1);
     }
     return mg_assemble(run, f);
 }

@@ -9,13 +9,16 @@ mg_status mg_load_friction(mg_run *run) {
     m->start(&run->now->w, run->state, run->slope, run->friction);
     for (int i = 0; i < m->contacts; i++) {
         const double mu = mg_value(run->friction[i]);
-        if (!(mu >= 0 && mu < INFINITY)) return fail(run, MG_BAD_FRICTION, i, mu);
+        if (!(mu >= 0 && mu < INFINITY))
+            return fail(run, MG_BAD_FRICTION, i, mu);
         run->contact[i].has_friction = run->friction[i] != 0;
     }
     return MG_OK;
 }
 
-static double gap_of(const mg_run *run, int contact) { return mg_value(run->now->w.guard[contact]); }
+static double gap_of(const mg_run *run, int contact) {
+    return mg_value(run->now->w.guard[contact]);
+}
 static double error_of(const mg_run *run, int guard) { return mg_value(run->now->error[guard]); }
 
 /* Follows each contact's `when`. Returns whether a state changed. */
@@ -24,17 +27,20 @@ bool mg_arm_contacts(mg_run *run) {
     for (int i = 0; i < run->model->contacts; i++) {
         mg_contact *c = &run->contact[i];
         const bool armed = mg_value(run->now->w.armed[i]) != 0;
-        if (armed == (c->state != OFF)) continue;
+        if (armed == (c->state != OFF))
+            continue;
         c->state = !armed ? OFF : gap_of(run, i) < -DEEP * error_of(run, i) ? BEHIND : OPEN;
         changed = true;
     }
-    if (changed) mg_update_rows(run);
+    if (changed)
+        mg_update_rows(run);
     return changed;
 }
 
 mg_status mg_start_contacts(mg_run *run) {
     const mg_model *m = run->model;
-    if (!m->contacts) return MG_OK;
+    if (!m->contacts)
+        return MG_OK;
     mg_refresh_switches(run, run->now);
     mg_compute_rows(run, run->now);
     mg_arm_contacts(run);
@@ -44,10 +50,14 @@ mg_status mg_start_contacts(mg_run *run) {
         c->as_started = true;
         c->logged_closed = false;
         c->jammed_at = 0;
-        if (e < 0 || e > 1) return fail(run, MG_BAD_RESTITUTION, i, e);
-        if (c->state == OFF) continue;
-        if (isnan(gap_of(run, i))) return fail(run, MG_GUARD_NOT_FINITE, i, 0);
-        if (gap_of(run, i) < -DEEP * error_of(run, i)) return fail(run, MG_INSIDE_WALL, i, -gap_of(run, i));
+        if (e < 0 || e > 1)
+            return fail(run, MG_BAD_RESTITUTION, i, e);
+        if (c->state == OFF)
+            continue;
+        if (isnan(gap_of(run, i)))
+            return fail(run, MG_GUARD_NOT_FINITE, i, 0);
+        if (gap_of(run, i) < -DEEP * error_of(run, i))
+            return fail(run, MG_INSIDE_WALL, i, -gap_of(run, i));
     }
     return MG_OK;
 }
@@ -60,15 +70,20 @@ mg_status mg_start_impacts(mg_run *run) {
 }
 
 static int slip_direction(mg_run *run, const mg_contact *c) {
-    if (!c->has_friction) return 0;
+    if (!c->has_friction)
+        return 0;
     const double slip = mg_value(run->now->w.velocity[c->tangent_row]);
-    return fabs(slip) <= DEEP * mg_velocity_error(run, run->now, c->tangent_row) ? 0 : slip > 0 ? 1 : -1;
+    return fabs(slip) <= DEEP * mg_velocity_error(run, run->now, c->tangent_row) ? 0
+           : slip > 0                                                            ? 1
+                                                                                 : -1;
 }
 
 /* The only closed contact, if it slides at a finite speed; otherwise -1. */
 int mg_lone_sliding_contact(mg_run *run) {
     for (int i = 0; run->closed_count == 1 && i < run->model->contacts; i++) {
-        if (run->contact[i].state == CLOSED && run->contact[i].slip && slip_direction(run, &run->contact[i])) return i;
+        if (run->contact[i].state == CLOSED && run->contact[i].slip &&
+            slip_direction(run, &run->contact[i]))
+            return i;
     }
     return -1;
 }
@@ -85,20 +100,25 @@ static mg_status find_touching(mg_run *run, int fired, int *count) {
     for (int i = 0; i < m->contacts; i++) {
         mg_contact *c = &run->contact[i];
         const double gap = gap_of(run, i), error = error_of(run, i);
-        if (c->state == OFF || c->state == BEHIND) continue;
+        if (c->state == OFF || c->state == BEHIND)
+            continue;
         if (gap > (c->state == CLOSED ? GRAZED : DEEP) * error && i != fired) {
             c->state = OPEN;
             continue;
         }
-        if (gap < -JUMPED * error) return fail(run, MG_GAP_JUMPED, i, -gap);
+        if (gap < -JUMPED * error)
+            return fail(run, MG_GAP_JUMPED, i, -gap);
         sunk |= gap < -error;
         run->touching[(*count)++] = i;
     }
     mg_compute_rows(run, run->now);
-    if (!sunk) return MG_OK;
+    if (!sunk)
+        return MG_OK;
     int *rows = run->rows, listed = 0;
-    for (; listed < m->constraints; listed++) rows[listed] = listed;
-    for (int k = 0; k < *count; k++) rows[listed++] = run->contact[run->touching[k]].normal_row;
+    for (; listed < m->constraints; listed++)
+        rows[listed] = listed;
+    for (int k = 0; k < *count; k++)
+        rows[listed++] = run->contact[run->touching[k]].normal_row;
     return mg_project_positions(run, run->now, rows, listed, listed);
 }
 
@@ -109,10 +129,12 @@ static mg_status collide(mg_run *run, int count) {
     mg_status status = MG_OK;
     for (int k = 0; k < count && status <= MG_STOPPED; k++) {
         mg_contact *c = &run->contact[run->touching[k]];
-        if (mg_value(c->impulse) <= 0) continue;
+        if (mg_value(c->impulse) <= 0)
+            continue;
         c->as_started = false;
         const mg_status logged = mg_log_event(run, run->touching[k], MG_IMPACT, run->before);
-        if (logged != MG_OK) status = logged;
+        if (logged != MG_OK)
+            status = logged;
     }
     return status;
 }
@@ -121,7 +143,8 @@ static mg_status collide(mg_run *run, int count) {
 static mg_status close_rows(mg_run *run) {
     mg_frame *f = run->now;
     mg_update_rows(run);
-    if (!run->closed_count) return MG_OK;
+    if (!run->closed_count)
+        return MG_OK;
     mg_refresh_switches(run, f);
     TRY(mg_factor(run, f, run->active_rows, run->active_count, false));
     mg_stop_rows(run, f, run->active_rows, run->active_count);
@@ -134,24 +157,31 @@ mg_status mg_resolve_contacts(mg_run *run, int fired, bool captured) {
     int count, approaching = 0;
     TRY(find_touching(run, fired, &count));
     const mg_contact *first = fired < 0 ? NULL : &run->contact[fired];
-    const double slow = captured ? fabs(separation(run, first)) / mg_velocity_error(run, run->now, first->normal_row) : 0;
+    const double slow = captured ? fabs(separation(run, first)) /
+                                       mg_velocity_error(run, run->now, first->normal_row)
+                                 : 0;
     const double still = larger(1 + ROUNDING, slow * (1 + ROUNDING)); /* in velocity errors */
     for (int k = 0; k < count; k++) {
         mg_contact *c = &run->contact[run->touching[k]];
         c->impulse = 0;
-        approaching += separation(run, c) < -still * mg_velocity_error(run, run->now, c->normal_row);
+        approaching +=
+            separation(run, c) < -still * mg_velocity_error(run, run->now, c->normal_row);
     }
 #ifdef MG_DUAL
-    if (approaching > 1 && run->stalls <= 1) return fail(run, MG_SIMULTANEOUS, run->touching[0], 0);
+    if (approaching > 1 && run->stalls <= 1)
+        return fail(run, MG_SIMULTANEOUS, run->touching[0], 0);
 #endif
-    if (approaching) TRY(collide(run, count));
+    if (approaching)
+        TRY(collide(run, count));
     for (int k = 0; k < count; k++) {
         mg_contact *c = &run->contact[run->touching[k]];
         const double speed = separation(run, c) / mg_velocity_error(run, run->now, c->normal_row);
-        const bool pressed = c->state == CLOSED || c == first || mg_value(c->impulse) > 0 || fabs(speed) > 1 || run->starting;
+        const bool pressed = c->state == CLOSED || c == first || mg_value(c->impulse) > 0 ||
+                             fabs(speed) > 1 || run->starting;
         const int slip = slip_direction(run, c);
         /* Friction at its limit may go with no slip, where contacts are redundant. */
-        if (slip || approaching || c->state != CLOSED) c->slip = slip;
+        if (slip || approaching || c->state != CLOSED)
+            c->slip = slip;
         c->state = pressed && !(speed > still) ? CLOSED : OPEN;
     }
     return close_rows(run);
@@ -164,34 +194,44 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
         c->slip = 0;
         return close_rows(run);
     }
-    if (x->trigger == GUARD && c->state == OPEN) return mg_resolve_contacts(run, index, x->captured);
-    if (x->trigger == FRICTION_CONE) c->slip = x->side;
-    else c->state = OPEN;
+    if (x->trigger == GUARD && c->state == OPEN)
+        return mg_resolve_contacts(run, index, x->captured);
+    if (x->trigger == FRICTION_CONE)
+        c->slip = x->side;
+    else
+        c->state = OPEN;
     mg_update_rows(run);
     return MG_OK;
 }
 
 static bool stays_within(const mg_run *run, int guard, bool either_side) {
     const double limit = 2 * DEEP * error_of(run, guard);
-    return mg_value(run->guard_highest[guard]) <= limit && (!either_side || mg_value(run->guard_lowest[guard]) >= -limit);
+    return mg_value(run->guard_highest[guard]) <= limit &&
+           (!either_side || mg_value(run->guard_lowest[guard]) >= -limit);
 }
 
 /* Logs how the step about to be taken differs from the last. The guards' enclosures are current. */
 mg_status mg_log_contact_changes(mg_run *run) {
     for (int i = 0; i < run->model->contacts; i++) {
         mg_contact *c = &run->contact[i];
-        const bool closed = c->state == CLOSED || (c->state == OPEN && stays_within(run, i, !c->logged_closed));
+        const bool closed =
+            c->state == CLOSED || (c->state == OPEN && stays_within(run, i, !c->logged_closed));
         const bool was_closed = c->logged_closed, silent = c->as_started;
         c->logged_closed = closed;
         c->as_started = false;
-        if (!closed && !was_closed) continue;
+        if (!closed && !was_closed)
+            continue;
         const int slid = c->logged_slip;
         if (closed && c->has_friction && (c->state == CLOSED || !was_closed)) {
-            const bool slides = c->state == CLOSED && c->slip && !stays_within(run, c->slip_guard, true);
+            const bool slides =
+                c->state == CLOSED && c->slip && !stays_within(run, c->slip_guard, true);
             c->logged_slip = slides ? c->slip : 0;
         }
-        if (silent || (closed == was_closed && slid == c->logged_slip)) continue;
-        const mg_event_kind kind = closed != was_closed ? (closed ? MG_REST : MG_LIFTOFF) : c->logged_slip ? MG_SLIP : MG_STICK;
+        if (silent || (closed == was_closed && slid == c->logged_slip))
+            continue;
+        const mg_event_kind kind = closed != was_closed ? (closed ? MG_REST : MG_LIFTOFF)
+                                   : c->logged_slip     ? MG_SLIP
+                                                        : MG_STICK;
         TRY(mg_log_event(run, i, kind, run->now->w.y));
     }
     return MG_OK;

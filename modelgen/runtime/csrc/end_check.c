@@ -6,13 +6,18 @@
 static double guard_mismatch(mg_run *run, double length) {
     const mg_model *m = run->model;
     const mg_frame *now = run->now, *next = run->next;
-    if (!m->guards) return 0;
-    if (length != run->enclosed_to) m->guards_over(&now->w, now->order, run->enclosed_to = length, run->guard_end, run->guard_lowest, run->guard_highest);
+    if (!m->guards)
+        return 0;
+    if (length != run->enclosed_to)
+        m->guards_over(&now->w, now->order, run->enclosed_to = length, run->guard_end,
+                       run->guard_lowest, run->guard_highest);
     double worst = 0;
     for (int g = 0; g < m->free_guards; g++) {
-        const double allowed = now->guard_tolerance[g] + mg_value(next->error[g]) + ROUNDING * mg_size(run->guard_end[g]);
+        const double allowed = now->guard_tolerance[g] + mg_value(next->error[g]) +
+                               ROUNDING * mg_size(run->guard_end[g]);
         const double miss = mg_size(run->guard_end[g] - next->w.guard[g]);
-        if (miss > worst * allowed && miss < INFINITY) worst = miss / allowed;
+        if (miss > worst * allowed && miss < INFINITY)
+            worst = miss / allowed;
     }
     return worst;
 }
@@ -24,16 +29,21 @@ static double rate_mismatch(mg_run *run, double length) {
     double worst = 0;
     for (int i = 0; i < n; i++) {
         const mg_real fresh = next->w.y[MG_PAD(n) + i] * ratio, difference = run->slope[i] - fresh;
-        const double allowed = larger(now->tolerance[i], next->tolerance[i]) + ROUNDING * mg_size(fresh) * length;
+        const double allowed =
+            larger(now->tolerance[i], next->tolerance[i]) + ROUNDING * mg_size(fresh) * length;
         double miss = mg_size(difference) * length;
 #ifdef MG_DUAL
         const double size = fabs(mg_tangent(now->w.y[i])) + fabs(mg_tangent(fresh)) * length;
-        miss = larger(fabs(mg_tangent(difference)) * length / (MG_DUAL_SCALE + (run->options.rtol + ROUNDING) * size / allowed) / END_CHECK, miss);
+        miss = larger(fabs(mg_tangent(difference)) * length /
+                          (MG_DUAL_SCALE + (run->options.rtol + ROUNDING) * size / allowed) /
+                          END_CHECK,
+                      miss);
 #endif
         if (!(miss <= worst * allowed)) {
             worst = miss / allowed;
             run->report.culprit = i;
-            if (isnan(worst)) break;
+            if (isnan(worst))
+                break;
         }
     }
     return worst;
@@ -46,10 +56,13 @@ static double force_mismatch(mg_run *run, double length) {
     for (int a = m->constraints; a < run->active_count; a++) {
         const int row = run->active_rows[a];
         double expected = 0;
-        for (int k = now->order - 1; k >= 0; k--) expected = expected * length + mg_value(now->w.force[k * MG_PAD(m->solved_rows) + row]);
+        for (int k = now->order - 1; k >= 0; k--)
+            expected = expected * length + mg_value(now->w.force[k * MG_PAD(m->solved_rows) + row]);
         const double fresh = mg_value(run->next->w.force[row]);
         /* Projection has moved the forces a little, so only gross misses count. */
-        const double allowed = now->force_error[row] / sqrt(larger(run->options.rtol, FORCE_ROUNDING)) * 1e-2 + ROUNDING * fabs(fresh);
+        const double allowed =
+            now->force_error[row] / sqrt(larger(run->options.rtol, FORCE_ROUNDING)) * 1e-2 +
+            ROUNDING * fabs(fresh);
         worst = larger(fabs(expected - fresh) / larger(allowed, now->force_error[row]), worst);
     }
     return worst;
@@ -77,10 +90,12 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
         mg_compute_series(run, next, 0, now->unit);
     }
     const double rates = rate_mismatch(run, real_length) / END_CHECK;
-    if (!(rates < INFINITY)) return MG_NOT_FINITE;
+    if (!(rates < INFINITY))
+        return MG_NOT_FINITE;
     *mismatch = larger(*mismatch, rates);
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever. */
-    if (run->active_count > m->constraints && real_length > SHORTEST_WINDOW * smaller(now->natural, run->reach / fabs(now->unit)))
+    if (run->active_count > m->constraints &&
+        real_length > SHORTEST_WINDOW * smaller(now->natural, run->reach / fabs(now->unit)))
         *mismatch = larger(force_mismatch(run, real_length), *mismatch);
     return MG_OK;
 }
@@ -89,20 +104,25 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
 mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     const mg_model *m = run->model;
     mg_frame *f = run->now;
-    if (m->constraints && f->pivot < TOGGLE * run->largest_pivot && f->weakest_row < m->constraints) return fail(run, MG_TOGGLE, f->weakest_row, 0);
+    if (m->constraints && f->pivot < TOGGLE * run->largest_pivot && f->weakest_row < m->constraints)
+        return fail(run, MG_TOGGLE, f->weakest_row, 0);
     for (int i = 0; i < m->contacts; i++) {
         const mg_contact *c = &run->contact[i];
-        if (c->state != CLOSED || !c->has_friction || !c->slip) continue;
+        if (c->state != CLOSED || !c->has_friction || !c->slip)
+            continue;
         const double with_friction = f->determinant;
         const mg_status status = mg_factor(run, f, run->active_rows, run->active_count, false);
-        if (status == MG_OK && fabs(with_friction) < JAMMING * f->determinant) return fail(run, MG_PAINLEVE, i, 0);
+        if (status == MG_OK && fabs(with_friction) < JAMMING * f->determinant)
+            return fail(run, MG_PAINLEVE, i, 0);
         break;
     }
-    if (last != MG_OK) return last;
+    if (last != MG_OK)
+        return last;
     int wildest = 0;
     const mg_real *rates = f->w.y + MG_PAD(m->states);
     for (int i = 1; i < m->states; i++) {
-        if (mg_size(rates[i]) / f->tolerance[i] > mg_size(rates[wildest]) / f->tolerance[wildest]) wildest = i;
+        if (mg_size(rates[i]) / f->tolerance[i] > mg_size(rates[wildest]) / f->tolerance[wildest])
+            wildest = i;
     }
     return fail(run, MG_STEP_TOO_SMALL, wildest, mg_value(f->w.y[wildest]));
 }

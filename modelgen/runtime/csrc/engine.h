@@ -9,8 +9,8 @@
 /* Where an error has a culprit or an amount, the comment says what they are. */
 typedef enum {
     MG_OK,
-    MG_PAUSED,    /* the budget of steps is spent: call again */
-    MG_STOPPED,   /* by a terminal event; culprit: its source */
+    MG_PAUSED,  /* the budget of steps is spent: call again */
+    MG_STOPPED, /* by a terminal event; culprit: its source */
     MG_AT_REST,
     MG_RESTART,   /* the other integrator must start again from the report's state */
     MG_HAND_OVER, /* a singular position is near: pass it with mg_advance */
@@ -21,20 +21,20 @@ typedef enum {
     MG_STEP_TOO_SMALL,   /* state */
     MG_STIFF,            /* amount: the step */
     MG_TOO_MANY_EVENTS,
-    MG_INSIDE_WALL,      /* contact, depth */
-    MG_GAP_JUMPED,       /* contact, depth */
-    MG_BAD_RESTITUTION,  /* contact, value */
-    MG_BAD_FRICTION,     /* contact, value */
-    MG_IRREVERSIBLE,     /* source */
+    MG_INSIDE_WALL,         /* contact, depth */
+    MG_GAP_JUMPED,          /* contact, depth */
+    MG_BAD_RESTITUTION,     /* contact, value */
+    MG_BAD_FRICTION,        /* contact, value */
+    MG_IRREVERSIBLE,        /* source */
     MG_POSITIONS_CONFLICT,  /* constraint, residual */
     MG_VELOCITIES_CONFLICT, /* constraint, residual */
-    MG_UNDERDRIVEN,      /* amount: the freedoms left */
-    MG_TOGGLE,           /* constraint */
-    MG_PAINLEVE,         /* contact */
-    MG_CHATTER,          /* guard */
-    MG_ZENO,             /* guard */
-    MG_GRAZING,          /* contact */
-    MG_SIMULTANEOUS      /* contact */
+    MG_UNDERDRIVEN,         /* amount: the freedoms left */
+    MG_TOGGLE,              /* constraint */
+    MG_PAINLEVE,            /* contact */
+    MG_CHATTER,             /* guard */
+    MG_ZENO,                /* guard */
+    MG_GRAZING,             /* contact */
+    MG_SIMULTANEOUS         /* contact */
 } mg_status;
 
 typedef enum { MG_IMPACT, MG_EVENT, MG_REST, MG_LIFTOFF, MG_STICK, MG_SLIP } mg_event_kind;
@@ -90,7 +90,8 @@ void mg_destroy(mg_run *run);
 mg_report *mg_report_of(mg_run *run);
 
 /* NaN in `initial` stands for the model's own start value or guess. */
-mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p, const mg_options *options);
+mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p,
+                   const mg_options *options);
 /* Runs on to the time `to`, or for `budget` steps. */
 mg_status mg_advance(mg_run *run, double to, long budget);
 /* Changes the state and the parameters at the time reached. */
@@ -103,9 +104,11 @@ mg_status mg_follow(mg_run *run, double to, const mg_real *states);
 
 /* One quantity at any point. With `p`, the run is scratch space, and contacts are ignored. With a
  * null `p`, the parameters, modes and closed contacts are those of the run in progress. */
-mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y, const mg_real *p, mg_real *out);
+mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y,
+                      const mg_real *p, mg_real *out);
 /* The state after an impact at the listed contacts. The run is scratch space. */
-mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_real *p, const int *contacts, int count, mg_real *out);
+mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_real *p,
+                             const int *contacts, int count, mg_real *out);
 
 /* The same as pointers, since each variant has an engine of its own. */
 typedef struct mg_engine {
@@ -118,8 +121,10 @@ typedef struct mg_engine {
     mg_status (*set)(mg_run *, const mg_real *, const mg_real *);
     mg_status (*settle)(mg_run *, double);
     mg_status (*follow)(mg_run *, double, const mg_real *);
-    mg_status (*evaluate)(mg_run *, mg_quantity, double, const mg_real *, const mg_real *, mg_real *);
-    mg_status (*evaluate_impact)(mg_run *, double, const mg_real *, const mg_real *, const int *, int, mg_real *);
+    mg_status (*evaluate)(mg_run *, mg_quantity, double, const mg_real *, const mg_real *,
+                          mg_real *);
+    mg_status (*evaluate_impact)(mg_run *, double, const mg_real *, const mg_real *, const int *,
+                                 int, mg_real *);
 } mg_engine;
 
 extern const mg_engine mg_engine_table;

@@ -6,10 +6,12 @@ static mg_frame *move_probe(mg_run *run, double t, const mg_real *y, const mg_re
     mg_frame *f = run->probe;
     if (p) {
         mg_set_parameters(run, p);
-        for (int i = 0; i < m->switches; i++) f->w.mode[i] = NAN;
+        for (int i = 0; i < m->switches; i++)
+            f->w.mode[i] = NAN;
     }
     f->w.time = (mg_wide){t, 0};
-    for (int i = 0; i < m->states; i++) f->w.y[i] = y[i];
+    for (int i = 0; i < m->states; i++)
+        f->w.y[i] = y[i];
     return f;
 }
 
@@ -24,7 +26,8 @@ static mg_status jacobian(mg_run *run, mg_frame *f, mg_real *J) {
     const mg_model *m = run->model;
     const int n = m->states, speeds = m->speeds, length = n + m->solved_rows;
     TRY(solve_rates(run, f));
-    if (!run->active_count) TRY(mg_compute_inverse(run, f));
+    if (!run->active_count)
+        TRY(mg_compute_inverse(run, f));
     m->jacobian(&f->w, run->jacobian);
     const mg_real *solver = run->active_count ? f->w.solver : f->w.inverse;
     const int stride = MG_PAD(run->active_count ? speeds + m->solved_rows : speeds);
@@ -33,19 +36,25 @@ static mg_status jacobian(mg_run *run, mg_frame *f, mg_real *J) {
         mg_real *solved = run->state;
         CLEAR(solved, speeds);
         for (int j = 0; j < speeds + run->active_count; j++) {
-            const mg_real lacking = change[j < speeds ? m->speed_state[j] : n + run->active_rows[j - speeds]];
-            for (int i = 0; lacking != 0 && i < speeds; i++) solved[i] += solver[j * stride + i] * lacking;
+            const mg_real lacking =
+                change[j < speeds ? m->speed_state[j] : n + run->active_rows[j - speeds]];
+            for (int i = 0; lacking != 0 && i < speeds; i++)
+                solved[i] += solver[j * stride + i] * lacking;
         }
-        for (int i = 0; i < n; i++) J[i * n + column] = change[i];
-        for (int i = 0; i < speeds; i++) J[m->speed_state[i] * n + column] = solved[i];
+        for (int i = 0; i < n; i++)
+            J[i * n + column] = change[i];
+        for (int i = 0; i < speeds; i++)
+            J[m->speed_state[i] * n + column] = solved[i];
     }
     for (int i = 0; i < n * n; i++) {
-        if (!isfinite(mg_value(J[i]))) return fail(run, MG_NOT_FINITE, i / n, 0);
+        if (!isfinite(mg_value(J[i])))
+            return fail(run, MG_NOT_FINITE, i / n, 0);
     }
     return MG_OK;
 }
 
-mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y, const mg_real *p, mg_real *out) {
+mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y,
+                      const mg_real *p, mg_real *out) {
     const mg_model *m = run->model;
     mg_frame *f = move_probe(run, t, y, p);
     if (quantity == MG_START_STATE) {
@@ -58,13 +67,15 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
     switch (quantity) {
     case MG_RATES:
         TRY(solve_rates(run, f));
-        for (int i = 0; i < m->states; i++) out[i] = f->w.y[MG_PAD(m->states) + i];
+        for (int i = 0; i < m->states; i++)
+            out[i] = f->w.y[MG_PAD(m->states) + i];
         return MG_OK;
     case MG_JACOBIAN:
         return jacobian(run, f, out);
     case MG_GAPS:
         for (int i = 0; i < m->contacts; i++) {
-            if (isnan(mg_value(out[i] = f->w.guard[i]))) return fail(run, MG_GUARD_NOT_FINITE, i, 0);
+            if (isnan(mg_value(out[i] = f->w.guard[i])))
+                return fail(run, MG_GUARD_NOT_FINITE, i, 0);
         }
         return MG_OK;
     case MG_ENERGY:
@@ -73,18 +84,21 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         return MG_OK;
     default:
         mg_compute_mass(run, f);
-        for (int i = 0; i < m->coordinates; i++) COPY(out + i * m->coordinates, f->w.mass + i * MG_PAD(m->speeds), m->coordinates);
+        for (int i = 0; i < m->coordinates; i++)
+            COPY(out + i * m->coordinates, f->w.mass + i * MG_PAD(m->speeds), m->coordinates);
         return MG_OK;
     }
 }
 
-mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_real *p, const int *contacts, int count, mg_real *out) {
+mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_real *p,
+                             const int *contacts, int count, mg_real *out) {
     mg_frame *f = move_probe(run, t, y, p);
     run->random = 1;
     TRY(mg_load_friction(run));
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
-    if (count) TRY(mg_impact(run, f, contacts, count, false));
+    if (count)
+        TRY(mg_impact(run, f, contacts, count, false));
     COPY(out, f->w.y, run->model->states);
     return MG_OK;
 }

@@ -10,15 +10,19 @@ static double node(int j) { return (1 - cos(3.141592653589793 * j / N)) / 2; }
 
 /* From values at the nodes to coefficients in powers of x on [0, 1], by way of Chebyshev's, whose
  * last two are left in `tail`. The arrays are [node or order][stride]. */
-static void fit(const double *cosines, const mg_real *values, int count, int stride, mg_real *series, double *tail) {
+static void fit(const double *cosines, const mg_real *values, int count, int stride,
+                mg_real *series, double *tail) {
     for (int i = 0; i < count; i++) {
         mg_real chebyshev[N + 1], powers[N + 1] = {0};
         for (int k = 0; k <= N; k++) {
             mg_real sum = 0;
-            for (int j = 1; j <= N; j++) sum += (values[j * stride + i] - values[i]) * cosines[j * k % (2 * N)] * (j == N ? 0.5 : 1);
+            for (int j = 1; j <= N; j++)
+                sum += (values[j * stride + i] - values[i]) * cosines[j * k % (2 * N)] *
+                       (j == N ? 0.5 : 1);
             chebyshev[k] = sum * ((k == 0 || k == N ? 1.0 : 2.0) / N);
         }
-        if (tail) tail[i] = mg_size(chebyshev[N]) + mg_size(chebyshev[N - 1]);
+        if (tail)
+            tail[i] = mg_size(chebyshev[N]) + mg_size(chebyshev[N - 1]);
         for (int k = 1; k <= N; k++) {
             double coefficient = 1; /* of x^j in T_k(1 - 2x) */
             for (int j = 1; j <= k; j++) {
@@ -27,7 +31,8 @@ static void fit(const double *cosines, const mg_real *values, int count, int str
             }
         }
         series[i] = values[i];
-        for (int k = 1; k <= N; k++) series[k * stride + i] = isfinite(mg_value(powers[k])) ? powers[k] : 0;
+        for (int k = 1; k <= N; k++)
+            series[k * stride + i] = isfinite(mg_value(powers[k])) ? powers[k] : 0;
     }
 }
 
@@ -47,7 +52,8 @@ static mg_status fit_part(mg_run *run, const step *s, double from, double to, bo
         const double at = from + (to - from) * s->nodes[j];
         m->states_at(&whole, N, at, f->w.y, run->slope);
         COPY(s->states + j * n, f->w.y, m->states);
-        if (!m->guards) continue;
+        if (!m->guards)
+            continue;
         f->w.time = mg_wide_add((mg_wide){s->start, 0}, at * s->length);
         mg_compute_values(run, f);
         if (forces) {
@@ -61,11 +67,15 @@ static mg_status fit_part(mg_run *run, const step *s, double from, double to, bo
     now->unit = (to - from) * s->length;
     fit(s->cosines, s->states, m->states, n, now->w.y, NULL);
     fit(s->cosines, s->guards, m->guards, guards, now->w.guard, run->tails);
-    if (forces) fit(s->cosines, s->forces, m->solved_rows, rows, now->w.force, run->tails + guards);
+    if (forces)
+        fit(s->cosines, s->forces, m->solved_rows, rows, now->w.force, run->tails + guards);
     mg_set_tolerances(run, now);
     *accurate = true;
-    for (int g = 0; g < m->guards; g++) *accurate &= !(run->tails[g] > now->guard_tolerance[g]);
-    for (int a = m->constraints; a < run->active_count; a++) *accurate &= !(run->tails[guards + run->active_rows[a]] > END_CHECK * now->force_error[run->active_rows[a]]);
+    for (int g = 0; g < m->guards; g++)
+        *accurate &= !(run->tails[g] > now->guard_tolerance[g]);
+    for (int a = m->constraints; a < run->active_count; a++)
+        *accurate &= !(run->tails[guards + run->active_rows[a]] >
+                       END_CHECK * now->force_error[run->active_rows[a]]);
     return MG_OK;
 }
 
@@ -75,7 +85,8 @@ static mg_status take_part(mg_run *run, double end_time, bool *drifted) {
     mg_frame *now = run->now, *next = run->next;
     run->expanded = true;
     run->typical_step = fabs(now->unit);
-    if (m->switches && (mg_decide_switches(run, 1) || mg_arm_contacts(run))) return MG_RESTART;
+    if (m->switches && (mg_decide_switches(run, 1) || mg_arm_contacts(run)))
+        return MG_RESTART;
     mg_decide_events(run, 1);
     const mg_crossing x = mg_first_crossing(run, 1);
     if (x.at == 0) {
@@ -84,15 +95,18 @@ static mg_status take_part(mg_run *run, double end_time, bool *drifted) {
         return MG_RESTART;
     }
     /* A short step says too little of lift-off, so mg_settle logs that from the series. */
-    if (run->options.until_rest && mg_is_at_rest(run, 1)) return MG_AT_REST;
+    if (run->options.until_rest && mg_is_at_rest(run, 1))
+        return MG_AT_REST;
     const double length = smaller(x.at, 1);
-    next->w.time = length < 1 ? mg_wide_add(now->w.time, length * now->unit) : (mg_wide){end_time, 0};
+    next->w.time =
+        length < 1 ? mg_wide_add(now->w.time, length * now->unit) : (mg_wide){end_time, 0};
     m->states_at(&now->w, N, length, next->w.y, run->slope);
     COPY(run->before, next->w.y, m->states);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
     TRY(mg_project(run, next, now->rank));
-    for (int i = 0; i < m->states; i++) *drifted |= mg_size(next->w.y[i] - run->before[i]) > DRIFT * next->tolerance[i];
+    for (int i = 0; i < m->states; i++)
+        *drifted |= mg_size(next->w.y[i] - run->before[i]) > DRIFT * next->tolerance[i];
     TRY(mg_commit(run, length, &x));
     return x.trigger == NOTHING ? MG_OK : MG_RESTART;
 }
@@ -100,7 +114,8 @@ static mg_status take_part(mg_run *run, double end_time, bool *drifted) {
 static mg_status follow(mg_run *run, double to, const mg_real *states) {
     const mg_model *m = run->model;
     const int n = MG_PAD(m->states);
-    step s = {time_of(run->now), to - time_of(run->now), {0}, {0}, run->fit, run->fit + (N + 1) * n, run->fit + 2 * (N + 1) * n, NULL};
+    step s = {time_of(run->now),      to - time_of(run->now),     {0}, {0}, run->fit,
+              run->fit + (N + 1) * n, run->fit + 2 * (N + 1) * n, NULL};
     s.forces = s.guards + (N + 1) * MG_PAD(m->guards);
     for (int j = 0; j <= N; j++) {
         s.nodes[j] = node(j);
@@ -108,7 +123,8 @@ static mg_status follow(mg_run *run, double to, const mg_real *states) {
         COPY(s.states + j * n, states + j * m->states, m->states);
     }
     for (int i = 0; i < (N + 1) * m->states; i++) {
-        if (!isfinite(mg_value(states[i]))) return fail(run, MG_NOT_FINITE, i % m->states, 0);
+        if (!isfinite(mg_value(states[i])))
+            return fail(run, MG_NOT_FINITE, i % m->states, 0);
     }
     fit(s.cosines, s.states, m->states, n, s.interpolant, NULL);
     const double pivot = run->now->pivot;
@@ -118,13 +134,15 @@ static mg_status follow(mg_run *run, double to, const mg_real *states) {
         part = smaller(part, 1 - from);
         for (int halvings = 0;; halvings++, part /= 2) {
             TRY(fit_part(run, &s, from, from + part, &accurate));
-            if (accurate || halvings == MAX_HALVINGS || part < 0x1p-40) break;
+            if (accurate || halvings == MAX_HALVINGS || part < 0x1p-40)
+                break;
         }
         from += part;
         TRY(take_part(run, from < 1 ? s.start + from * s.length : to, &drifted));
     }
     const double fall = pivot - run->now->pivot;
-    if (m->constraints && run->now->pivot < SINGULAR_WARNING * fall) return MG_HAND_OVER;
+    if (m->constraints && run->now->pivot < SINGULAR_WARNING * fall)
+        return MG_HAND_OVER;
     return drifted ? MG_RESTART : MG_OK;
 }
 
@@ -138,12 +156,16 @@ static mg_status settle(mg_run *run, double end) {
     double window;
     mg_crossing x;
     mg_extend_span(run, end);
-    if (run->starting) TRY(mg_start_impacts(run));
-    if (run->pending) return MG_HAND_OVER;
+    if (run->starting)
+        TRY(mg_start_impacts(run));
+    if (run->pending)
+        return MG_HAND_OVER;
     TRY(mg_plan(run, &window, &x));
     TRY(mg_begin_step(run, window, &x));
     const mg_frame *f = run->now;
-    const bool nearing = run->model->constraints && (run->singular_in > 0 || f->pivot < NEAR_SINGULAR * run->largest_pivot || mg_pivot_at(run, window / 2) < f->pivot * (1 - 0.5 / SINGULAR_WARNING));
+    const bool nearing = run->model->constraints &&
+                         (run->singular_in > 0 || f->pivot < NEAR_SINGULAR * run->largest_pivot ||
+                          mg_pivot_at(run, window / 2) < f->pivot * (1 - 0.5 / SINGULAR_WARNING));
     return nearing ? MG_HAND_OVER : MG_OK;
 }
 

@@ -7,17 +7,20 @@
 void mg_set_parameters(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
-    if (run->has_constants && memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0) return;
+    if (run->has_constants && memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0)
+        return;
     COPY(w->p, p, m->params);
     m->constants(w);
     run->has_constants = true;
-    for (int i = 0; i < 3; i++) run->frames[i].has_mass = run->frames[i].has_inverse = false;
+    for (int i = 0; i < 3; i++)
+        run->frames[i].has_mass = run->frames[i].has_inverse = false;
 }
 
 void mg_compute_values(mg_run *run, mg_frame *f) {
     run->model->values(&f->w);
     f->has_rows = false;
-    if (!run->model->mass_is_constant) f->has_mass = f->has_inverse = false;
+    if (!run->model->mass_is_constant)
+        f->has_mass = f->has_inverse = false;
 }
 
 void mg_compute_errors(mg_run *run, mg_frame *f) {
@@ -29,7 +32,8 @@ void mg_compute_errors(mg_run *run, mg_frame *f) {
         f->tolerance[i] = run->atol[i] + run->options.rtol * size;
         f->state_error[i] = run->atol[i] + relative * size;
     }
-    if (!m->guards) return;
+    if (!m->guards)
+        return;
     f->state_error[m->states] = run->time_error;
     m->guard_errors(&f->w, f->state_error, f->error);
     for (int g = 0; g < m->free_guards; g++) {
@@ -40,38 +44,46 @@ void mg_compute_errors(mg_run *run, mg_frame *f) {
 }
 
 void mg_compute_rows(mg_run *run, mg_frame *f) {
-    if (f->has_rows) return;
+    if (f->has_rows)
+        return;
     run->model->evaluate_rows(&f->w);
     f->has_rows = true;
 }
 
 void mg_compute_mass(mg_run *run, mg_frame *f) {
-    if (f->has_mass) return;
+    if (f->has_mass)
+        return;
     const mg_model *m = run->model;
     m->mass(&f->w);
     f->has_mass = true;
-    if (!m->rows) return;
+    if (!m->rows)
+        return;
     const int diagonal = MG_PAD(m->speeds) + 1;
     double heaviest = 0, lightest = INFINITY;
-    for (int i = 0; i < m->speeds; i++) heaviest = larger(mg_size(f->w.mass[i * diagonal]), heaviest);
+    for (int i = 0; i < m->speeds; i++)
+        heaviest = larger(mg_size(f->w.mass[i * diagonal]), heaviest);
     for (int i = 0; i < m->speeds; i++) {
         f->scale[i] = mg_size(f->w.mass[i * diagonal]);
-        if (f->scale[i] > 0) lightest = smaller(lightest, f->scale[i] = larger(f->scale[i], MASS_RANGE * heaviest));
+        if (f->scale[i] > 0)
+            lightest = smaller(lightest, f->scale[i] = larger(f->scale[i], MASS_RANGE * heaviest));
     }
-    for (int i = 0; i < m->speeds; i++) f->scale[i] = 1 / sqrt(f->scale[i] > 0 ? f->scale[i] : heaviest > 0 ? lightest : 1);
+    for (int i = 0; i < m->speeds; i++)
+        f->scale[i] = 1 / sqrt(f->scale[i] > 0 ? f->scale[i] : heaviest > 0 ? lightest : 1);
 }
 
 double mg_velocity_error(const mg_run *run, const mg_frame *f, int row) {
     const mg_model *m = run->model;
     const mg_real *G = f->w.gradient + row * MG_PAD(m->speeds);
     double error = ROUNDING * mg_size(f->w.velocity[row]);
-    for (int j = 0; j < m->speeds; j++) error += mg_size(G[j]) * mg_value(f->state_error[m->speed_state[j]]);
+    for (int j = 0; j < m->speeds; j++)
+        error += mg_size(G[j]) * mg_value(f->state_error[m->speed_state[j]]);
     return 2 * error;
 }
 
 static bool margins_hold(const mg_model *m, const mg_frame *f) {
     bool hold = true;
-    for (int i = 0; i < m->speeds; i++) hold &= mg_value(f->w.margin[i]) > 0;
+    for (int i = 0; i < m->speeds; i++)
+        hold &= mg_value(f->w.margin[i]) > 0;
     return hold;
 }
 
@@ -81,15 +93,19 @@ static int mass_lost_in_rounding(mg_run *run, mg_frame *f) {
     const int diagonal = MG_PAD(m->speeds) + 1;
     mg_real *state = run->vector[2], *nudged = run->vector[3];
     COPY(state, f->w.y, m->states);
-    for (int i = 0; i < m->states; i++) f->w.y[i] *= 1 + NUDGE * (1 + i % 3);
+    for (int i = 0; i < m->states; i++)
+        f->w.y[i] *= 1 + NUDGE * (1 + i % 3);
     m->values(&f->w);
     m->mass(&f->w);
-    for (int i = 0; i < m->speeds; i++) nudged[i] = f->w.mass[i * diagonal];
+    for (int i = 0; i < m->speeds; i++)
+        nudged[i] = f->w.mass[i * diagonal];
     COPY(f->w.y, state, m->states);
     m->values(&f->w);
     m->mass(&f->w);
     for (int i = 0; i < m->speeds; i++) {
-        if (mg_size(nudged[i] - f->w.mass[i * diagonal]) > UNSTEADY * mg_size(f->w.mass[i * diagonal])) return i;
+        if (mg_size(nudged[i] - f->w.mass[i * diagonal]) >
+            UNSTEADY * mg_size(f->w.mass[i * diagonal]))
+            return i;
     }
     return -1;
 }
@@ -103,10 +119,12 @@ static mg_status invert_with_care(mg_run *run, mg_frame *f) {
     for (int i = 0; i < n; i++) {
         double largest = 0;
         for (int j = 0; j < n; j++) {
-            if (!isfinite(mg_value(f->w.mass[i * stride + j]))) return fail(run, MG_NOT_FINITE, m->speed_state[i], 0);
+            if (!isfinite(mg_value(f->w.mass[i * stride + j])))
+                return fail(run, MG_NOT_FINITE, m->speed_state[i], 0);
             largest = larger(largest, mg_size(f->w.mass[i * stride + j]));
         }
-        if (largest == 0) return fail(run, MG_SINGULAR_MASS, i, 0);
+        if (largest == 0)
+            return fail(run, MG_SINGULAR_MASS, i, 0);
         const double own = mg_size(f->w.mass[i * stride + i]);
         scale[i] = 1 / sqrt(own > 0 ? own : largest);
     }
@@ -114,21 +132,27 @@ static mg_status invert_with_care(mg_run *run, mg_frame *f) {
     mg_real *a = f->w.inverse;
     CLEAR(a, n * stride);
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) a[i * stride + j] = f->w.mass[i * stride + j] * (scale[i] * scale[j]);
+        for (int j = 0; j < n; j++)
+            a[i * stride + j] = f->w.mass[i * stride + j] * (scale[i] * scale[j]);
     double determinant;
-    if (culprit < 0) culprit = mg_invert_pivoted(a, n, stride, SINGULAR, run->pivots, &determinant);
-    if (culprit >= 0) return fail(run, MG_SINGULAR_MASS, culprit, 0);
+    if (culprit < 0)
+        culprit = mg_invert_pivoted(a, n, stride, SINGULAR, run->pivots, &determinant);
+    if (culprit >= 0)
+        return fail(run, MG_SINGULAR_MASS, culprit, 0);
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) a[i * stride + j] *= scale[i] * scale[j];
+        for (int j = 0; j < n; j++)
+            a[i * stride + j] *= scale[i] * scale[j];
     return MG_OK;
 }
 
 mg_status mg_compute_inverse(mg_run *run, mg_frame *f) {
-    if (f->has_inverse) return MG_OK;
+    if (f->has_inverse)
+        return MG_OK;
     const mg_model *m = run->model;
     mg_compute_mass(run, f);
     m->invert(&f->w);
-    if (!margins_hold(m, f)) TRY(invert_with_care(run, f));
+    if (!margins_hold(m, f))
+        TRY(invert_with_care(run, f));
     if (!m->speeds_are_velocities || m->speeds != m->coordinates) {
         /* It is kept by columns, and only a Lagrangian's is symmetric. */
         mg_real *a = f->w.inverse;
@@ -145,10 +169,12 @@ mg_status mg_compute_inverse(mg_run *run, mg_frame *f) {
 }
 
 mg_status mg_prepare_solve(mg_run *run, mg_frame *f) {
-    if (run->active_count) return mg_factor_active(run, f);
+    if (run->active_count)
+        return mg_factor_active(run, f);
     f->determinant = f->pivot = 1;
     f->rank = 0;
-    if (!run->model->series_needs_inverse && margins_hold(run->model, f)) return MG_OK;
+    if (!run->model->series_needs_inverse && margins_hold(run->model, f))
+        return MG_OK;
     return mg_compute_inverse(run, f);
 }
 
@@ -161,7 +187,8 @@ void mg_compute_series(mg_run *run, mg_frame *f, int order, double unit) {
 mg_status mg_check_rates(mg_run *run, const mg_frame *f) {
     const int n = run->model->states;
     for (int i = 0; i < n; i++) {
-        if (!isfinite(mg_value(f->w.y[MG_PAD(n) + i]))) return fail(run, MG_NOT_FINITE, i, 0);
+        if (!isfinite(mg_value(f->w.y[MG_PAD(n) + i])))
+            return fail(run, MG_NOT_FINITE, i, 0);
     }
     return MG_OK;
 }

@@ -11,20 +11,26 @@ void mg_update_rows(mg_run *run) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
     int count = 0;
-    for (; count < m->constraints; count++) run->active_rows[count] = count;
+    for (; count < m->constraints; count++)
+        run->active_rows[count] = count;
     run->closed_count = 0;
     for (int i = 0; i < m->contacts; i++) {
         const mg_contact *c = &run->contact[i];
         const bool rubs = c->state == CLOSED && c->has_friction;
         bound(w, i, (c->state == OPEN) - (c->state == BEHIND));
-        if (c->tangent_row >= 0) bound(w, c->slip_guard, rubs ? c->slip : 0);
-        if (c->state == CLOSED) run->active_rows[count++] = c->normal_row, run->closed_count++;
-        if (rubs && !c->slip) run->active_rows[count++] = c->tangent_row;
+        if (c->tangent_row >= 0)
+            bound(w, c->slip_guard, rubs ? c->slip : 0);
+        if (c->state == CLOSED)
+            run->active_rows[count++] = c->normal_row, run->closed_count++;
+        if (rubs && !c->slip)
+            run->active_rows[count++] = c->tangent_row;
     }
     for (int i = 0; i < m->switches; i++) {
         const mg_switch *s = &run->switches[i];
-        if (s->row >= 0) w->active[s->row] = s->sliding;
-        if (s->sliding) run->active_rows[count++] = s->row;
+        if (s->row >= 0)
+            w->active[s->row] = s->sliding;
+        if (s->sliding)
+            run->active_rows[count++] = s->row;
     }
     run->active_count = count;
     run->expanded = run->settled = false;
@@ -35,7 +41,8 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
     const mg_model *m = run->model;
     const mg_frame *f = run->now;
     if (x->trigger == GUARD) {
-        for (int k = 0; k <= f->order; k++) c[k] = -x->side * f->w.guard[k * MG_PAD(m->guards) + x->index];
+        for (int k = 0; k <= f->order; k++)
+            c[k] = -x->side * f->w.guard[k * MG_PAD(m->guards) + x->index];
         c[0] += x->side * (x->side < 0 ? f->w.lower : f->w.upper)[x->index];
         return;
     }
@@ -48,7 +55,8 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
         }
         const mg_contact *contact = &run->contact[x->index];
         c[k] = force[contact->normal_row];
-        if (x->trigger == FRICTION_CONE) c[k] = run->friction[x->index] * c[k] + x->side * force[contact->tangent_row];
+        if (x->trigger == FRICTION_CONE)
+            c[k] = run->friction[x->index] * c[k] + x->side * force[contact->tangent_row];
     }
 }
 
@@ -58,7 +66,8 @@ int mg_leading_sign(const mg_run *run, int guard, double window) {
     double power = 1;
     for (int k = 0; k <= f->order; k++, power *= window) {
         const double c = mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);
-        if (fabs(c) * power > (k ? 1 : DEEP) * mg_value(f->error[guard])) return c > 0 ? 1 : -1;
+        if (fabs(c) * power > (k ? 1 : DEEP) * mg_value(f->error[guard]))
+            return c > 0 ? 1 : -1;
     }
     return 0;
 }
@@ -71,38 +80,49 @@ typedef struct {
 
 static bool stays_above(const double *c, int order, double end, double level) {
     double lowest = c[order];
-    for (int k = order - 1; k >= 0; k--) lowest = smaller(lowest, 0) * end + c[k];
+    for (int k = order - 1; k >= 0; k--)
+        lowest = smaller(lowest, 0) * end + c[k];
     return lowest >= level;
 }
 
 static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side, double error) {
     /* When changes of mode go round in circles, pick among those due at random. */
-    if (r->at_once && !r->impatience) return;
+    if (r->at_once && !r->impatience)
+        return;
     mg_crossing x = {trigger, index, side, 0, error * r->widening, false, false};
     const int order = run->now->order;
     mg_real series[MG_MAX_ORDER + 1];
     double c[MG_MAX_ORDER + 1], slope;
     mg_crossing_polynomial(run, &x, series);
-    for (int k = 0; k <= order; k++) c[k] = mg_value(series[k]);
-    if (stays_above(c, order, r->end, c[0] > x.error ? DBL_MIN : -DEEP * x.error)) return;
+    for (int k = 0; k <= order; k++)
+        c[k] = mg_value(series[k]);
+    if (stays_above(c, order, r->end, c[0] > x.error ? DBL_MIN : -DEEP * x.error))
+        return;
     const bool late = r->impatience > 2;
     x.at = mg_exit_time(c, order, r->end, x.error, late);
-    if (x.at < 0) return;
-    x.grazed = c[0] < GRAZED * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < GRAZED * x.error;
+    if (x.at < 0)
+        return;
+    x.grazed =
+        c[0] < GRAZED * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < GRAZED * x.error;
     if (trigger == GUARD && index < run->model->contacts && side < 0 && !late) {
         x.captured = c[0] <= x.error && c[1] * c[1] <= -4 * c[2] * x.error && x.grazed;
-        if (x.captured) x.at = 0;
+        if (x.captured)
+            x.at = 0;
     }
-    if (x.at > 0 && !r->at_once) r->first = x, r->end = x.at;
-    if (x.at == 0 && random_below(run, ++r->at_once) == 0) r->first = x;
+    if (x.at > 0 && !r->at_once)
+        r->first = x, r->end = x.at;
+    if (x.at == 0 && random_below(run, ++r->at_once) == 0)
+        r->first = x;
 }
 
 /* An exponential's argument may come only part of the way in from where the function is flat. */
 static void limit_saturation(mg_run *run, int guard) {
     mg_work *w = &run->now->w;
     const double u = mg_value(w->guard[guard]), level = run->model->guard[guard].setting;
-    const double limit = larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
-    const bool flat = fabs(u) > level / 2 && isfinite(u) && fabs(u) - limit > GRAZED * mg_value(run->now->error[guard]);
+    const double limit =
+        larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
+    const bool flat = fabs(u) > level / 2 && isfinite(u) &&
+                      fabs(u) - limit > GRAZED * mg_value(run->now->error[guard]);
     w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
     w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
 }
@@ -113,13 +133,15 @@ static void enter_forces(mg_run *run, race *r) {
     for (int a = m->constraints; a < run->active_count; a++) {
         const int row = run->active_rows[a], owner = m->row[row].owner;
         if (m->row[row].kind == MG_ROW_SLIDING) {
-            for (int side = -1; side <= 1; side += 2) enter(run, r, BLEND, owner, side, error[row]);
+            for (int side = -1; side <= 1; side += 2)
+                enter(run, r, BLEND, owner, side, error[row]);
         } else if (m->row[row].kind == MG_ROW_NORMAL) {
             const mg_contact *c = &run->contact[owner];
             if (c->has_friction && !c->slip) {
                 /* Outside both edges, the edge that friction itself points at is the one. */
                 const int likely = mg_value(run->now->w.force[c->tangent_row]) > 0 ? -1 : 1;
-                const double both = error[c->tangent_row] + mg_value(run->friction[owner]) * error[row];
+                const double both =
+                    error[c->tangent_row] + mg_value(run->friction[owner]) * error[row];
                 enter(run, r, FRICTION_CONE, owner, likely, both);
                 enter(run, r, FRICTION_CONE, owner, -likely, both);
             }
@@ -132,16 +154,22 @@ mg_crossing mg_first_crossing(mg_run *run, double window) {
     const mg_model *m = run->model;
     const mg_frame *f = run->now;
     race r = {{NOTHING, 0, 0, INFINITY, 0, false, false}, window, 1, impatience(run), 0};
-    if (!m->guards) return r.first;
-    if (r.impatience > 1) r.widening = smaller(r.impatience, MAX_WIDENING);
+    if (!m->guards)
+        return r.first;
+    if (r.impatience > 1)
+        r.widening = smaller(r.impatience, MAX_WIDENING);
     for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
-        if (m->guard[g].kind == MG_GUARD_SATURATION) limit_saturation(run, g);
+        if (m->guard[g].kind == MG_GUARD_SATURATION)
+            limit_saturation(run, g);
     }
-    m->guards_over(&f->w, f->order, run->enclosed_to = window, run->guard_end, run->guard_lowest, run->guard_highest);
+    m->guards_over(&f->w, f->order, run->enclosed_to = window, run->guard_end, run->guard_lowest,
+                   run->guard_highest);
     const int count = run->active_count ? m->guards : m->free_guards;
     for (int g = 0; g < count; g++) {
-        if (mg_value(run->guard_lowest[g]) <= f->w.lower[g] && f->w.lower[g] > -INFINITY) enter(run, &r, GUARD, g, -1, mg_value(f->error[g]));
-        if (mg_value(run->guard_highest[g]) >= f->w.upper[g] && f->w.upper[g] < INFINITY) enter(run, &r, GUARD, g, 1, mg_value(f->error[g]));
+        if (mg_value(run->guard_lowest[g]) <= f->w.lower[g] && f->w.lower[g] > -INFINITY)
+            enter(run, &r, GUARD, g, -1, mg_value(f->error[g]));
+        if (mg_value(run->guard_highest[g]) >= f->w.upper[g] && f->w.upper[g] < INFINITY)
+            enter(run, &r, GUARD, g, 1, mg_value(f->error[g]));
     }
     enter_forces(run, &r);
     return r.first;

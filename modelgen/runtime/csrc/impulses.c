@@ -25,13 +25,15 @@ static bool is_unknown(const stage *s, int i) {
 static void follow_normals(const stage *s, mg_real *P) {
     for (int i = 0; i < s->size; i += 2) {
         const int mode = s->mode[i / 2];
-        if (mode != STICKS) P[i + 1] = mode == SEPARATES ? 0 : -mode * s->problem->friction[i / 2] * P[i];
+        if (mode != STICKS)
+            P[i + 1] = mode == SEPARATES ? 0 : -mode * s->problem->friction[i / 2] * P[i];
     }
 }
 
 static mg_real velocity_after(const stage *s, const mg_real *P, int i) {
     mg_real w = s->w[i];
-    for (int j = 0; j < s->size; j++) w += s->problem->W[i * s->size + j] * P[j];
+    for (int j = 0; j < s->size; j++)
+        w += s->problem->W[i * s->size + j] * P[j];
     return w;
 }
 
@@ -39,8 +41,10 @@ static bool solve_modes(mg_run *run, const stage *s, mg_real *P) {
     const mg_real *W = s->problem->W;
     int *unknown = run->rows, n = 0;
     for (int i = 0; i < s->size; i++) {
-        if (i % 2 || !s->normals_given) P[i] = 0;
-        if (is_unknown(s, i)) unknown[n++] = i;
+        if (i % 2 || !s->normals_given)
+            P[i] = 0;
+        if (is_unknown(s, i))
+            unknown[n++] = i;
     }
     follow_normals(s, P);
     mg_real *A = run->matrix[0], *residual = run->vector[2];
@@ -48,22 +52,29 @@ static bool solve_modes(mg_run *run, const stage *s, mg_real *P) {
         for (int b = 0; b < n; b++) {
             const int i = unknown[a], j = unknown[b], mode = s->mode[j / 2];
             mg_real entry = W[i * s->size + j];
-            if (mode != STICKS) entry -= mode * s->problem->friction[j / 2] * W[i * s->size + j + 1];
-            A[a * n + b] = entry * (s->scale[i] * s->scale[j]) + (a == b && n > 1 ? REGULARISATION : 0);
+            if (mode != STICKS)
+                entry -= mode * s->problem->friction[j / 2] * W[i * s->size + j + 1];
+            A[a * n + b] =
+                entry * (s->scale[i] * s->scale[j]) + (a == b && n > 1 ? REGULARISATION : 0);
         }
     }
     double determinant;
-    if (mg_invert_pivoted(A, n, n, 0, run->pivots, &determinant) >= 0) return false;
+    if (mg_invert_pivoted(A, n, n, 0, run->pivots, &determinant) >= 0)
+        return false;
     for (int round = 0; round <= (n > 1 ? REFINEMENTS : 0); round++) {
-        for (int a = 0; a < n; a++) residual[a] = velocity_after(s, P, unknown[a]) * s->scale[unknown[a]];
         for (int a = 0; a < n; a++)
-            for (int b = 0; b < n; b++) P[unknown[a]] -= A[a * n + b] * residual[b] * s->scale[unknown[a]];
+            residual[a] = velocity_after(s, P, unknown[a]) * s->scale[unknown[a]];
+        for (int a = 0; a < n; a++)
+            for (int b = 0; b < n; b++)
+                P[unknown[a]] -= A[a * n + b] * residual[b] * s->scale[unknown[a]];
         follow_normals(s, P);
     }
     return true;
 }
 
-static int closing_mode(const stage *s, int contact) { return s->problem->friction[contact] != 0 ? STICKS : SLIDES_ON; }
+static int closing_mode(const stage *s, int contact) {
+    return s->problem->friction[contact] != 0 ? STICKS : SLIDES_ON;
+}
 
 /* By how much the impulses contradict a contact's mode, and the mode to try instead. */
 static double contradiction(const stage *s, const mg_real *P, int contact, int *instead) {
@@ -78,13 +89,16 @@ static double contradiction(const stage *s, const mg_real *P, int contact, int *
         return larger((mg_size(P[i + 1]) - mu * normal) / s->scale[i + 1], -normal / s->scale[i]);
     }
     const double pulls = s->normals_given ? 0 : -normal / s->scale[i];
-    const double backwards = closing_mode(s, contact) == STICKS ? -mode * mg_value(velocity_after(s, P, i + 1)) * s->scale[i + 1] : 0;
+    const double backwards = closing_mode(s, contact) == STICKS
+                                 ? -mode * mg_value(velocity_after(s, P, i + 1)) * s->scale[i + 1]
+                                 : 0;
     *instead = pulls > 0 ? SEPARATES : STICKS;
     return larger(pulls, backwards);
 }
 
 /* With `normals_given`, P holds the normal impulses already, and only friction is found. */
-void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_real *w, bool normals_given, mg_real *P) {
+void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_real *w,
+                       bool normals_given, mg_real *P) {
     const int count = problem->count, size = 2 * count;
     const stage s = {problem, w, normals_given, size, run->modes, run->row_scale};
     int *best = run->modes + count;
@@ -93,8 +107,10 @@ void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_
         const double own = mg_value(problem->W[i * size + i]);
         s.scale[i] = own > 0 ? 1 / sqrt(own) : 1;
         largest = larger(largest, mg_size(w[i]) * s.scale[i]);
-        if (i % 2) continue;
-        if (normals_given) largest = larger(largest, mg_size(P[i]) / s.scale[i]);
+        if (i % 2)
+            continue;
+        if (normals_given)
+            largest = larger(largest, mg_size(P[i]) / s.scale[i]);
         const bool pressed = own > 0 && (normals_given ? mg_value(P[i]) > 0 : mg_value(w[i]) < 0);
         best[i / 2] = s.mode[i / 2] = pressed ? closing_mode(&s, i / 2) : SEPARATES;
     }
@@ -106,14 +122,18 @@ void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_
         for (int contact = 0, instead; solved && contact < count; contact++) {
             const double amount = contradiction(&s, P, contact, &instead);
             worst = larger(worst, amount);
-            if (amount > allowed && (++wrong == 1 || (lost && random_below(run, wrong) == 0))) chosen = contact, chosen_mode = instead;
+            if (amount > allowed && (++wrong == 1 || (lost && random_below(run, wrong) == 0)))
+                chosen = contact, chosen_mode = instead;
         }
-        if (worst <= allowed) return;
-        if (worst < least) least = worst, COPY(best, s.mode, count);
+        if (worst <= allowed)
+            return;
+        if (worst < least)
+            least = worst, COPY(best, s.mode, count);
         if (!solved || (lost && random_below(run, 4) == 0)) {
             chosen = random_below(run, count);
             chosen_mode = random_below(run, normals_given ? 3 : 4) - 1;
-            if (closing_mode(&s, chosen) != STICKS && chosen_mode != SEPARATES) chosen_mode = SLIDES_ON;
+            if (closing_mode(&s, chosen) != STICKS && chosen_mode != SEPARATES)
+                chosen_mode = SLIDES_ON;
         }
         s.mode[chosen] = chosen_mode;
     }

@@ -1,18 +1,22 @@
 /* Dense linear algebra for the small systems of constraints and contacts. */
 #include "run.h"
 
-static void subtract_multiple(mg_real *restrict x, mg_real factor, const mg_real *restrict y, int n) {
-    for (int j = 0; j < n; j++) x[j] -= factor * y[j];
+static void subtract_multiple(mg_real *restrict x, mg_real factor, const mg_real *restrict y,
+                              int n) {
+    for (int j = 0; j < n; j++)
+        x[j] -= factor * y[j];
 }
 
 static mg_real dot(const mg_real *x, const mg_real *y, int n) {
     mg_real sum = 0;
-    for (int j = 0; j < n; j++) sum += x[j] * y[j];
+    for (int j = 0; j < n; j++)
+        sum += x[j] * y[j];
     return sum;
 }
 
 static void multiply(mg_real *x, mg_real factor, int n) {
-    for (int j = 0; j < n; j++) x[j] *= factor;
+    for (int j = 0; j < n; j++)
+        x[j] *= factor;
 }
 
 static void swap(mg_real *x, mg_real *y, int n, int stride) {
@@ -30,30 +34,36 @@ static mg_real length(const mg_real *x, int n) {
 }
 
 /* Gauss-Jordan in place. Returns -1, or the first column that has no pivot above `least`. */
-int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots, double *determinant) {
+int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots,
+                      double *determinant) {
     *determinant = 1;
     for (int k = 0; k < n; k++) {
         int best = k;
         for (int i = k + 1; i < n; i++) {
-            if (mg_size(a[i * stride + k]) > mg_size(a[best * stride + k])) best = i;
+            if (mg_size(a[i * stride + k]) > mg_size(a[best * stride + k]))
+                best = i;
         }
-        if (!(mg_size(a[best * stride + k]) > least)) return k;
+        if (!(mg_size(a[best * stride + k]) > least))
+            return k;
         mg_real *row = a + k * stride;
         pivots[k] = best;
-        if (best != k) swap(row, a + best * stride, n, 1);
+        if (best != k)
+            swap(row, a + best * stride, n, 1);
         const mg_real pivot = row[k];
         *determinant *= best == k ? mg_value(pivot) : -mg_value(pivot);
         row[k] = 1;
         multiply(row, 1 / pivot, n);
         for (int i = 0; i < n; i++) {
             const mg_real factor = a[i * stride + k];
-            if (i == k || factor == 0) continue;
+            if (i == k || factor == 0)
+                continue;
             a[i * stride + k] = 0;
             subtract_multiple(a + i * stride, factor, row, n);
         }
     }
     for (int k = n - 1; k >= 0; k--) {
-        if (pivots[k] != k) swap(a + k, a + pivots[k], n, stride);
+        if (pivots[k] != k)
+            swap(a + k, a + pivots[k], n, stride);
     }
     return -1;
 }
@@ -65,20 +75,24 @@ static void share_among_redundant(mg_real *T, int rank, int count) {
         mg_real *nothing = T + k * count;
         multiply(nothing, 1 / length(nothing, count), count);
         for (int i = 0; i < count; i++) {
-            if (i < rank || i > k) subtract_multiple(T + i * count, dot(T + i * count, nothing, count), nothing, count);
+            if (i < rank || i > k)
+                subtract_multiple(T + i * count, dot(T + i * count, nothing, count), nothing,
+                                  count);
         }
     }
 }
 
 /* Gram-Schmidt with pivoting, which reveals the rank. The result is run->basis. */
-void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale, const int *rows, int count, int max_rank) {
+void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale,
+                       const int *rows, int count, int max_rank) {
     mg_basis *basis = &run->basis;
     mg_real *Q = basis->Q, *T = basis->T;
     int *source = run->pivots;
     CLEAR(T, count * count);
     for (int i = 0; i < count; i++) {
         mg_real *row = Q + i * columns;
-        for (int j = 0; j < columns; j++) row[j] = G[rows[i] * stride + j] * scale[j];
+        for (int j = 0; j < columns; j++)
+            row[j] = G[rows[i] * stride + j] * scale[j];
         const mg_real size = length(row, columns);
         T[i * count + i] = mg_value(size) > 0 ? 1 / size : 1;
         multiply(row, T[i * count + i], columns);
@@ -92,9 +106,11 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
         double largest = 0;
         for (int i = k; i < count; i++) {
             const double squared = mg_value(dot(Q + i * columns, Q + i * columns, columns));
-            if (squared > largest) largest = squared, best = i;
+            if (squared > largest)
+                largest = squared, best = i;
         }
-        if (largest < RANK * RANK) break;
+        if (largest < RANK * RANK)
+            break;
         mg_real *q = Q + k * columns, *t = T + k * count;
         swap(q, Q + best * columns, columns, 1);
         swap(t, T + best * count, count, 1);
@@ -106,7 +122,8 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
         multiply(t, 1 / size, count);
         for (int i = k + 1; i < count; i++) {
             const mg_real overlap = dot(Q + i * columns, q, columns);
-            if (overlap == 0) continue;
+            if (overlap == 0)
+                continue;
             subtract_multiple(Q + i * columns, overlap, q, columns);
             subtract_multiple(T + i * count, overlap, t, count);
         }
@@ -116,8 +133,12 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
 }
 
 /* x = the least change, in the basis's scale, that takes the rows' residuals to zero. */
-void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, const double *scale, int columns, mg_real *x) {
+void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, const double *scale,
+                     int columns, mg_real *x) {
     CLEAR(x, columns);
-    for (int k = 0; k < basis->rank; k++) subtract_multiple(x, dot(basis->T + k * count, residual, count), basis->Q + k * columns, columns);
-    for (int j = 0; j < columns; j++) x[j] *= scale[j];
+    for (int k = 0; k < basis->rank; k++)
+        subtract_multiple(x, dot(basis->T + k * count, residual, count), basis->Q + k * columns,
+                          columns);
+    for (int j = 0; j < columns; j++)
+        x[j] *= scale[j];
 }

@@ -13,15 +13,15 @@
  * the mass matrix. A series is [order][padded count], in powers of (t - time) / unit. */
 typedef struct {
     mg_wide time;
-    mg_real *y;     /* series of the states; order 0 is the input */
-    mg_real *guard; /* series of the guards */
-    mg_real *force; /* series of the rows' multipliers, to one order less */
-    mg_real *values; /* what `values` and `rows` leave for the other kernels */
+    mg_real *y;              /* series of the states; order 0 is the input */
+    mg_real *guard;          /* series of the guards */
+    mg_real *force;          /* series of the rows' multipliers, to one order less */
+    mg_real *values;         /* what `values` and `rows` leave for the other kernels */
     mg_real *mass, *inverse; /* [speed][padded speeds]; `inverse` is stored by columns */
     mg_real *margin;         /* for each speed: above zero unless the mass matrix looks singular */
-    mg_real *velocity, *position;                  /* for each row */
-    mg_real *gradient, *position_gradient, *push;  /* [row][padded speeds or coordinates] */
-    mg_real *restitution, *armed;                  /* for each contact */
+    mg_real *velocity, *position;                 /* for each row */
+    mg_real *gradient, *position_gradient, *push; /* [row][padded speeds or coordinates] */
+    mg_real *restitution, *armed;                 /* for each contact */
     mg_real *solver; /* a column of [speeds, multipliers] for each of `slots` */
     int *slots, slot_count;
     /* The rest is shared by all instants of a run. */
@@ -32,7 +32,13 @@ typedef struct {
     const double *tables;
 } mg_work;
 
-typedef enum { MG_ROW_CONSTRAINT, MG_ROW_NORMAL, MG_ROW_TANGENT, MG_ROW_SLIDING, MG_ROW_IMPACT } mg_row_kind;
+typedef enum {
+    MG_ROW_CONSTRAINT,
+    MG_ROW_NORMAL,
+    MG_ROW_TANGENT,
+    MG_ROW_SLIDING,
+    MG_ROW_IMPACT
+} mg_row_kind;
 
 typedef struct {
     mg_row_kind kind;

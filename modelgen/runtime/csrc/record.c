@@ -7,9 +7,11 @@
 
 static mg_real *append(mg_log *log) {
     if (log->count == log->capacity) {
-        const long long capacity = log->capacity ? log->capacity + log->capacity / 2 : FIRST_CAPACITY;
+        const long long capacity =
+            log->capacity ? log->capacity + log->capacity / 2 : FIRST_CAPACITY;
         mg_real *rows = realloc(log->rows, (size_t)capacity * (size_t)log->width * sizeof *rows);
-        if (!rows) return NULL;
+        if (!rows)
+            return NULL;
         log->rows = rows;
         log->capacity = capacity;
     }
@@ -18,10 +20,12 @@ static mg_real *append(mg_log *log) {
 
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before) {
     const int n = run->model->states;
-    if (run->report.events == run->options.max_events) return fail(run, MG_TOO_MANY_EVENTS, source, 0);
+    if (run->report.events == run->options.max_events)
+        return fail(run, MG_TOO_MANY_EVENTS, source, 0);
     if (run->options.keep_events) {
         mg_real *row = append(&run->report.event_log);
-        if (!row) return MG_NO_MEMORY;
+        if (!row)
+            return MG_NO_MEMORY;
         row[MG_LOG_TIME] = run->now->w.time.high + run->now->w.time.low;
         row[MG_LOG_SOURCE] = source;
         row[MG_LOG_KIND] = (int)kind;
@@ -31,22 +35,27 @@ mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_rea
         COPY(row + MG_LOG_STATES + n, run->now->w.y, n);
     }
     run->report.events++;
-    const bool counted = run->options.stop_count && source == run->options.stop_source && kind <= MG_EVENT;
-    return counted && ++run->stops_seen == run->options.stop_count ? fail(run, MG_STOPPED, source, 0) : MG_OK;
+    const bool counted =
+        run->options.stop_count && source == run->options.stop_source && kind <= MG_EVENT;
+    return counted && ++run->stops_seen == run->options.stop_count
+               ? fail(run, MG_STOPPED, source, 0)
+               : MG_OK;
 }
 
 mg_status mg_log_step(mg_run *run) {
     const mg_frame *f = run->now;
     const int n = run->model->states;
     mg_real *row = append(&run->report.step_log);
-    if (!row) return MG_NO_MEMORY;
+    if (!row)
+        return MG_NO_MEMORY;
     CLEAR(row, run->report.step_log.width);
     row[0] = time_of(f);
     row[1] = f->unit;
     const mg_real shift = units_to(f, time_of(f)); /* the start is kept as one double */
     for (int k = 0; k <= f->order; k++) {
         const mg_real *c = f->w.y + k * MG_PAD(n);
-        for (int i = 0; i < n; i++) row[2 + k * n + i] = c[i] + (k < f->order ? (k + 1) * shift * c[MG_PAD(n) + i] : 0);
+        for (int i = 0; i < n; i++)
+            row[2 + k * n + i] = c[i] + (k < f->order ? (k + 1) * shift * c[MG_PAD(n) + i] : 0);
     }
     return MG_OK;
 }
@@ -58,10 +67,12 @@ static void read_from_series(mg_run *run, mg_real at) {
     mg_frame *f = run->probe;
     mg_real *rates = f->w.y + MG_PAD(m->states);
     m->states_at(&now->w, now->order, at, f->w.y, rates);
-    for (int i = 0; i < m->states; i++) rates[i] /= now->unit;
+    for (int i = 0; i < m->states; i++)
+        rates[i] /= now->unit;
     CLEAR(f->w.force, m->solved_rows);
     for (int k = now->order - 1; k >= 0; k--)
-        for (int row = 0; row < m->solved_rows; row++) f->w.force[row] = f->w.force[row] * at + now->w.force[k * MG_PAD(m->solved_rows) + row];
+        for (int row = 0; row < m->solved_rows; row++)
+            f->w.force[row] = f->w.force[row] * at + now->w.force[k * MG_PAD(m->solved_rows) + row];
     mg_compute_values(run, f);
 }
 
@@ -70,9 +81,12 @@ static bool solve_at_probe(mg_run *run, bool in_step) {
     mg_frame *f = run->probe;
     const bool constrained = in_step && run->model->constraints;
     mg_compute_values(run, f);
-    if (constrained) mg_compute_errors(run, f);
-    if ((constrained ? mg_project(run, f, run->now->rank) : mg_prepare_solve(run, f)) != MG_OK) return false;
-    if (constrained && (f->rank < run->now->rank || f->pivot < NEAR_SINGULAR * run->now->pivot)) return false;
+    if (constrained)
+        mg_compute_errors(run, f);
+    if ((constrained ? mg_project(run, f, run->now->rank) : mg_prepare_solve(run, f)) != MG_OK)
+        return false;
+    if (constrained && (f->rank < run->now->rank || f->pivot < NEAR_SINGULAR * run->now->pivot))
+        return false;
     mg_compute_series(run, f, 0, 1);
     return mg_check_rates(run, f) == MG_OK;
 }
@@ -83,9 +97,12 @@ static void store(mg_run *run) {
     mg_work *w = &run->probe->w;
     const long long i = s->count++;
     COPY(s->y + i * m->states, w->y, m->states);
-    if (s->rates) COPY(s->rates + i * m->states, w->y + MG_PAD(m->states), m->states);
-    if (s->outputs) m->evaluate_outputs(w, s->outputs + i * m->outputs);
-    if (s->forces && run->active_count) COPY(s->forces + i * m->solved_rows, w->force, m->solved_rows);
+    if (s->rates)
+        COPY(s->rates + i * m->states, w->y + MG_PAD(m->states), m->states);
+    if (s->outputs)
+        m->evaluate_outputs(w, s->outputs + i * m->outputs);
+    if (s->forces && run->active_count)
+        COPY(s->forces + i * m->solved_rows, w->force, m->solved_rows);
 }
 
 /* Takes the samples due before `length`, or with `inclusive` up to it. */
@@ -97,12 +114,18 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
     const int culprit = run->report.culprit;
     while (s->count < s->wanted) {
         mg_real at = units_to(now, s->t[s->count]);
-        if (inclusive ? mg_value(at) > length : mg_value(at) >= length) break;
-        if (mg_value(at) < 0) at -= mg_value(at); /* it fell within the error of an event */
+        if (inclusive ? mg_value(at) > length : mg_value(at) >= length)
+            break;
+        if (mg_value(at) < 0)
+            at -= mg_value(at); /* it fell within the error of an event */
         f->w.time = (mg_wide){s->t[s->count], 0};
-        if (at == 0) COPY(f->w.y, now->w.y, m->states);
-        else m->states_at(&now->w, now->order, at, f->w.y, run->state);
-        if (run->pending || ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0))) read_from_series(run, at);
+        if (at == 0)
+            COPY(f->w.y, now->w.y, m->states);
+        else
+            m->states_at(&now->w, now->order, at, f->w.y, run->state);
+        if (run->pending ||
+            ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
+            read_from_series(run, at);
         store(run);
     }
     run->report.culprit = culprit;
@@ -112,14 +135,17 @@ void mg_take_last_sample(mg_run *run) {
     const mg_model *m = run->model;
     mg_samples *s = &run->report.samples;
     mg_frame *f = run->probe;
-    if (!s->t || s->count > s->wanted || !s->ends_with_sample) return;
+    if (!s->t || s->count > s->wanted || !s->ends_with_sample)
+        return;
     const mg_report before = run->report;
-    if (s->count && s->t[s->count - 1] == run->report.t) s->count--;
+    if (s->count && s->t[s->count - 1] == run->report.t)
+        s->count--;
     s->t[s->count] = run->report.t;
     f->w.time = run->now->w.time;
     COPY(f->w.y, run->report.y, m->states);
     if (!solve_at_probe(run, false)) {
-        for (int i = 0; i < m->states; i++) f->w.y[MG_PAD(m->states) + i] = NAN;
+        for (int i = 0; i < m->states; i++)
+            f->w.y[MG_PAD(m->states) + i] = NAN;
     }
     store(run);
     s->wanted = s->count - 1;

@@ -12,7 +12,8 @@ double mg_polynomial_at(const double *c, int order, double x, double *slope) {
     const double square = x * x;
     double even = 0, odd = 0, even_slope = 0, odd_slope = 0;
     int k = order;
-    if (!(k & 1)) even = c[k--];
+    if (!(k & 1))
+        even = c[k--];
     for (; k > 0; k -= 2) {
         even_slope = even_slope * square + even;
         odd_slope = odd_slope * square + odd;
@@ -33,14 +34,17 @@ static double newton(const double *c, int order, double low, double high, double
     for (int iteration = 0; iteration < MAX_NEWTON; iteration++) {
         double slope;
         const double value = mg_polynomial_at(c, order, x, &slope), change = value / slope;
-        if (value == 0) return x;
+        if (value == 0)
+            return x;
         *(value > 0 ? &low : &high) = x;
         if (x - change >= low && x - change <= high) {
             x -= change;
-            if (fabs(change) <= 1e-10 * x) break; /* the next change would be its square */
+            if (fabs(change) <= 1e-10 * x)
+                break; /* the next change would be its square */
         } else {
             x = low + (high - low) / 2;
-            if (high - low <= DBL_EPSILON * high) break;
+            if (high - low <= DBL_EPSILON * high)
+                break;
         }
     }
     return x;
@@ -50,10 +54,12 @@ static void to_bernstein(const double *c, int order, double end, double *b) {
     double weight = 1; /* end^k over the binomial coefficient */
     for (int k = 0; k <= order; k++) {
         b[k] = c[k] == 0 ? 0 : c[k] * weight;
-        if (k < order) weight *= end * (k + 1) / (order - k);
+        if (k < order)
+            weight *= end * (k + 1) / (order - k);
     }
     for (int pass = 1; pass <= order; pass++)
-        for (int k = order; k >= pass; k--) b[k] += b[k - 1];
+        for (int k = order; k >= pass; k--)
+            b[k] += b[k - 1];
 }
 
 typedef struct {
@@ -68,24 +74,31 @@ static double isolate(const search *s, const double *b, double low, double high,
     int changes = 0, fall = 0;
     for (int k = 0; k < n; k++) {
         changes += (b[k] > 0) != (b[k + 1] > 0);
-        if (b[k] > 0 && !(b[k + 1] > 0)) fall = k + 1;
+        if (b[k] > 0 && !(b[k + 1] > 0))
+            fall = k + 1;
     }
-    if (!fall) return NONE;
+    if (!fall)
+        return NONE;
     if (changes == 1) {
         const double part = (fall - 1 + b[fall - 1] / (b[fall - 1] - b[fall])) / n;
         return newton(s->c, n, low, high, low + part * (high - low));
     }
     const double middle = low + (high - low) / 2;
-    if (depth == MAX_DEPTH || high - low <= 2 * DBL_EPSILON * high) return b[n] > 0 ? NONE : middle;
+    if (depth == MAX_DEPTH || high - low <= 2 * DBL_EPSILON * high)
+        return b[n] > 0 ? NONE : middle;
     double left[TERMS], right[TERMS];
     COPY(right, b, n + 1);
     for (int pass = 0; pass <= n; pass++) {
         left[pass] = right[0];
-        for (int k = 0; k < n - pass; k++) right[k] = (right[k] + right[k + 1]) / 2;
+        for (int k = 0; k < n - pass; k++)
+            right[k] = (right[k] + right[k + 1]) / 2;
     }
-    const double found = s->last ? isolate(s, right, middle, high, depth + 1) : isolate(s, left, low, middle, depth + 1);
-    if (found != NONE) return found;
-    return s->last ? isolate(s, left, low, middle, depth + 1) : isolate(s, right, middle, high, depth + 1);
+    const double found = s->last ? isolate(s, right, middle, high, depth + 1)
+                                 : isolate(s, left, low, middle, depth + 1);
+    if (found != NONE)
+        return found;
+    return s->last ? isolate(s, left, low, middle, depth + 1)
+                   : isolate(s, right, middle, high, depth + 1);
 }
 
 static double fall(const double *c, int order, double end, bool last) {
@@ -97,9 +110,11 @@ static double fall(const double *c, int order, double end, bool last) {
 /* A root far nearer than `end` would take many halvings; the parabola often shows where it is. */
 static double nearer_end(const double *c, int order, double end, double depth) {
     const double discriminant = c[1] * c[1] - 4 * c[2] * (c[0] + depth);
-    if (!(discriminant > 0)) return end;
+    if (!(discriminant > 0))
+        return end;
     const double root = sqrt(discriminant);
-    const double guess = 1.5 * (c[1] < 0 ? 2 * (c[0] + depth) / (root - c[1]) : (c[1] + root) / (-2 * c[2]));
+    const double guess =
+        1.5 * (c[1] < 0 ? 2 * (c[0] + depth) / (root - c[1]) : (c[1] + root) / (-2 * c[2]));
     return guess > 0 && guess < end && value_at(c, order, guess) < -depth ? guess : end;
 }
 
@@ -108,16 +123,20 @@ static double nearer_end(const double *c, int order, double end, double depth) {
  * One that starts within its error of zero fires only if it goes DEEP. It then fires where it last
  * left the positive side, which may be 0; or, if `late`, where it gets that deep. */
 double mg_exit_time(const double *c, int order, double end, double error, bool late) {
-    while (order > 2 && c[order] == 0) order--;
+    while (order > 2 && c[order] == 0)
+        order--;
     const double depth = c[0] > error ? 0 : DEEP * error;
-    if (c[0] < -depth) return 0;
+    if (c[0] < -depth)
+        return 0;
     end = nearer_end(c, order, end, depth);
-    if (c[0] > error) return fall(c, order, end, false);
+    if (c[0] > error)
+        return fall(c, order, end, false);
     double shifted[TERMS];
     COPY(shifted, c, order + 1);
     shifted[0] = larger(c[0] + depth, DBL_MIN);
     const double deep = fall(shifted, order, end, false);
-    if (deep == NONE || late) return deep;
+    if (deep == NONE || late)
+        return deep;
     double at = fall(c, order, deep, true);
     if (at == NONE && c[0] < 0) {
         shifted[0] = 0;

@@ -90,8 +90,10 @@ static void lay_out(mg_run *run, arena *a) {
     TAKE(run->rows, side);
     TAKE(run->row_scale, side);
     TAKE(run->pivots, side + n);
-    for (int i = 0; i < 4; i++) TAKE(run->vector[i], 4 * side + n);
-    for (int i = 0; i < 4; i++) TAKE(run->matrix[i], side * side);
+    for (int i = 0; i < 4; i++)
+        TAKE(run->vector[i], 4 * side + n);
+    for (int i = 0; i < 4; i++)
+        TAKE(run->matrix[i], side * side);
     TAKE(run->kkt, side * side);
     TAKE(run->basis.Q, side * side);
     TAKE(run->basis.T, side * side);
@@ -102,20 +104,27 @@ static void lay_out(mg_run *run, arena *a) {
 
 static void index_rows(mg_run *run) {
     const mg_model *m = run->model;
-    for (int i = 0; i < m->contacts; i++) run->contact[i].tangent_row = -1;
-    for (int i = 0; i < m->switches; i++) run->switches[i].row = -1;
+    for (int i = 0; i < m->contacts; i++)
+        run->contact[i].tangent_row = -1;
+    for (int i = 0; i < m->switches; i++)
+        run->switches[i].row = -1;
     for (int row = 0; row < m->rows; row++) {
         const int owner = m->row[row].owner;
-        if (m->row[row].kind == MG_ROW_NORMAL) run->contact[owner].normal_row = row;
-        if (m->row[row].kind == MG_ROW_TANGENT) run->contact[owner].tangent_row = row;
-        if (m->row[row].kind == MG_ROW_SLIDING) run->switches[owner].row = row;
+        if (m->row[row].kind == MG_ROW_NORMAL)
+            run->contact[owner].normal_row = row;
+        if (m->row[row].kind == MG_ROW_TANGENT)
+            run->contact[owner].tangent_row = row;
+        if (m->row[row].kind == MG_ROW_SLIDING)
+            run->switches[owner].row = row;
     }
-    for (int g = m->free_guards; g < m->guards; g++) run->contact[m->guard[g].owner].slip_guard = g;
+    for (int g = m->free_guards; g < m->guards; g++)
+        run->contact[m->guard[g].owner].slip_guard = g;
 }
 
 mg_run *mg_create(const mg_model *model, const double *tables) {
     mg_run *run = calloc(1, sizeof *run);
-    if (!run) return NULL;
+    if (!run)
+        return NULL;
     run->model = model;
     run->frames[0].w.tables = tables;
     arena a = {NULL, 0};
@@ -131,14 +140,16 @@ mg_run *mg_create(const mg_model *model, const double *tables) {
     run->report.p = run->now->w.p;
     run->report.event_log.width = MG_LOG_STATES + 2 * model->states;
     run->options.direction = 1;
-    for (int i = 0; i < model->states; i++) run->atol[i] = SMALLEST_ATOL;
+    for (int i = 0; i < model->states; i++)
+        run->atol[i] = SMALLEST_ATOL;
     index_rows(run);
     mg_update_rows(run);
     return run;
 }
 
 void mg_destroy(mg_run *run) {
-    if (!run) return;
+    if (!run)
+        return;
     free(run->report.event_log.rows);
     free(run->report.step_log.rows);
     free(run->memory);
@@ -158,7 +169,8 @@ static void take_options(mg_run *run, const mg_options *options) {
     run->options.atol = run->atol;
     run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
     run->report.order = mg_choose_order(m, options->rtol > 0 ? run->options.rtol : run->time_error);
-    const int kept = options->follows && run->report.order < MG_FIT_ORDER ? MG_FIT_ORDER : run->report.order;
+    const int kept =
+        options->follows && run->report.order < MG_FIT_ORDER ? MG_FIT_ORDER : run->report.order;
     run->report.step_log.width = 2 + (kept + 1) * m->states;
 }
 
@@ -179,7 +191,8 @@ static void forget_last_run(mg_run *run, double t) {
     run->now->unit = run->options.direction;
     CLEAR(run->fastest, m->states);
     CLEAR(run->event, m->events);
-    for (int i = 0; i < m->contacts; i++) run->contact[i].state = OPEN;
+    for (int i = 0; i < m->contacts; i++)
+        run->contact[i].state = OPEN;
     for (int i = 0; i < m->switches; i++) {
         run->switches[i] = (mg_switch){.row = run->switches[i].row};
         run->now->w.mode[i] = NAN;
@@ -193,27 +206,34 @@ static void forget_last_run(mg_run *run, double t) {
 
 static mg_status check_reversible(mg_run *run) {
     const mg_model *m = run->model;
-    if (m->rows) mg_compute_rows(run, run->now);
+    if (m->rows)
+        mg_compute_rows(run, run->now);
     for (int i = 0; i < m->contacts; i++) {
-        if (run->contact[i].has_friction || mg_value(run->now->w.restitution[i]) != 1) return fail(run, MG_IRREVERSIBLE, i, 0);
+        if (run->contact[i].has_friction || mg_value(run->now->w.restitution[i]) != 1)
+            return fail(run, MG_IRREVERSIBLE, i, 0);
     }
     for (int i = 0; i < m->events; i++) {
-        if (m->event[i].resets) return fail(run, MG_IRREVERSIBLE, m->contacts + i, 0);
+        if (m->event[i].resets)
+            return fail(run, MG_IRREVERSIBLE, m->contacts + i, 0);
     }
-    if (m->rows > m->solved_rows) return fail(run, MG_IRREVERSIBLE, m->contacts + m->row[m->solved_rows].owner, 0);
+    if (m->rows > m->solved_rows)
+        return fail(run, MG_IRREVERSIBLE, m->contacts + m->row[m->solved_rows].owner, 0);
     return MG_OK;
 }
 
-mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p, const mg_options *options) {
+mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p,
+                   const mg_options *options) {
     take_options(run, options);
     forget_last_run(run, t);
     mg_set_parameters(run, p);
     TRY(mg_load_friction(run));
     TRY(mg_complete_start(run, run->now, initial));
     COPY(run->report.y, run->now->w.y, run->model->states);
-    for (int i = 0; i < run->model->states; i++) run->report.lowest[i] = run->report.highest[i] = mg_value(run->report.y[i]);
+    for (int i = 0; i < run->model->states; i++)
+        run->report.lowest[i] = run->report.highest[i] = mg_value(run->report.y[i]);
     mg_refresh_switches(run, run->now);
-    if (options->direction < 0) TRY(check_reversible(run));
+    if (options->direction < 0)
+        TRY(check_reversible(run));
     return mg_start_contacts(run);
 }
 
@@ -229,6 +249,14 @@ mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p) {
     return mg_finish_call(run, mg_jump(run, y, p));
 }
 
-const mg_engine mg_engine_table = {
-    sizeof(mg_real) / sizeof(double), mg_create, mg_destroy, mg_report_of, mg_start, mg_advance,
-    mg_set, mg_settle, mg_follow, mg_evaluate, mg_evaluate_impact};
+const mg_engine mg_engine_table = {sizeof(mg_real) / sizeof(double),
+                                   mg_create,
+                                   mg_destroy,
+                                   mg_report_of,
+                                   mg_start,
+                                   mg_advance,
+                                   mg_set,
+                                   mg_settle,
+                                   mg_follow,
+                                   mg_evaluate,
+                                   mg_evaluate_impact};

@@ -8,10 +8,11 @@
 #include "engine.h"
 #include "tolerances.h"
 
-#define TRY(call) \
-    do { \
-        const mg_status failure = (call); \
-        if (failure != MG_OK) return failure; \
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const mg_status failure = (call);                                                          \
+        if (failure != MG_OK)                                                                      \
+            return failure;                                                                        \
     } while (0)
 #define COPY(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))
 #define CLEAR(array, count) memset(array, 0, (size_t)(count) * sizeof *(array))
@@ -73,10 +74,10 @@ typedef struct {
 
 typedef enum {
     NOTHING,
-    GUARD,        /* index: a guard; side: the bound, -1 or 1 */
-    NORMAL_FORCE, /* index: a contact */
+    GUARD,         /* index: a guard; side: the bound, -1 or 1 */
+    NORMAL_FORCE,  /* index: a contact */
     FRICTION_CONE, /* index: a contact; side: the way it will slip */
-    BLEND         /* index: a sliding switch; side: the mode it will take */
+    BLEND          /* index: a sliding switch; side: the mode it will take */
 } mg_trigger;
 
 typedef struct {
@@ -109,28 +110,30 @@ struct mg_run {
     int *active_rows, active_count; /* constraints first */
     int closed_count;
 
-    double start, span; /* span: the length of the run, as far as it is known */
-    double reach;       /* the longest step that recent ones justify, in time */
-    double typical_step; /* in time; it sets the unit after an event */
+    double start, span;     /* span: the length of the run, as far as it is known */
+    double reach;           /* the longest step that recent ones justify, in time */
+    double typical_step;    /* in time; it sets the unit after an event */
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
-    bool starting;      /* impacts at the start are still to be done */
-    bool expanded;      /* `now` holds the series for the present modes */
-    bool settled;       /* nothing more happens at the present instant */
-    long long instant;  /* counts the steps that made progress */
-    int stalls;         /* crossings since the last of those */
+    bool starting;          /* impacts at the start are still to be done */
+    bool expanded;          /* `now` holds the series for the present modes */
+    bool settled;           /* nothing more happens at the present instant */
+    long long instant;      /* counts the steps that made progress */
+    int stalls;             /* crossings since the last of those */
     unsigned random;
     int tiny_steps, stiff_reviews, stops_seen;
     double reviewed_at, largest_pivot, *fastest;
     bool can_nudge;
     mg_real *nudged; /* a state just past the last switch */
 
-    double singular_in, singular_reach; /* time to a singular position, and the step that crosses it */
-    bool pending;                       /* a checked step that reaches past the time asked for */
+    double singular_in,
+        singular_reach; /* time to a singular position, and the step that crosses it */
+    bool pending;       /* a checked step that reaches past the time asked for */
     mg_real pending_length;
     mg_crossing pending_crossing;
 
     /* Scratch space. */
-    mg_real *slope, *state, *before, *guard_end, *guard_lowest, *guard_highest, *outputs, *new_parameters;
+    mg_real *slope, *state, *before, *guard_end, *guard_lowest, *guard_highest, *outputs,
+        *new_parameters;
     mg_real *vector[4], *matrix[4], *kkt, *fit, *jacobian;
     double enclosed_to; /* the step for which the guard_ arrays hold */
     double *column_scale, *row_scale, *tails;
@@ -162,8 +165,10 @@ MG_INLINE int random_below(mg_run *run, int count) {
 
 /* How many times over the crossings at this instant have outlasted the usual number. */
 MG_INLINE int impatience(const mg_run *run) {
-    if (run->stalls < PATIENCE) return 0;
-    return run->stalls / (PATIENCE + PATIENCE_PER_ROW * (run->active_count + run->model->switches + run->model->events));
+    if (run->stalls < PATIENCE)
+        return 0;
+    return run->stalls / (PATIENCE + PATIENCE_PER_ROW * (run->active_count + run->model->switches +
+                                                         run->model->events));
 }
 
 /* frame.c */
@@ -179,10 +184,13 @@ mg_status mg_check_rates(mg_run *run, const mg_frame *f);
 double mg_velocity_error(const mg_run *run, const mg_frame *f, int row);
 
 /* linear.c */
-int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots, double *determinant);
-void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale, const int *rows, int count, int max_rank);
+int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots,
+                      double *determinant);
+void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale,
+                       const int *rows, int count, int max_rank);
 
-void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, const double *scale, int columns, mg_real *x);
+void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, const double *scale,
+                     int columns, mg_real *x);
 
 /* constraints.c */
 mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool friction);
@@ -262,7 +270,8 @@ typedef struct {
     int count;
     const mg_real *W, *friction;
 } mg_impulse_problem;
-void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_real *w, bool normals_given, mg_real *P);
+void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_real *w,
+                       bool normals_given, mg_real *P);
 
 /* record.c */
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before);

@@ -15,7 +15,8 @@ double mg_pivot_at(mg_run *run, double at) {
     m->states_at(&now->w, mg_crossing_order(run, at), at, f->w.y, run->state);
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
-    mg_orthonormalise(run, f->w.gradient, MG_PAD(m->speeds), m->speeds, now->scale, run->active_rows, run->active_count, now->rank);
+    mg_orthonormalise(run, f->w.gradient, MG_PAD(m->speeds), m->speeds, now->scale,
+                      run->active_rows, run->active_count, now->rank);
     return run->basis.rank < now->rank ? 0 : run->basis.pivot;
 }
 
@@ -27,8 +28,10 @@ int mg_crossing_order(const mg_run *run, double length) {
     double least = INFINITY, power = length, before = 0;
     for (int k = 1, highest = best; k <= highest; k++, power *= length) {
         double term = 0;
-        for (int i = 0; i < n; i++) term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->tolerance[i], term);
-        if (k > highest / 2 && term + before <= least) least = term + before, best = k;
+        for (int i = 0; i < n; i++)
+            term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->tolerance[i], term);
+        if (k > highest / 2 && term + before <= least)
+            least = term + before, best = k;
         before = term;
     }
     return best;
@@ -37,25 +40,32 @@ int mg_crossing_order(const mg_run *run, double length) {
 /* Whether a step of `length` ends too near a singular position. If so, notes where that is. */
 bool mg_find_singular(mg_run *run, double length, double end_pivot) {
     const mg_frame *f = run->now;
-    if (!(end_pivot < f->pivot)) return false;
+    if (!(end_pivot < f->pivot))
+        return false;
     const double slack = pow(larger(1, SINGULAR_RTOL / run->options.rtol), 1.0 / f->order);
     const double trusted = smaller(f->natural * slack, run->reach / fabs(f->unit));
     const double beyond = length * end_pivot / (f->pivot - end_pivot);
-    if (beyond > (length < f->natural / 2 ? SINGULAR_MARGIN : 1) * trusted) return false;
+    if (beyond > (length < f->natural / 2 ? SINGULAR_MARGIN : 1) * trusted)
+        return false;
 
     double left = 0, left_pivot = f->pivot, at = length / 2, zero = 0;
     for (int i = 0;; i++) {
         const double pivot = mg_pivot_at(run, at);
-        if (!(pivot < left_pivot)) return false;
+        if (!(pivot < left_pivot))
+            return false;
         zero = at + pivot * (at - left) / (left_pivot - pivot);
-        if (zero > 2 * trusted) return false;
-        if (pivot < SINGULAR_DEPTH * f->pivot) break;
-        if (i == 2 * SECANT_STEPS) return false;
+        if (zero > 2 * trusted)
+            return false;
+        if (pivot < SINGULAR_DEPTH * f->pivot)
+            break;
+        if (i == 2 * SECANT_STEPS)
+            return false;
         left = at, left_pivot = pivot;
         /* A pivot such as |sin| bends, so the first predictions fall beyond the zero. */
         at += (i < SECANT_STEPS / 2 ? 0.5 : APPROACH) * (zero - at);
     }
-    if (zero > (1 + SINGULAR_MARGIN) * trusted || length < zero - SINGULAR_MARGIN * trusted) return false;
+    if (zero > (1 + SINGULAR_MARGIN) * trusted || length < zero - SINGULAR_MARGIN * trusted)
+        return false;
     run->singular_in = zero * fabs(f->unit);
     run->singular_reach = trusted * fabs(f->unit);
     return true;

@@ -7,7 +7,8 @@ static mg_status expand_once(mg_run *run) {
     mg_frame *f = run->now;
     mg_refresh_switches(run, f);
     TRY(mg_project(run, f, run->active_count));
-    return mg_expand(run, f, run->reach > 0 ? smaller(run->reach, run->typical_step) : run->span / 64);
+    return mg_expand(run, f,
+                     run->reach > 0 ? smaller(run->reach, run->typical_step) : run->span / 64);
 }
 
 /* Expands from the present state, after a start or a change of mode. */
@@ -26,9 +27,11 @@ mg_status mg_expand_here(mg_run *run) {
 /* A lone sliding contact whose effective mass is not positive can only lift off. */
 static mg_status open_if_jammed(mg_run *run) {
     const int lone = run->now->determinant <= 0 ? mg_lone_sliding_contact(run) : -1;
-    if (lone < 0) return MG_OK;
+    if (lone < 0)
+        return MG_OK;
     mg_contact *c = &run->contact[lone];
-    if (c->jammed_at == run->instant) return fail(run, MG_PAINLEVE, lone, 0);
+    if (c->jammed_at == run->instant)
+        return fail(run, MG_PAINLEVE, lone, 0);
     c->jammed_at = run->instant;
     c->state = OPEN;
     mg_update_rows(run);
@@ -39,17 +42,25 @@ static mg_status open_if_jammed(mg_run *run) {
 mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
     const mg_model *m = run->model;
     for (;;) {
-        if (!run->expanded) TRY(mg_expand_here(run));
+        if (!run->expanded)
+            TRY(mg_expand_here(run));
         const mg_frame *f = run->now;
         const double unit = fabs(f->unit);
-        if (run->reach == 0) run->reach = f->natural * unit > TRIVIAL_STEP * run->span ? FIRST_STEP * run->span : f->natural * unit;
+        if (run->reach == 0)
+            run->reach = f->natural * unit > TRIVIAL_STEP * run->span ? FIRST_STEP * run->span
+                                                                      : f->natural * unit;
         *window = smaller(f->natural, larger(run->reach, SHORTEST_WINDOW * run->span) / unit);
         run->typical_step = *window * unit;
-        if (run->closed_count) TRY(open_if_jammed(run));
-        if (!run->expanded || (m->switches && (mg_decide_switches(run, *window) || mg_arm_contacts(run)))) continue;
-        if (m->events) mg_decide_events(run, *window);
+        if (run->closed_count)
+            TRY(open_if_jammed(run));
+        if (!run->expanded ||
+            (m->switches && (mg_decide_switches(run, *window) || mg_arm_contacts(run))))
+            continue;
+        if (m->events)
+            mg_decide_events(run, *window);
         *x = mg_first_crossing(run, *window);
-        if (x->at > 0) return MG_OK;
+        if (x->at > 0)
+            return MG_OK;
         mg_mark_due_events(run, x, f);
         TRY(mg_react(run, x));
     }
@@ -59,13 +70,16 @@ mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
 mg_status mg_begin_step(mg_run *run, double window, const mg_crossing *x) {
     run->settled = true;
     run->largest_pivot = larger(run->largest_pivot, run->now->pivot);
-    if (x->grazed) return MG_OK;
-    if (run->model->contacts) TRY(mg_log_contact_changes(run));
+    if (x->grazed)
+        return MG_OK;
+    if (run->model->contacts)
+        TRY(mg_log_contact_changes(run));
     return run->options.until_rest && mg_is_at_rest(run, window) ? MG_AT_REST : MG_OK;
 }
 
 /* Returns the crossing's slope. */
-static double polynomial_at_crossing(const mg_run *run, const mg_crossing *x, double *tangent, double *curvature) {
+static double polynomial_at_crossing(const mg_run *run, const mg_crossing *x, double *tangent,
+                                     double *curvature) {
     mg_real c[MG_MAX_ORDER + 1], value = 0;
     double slope = 0;
     mg_crossing_polynomial(run, x, c);
@@ -107,23 +121,32 @@ mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x) {
     const mg_samples *samples = &run->report.samples;
     const bool flips = x->trigger == GUARD && m->guard[x->index].kind == MG_GUARD_SIGN;
     double sampled = mg_value(length);
-    if (flips || (samples->count < samples->wanted && mg_value(units_to(from, samples->t[samples->count])) < sampled)) {
+    if (flips || (samples->count < samples->wanted &&
+                  mg_value(units_to(from, samples->t[samples->count])) < sampled)) {
         double tangent, curvature;
-        const double blur = x->trigger == NOTHING ? 0 : x->error / fabs(polynomial_at_crossing(run, x, &tangent, &curvature));
-        if (x->trigger != NOTHING) sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, CONSISTENT * sampled);
+        const double blur =
+            x->trigger == NOTHING
+                ? 0
+                : x->error / fabs(polynomial_at_crossing(run, x, &tangent, &curvature));
+        if (x->trigger != NOTHING)
+            sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, CONSISTENT * sampled);
         mg_take_samples(run, sampled, false);
         run->can_nudge = flips && blur < sampled;
-        if (run->can_nudge) m->states_at(&from->w, from->order, length + blur, run->nudged, run->slope);
+        if (run->can_nudge)
+            m->states_at(&from->w, from->order, length + blur, run->nudged, run->slope);
     }
-    if (run->options.keep_steps) TRY(mg_log_step(run));
-    if (x->trigger != NOTHING) mg_mark_due_events(run, x, to);
+    if (run->options.keep_steps)
+        TRY(mg_log_step(run));
+    if (x->trigger != NOTHING)
+        mg_mark_due_events(run, x, to);
     run->report.steps++;
     run->now = to, run->next = from;
     for (int i = 0; i < m->states; i++) {
         run->report.lowest[i] = smaller(mg_value(to->w.y[i]), run->report.lowest[i]);
         run->report.highest[i] = larger(mg_value(to->w.y[i]), run->report.highest[i]);
     }
-    if (!x->grazed) run->stalls = 0, run->instant++;
+    if (!x->grazed)
+        run->stalls = 0, run->instant++;
     return x->trigger == NOTHING ? MG_OK : mg_react(run, x);
 }
 
@@ -136,7 +159,8 @@ static mg_status cross_singular(mg_run *run) {
     length = smaller(length, run->pending_crossing.at);
     TRY(with_derivative(run, &run->pending_crossing, length, &run->pending_length));
     TRY(mg_reach(run, run->pending_length, false, &mismatch));
-    if (mismatch * run->options.rtol > TOGGLE * TOGGLE && mismatch > JUMPED) return fail(run, MG_TOGGLE, f->weakest_row, 0);
+    if (mismatch * run->options.rtol > TOGGLE * TOGGLE && mismatch > JUMPED)
+        return fail(run, MG_TOGGLE, f->weakest_row, 0);
     run->pending = true;
     return MG_OK;
 }
@@ -166,40 +190,58 @@ static mg_status take_step(mg_run *run, double to) {
     TRY(mg_plan(run, &window, &x));
     TRY(mg_begin_step(run, window, &x));
     const mg_frame *f = run->now;
-    const double unit = fabs(f->unit), horizon = mg_value(units_to(f, to)), elapsed = fabs(time_of(f) - run->start) / unit;
-    if (horizon <= 0) return MG_OK;
+    const double unit = fabs(f->unit), horizon = mg_value(units_to(f, to)),
+                 elapsed = fabs(time_of(f) - run->start) / unit;
+    if (horizon <= 0)
+        return MG_OK;
     double allowed = smaller(window, smaller(run->reach, run->options.max_step) / unit);
     mg_status status = MG_OK;
     mg_real length;
     bool arrives;
     for (int rejections = 0;; rejections++) {
         if (run->singular_in > 0) {
-            if (run->singular_in <= run->singular_reach / 2) return cross_singular(run);
-            allowed = smaller(allowed, (run->singular_in - SINGULAR_MARGIN * run->singular_reach) / unit);
+            if (run->singular_in <= run->singular_reach / 2)
+                return cross_singular(run);
+            allowed =
+                smaller(allowed, (run->singular_in - SINGULAR_MARGIN * run->singular_reach) / unit);
         }
         /* An event within rounding of the end time happens there. */
-        if (x.at > smaller(allowed, horizon + ROUNDING * (horizon + elapsed))) x = no_crossing;
+        if (x.at > smaller(allowed, horizon + ROUNDING * (horizon + elapsed)))
+            x = no_crossing;
         arrives = smaller(allowed, x.at) >= horizon;
         const double at = smaller(smaller(allowed, x.at), horizon);
         TRY(with_derivative(run, &x, at, &length));
         status = mg_reach(run, length, x.trigger == NOTHING && !arrives, &mismatch);
-        if (run->model->constraints && run->singular_in == 0 && mg_find_singular(run, at, run->next->pivot)) continue;
-        if (status == MG_OK ? mismatch <= 1 : status == MG_NOT_FINITE && x.grazed) break;
-        if (rejections == MAX_REJECTIONS) return mg_explain_collapse(run, status);
+        if (run->model->constraints && run->singular_in == 0 &&
+            mg_find_singular(run, at, run->next->pivot))
+            continue;
+        if (status == MG_OK ? mismatch <= 1 : status == MG_NOT_FINITE && x.grazed)
+            break;
+        if (rejections == MAX_REJECTIONS)
+            return mg_explain_collapse(run, status);
         run->report.rejected++;
         allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
         run->reach = allowed * unit;
         run->last_refusal = status;
     }
     const double at = mg_value(length);
-    run->tiny_steps = at < ROUNDING * elapsed && x.trigger == NOTHING && !arrives ? run->tiny_steps + 1 : 0;
-    if (run->tiny_steps > MAX_TINY_STEPS) return mg_explain_collapse(run, run->last_refusal);
-    if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0) TRY(mg_review_progress(run, at, to));
-    if (arrives) run->next->w.time = (mg_wide){mg_dual(to, mg_tangent(run->next->w.time.high + run->next->w.time.low)), 0};
+    run->tiny_steps =
+        at < ROUNDING * elapsed && x.trigger == NOTHING && !arrives ? run->tiny_steps + 1 : 0;
+    if (run->tiny_steps > MAX_TINY_STEPS)
+        return mg_explain_collapse(run, run->last_refusal);
+    if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0)
+        TRY(mg_review_progress(run, at, to));
+    if (arrives)
+        run->next->w.time =
+            (mg_wide){mg_dual(to, mg_tangent(run->next->w.time.high + run->next->w.time.low)), 0};
     run->expanded = x.trigger == NOTHING && !arrives;
-    run->reach = run->expanded && run->singular_in == 0 ? STEP_GROWTH * at * unit : larger(run->reach, smaller(STEP_GROWTH * at, window) * unit);
-    run->singular_in = x.trigger == NOTHING && run->singular_in > 0 ? run->singular_in - at * unit : 0;
-    if (at > f->natural / 2) run->last_refusal = MG_OK;
+    run->reach = run->expanded && run->singular_in == 0
+                     ? STEP_GROWTH * at * unit
+                     : larger(run->reach, smaller(STEP_GROWTH * at, window) * unit);
+    run->singular_in =
+        x.trigger == NOTHING && run->singular_in > 0 ? run->singular_in - at * unit : 0;
+    if (at > f->natural / 2)
+        run->last_refusal = MG_OK;
     return mg_commit(run, length, &x);
 }
 
@@ -209,22 +251,26 @@ mg_status mg_finish_call(mg_run *run, mg_status status) {
         run->report.t = time_of(run->now);
         COPY(run->report.y, run->now->w.y, run->model->states);
     }
-    if (status == MG_STOPPED || status == MG_AT_REST || status >= MG_NO_MEMORY) mg_take_last_sample(run);
+    if (status == MG_STOPPED || status == MG_AT_REST || status >= MG_NO_MEMORY)
+        mg_take_last_sample(run);
     return status;
 }
 
 void mg_extend_span(mg_run *run, double to) {
     run->span = larger(run->span, fabs(to - run->start));
-    if (run->span == 0) run->span = 1;
+    if (run->span == 0)
+        run->span = 1;
 }
 
 static mg_status advance(mg_run *run, double to, long budget) {
     mg_extend_span(run, to);
-    if (run->starting) TRY(mg_start_impacts(run));
+    if (run->starting)
+        TRY(mg_start_impacts(run));
     for (; budget > 0; budget--) {
         if (run->pending) {
             TRY(finish_pending(run, to));
-            if (run->pending) return MG_OK;
+            if (run->pending)
+                return MG_OK;
         } else if (run->settled && mg_value(units_to(run->now, to)) <= 0) {
             mg_take_samples(run, 0, true);
             return MG_OK;
@@ -235,4 +281,6 @@ static mg_status advance(mg_run *run, double to, long budget) {
     return MG_PAUSED;
 }
 
-mg_status mg_advance(mg_run *run, double to, long budget) { return mg_finish_call(run, advance(run, to, budget)); }
+mg_status mg_advance(mg_run *run, double to, long budget) {
+    return mg_finish_call(run, advance(run, to, budget));
+}

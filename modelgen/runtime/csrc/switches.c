@@ -6,7 +6,8 @@ void mg_bound_switches(mg_run *run) {
     mg_work *w = &run->now->w;
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        if (m->guard[g].kind == MG_GUARD_STAIR) continue; /* the kernel sets those */
+        if (m->guard[g].kind == MG_GUARD_STAIR)
+            continue; /* the kernel sets those */
         const double mode = run->switches[i].sliding ? 0 : w->mode[i];
         w->lower[g] = mode > 0 ? 0 : -INFINITY;
         w->upper[g] = mode < 0 ? 0 : INFINITY;
@@ -20,13 +21,15 @@ static bool refresh(mg_run *run, mg_frame *f, int index, bool was_unset) {
     const double u = mg_value(f->w.guard[g]), slack = DEEP * MAX_WIDENING * mg_value(f->error[g]);
     double *mode = &f->w.mode[index];
     mg_switch *s = &run->switches[index];
-    if (isnan(u)) return false;
+    if (isnan(u))
+        return false;
     if (was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 && fabs(u) <= slack) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
     const bool on_zero = s->sliding || (*mode == 0 && info->kind != MG_GUARD_STAIR);
-    if (on_zero ? fabs(u) <= slack : u >= f->w.lower[g] - slack && u <= f->w.upper[g] + slack) return false;
+    if (on_zero ? fabs(u) <= slack : u >= f->w.lower[g] - slack && u <= f->w.upper[g] + slack)
+        return false;
     *mode = NAN;
     if (s->sliding) {
         s->sliding = false;
@@ -41,12 +44,15 @@ void mg_refresh_switches(mg_run *run, mg_frame *f) {
     bool changed = true;
     /* Each round settles at least one more level of nested switches. */
     for (int round = 0; changed; round++) {
-        for (int i = 0; i < count; i++) run->switches[i].was_unset = isnan(f->w.mode[i]);
+        for (int i = 0; i < count; i++)
+            run->switches[i].was_unset = isnan(f->w.mode[i]);
         mg_compute_values(run, f);
         mg_compute_errors(run, f);
         changed = false;
-        if (count) mg_bound_switches(run);
-        for (int i = 0; i < count && round <= 2 * count; i++) changed |= refresh(run, f, i, run->switches[i].was_unset);
+        if (count)
+            mg_bound_switches(run);
+        for (int i = 0; i < count && round <= 2 * count; i++)
+            changed |= refresh(run, f, i, run->switches[i].was_unset);
     }
 }
 
@@ -57,9 +63,11 @@ bool mg_decide_switches(mg_run *run, double window) {
     mg_bound_switches(run);
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR) continue;
+        if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR)
+            continue;
         mode[i] = mg_leading_sign(run, g, window);
-        if (mode[i] != 0) run->expanded = false;
+        if (mode[i] != 0)
+            run->expanded = false;
     }
     return !run->expanded;
 }
@@ -69,7 +77,8 @@ static mg_status start_sliding(mg_run *run, int index) {
     mg_switch *s = &run->switches[index];
     for (int other = 0; other < m->switches; other++) {
         const mg_switch *o = &run->switches[other];
-        if (o->sliding && m->row[s->row].coupled && m->row[o->row].coupled) return fail(run, MG_CHATTER, switch_guard(m, index), 0);
+        if (o->sliding && m->row[s->row].coupled && m->row[o->row].coupled)
+            return fail(run, MG_CHATTER, switch_guard(m, index), 0);
     }
     s->sliding = true;
     run->now->w.mode[index] = 1;
@@ -92,8 +101,12 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
         s->flips = s->flipped_at == run->instant ? s->flips + 1 : 1;
         s->flipped_at = run->instant;
         /* Sent back from both sides. */
-        if (s->flips >= 2 && s->row >= 0 && info->kind != MG_GUARD_ROOT) return start_sliding(run, index);
-        *mode = info->kind == MG_GUARD_SIGN || (info->kind == MG_GUARD_BASE && x->side == info->setting) ? x->side : 0;
+        if (s->flips >= 2 && s->row >= 0 && info->kind != MG_GUARD_ROOT)
+            return start_sliding(run, index);
+        *mode =
+            info->kind == MG_GUARD_SIGN || (info->kind == MG_GUARD_BASE && x->side == info->setting)
+                ? x->side
+                : 0;
     }
     return MG_OK;
 }
