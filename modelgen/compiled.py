@@ -38,7 +38,11 @@ class Compiled(Kernels):
 def engine_sources() -> dict[str, str]:
     """The engine's C files and headers, by name."""
     files = (resources.files("modelgen.runtime") / "csrc").iterdir()
-    return {f.name: f.read_text("utf-8") for f in sorted(files, key=str) if f.name.endswith((".c", ".h"))}
+    return {
+        f.name: f.read_text("utf-8")
+        for f in sorted(files, key=str)
+        if f.name.endswith((".c", ".h"))
+    }
 
 
 def _entry(library: Path) -> object:

@@ -103,7 +103,9 @@ class System:
                 times=arguments.sample_times(t0, t1, dt, t_eval, len(names.states)),
                 rtol=rtol,
                 atol=atol,
-                method=arguments.method_name(self._backend.default_method if method is None else method),
+                method=arguments.method_name(
+                    self._backend.default_method if method is None else method
+                ),
                 max_step=arguments.step_limit(max_step),
                 max_events=arguments.event_limit(names, max_events),
                 until_rest=arguments.stops_at_rest(until),

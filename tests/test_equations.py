@@ -52,7 +52,9 @@ def test_the_two_bar_equations_are_sympys_with_common_factors_cancelled(two_bar)
     }
     lines = section(describe(two_bar), "Equations of motion")
     assert [label for label, *_ in lines] == ["theta", "phi", "x_2", "y_2"]
-    for (_, left, right), equation, factor in zip(lines, expected, [l_1 * m_1, l_2 * m_3, 1, 1], strict=True):
+    for (_, left, right), equation, factor in zip(
+        lines, expected, [l_1 * m_1, l_2 * m_3, 1, 1], strict=True
+    ):
         assert right == "0" and len(left) < 180
         assert sp.simplify(factor * sp.sympify(left, names) - equation) == 0
 
@@ -116,7 +118,10 @@ def test_an_inverted_transform_cancels():
 
 
 def test_names_stay_text_and_apart_from_those_that_are_made_up():
-    odd = sp.symbols([r"\input{secret}", "L"], seq=False) + [sp.Symbol("a$\n%"), sp.Symbol(r"\theta_b")]
+    odd = sp.symbols([r"\input{secret}", "L"], seq=False) + [
+        sp.Symbol("a$\n%"),
+        sp.Symbol(r"\theta_b"),
+    ]
     model = mg.Lagrangian(x.diff(t) ** 2 - sum(odd) * x, [x], params=dict.fromkeys(odd, 1))
     latex = describe(model, latex=True)
     assert r"\input" not in latex and r"a\$" in latex and r"\%" in latex and r"\theta_{b}" in latex

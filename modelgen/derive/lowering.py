@@ -98,7 +98,11 @@ class Lowering:
         if isinstance(part, sp.Mul):
             return self._product(part)
         if isinstance(part, sp.Pow):
-            return self._product(part) if _divides(part) else self._power(part.base, self._node(part.exp))
+            return (
+                self._product(part)
+                if _divides(part)
+                else self._power(part.base, self._node(part.exp))
+            )
         operands = [self._node(arg) for arg in part.args]
         if isinstance(part, sp.Add):
             return self._simplify(self._sum(operands))

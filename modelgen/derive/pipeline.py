@@ -60,10 +60,14 @@ class _Derivation:
             *(contact.armed for contact in contacts),
         ]
         held = held_switches(g, watched)
-        guards = gaps + crossings + function_guards(g, watched, held, variables.lower.origins) + slips
+        guards = (
+            gaps + crossings + function_guards(g, watched, held, variables.lower.origins) + slips
+        )
         shapes, drawn = flatten_scene(model)
         outputs = [energy]
-        outputs += [variables.lower(value, f"output {name!r}") for name, value in model.outputs.items()]
+        outputs += [
+            variables.lower(value, f"output {name!r}") for name, value in model.outputs.items()
+        ]
         outputs += [variables.lower(sp.sympify(value), "the scene") for value in drawn]
         coupled = self._add_sliding(held, outputs)
         self._add_event_impacts()
@@ -119,7 +123,9 @@ class _Derivation:
 
     def _drift(self, nodes: Iterable[int]) -> list[int]:
         """Time derivatives with the speeds held fixed."""
-        seeds = {self.variables.states[i]: rate for i, rate in self.variables.explicit_rates.items()}
+        seeds = {
+            self.variables.states[i]: rate for i, rate in self.variables.explicit_rates.items()
+        }
         return Forward(self.graph, seeds | {self.variables.time: self.graph.one})(nodes)
 
     def _velocity_of(self, position: int, what: str) -> int:
@@ -158,13 +164,19 @@ class _Derivation:
                 side, self.parameter_count = self.parameter_count, self.parameter_count + 1
                 gap = g.mul(g.input("param", side, Level.PARAMETER), gap)
             gaps.append(Guard("gap", index, gap, what))
-            self.rows.append(Row("normal", index, self._velocity_of(gap, f"The gap of {what}"), gap))
+            self.rows.append(
+                Row("normal", index, self._velocity_of(gap, f"The gap of {what}"), gap)
+            )
             if contact.has_friction:
                 slip = variables.of_state(contact.slip, f"the slip of {what}")
-                slips.append(Guard("slip", index, self._checked_row(slip, f"The slip of {what}"), what))
+                slips.append(
+                    Guard("slip", index, self._checked_row(slip, f"The slip of {what}"), what)
+                )
             laws.append(
                 ContactLaw(
-                    restitution=variables.of_state(contact.restitution, f"the restitution of {what}"),
+                    restitution=variables.of_state(
+                        contact.restitution, f"the restitution of {what}"
+                    ),
                     friction=variables.of_params(contact.friction, f"the friction of {what}"),
                     armed=variables.condition(contact.when, f"`when` of {what}"),
                     side=side,
@@ -178,7 +190,9 @@ class _Derivation:
         laws, crossings = [], []
         for index, event in enumerate(self.model.events):
             what = f"event {event.name!r}"
-            crossings.append(Guard("event", index, variables.of_state(event.expression, what), what))
+            crossings.append(
+                Guard("event", index, variables.of_state(event.expression, what), what)
+            )
             new = {k: variables.of_state(v, f"the reset of {what}") for k, v in event.reset.items()}
             laws.append(
                 EventLaw(
@@ -197,7 +211,9 @@ class _Derivation:
             if event.impact and not isinstance(self.model, (Lagrangian, Kane)):
                 raise ModelError(f"The {what} needs masses. Use a Lagrangian, or write a reset.")
             for expression in event.impact:
-                velocity = self._velocity_of(self.variables.of_state(expression, what), f"The {what}")
+                velocity = self._velocity_of(
+                    self.variables.of_state(expression, what), f"The {what}"
+                )
                 self.rows.append(Row("impact", index, velocity))
 
     def _add_sliding(self, held: list[int], outputs: list[int]) -> frozenset[int]:
@@ -269,7 +285,9 @@ def _describe(
             "contacts": tuple(contact.name for contact in model.contacts),
             "events": tuple(event.name for event in model.events),
         },
-        "kind": next(k.__name__ for k in (Lagrangian, Linkage, Kane, Model) if isinstance(model, k)),
+        "kind": next(
+            k.__name__ for k in (Lagrangian, Linkage, Kane, Model) if isinstance(model, k)
+        ),
         "outputs": tuple(model.outputs),
         "implicit": implicit,
         "constraints": [

@@ -57,7 +57,9 @@ class Variables:
     def of_params(self, expression: sp.Basic, where: str) -> int:
         node = self.lower(expression, where)
         if self._graph.level[node] > Level.PARAMETER:
-            raise ModelError(f"In {where}: only numbers and parameters may appear, not time or states.")
+            raise ModelError(
+                f"In {where}: only numbers and parameters may appear, not time or states."
+            )
         return node
 
     def condition(self, condition: sp.Basic | None, where: str) -> int:

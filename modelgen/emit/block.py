@@ -129,7 +129,9 @@ class Block:
         if text is not None:
             self._wide[node] = f"wide{node}"
             self.line(f"const mg_wide wide{node} = {text};")
-            self.line(f"const mg_real {name} __attribute__((unused)) = wide{node}.high + wide{node}.low;")
+            self.line(
+                f"const mg_real {name} __attribute__((unused)) = wide{node}.high + wide{node}.low;"
+            )
             return
         text = self._expression(node)
         if node in self.held:
@@ -143,14 +145,20 @@ class Block:
         g = self.graph
         op, args = g.op[node], g.args[node]
         moving = [arg for arg in args if g.moves(arg)]
-        if op not in ("add", "sub", "mul", "neg") or len(moving) != 1 or moving[0] not in self._wide:
+        if (
+            op not in ("add", "sub", "mul", "neg")
+            or len(moving) != 1
+            or moving[0] not in self._wide
+        ):
             return None
         clock = self._wide[moving[0]]
         if op == "neg":
             return f"mg_wide_neg({clock})"
         other = self.value(args[args[0] == moving[0]])
         if op == "sub":
-            clock, other = (clock, f"-{other}") if args[0] == moving[0] else (f"mg_wide_neg({clock})", other)
+            clock, other = (
+                (clock, f"-{other}") if args[0] == moving[0] else (f"mg_wide_neg({clock})", other)
+            )
         return f"mg_wide_{'mul' if op == 'mul' else 'add'}({clock}, {other})"
 
     def _expression(self, node: int) -> str:

@@ -37,14 +37,18 @@ def value_targets(context: Context, inverse: Inverse | None) -> list[tuple[str, 
     equations = context.equations
     targets = [(f"w->guard[{i}]", guard.value) for i, guard in enumerate(context.free_guards)]
     targets += [(f"w->armed[{i}]", contact.armed) for i, contact in enumerate(equations.contacts)]
-    return targets + [(f"w->margin[{i}]", m) for i, m in enumerate(inverse.margins if inverse else ())]
+    return targets + [
+        (f"w->margin[{i}]", m) for i, m in enumerate(inverse.margins if inverse else ())
+    ]
 
 
 def values(context: Context, inverse: Inverse | None) -> str:
     equations, block = context.equations, context.block(stored=lambda node: False)
     block.held = {switch: index for index, switch in enumerate(equations.switches)}
     targets = value_targets(context, inverse)
-    targets += [(f"v[{slot}]", n) for n, slot in context.values.slots.items() if n in context.in_values]
+    targets += [
+        (f"v[{slot}]", n) for n, slot in context.values.slots.items() if n in context.in_values
+    ]
     block.batch_angles([*equations.switches, *(node for _, node in targets)])
     for target, node in sorted(targets, key=lambda target: target[1]):
         block.assign(target, node)
@@ -53,7 +57,9 @@ def values(context: Context, inverse: Inverse | None) -> str:
     for index, guard in enumerate(equations.guards):
         for side, bound in zip(("lower", "upper"), guard.bounds or (), strict=False):
             block.line(f"w->{side}[{index}] = mg_value({block(bound)});")
-    return block.function("The forces and the guards, at order 0.", "static void values(mg_work *w)")
+    return block.function(
+        "The forces and the guards, at order 0.", "static void values(mg_work *w)"
+    )
 
 
 def guard_errors(context: Context) -> str:
@@ -89,7 +95,9 @@ def rows(context: Context, kept: Iterable[int]) -> str:
         if row.position is not None and row.kind == "constraint":
             block.assign(f"w->position[{index}]", row.position)
             if not equations.speeds_are_velocities:
-                write_row("w->position_gradient", index, gradient(g, [(row.position, g.one)], positions))
+                write_row(
+                    "w->position_gradient", index, gradient(g, [(row.position, g.one)], positions)
+                )
     for index, contact in enumerate(equations.contacts):
         block.assign(f"w->restitution[{index}]", contact.restitution)
     for index, guard in enumerate(equations.guards):

@@ -98,7 +98,9 @@ def _eliminate(g: Graph, entries: Entries, count: int) -> Inverse | None:
         symmetric = all(a[i, j] == a[j, i] for i, j in a)
         done: set[int] = set()
         # Constant pivots with few neighbours go first: they leave the least to do in each step.
-        for k in sorted(block, key=lambda k: (g.level[a[k, k]], sum(a[k, j] != g.zero for j in block))):
+        for k in sorted(
+            block, key=lambda k: (g.level[a[k, k]], sum(a[k, j] != g.zero for j in block))
+        ):
             if a[k, k] == g.zero or (k, k) not in entries:
                 return None
             least = g.add(g.scale(VANISHING, g.size(entries[k, k])), g.scale(NEGLIGIBLE, trace))

@@ -28,7 +28,12 @@ def emit(equations: Equations) -> Program:
     context = Context(equations)
     g, mass = context.graph, Mass(context)
     free = _ABSENT if context.constraint_count else series_kernel(context, mass.inverse, held=False)
-    roots = [*context.values.slots, *equations.switches, *equations.forces, *equations.rates.values()]
+    roots = [
+        *context.values.slots,
+        *equations.switches,
+        *equations.forces,
+        *equations.rates.values(),
+    ]
     roots += [node for _, node in kernels.value_targets(context, mass.inverse)]
     context.in_values = set(g.below(roots, lambda node: g.level[node] >= Level.MODE))
     held = series_kernel(context, None, held=True) if context.solved_rows else _ABSENT
@@ -36,7 +41,13 @@ def emit(equations: Equations) -> Program:
 
     hot = [free.text, held.text, mass.kernel(), kernels.guard_errors(context)]
     hot.append(kernels.rows(context, for_held))
-    writers = (kernels.start, kernels.jacobian, kernels.outputs, kernels.event_applies, kernels.reset)
+    writers = (
+        kernels.start,
+        kernels.jacobian,
+        kernels.outputs,
+        kernels.event_applies,
+        kernels.reset,
+    )
     cold = [write(context) for write in writers]
     hot.insert(0, kernels.values(context, mass.inverse))
     cold.insert(0, kernels.constants(context))
@@ -66,7 +77,9 @@ def _legend(description: dict[str, Any]) -> str:
     lines = [f"The model {comment_text(names['model'])}, as compiled by modelgen.", ""]
     arrays = {"y": names["states"], "p": names["params"], "guard": description["guards"]}
     for array, labels in arrays.items():
-        lines += [f"  {array}[{index}]  {comment_text(label)}" for index, label in enumerate(labels)]
+        lines += [
+            f"  {array}[{index}]  {comment_text(label)}" for index, label in enumerate(labels)
+        ]
     return "\n * ".join(lines).replace(" \n", "\n")
 
 

@@ -38,13 +38,16 @@ class _Writer:
         self.sums = Sums(g, "sum")
         self.step = self._inner("step")
         # Each state's rate or force at the order before is carried through the loop.
-        self.sources = equations.rates | dict(zip(equations.implicit, equations.forces, strict=True))
+        self.sources = equations.rates | dict(
+            zip(equations.implicit, equations.forces, strict=True)
+        )
         self.carried = {
             index: g.zero if source == g.zero else self._inner("carry", index)
             for index, source in self.sources.items()
         }
         self.explicit = {equations.time: self._inner("time_step")} | {
-            equations.states[index]: g.mul(self.step, self.carried[index]) for index in equations.rates
+            equations.states[index]: g.mul(self.step, self.carried[index])
+            for index in equations.rates
         }
         self.pushes = context.constraint_forces(len(self.rows))
         self.multipliers = [g.input("multiplier", index) for index in range(len(self.rows))]
@@ -54,7 +57,9 @@ class _Writer:
 
     def _coefficients(self, speeds: list[int]) -> Coefficients:
         seeds = self.explicit | dict(zip(self.context.speeds, speeds, strict=True))
-        return Coefficients(self.graph, seeds, self.sums, self.graph.support_of(self.context.speeds))
+        return Coefficients(
+            self.graph, seeds, self.sums, self.graph.support_of(self.context.speeds)
+        )
 
     def _lagging(self, multipliers: list[int]) -> LaggingCoefficients:
         seeds = dict(zip(self.multipliers, multipliers, strict=True))
@@ -112,7 +117,10 @@ class _Writer:
         if stores:
             block.line(f"mg_real *restrict guard = w->guard + k * {padded(len(equations.guards))};")
         for index, (left, right) in enumerate(operands):
-            stores += [(left, f"history[{index}]"), (right, f"history[{padded(len(operands)) + index}]")]
+            stores += [
+                (left, f"history[{index}]"),
+                (right, f"history[{padded(len(operands)) + index}]"),
+            ]
         for node, target in sorted(stores, key=lambda store: store[0]):
             block.assign(target, node)
         block.line("if (k == order) break;")
@@ -140,4 +148,6 @@ class _Writer:
         block.line(f"mg_combine(w->solver, {count}, w->slot_count, w->slots, residual, solved);")
         block.line(f"mg_real *restrict force = w->force + (k - 1) * {padded(len(self.rows))};")
         block.line("const mg_real per_step = 1 / step;")
-        block.line(f"for (int i = 0; i < {len(self.rows)}; i++) force[i] = solved[{speeds} + i] * per_step;")
+        block.line(
+            f"for (int i = 0; i < {len(self.rows)}; i++) force[i] = solved[{speeds} + i] * per_step;"
+        )

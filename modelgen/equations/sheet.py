@@ -115,14 +115,20 @@ class Sheet:
         gaps: dict[str, list[Line]] = {"positive": [], "initial": []}
         for contact in model.contacts:
             relation = ">=" if contact.side == "positive" else "="
-            gaps[contact.side].append(Line(self._short(contact.gap), relation, zero, str(contact.name)))
+            gaps[contact.side].append(
+                Line(self._short(contact.gap), relation, zero, str(contact.name))
+            )
         title = "Loops and drivers" if isinstance(model, Linkage) else "Constraints"
         return {
-            "Constraints, by their multipliers" if isinstance(model, Lagrangian) else title: constraints,
+            "Constraints, by their multipliers"
+            if isinstance(model, Lagrangian)
+            else title: constraints,
             "Gaps": gaps["positive"],
             "Gaps that close at zero, and are free on the side where they start": gaps["initial"],
             "Events": events,
-            "Outputs": [Line(self._symbol(k), "=", self._short(x)) for k, x in model.outputs.items()],
+            "Outputs": [
+                Line(self._symbol(k), "=", self._short(x)) for k, x in model.outputs.items()
+            ],
             "Derived parameters": [
                 Line(self._leaf(k), "=", self._short(x)) for k, x in model.derived.items()
             ],

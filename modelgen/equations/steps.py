@@ -119,14 +119,18 @@ class Steps:
             self._operation[step] = operation
             operands = list(dict.fromkeys(x for x in subexpressions(operation) if x.is_Symbol))
             self._operands[step] = operands
-            sizes, depths = zip((1, 0), *(self._extent.get(x, (1, 0)) for x in operands), strict=True)
+            sizes, depths = zip(
+                (1, 0), *(self._extent.get(x, (1, 0)) for x in operands), strict=True
+            )
             self._extent[step] = sum(sizes), 1 + max(depths)
         return self._symbol[operation]
 
     def _sum(self, terms: list[sp.Expr]) -> sp.Expr:
         return self._step(sp.Add(*terms))
 
-    def _needed(self, values: Sequence[sp.Expr], known: Container[sp.Symbol] = ()) -> list[sp.Symbol]:
+    def _needed(
+        self, values: Sequence[sp.Expr], known: Container[sp.Symbol] = ()
+    ) -> list[sp.Symbol]:
         """The steps that the values rest on, earliest first."""
         found, stack = set(), list(values)
         while stack:

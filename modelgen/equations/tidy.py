@@ -27,7 +27,9 @@ def _termwise(change: Callable[[sp.Expr], sp.Expr], expression: sp.Expr) -> sp.E
 class Tidier:
     """Shortens one model's expressions, until its budget is spent."""
 
-    def __init__(self, variables: Collection[sp.Symbol], accelerations: Collection[sp.Symbol]) -> None:
+    def __init__(
+        self, variables: Collection[sp.Symbol], accelerations: Collection[sp.Symbol]
+    ) -> None:
         self._variables, self._accelerations = variables, accelerations
         self._budget = BUDGET
         self._sums: dict[sp.Expr, sp.Expr] = {}
@@ -118,7 +120,9 @@ class Tidier:
             factors = sp.Mul.make_args(term)
             key = [factor for factor in factors if factor in self._accelerations]
             key = key or [x for x in factors if not x.free_symbols.isdisjoint(self._variables)]
-            groups.setdefault(sp.Mul(*key), []).append(sp.Mul(*(x for x in factors if x not in key)))
+            groups.setdefault(sp.Mul(*key), []).append(
+                sp.Mul(*(x for x in factors if x not in key))
+            )
         return sp.Add(
             *(
                 key * (sp.factor_terms(sp.Add(*rest), clear=False) if len(rest) > 1 else rest[0])

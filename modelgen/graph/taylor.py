@@ -76,8 +76,12 @@ class Coefficients(Forward):
         if op in ("add", "sub", "neg", "mul", "select"):
             return super().rule(node)
         # A root's derivative is another root, without end; the quotient closes the chain.
-        slopes = [(args[0], g.mul(args[1], g.div(node, args[0])))] if op == "pow" else partials(g, node)
-        terms = [g.mul(self._one_over_k, self._sums(u, slope, weighted=True)) for u, slope in slopes]
+        slopes = (
+            [(args[0], g.mul(args[1], g.div(node, args[0])))] if op == "pow" else partials(g, node)
+        )
+        terms = [
+            g.mul(self._one_over_k, self._sums(u, slope, weighted=True)) for u, slope in slopes
+        ]
         return g.sum(terms + [g.mul(slope, self.of(u)) for u, slope in slopes])
 
 

@@ -148,7 +148,9 @@ class Simplifier:
                     cost += _QUOTIENT
                 cost += price * (1 if g.moves(part) else _FIXED)
         for angle in angles:
-            cost += (_ANGLE if angle in old_angles else _NEW_ANGLE) * (1 if g.moves(angle) else _FIXED)
+            cost += (_ANGLE if angle in old_angles else _NEW_ANGLE) * (
+                1 if g.moves(angle) else _FIXED
+            )
         return cost
 
 

@@ -112,7 +112,9 @@ class Model:
         self._set(initial=self._start_values(initial, "initial"))
         self._set(guess=self._start_values(guess, "guess"))
         params = as_dict(params, "params")
-        defaults = {name_of(k): as_expression(v, f"Parameter {name_of(k)!r}") for k, v in params.items()}
+        defaults = {
+            name_of(k): as_expression(v, f"Parameter {name_of(k)!r}") for k, v in params.items()
+        }
         used = variables_in(*equations, *self._other_expressions(), *defaults.values())
         self._set(time=_find_time(self.states, used))
         self._set_params([_param_symbol(key, used) for key in params], defaults)
@@ -124,10 +126,18 @@ class Model:
         found = [*self.outputs.values(), *self.initial.values(), *self.guess.values()]
         found += [constraint.expression for constraint in self.constraints]
         for contact in self.contacts:
-            found += [contact.gap, contact.restitution, contact.friction, contact.slip, contact.when]
+            found += [
+                contact.gap,
+                contact.restitution,
+                contact.friction,
+                contact.slip,
+                contact.when,
+            ]
         for event in self.events:
             found += [event.expression, event.when, *event.reset.values(), *event.impact]
-        return [expression for expression in [*found, *self.odes.values()] if expression is not None]
+        return [
+            expression for expression in [*found, *self.odes.values()] if expression is not None
+        ]
 
     def _start_values(self, given: Any, what: str) -> dict[str, sp.Expr]:
         names = self.state_names
@@ -155,7 +165,11 @@ class Model:
                     "A default may use only other parameters: add those to params."
                 )
         try:
-            order = list(TopologicalSorter({s: sorted(u, key=name_of) for s, u in uses.items()}).static_order())
+            order = list(
+                TopologicalSorter(
+                    {s: sorted(u, key=name_of) for s, u in uses.items()}
+                ).static_order()
+            )
         except CycleError as error:
             raise ModelError(
                 f"Parameters {_listed(set(error.args[1]))} are defined by each other. "
@@ -171,16 +185,22 @@ class Model:
         names += [constraint.name for constraint in self.constraints if constraint.name]
         for name in names:
             if name in RESERVED_NAMES:
-                raise ModelError(f"The name {name!r} is reserved for the run's own. Choose another.")
+                raise ModelError(
+                    f"The name {name!r} is reserved for the run's own. Choose another."
+                )
         names += [name for name in self.rate_names if name not in self.state_names]
         _check_unique(names, "states, derivatives, parameters, outputs or constraints")
-        _check_unique([str(item.name) for item in self.contacts + self.events], "contacts or events")
+        _check_unique(
+            [str(item.name) for item in self.contacts + self.events], "contacts or events"
+        )
 
     @property
     def rate_names(self) -> tuple[str, ...]:
         """The name of each state's time derivative."""
         return tuple(
-            f"{name_of(state.expr)}_ddot" if isinstance(state, sp.Derivative) else f"{name_of(state)}_dot"
+            f"{name_of(state.expr)}_ddot"
+            if isinstance(state, sp.Derivative)
+            else f"{name_of(state)}_dot"
             for state in self.states
         )
 
@@ -194,7 +214,9 @@ class Model:
         if states:
             remedy = f"{_listed(states)} only share a name with a state: use the states themselves."
         elif params:
-            remedy = f"{_listed(params)} differ from the parameters so named: make each symbol once."
+            remedy = (
+                f"{_listed(params)} differ from the parameters so named: make each symbol once."
+            )
         else:
             remedy = "Add each to params, or replace it by an expression in the coordinates."
         raise ModelError(f"Not a parameter, a state or time: {_listed(strangers)}. {remedy}")

@@ -120,7 +120,9 @@ def _from_kane(method: Any, **keywords: Any) -> Kane:
         mass -= forcing.jacobian(accelerations)
         forcing = forcing.xreplace(dict.fromkeys(accelerations, sp.S.Zero))
 
-    velocity_rows = list((method._k_nh * u + method._f_nh).xreplace(in_speeds)) if free < len(u) else []
+    velocity_rows = (
+        list((method._k_nh * u + method._f_nh).xreplace(in_speeds)) if free < len(u) else []
+    )
     return Kane(
         q,
         list(u),
@@ -152,7 +154,9 @@ def _reactions(method: Any, in_speeds: dict[Any, Any], params: Any) -> dict[sp.E
     equations = method.auxiliary_eqs.xreplace(in_speeds)
     known = {name_of(x) for x in [*method.q, *method.u, *as_dict(params, "params")]}
     known.add(name_of(method.q[0].args[0]))
-    unknown = [x for x in variables_in(*equations) if not x.is_Derivative and name_of(x) not in known]
+    unknown = [
+        x for x in variables_in(*equations) if not x.is_Derivative and name_of(x) not in known
+    ]
     if len(unknown) != len(equations):
         return {}  # if one of them matters, the model's own check names it
     unknown.sort(key=name_of)

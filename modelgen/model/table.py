@@ -63,7 +63,9 @@ class Table:
         """The table, or a derivative of it, at numbers."""
         piece = np.searchsorted(self.x, at, side="right")
         coefficients = np.polynomial.polynomial.polyder(self.pieces[piece].T, order)
-        return np.polynomial.polynomial.polyval(at - self.origins[piece], coefficients, tensor=False)
+        return np.polynomial.polynomial.polyval(
+            at - self.origins[piece], coefficients, tensor=False
+        )
 
     def _fit(self) -> NDArray[np.float64]:
         if self.kind == "linear":

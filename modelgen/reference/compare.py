@@ -27,7 +27,9 @@ KERNEL_TOLERANCE = 1e-9
 Point = tuple[float, Array, Array]
 
 
-def compare(compiled: System, reference: System, *, t_end: float = 10.0, seed: int = 0) -> Comparison:
+def compare(
+    compiled: System, reference: System, *, t_end: float = 10.0, seed: int = 0
+) -> Comparison:
     """Compare a system with one built with `backend="python"`."""
     backend = reference._backend
     if not isinstance(backend, Reference):
@@ -45,7 +47,9 @@ def compare(compiled: System, reference: System, *, t_end: float = 10.0, seed: i
     points = list(_random_points(reference, backend, t_end, random))
     kernels: dict[str, Callable[[System, int, Point], Any]] = {
         "rhs": lambda system, _, point: system.rhs(*point),
-        "jac": lambda system, i, point: system.jac(*point) @ backend.constraints.directions(*points[i]),
+        "jac": lambda system, i, point: (
+            system.jac(*point) @ backend.constraints.directions(*points[i])
+        ),
     }
     if reference.contacts:
         count = len(reference.contacts)
@@ -112,6 +116,8 @@ def _kernel(
         except ModelgenError as error:
             finding.add(math.inf, f"{error} ({where})")
             continue
-        scale = np.abs(expected) + 1e-3 * max(size, np.median(sizes)) + 10 * noise / KERNEL_TOLERANCE
+        scale = (
+            np.abs(expected) + 1e-3 * max(size, np.median(sizes)) + 10 * noise / KERNEL_TOLERANCE
+        )
         finding.add(float(np.max(difference / (scale + 1e-300), initial=0)), where)
     return finding

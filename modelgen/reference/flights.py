@@ -31,7 +31,11 @@ NOT_COVERED = "the reference has no resting contact or friction"
 
 
 def compare_runs(
-    compiled: System, reference: System, backend: Reference, t_end: float, random: np.random.Generator
+    compiled: System,
+    reference: System,
+    backend: Reference,
+    t_end: float,
+    random: np.random.Generator,
 ) -> list[Finding]:
     options: dict[str, Any] = {"rtol": 1e-12, "atol": 1e-12, "max_events": MAX_EVENTS}
     survey = _attempt(compiled, t_end, dt=t_end, **options)
@@ -54,7 +58,10 @@ def compare_runs(
         span = run.t[start], min(t_end, run.t[-1] + t_end / MIN_PIECES)
         _same_failure(pieces.flights, reference, span, run.message, pieces.start(start) | options)
     findings = [pieces.flights, pieces.outputs]
-    if not backend.model.constraints or not backend.motion.inertia(0, run.y[:, 0], compiled.p0).free.size:
+    if (
+        not backend.model.constraints
+        or not backend.motion.inertia(0, run.y[:, 0], compiled.p0).free.size
+    ):
         findings.append(_start(compiled, reference))  # else there are many ways to complete it
     return [finding for finding in findings if finding.compared or finding.skipped]
 
@@ -115,7 +122,9 @@ class _Pieces:
         self._names, self._instant = run.events.name, np.isin(run.events.kind, ["impact", "event"])
         # Parameters are not logged, so replay the resets: these are the values after each count.
         self._params = [np.array(list(run.params.values()))]
-        for t, source, before in zip(run.events.t, run.events.source, run.events.before.T, strict=True):
+        for t, source, before in zip(
+            run.events.t, run.events.source, run.events.before.T, strict=True
+        ):
             p, event = self._params[-1], int(source) - len(run.contacts)
             resets = 0 <= event < len(backend.resets)
             self._params.append(backend.resets[event](t, before, p, Rank())[1] if resets else p)
@@ -130,7 +139,9 @@ class _Pieces:
         stops = run.stopped_by is not None and index + 2 == len(run.t)
         span = start, end + stops * max(1e-3 * (end - start), 1e-9 * end)
         try:
-            piece = self._reference.simulate(span, t_eval=span, **self.start(index), **self._options)
+            piece = self._reference.simulate(
+                span, t_eval=span, **self.start(index), **self._options
+            )
         except (NotCovered, ComesToRest):
             self.flights.skip(NOT_COVERED)
             return

@@ -161,7 +161,11 @@ def tolerances(names: Names, rtol: Any, atol: Any) -> tuple[float, Array]:
         absolute = np.full(len(names.states), number(atol, "atol"))
     else:
         absolute = finite_array(atol, "atol")
-        absolute = _vector(np.full(len(names.states), absolute) if absolute.ndim == 0 else absolute, names.states, "atol")
+        absolute = _vector(
+            np.full(len(names.states), absolute) if absolute.ndim == 0 else absolute,
+            names.states,
+            "atol",
+        )
     smallest = absolute.min()
     if not 0 <= relative < 1 or smallest < 0 or relative == smallest == 0:
         raise ModelError("rtol must be from 0 to below 1, atol 0 or more, and not both 0.")

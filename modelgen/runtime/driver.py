@@ -36,7 +36,9 @@ class Outcome:
 
 
 def steps_per_pause(model: CompiledModel) -> int:
-    return 1 + _OPERATIONS_PER_PAUSE // (100 + model.library.operations + len(model.names.states) ** 2 // 8)
+    return 1 + _OPERATIONS_PER_PAUSE // (
+        100 + model.library.operations + len(model.names.states) ** 2 // 8
+    )
 
 
 def advance(
@@ -155,7 +157,9 @@ def _dense_output(run: _native.Run, states: int) -> PiecewisePolynomial:
     steps = run.take_log(True)
     if not len(steps):
         return PiecewisePolynomial(np.array([run.t]), np.ones(1), run.y.reshape(1, 1, states))
-    return PiecewisePolynomial(steps[:, 0], steps[:, 1], steps[:, 2:].reshape(len(steps), -1, states))
+    return PiecewisePolynomial(
+        steps[:, 0], steps[:, 1], steps[:, 2:].reshape(len(steps), -1, states)
+    )
 
 
 def _resample(model: CompiledModel, request: Request, p: Array, times: Array) -> Result:
@@ -178,7 +182,9 @@ def _warn_of_tiny_states(model: CompiledModel, request: Request, run: _native.Ru
     """States that move only by rounding, beside others that are large, are not meant."""
     extremes = run.extremes
     noise = max(max(-low, high) for low, high in extremes) * max(100 * request.rtol, 1e-11)
-    for name, (low, high), atol in zip(model.names.states, extremes, request.atol.tolist(), strict=True):
+    for name, (low, high), atol in zip(
+        model.names.states, extremes, request.atol.tolist(), strict=True
+    ):
         if high - low > noise and max(-low, high) < _TINY_STATE * atol <= 1e-6:
             warnings.warn(
                 f"{name!r} moves but never exceeds {max(-low, high):.3g}, so atol = {atol:g} leaves "

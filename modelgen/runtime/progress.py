@@ -12,7 +12,9 @@ Report = Callable[[float], None]
 
 def time_bar(t0: float, t1: float, shown: bool) -> AbstractContextManager[Report | None]:
     """Gives a function to call with the time reached, or None."""
-    return _bar(t0, t1, "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}") if shown else nullcontext()
+    return (
+        _bar(t0, t1, "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}") if shown else nullcontext()
+    )
 
 
 def count_bar(total: int, shown: bool) -> AbstractContextManager[Report | None]:

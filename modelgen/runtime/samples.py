@@ -24,7 +24,9 @@ class Samples:
     @classmethod
     def empty(cls, model: CompiledModel, *shape: int) -> Samples:
         library, states = model.library, len(model.names.states)
-        filled = (np.empty((*shape, width), library.dtype) for width in (states, states, library.outputs))
+        filled = (
+            np.empty((*shape, width), library.dtype) for width in (states, states, library.outputs)
+        )
         # Forces are written only while rows are active, and untouched zeros take no memory.
         return cls(model, *filled, np.zeros((*shape, len(library.rows)), library.dtype))
 

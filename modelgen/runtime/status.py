@@ -156,8 +156,15 @@ def explain(
             f"The start or reset value of {states[culprit]!r} at t = {t:.12g} is not a finite real "
             "number. Check its expression and the parameters."
         )
-    sources = [f"contact {n!r}" for n in names["contacts"]] + [f"event {n!r}" for n in names["events"]]
-    moved = [states[i - names["coordinates"]] if i < 2 * names["coordinates"] and description["kind"] != "Kane" else states[i] for i in description["implicit"]]
+    sources = [f"contact {n!r}" for n in names["contacts"]] + [
+        f"event {n!r}" for n in names["events"]
+    ]
+    moved = [
+        states[i - names["coordinates"]]
+        if i < 2 * names["coordinates"] and description["kind"] != "Kane"
+        else states[i]
+        for i in description["implicit"]
+    ]
     driven = [row["driven"] for row in constraints if row["driven"]]
     values = [f"{name} = {value:.6g}" for name, value in zip(states, y, strict=True)]
     message = _MESSAGES[Status(status)].format(
@@ -179,4 +186,8 @@ def explain(
 def _loop_at_fault(constraints: list[dict[str, Any]], culprit: int) -> str:
     row = constraints[min(max(culprit, 0), len(constraints) - 1)]
     others = [other["label"] for other in constraints if not other["driven"]]
-    return f"{row['label']} together with the other constraints" if row["driven"] and others else row["label"]
+    return (
+        f"{row['label']} together with the other constraints"
+        if row["driven"] and others
+        else row["label"]
+    )

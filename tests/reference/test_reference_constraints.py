@@ -43,7 +43,9 @@ def test_redundant_rows_do_not_lock_rhs_off_the_constraints():
 
 def test_the_jacobian_is_the_slope_of_the_constrained_rhs():
     system, point = pendulum(), np.array([0.6, -0.8, 0.4, 0.3])
-    slopes = [(system.rhs(0, point + d) - system.rhs(0, point - d)) / 2e-6 for d in 1e-6 * np.eye(4)]
+    slopes = [
+        (system.rhs(0, point + d) - system.rhs(0, point - d)) / 2e-6 for d in 1e-6 * np.eye(4)
+    ]
     assert system.jac(0, point) == approx(np.transpose(slopes), abs=1e-7)
 
 

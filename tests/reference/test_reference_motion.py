@@ -46,7 +46,9 @@ def test_a_spring_gives_every_quantity_of_its_closed_form(spring):
 
 def test_kernels_are_those_of_the_closed_form(spring):
     assert spring.rhs(0, [1, 2, 0]) == approx([2, -9, 81])
-    assert spring.rhs(0, [[1, 2], [2, 3], [0, 0]]) == approx(np.array([[2, 3], [-9, -18], [81, 324]]))
+    assert spring.rhs(0, [[1, 2], [2, 3], [0, 0]]) == approx(
+        np.array([[2, 3], [-9, -18], [81, 324]])
+    )
     assert spring.jac(0, [1, 2, 0]) == approx(np.array([[0, 1, 0], [-9, 0, 0], [162, 0, 0]]))
     assert spring.mass_matrix(0, [1, 2, 0], {m: 5}) == approx(np.array([[5]]))
     assert spring.energy(0, [1, 2, 0]) == approx(13)
@@ -78,12 +80,19 @@ def test_any_names_are_distinct_and_harmless():
     assert system.rhs(0, [0]) == approx([385])
 
 
-SMOOTH = "sin cos tan cot sec csc sinh cosh tanh coth sech csch exp erf erfc sinc atan acot asinh acsch"
+SMOOTH = (
+    "sin cos tan cot sec csc sinh cosh tanh coth sech csch exp erf erfc sinc atan acot asinh acsch"
+)
 
 
 @pytest.mark.parametrize(
     ("names", "at"),
-    [(SMOOTH, 0.7), (SMOOTH, -1.3), ("asin acos atanh asech log", 0.4), ("acosh asec acsc acoth", 2)],
+    [
+        (SMOOTH, 0.7),
+        (SMOOTH, -1.3),
+        ("asin acos atanh asech log", 0.4),
+        ("acosh asec acsc acoth", 2),
+    ],
 )
 def test_elementary_functions_and_their_slopes_match_mpmath(names, at):
     states = sp.symbols(names.replace(" ", "_ ") + "_")
@@ -127,7 +136,11 @@ def test_awkward_functions_have_their_values_and_slopes(expression, at, value, s
 
 @pytest.mark.parametrize(
     ("V", "at", "force", "stiffness"),
-    [(sp.Abs(x) ** 3 / 3, -2, 4, 4), (sp.Max(0, -x) ** 2, -1, 2, 2), (sp.Max(0, -x) ** 1.5, 1, 0, 0)],
+    [
+        (sp.Abs(x) ** 3 / 3, -2, 4, 4),
+        (sp.Max(0, -x) ** 2, -1, 2, 2),
+        (sp.Max(0, -x) ** 1.5, 1, 0, 0),
+    ],
     ids=str,
 )
 def test_second_derivatives_hold_no_delta(V, at, force, stiffness):
@@ -209,6 +222,8 @@ def test_dry_friction_that_sticks_ends_the_run_and_does_not_chatter(start, stuck
 def test_radau_solves_robertsons_kinetics():
     a, b, c = sp.symbols("a b c")
     rates = {a: -0.04 * a + 1e4 * b * c, b: 0.04 * a - 1e4 * b * c - 3e7 * b**2, c: 3e7 * b**2}
-    run = python(mg.ODE(rates, initial={a: 1})).simulate(1e11, method="Radau", rtol=1e-8, atol=1e-18)
+    run = python(mg.ODE(rates, initial={a: 1})).simulate(
+        1e11, method="Radau", rtol=1e-8, atol=1e-18
+    )
     expected = [2.083340149701255e-8, 8.333360770334713e-14, 0.9999999791665050]
     assert run.y[:, -1] == approx(expected, rel=1e-6, abs=0)

@@ -17,10 +17,11 @@
  * round number, so that steps do not land on the zeros of a periodic force. */
 #define FIRST_STEP 5.9e-7
 #define TRIVIAL_STEP (1.0 / 16) /* the part of the span beyond which a first step looks trivial */
-#define SHORTEST_WINDOW 1e-3 /* modes are judged over this part of the span, if the series holds   \
-                              */
-#define END_CHECK 10.0       /* the mismatch allowed at a step's end, in tolerances */
-#define MAX_REJECTIONS 120   /* each at least halves the step */
+#define SHORTEST_WINDOW                                                                            \
+    1e-3                   /* modes are judged over this part of the span, if the series holds     \
+                            */
+#define END_CHECK 10.0     /* the mismatch allowed at a step's end, in tolerances */
+#define MAX_REJECTIONS 120 /* each at least halves the step */
 #define MAX_TINY_STEPS                                                                             \
     400 /* below the time's own rounding: enough to leave a root's singular point */
 #define OVERFLOWING                                                                                \
@@ -35,15 +36,17 @@
 #define HOPELESS_STEPS 1e13
 
 /* --- Guards --- */
-#define DEEP 2.0 /* errors: a guard that starts on its bound fires only if it goes this far past   \
-                  */
+#define DEEP                                                                                       \
+    2.0 /* errors: a guard that starts on its bound fires only if it goes this far past            \
+         */
 #define GRAZED 16.0   /* errors: a guard that never got this far inside has made no progress */
 #define JUMPED 100.0  /* errors: a gap this far below zero did not get there by integration */
 #define AT_EVENT 0.01 /* errors: a sample this close before an event shows the state after it */
 #define SATURATION_STEP                                                                            \
     0.2 /* of its level: how far an exponential's argument may come in at once */
-#define SATURATION_RATIO 1e-6 /* and never to less than this part of itself, which rounding hides  \
-                               */
+#define SATURATION_RATIO                                                                           \
+    1e-6 /* and never to less than this part of itself, which rounding hides                       \
+          */
 
 /* --- Events that make no progress --- */
 #define PATIENCE 12 /* mode changes at one instant, before the engine tries other ways */
@@ -54,28 +57,32 @@
 
 /* --- Constraints --- */
 #define RANK 1e-7 /* a row this close to the span of others is redundant: about sqrt(rounding) */
-#define MASS_RANGE 1e-12 /* lighter coordinates are scaled as if this heavy, beside the heaviest   \
-                          */
-#define SINGULAR 1e-13   /* pivots of the scaled mass matrix below this are rounding */
-#define DRIFT 0.25       /* errors: closed contacts are projected back from this far */
-#define CONVERGED 1e-4   /* tolerances: Newton's next correction would be below rounding */
-#define CONSISTENT 1e-9  /* relative: start values typed to ten digits agree with a constraint */
-#define SINGULAR_MARGIN 0.4 /* of a step: a singular position is crossed from this far before it   \
+#define MASS_RANGE                                                                                 \
+    1e-12               /* lighter coordinates are scaled as if this heavy, beside the heaviest    \
+                         */
+#define SINGULAR 1e-13  /* pivots of the scaled mass matrix below this are rounding */
+#define DRIFT 0.25      /* errors: closed contacts are projected back from this far */
+#define CONVERGED 1e-4  /* tolerances: Newton's next correction would be below rounding */
+#define CONSISTENT 1e-9 /* relative: start values typed to ten digits agree with a constraint */
+#define SINGULAR_MARGIN                                                                            \
+    0.4                     /* of a step: a singular position is crossed from this far before it   \
                              */
 #define SINGULAR_ORDER 13   /* higher orders see the false pole that rounding puts there */
 #define SINGULAR_RTOL 1e-11 /* that pole is weaker than this; a real near miss is not */
 #define SINGULAR_DEPTH                                                                             \
     3e-3 /* a pivot that falls by this factor along a straight line is vanishing */
-#define NEAR_SINGULAR 0.05 /* of its size before: a pivot this small amplifies rounding too much   \
-                            */
-#define TOGGLE 1e-3        /* of its largest: steps that fail at such a pivot have met a toggle */
+#define NEAR_SINGULAR                                                                              \
+    0.05            /* of its size before: a pivot this small amplifies rounding too much          \
+                     */
+#define TOGGLE 1e-3 /* of its largest: steps that fail at such a pivot have met a toggle */
 
 /* --- Contacts --- */
 #define FORCE_ERROR 10.0     /* times rtol, of the largest force */
 #define FORCE_ROUNDING 1e-13 /* stands in for a smaller rtol */
-#define REGULARISATION 1e-11 /* makes redundant impulses unique; refinement then removes its bias  \
-                              */
-#define IMPULSE_ERROR 1e-12  /* of the largest velocity in an impact */
+#define REGULARISATION                                                                             \
+    1e-11                   /* makes redundant impulses unique; refinement then removes its bias   \
+                             */
+#define IMPULSE_ERROR 1e-12 /* of the largest velocity in an impact */
 #define JAMMING 1e-3 /* of its frictionless value: an effective inverse mass that is vanishing */
 #define AT_REST 10.0 /* tolerances: motion smaller than this has stopped */
 
