@@ -48,7 +48,7 @@ def test_a_system_agrees_with_itself():
         ({"shown": 1.00001 * y}, {"outputs"}),
         ({"when": t < 2}, {"flights"}),
     ],
-    ids=str,
+    ids=None,
 )
 def test_a_small_difference_fails_just_the_parts_that_it_touches(change, failed):
     comparison = compare(ball(**change), ball(), t_end=4)
