@@ -6,10 +6,11 @@ Stages are imported where they are used, so that a generated module never loads 
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modelgen.errors import ModelError
+from modelgen.errors import ModelError, ModelgenWarning, SimulationError
 from modelgen.files import PathLike, as_path
 from modelgen.system import System
 from modelgen.toolchain import Program
@@ -59,7 +60,12 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
     model, folder = load(source), as_path(into) / source.stem
     check_replaceable(folder)
     compiled = Compiled(_translate(model))
-    _ = System(compiled).y0  # a start that cannot be met must not replace a module that works
+    system = System(compiled)
+    _ = system.y0  # a start that cannot be met must not replace a module that works
+    try:
+        system.simulate(0)
+    except (ModelError, SimulationError) as error:  # a run may still bring its own `initial`
+        warnings.warn(f"{source} cannot run from its defaults: {error}", ModelgenWarning, 2)
     write_generated(folder, compiled.program, compiled.library, ABI, source)
     return folder
 

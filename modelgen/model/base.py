@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from modelgen.errors import ModelError
 from modelgen.model import expressions
+from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables, real_number
 from modelgen.model.events import Contact, Event, as_events, freeze
-from modelgen.model.expressions import as_expression, entries, is_variable, name_of, variables_in
+from modelgen.model.expressions import as_expression, entries, name_of, variables_in
+from modelgen.model.parameters import sort_parameters
 
 RESERVED_NAMES = ("t", "energy")
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
@@ -52,6 +50,9 @@ class Model:
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A model is immutable: make a new one to change {name!r}.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}: {', '.join(self.state_names)}>"
@@ -99,13 +100,15 @@ class Model:
                 f"{type(self).__name__} takes no keyword {next(iter(unknown))!r}. All models take "
                 "params, initial, guess, events, outputs, scene and name."
             )
+        outputs = as_dict(outputs, "outputs")
+        check_unique(map(name_of, outputs), "outputs")
         self._set(
             name="model" if name is None else str(name),
             states=tuple(states),
             events=as_events(events),
             outputs={
                 name_of(key): as_expression(value, f"Output {name_of(key)!r}")
-                for key, value in as_dict(outputs, "outputs").items()
+                for key, value in outputs.items()
             },
             scene=() if scene is None else tuple(scene if isinstance(scene, Iterable) else [scene]),
         )
@@ -117,7 +120,8 @@ class Model:
         }
         used = variables_in(*equations, *self._other_expressions(), *defaults.values())
         self._set(time=_find_time(self.states, used))
-        self._set_params([_param_symbol(key, used) for key in params], defaults)
+        numbers, derived = sort_parameters(params, defaults, used)
+        self._set(params=numbers, derived=derived)
         self._check_names()
         self._check_variables(used)
         self._check_resets()
@@ -152,33 +156,15 @@ class Model:
                 raise ModelError(f"{what} sets {name!r}, but the states are {quoted(names)}.")
             if name in values:
                 raise ModelError(f"{what} sets {name!r} twice. Keep one.")
-            values[name] = as_expression(value, f"{what}[{name!r}]")
-        return values
-
-    def _set_params(self, symbols: list[sp.Expr], defaults: dict[str, sp.Expr]) -> None:
-        uses = {symbol: variables_in(defaults[name_of(symbol)]) for symbol in symbols}
-        _check_unique([name_of(symbol) for symbol in symbols], "parameters")
-        for symbol, others in uses.items():
-            if strangers := others - uses.keys():
+            values[name] = value = as_expression(value, f"{what}[{name!r}]")
+            if moving := {v for v in variables_in(value) if v in self.states or v.is_Derivative}:
                 raise ModelError(
-                    f"Parameter {name_of(symbol)!r} is given in terms of {_listed(strangers)}. "
-                    "A default may use only other parameters: add those to params."
+                    f"{what}[{name!r}] uses {quoted_variables(moving)}. A start value may use parameters "
+                    "only: give both states in terms of one."
                 )
-        try:
-            order = list(
-                TopologicalSorter(
-                    {s: sorted(u, key=name_of) for s, u in uses.items()}
-                ).static_order()
-            )
-        except CycleError as error:
-            raise ModelError(
-                f"Parameters {_listed(set(error.args[1]))} are defined by each other. "
-                "Give one of them a number."
-            ) from None
-        self._set(
-            params={s: _real(defaults[name_of(s)], name_of(s)) for s in symbols if not uses[s]},
-            derived={s: defaults[name_of(s)] for s in order if uses[s]},
-        )
+            if value.is_number:
+                real_number(value, f"{what}[{name!r}]")
+        return values
 
     def _check_names(self) -> None:
         names = [*self.state_names, *self.param_names, *map(name_of, self.derived), *self.outputs]
@@ -189,10 +175,8 @@ class Model:
                     f"The name {name!r} is reserved for the run's own. Choose another."
                 )
         names += [name for name in self.rate_names if name not in self.state_names]
-        _check_unique(names, "states, derivatives, parameters, outputs or constraints")
-        _check_unique(
-            [str(item.name) for item in self.contacts + self.events], "contacts or events"
-        )
+        check_unique(names, "states, derivatives, parameters, outputs or constraints")
+        check_unique([str(item.name) for item in self.contacts + self.events], "contacts or events")
 
     @property
     def rate_names(self) -> tuple[str, ...]:
@@ -212,14 +196,14 @@ class Model:
         states = [s for s in strangers if name_of(s) in self.state_names + self.rate_names]
         params = [s for s in strangers if name_of(s) in map(name_of, [*self.params, *self.derived])]
         if states:
-            remedy = f"{_listed(states)} only share a name with a state: use the states themselves."
+            remedy = f"{quoted_variables(states)} only share a name with a state: use the states themselves."
         elif params:
-            remedy = (
-                f"{_listed(params)} differ from the parameters so named: make each symbol once."
-            )
+            remedy = f"{quoted_variables(params)} differ from the parameters so named: make each symbol once."
         else:
             remedy = "Add each to params, or replace it by an expression in the coordinates."
-        raise ModelError(f"Not a parameter, a state or time: {_listed(strangers)}. {remedy}")
+        raise ModelError(
+            f"Not a parameter, a state or time: {quoted_variables(strangers)}. {remedy}"
+        )
 
     def _check_resets(self) -> None:
         settable = self.state_names + self.param_names
@@ -232,58 +216,15 @@ class Model:
                     )
 
 
-def quoted(names: Iterable[str]) -> str:
-    return ", ".join(repr(name) for name in names)
-
-
-def as_dict(value: Any, what: str) -> dict[Any, Any]:
-    if value is None:
-        return {}
-    if not isinstance(value, (Mapping, sp.Dict)):
-        raise ModelError(f"{what} must be a dict, not {type(value).__name__}.")
-    return dict(value.items())
-
-
-def _listed(variables: Iterable[sp.Expr]) -> str:
-    return quoted(
-        sorted(
-            f"{name_of(v)}({name_of(v.args[0])})" if isinstance(v, AppliedUndef) else name_of(v)
-            for v in variables
-        )
-    )
-
-
-def _check_unique(names: Iterable[str], among: str) -> None:
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise ModelError(f"The name {quoted(twice)} is used twice among {among}. Rename one.")
-
-
-def _real(value: sp.Expr, name: str) -> float:
-    try:
-        number = float(value)
-    except TypeError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise ModelError(f"Parameter {name!r} is {value}. Give it a finite real number.")
-    return number
-
-
-def _param_symbol(key: Any, used: set[sp.Expr]) -> sp.Expr:
-    if isinstance(key, str):
-        matches = [v for v in used if name_of(v) == key and not isinstance(v, sp.Derivative)]
-        return matches[0] if matches else sp.Symbol(key)
-    if not is_variable(key) or isinstance(key, sp.Derivative):
-        raise ModelError(f"A key of params must be a symbol or its name, not {name_of(key)!r}.")
-    return key
-
-
 def _find_time(states: Sequence[sp.Expr], used: set[sp.Expr]) -> sp.Symbol:
     def argument(variable: sp.Expr) -> sp.Symbol:
         return (variable.expr if isinstance(variable, sp.Derivative) else variable).args[0]
 
     times = {argument(state) for state in states if not state.is_Symbol}
     if len({time.name for time in times}) > 1:
-        raise ModelError(f"The states depend on different times, {_listed(times)}. Use one.")
+        raise ModelError(
+            f"The states depend on different times, {quoted_variables(times)}. Use one."
+        )
     name = next(iter(times)).name if times else "t"
     symbols = {v if v.is_Symbol else argument(v) for v in used}
     times |= {symbol for symbol in symbols if symbol.name == name}

@@ -103,6 +103,12 @@ class Event:
             when=as_condition(self.when, f"`when` of {what}"),
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"reset": dict(self.reset)}  # a read-only view does not pickle
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        freeze(self, **(state | {"reset": MappingProxyType(state["reset"])}))
+
 
 def as_contacts(value: Any) -> tuple[Contact, ...]:
     """Named contacts from a list or Matrix of contacts and bare gaps."""

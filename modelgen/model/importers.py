@@ -12,7 +12,8 @@ from typing import Any
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.base import Model, as_dict
+from modelgen.model.base import Model
+from modelgen.model.checks import as_dict
 from modelgen.model.expressions import entries, name_of, variables_in
 from modelgen.model.kinds import Kane, Lagrangian
 
@@ -99,16 +100,16 @@ def _from_kane(method: Any, **keywords: Any) -> Kane:
                 f"Kane's equations take no {keyword}. Put loads and constraints in the "
                 "KanesMethod, write an impact as an Event, or use a LagrangesMethod."
             )
-    method = _formed(method)
+    formed = _formed(method)
     q, u = list(method.q), method.u
-    time, free = q[0].args[0], len(u) - len(method._udep)
+    time, free = q[0].args[0], len(u) - len(formed._udep)
     still = {x: sp.S.Zero for speed in method._uaux for x in (speed.diff(time), speed)}
     kinematics = [method.kindiffdict()[x.diff(time)].xreplace(still) for x in q]
     in_speeds = still | {x.diff(time): rate for x, rate in zip(q, kinematics, strict=True)}
 
-    mass = method.mass_matrix[:free, :].xreplace(in_speeds)
-    forcing = method.forcing[:free, :].xreplace(in_speeds)
-    if reactions := _reactions(method, in_speeds, keywords.get("params")):
+    mass = formed.mass_matrix[:free, :].xreplace(in_speeds)
+    forcing = formed.forcing[:free, :].xreplace(in_speeds)
+    if reactions := _reactions(formed, in_speeds, keywords.get("params")):
         forcing = forcing.xreplace(reactions)
         outputs = as_dict(keywords.get("outputs"), "outputs")
         keywords["outputs"] = {
@@ -121,7 +122,7 @@ def _from_kane(method: Any, **keywords: Any) -> Kane:
         forcing = forcing.xreplace(dict.fromkeys(accelerations, sp.S.Zero))
 
     velocity_rows = (
-        list((method._k_nh * u + method._f_nh).xreplace(in_speeds)) if free < len(u) else []
+        list((method._k_nh * u + method._f_nh).xreplace(in_speeds)) if method._udep else []
     )
     return Kane(
         q,
@@ -135,13 +136,25 @@ def _from_kane(method: Any, **keywords: Any) -> Kane:
 
 
 def _formed(method: Any) -> Any:
+    """A method with its equations formed, for all of its speeds where that can be done."""
     if not method._qdot_u_map:
         raise ModelError("The KanesMethod has no kinematic equations. Give it kd_eqs=.")
+    if method.bodies is None:
+        raise ModelError(
+            "The KanesMethod has no bodies yet. Call kanes_equations(bodies, loads) first."
+        )
+    if method._udep and not method._uaux:
+        # SymPy eliminates dependent speeds with fixed pivots, which vanish in ordinary positions.
+        kinematics = [rate - value for rate, value in method.kindiffdict().items()]
+        method = type(method)(
+            method._inertial,
+            method.q,
+            method.u,
+            kinematics,
+            bodies=method.bodies,
+            forcelist=method.loads,
+        )
     if method._frstar is None:
-        if method.bodies is None:
-            raise ModelError(
-                "The KanesMethod has no bodies yet. Call kanes_equations(bodies, loads) first."
-            )
         method = copy(method)
         method.kanes_equations()
     return method

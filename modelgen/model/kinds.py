@@ -9,7 +9,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from modelgen.errors import ModelError
-from modelgen.model.base import Constraint, Model, as_dict, quoted
+from modelgen.model.base import Constraint, Model
+from modelgen.model.checks import as_dict, quoted
 from modelgen.model.events import as_contacts
 from modelgen.model.expressions import as_expression, components, entries, is_variable, name_of
 
@@ -74,8 +75,8 @@ class Linkage(Model):
 class Kane(Model):
     """Kane's equations, made by `from_sympy`: `q' = kinematics` and `mass u' = forcing`.
 
-    `mass` and `forcing` have a row for each speed. Those of dependent speeds are zero, since the
-    `constraints`, in `q` or linear in `u`, decide them.
+    `mass` and `forcing` have a row for each speed. The `constraints`, in `q` or linear in `u`,
+    add their forces, so the rows of dependent speeds may be zero.
     """
 
     u: tuple[sp.Expr, ...]

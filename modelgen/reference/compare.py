@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,6 +69,7 @@ def _random_points(
 ) -> Iterator[Point]:
     """Times, states on the constraints, and parameters, at which the model is defined."""
     found, y0 = 0, reference.y0
+    usual = _clear_rank(backend, 0, y0, reference.p0)
     for attempt in range(20 * POINTS):
         reach = 0.5 ** (attempt // (2 * POINTS))  # close in on the start if little else is defined
         t = reach * random.uniform(0, t_end)
@@ -79,10 +81,18 @@ def _random_points(
             reference.rhs(t, y, p)
         except SimulationError:
             continue
+        if _clear_rank(backend, t, y, p) < usual:  # the motion is open at a singular position
+            continue
         yield t, y, p
         found += 1
         if found == POINTS:
             return
+
+
+def _clear_rank(backend: Reference, t: float, y: Array, p: Array) -> int:
+    """How many constraint rows are plainly independent."""
+    G = backend.motion.inertia(t, y, p).G
+    return int(np.linalg.matrix_rank(G, 1e-4 * np.abs(G).max())) if G.size else 0
 
 
 def _kernel(
@@ -97,9 +107,7 @@ def _kernel(
     for index, (t, y, p) in enumerate(points):
         try:
             expected = np.asarray(call(reference, index, (t, y, p)))
-            # What the last digits of the state decide is no one's fault.
-            nudges = 1 + 1e-14 * np.cos(np.outer([1, 2, 3], np.arange(1, len(y) + 1)))
-            noise = sum(np.abs(call(reference, index, (t, y * x, p)) - expected) for x in nudges)
+            noise = _noise(partial(call, reference, index), (t, y, p), expected)
         except NotCovered:
             finding.skip("the reference has no friction" if name == "impact" else "too large")
         except ModelgenError:
@@ -121,3 +129,16 @@ def _kernel(
         )
         finding.add(float(np.max(difference / (scale + 1e-300), initial=0)), where)
     return finding
+
+
+def _noise(kernel: Callable[[Point], Any], point: Point, value: Array) -> Array:
+    """How far rounding alone moves the reference, which is no fault of the generated code."""
+    t, y, p = point
+
+    def change(nudge: Array) -> Array:
+        return np.asarray(kernel((t, y * (1 + nudge), p))) - value
+
+    nudges = np.cos(np.outer([1, 2, 3], np.arange(1, len(y) + 1)))
+    last_digits = np.abs(change(1e-14 * nudges[0]))
+    # A longer nudge stirs every rounding, as in sin² + cos² - 1. Taken both ways, its slope cancels.
+    return last_digits + sum(np.abs(change(1e-10 * x) + change(-1e-10 * x)) for x in nudges[1:]) / 2

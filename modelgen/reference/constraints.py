@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError, SimulationError
-from modelgen.model.base import quoted
+from modelgen.model.checks import quoted
 from modelgen.model.kinds import Linkage
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion
@@ -42,9 +42,6 @@ class Constraints:
 
         given = {**self._model.guess, **self._model.initial}
         values = [s.convert(given[n]) if n in given else 0 * s.t for n in self._model.state_names]
-        for name, value in zip(self._model.state_names, values, strict=True):
-            if value.has(*s.y, *s.rates):
-                raise ModelError(f"The start value of {name!r} uses a state. Use parameters only.")
         self._own_start = s.numeric(values)
 
     def start(self, t: float, initial: Array, p: Array) -> Array:

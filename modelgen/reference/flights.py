@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 RUN_TOLERANCE = 1e-7
 STEPS_PER_PIECE = 5
 MIN_PIECES, MAX_PIECES = 20, 200  # past the most, a random choice of them is compared
+SURVEY_SAMPLES = 100  # they place a failure that leaves no sample of its own
 MAX_EVENTS = 10_000
 NOT_COVERED = "the reference has no resting contact or friction"
 
@@ -38,10 +39,11 @@ def compare_runs(
     random: np.random.Generator,
 ) -> list[Finding]:
     options: dict[str, Any] = {"rtol": 1e-12, "atol": 1e-12, "max_events": MAX_EVENTS}
-    survey = _attempt(compiled, t_end, dt=t_end, **options)
+    survey = _attempt(compiled, t_end, dt=t_end / SURVEY_SAMPLES, **options)
     if survey is not None and 'method="Radau"' in survey.message:
         options["method"] = "Radau"
-        survey = _attempt(compiled, t_end, dt=t_end, **options)
+        survey = _attempt(compiled, t_end, dt=t_end / SURVEY_SAMPLES, **options)
+    reached = survey.t[-1] if survey is not None and survey.t.size else 0.0
     run = survey and _attempt(compiled, t_end, t_eval=_checkpoints(survey), **options)
     if run is None or not run.t.size:
         finding = Finding("flights", "pieces", RUN_TOLERANCE)
@@ -55,7 +57,7 @@ def compare_runs(
             pieces.compare(index)
     if not run.success and len(run.events) < MAX_EVENTS:
         start = max(last, 0)
-        span = run.t[start], min(t_end, run.t[-1] + t_end / MIN_PIECES)
+        span = run.t[start], min(t_end, reached + t_end / MIN_PIECES)
         _same_failure(pieces.flights, reference, span, run.message, pieces.start(start) | options)
     findings = [pieces.flights, pieces.outputs]
     if (

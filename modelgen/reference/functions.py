@@ -108,6 +108,24 @@ def apply(node: sp.Basic, operands: list[sp.Basic]) -> sp.Basic:
     )
 
 
+def without_false_poles(node: sp.Basic) -> sp.Basic:
+    """`Matrix.inv()` writes a rotation's cosine as (1 - sin²) / cos, which is 0/0 at right angles."""
+    if not (node.is_Add or node.is_Mul):
+        return node
+    factors = [factor for term in sp.Add.make_args(node) for factor in sp.Mul.make_args(term)]
+    divisors = [x.base for x in factors if x.is_Pow and x.exp.is_negative and x.exp.is_Integer]
+    angles = sorted({x.args[0] for base in divisors for x in base.atoms(sp.sin, sp.cos)}, key=str)
+    if not angles:
+        return node
+    for lost, kept in ((sp.sin, sp.cos), (sp.cos, sp.sin)):
+        squares = [(lost(angle) ** 2, 1 - kept(angle) ** 2) for angle in angles]
+        above, below = (sp.expand_mul(x).subs(squares) for x in node.as_numer_denom())
+        quotient = sp.expand_mul(sp.factor_terms(sp.expand_mul(above)) / sp.factor_terms(below))
+        if not quotient.as_numer_denom()[1].has(sp.sin, sp.cos):
+            return quotient
+    return node
+
+
 def _between_knots(lookup: TableLookup) -> sp.Expr:
     """A zigzag that changes sign at each of a table's knots."""
     knots = lookup.table.x

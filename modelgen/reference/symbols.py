@@ -20,6 +20,7 @@ from modelgen.runtime.backend import Array
 Numeric = Callable[..., Array]
 
 MAX_TREE_SIZE = 10**6  # SymPy walks a shared subtree once for each use
+MAX_QUOTIENT_SIZE = 200  # of an expression in which sines and cosines are cancelled
 DIGITS = 20  # lambdify prints a Float's own digits, and 15 do not round-trip
 
 
@@ -80,6 +81,8 @@ class Symbols:
                 done[id(node)] = _constant(node)
             else:
                 done[id(node)] = functions.apply(node, [done[id(x)] for x in node.args])
+                if size[id(node)] <= MAX_QUOTIENT_SIZE:
+                    done[id(node)] = functions.without_false_poles(done[id(node)])
         return done[id(expression)]
 
     def converted(self, expressions: Iterable[sp.Basic]) -> list[sp.Basic]:

@@ -24,13 +24,19 @@ def test_stem_that_is_no_identifier_is_loaded_by_path(modelgen):
 @pytest.mark.parametrize("fault", ["syntax", "start", "compiler"])
 def test_failed_build_leaves_the_old_module_working(modelgen, monkeypatch, fault):
     modelgen("build ball.py")
-    start = {"syntax": "{y: ", "start": "{y: -1}", "compiler": "{y: 2}"}[fault]
+    start = {"syntax": "{y: ", "start": "{y: 1 / (g - 2)}", "compiler": "{y: 2}"}[fault]
     Path("ball.py").write_text(Path("ball.py").read_text().replace("{y: 1}", start))
     if fault == "compiler":
         monkeypatch.setenv("CC", "false")
     assert "ball.py" in modelgen("build ball.py", status=2).err
     with pytest.warns(mg.ModelgenWarning, match="has changed"):
         assert mg.load_built("generated/ball").y0.tolist() == [1, 0]
+
+
+def test_default_start_inside_a_wall_warns_and_another_start_runs(modelgen):
+    Path("ball.py").write_text(Path("ball.py").read_text().replace("{y: 1}", "{y: -1}"))
+    assert "'floor' starts 1 inside" in modelgen("build ball.py").err
+    assert json.loads(modelgen("run generated/ball --set y=1 --json").out)["events"] == 5
 
 
 def test_bad_model_does_not_hold_up_the_others(modelgen):

@@ -227,3 +227,14 @@ def test_radau_solves_robertsons_kinetics():
     )
     expected = [2.083340149701255e-8, 8.333360770334713e-14, 0.9999999791665050]
     assert run.y[:, -1] == approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("method", ["GE", "LU", "ADJ"])
+def test_an_inverted_transform_holds_at_right_angles(method):
+    angle, slide = sp.symbols("angle slide")
+    c, s = sp.cos(angle), sp.sin(angle)
+    turn = sp.Matrix([[c, -s, slide], [s, c, 2], [0, 0, 1]])
+    back = turn.inv(method) * (turn * sp.Matrix([3, 0, 1]))
+    system = mg.build(mg.ODE({angle: back[0], slide: back[1]}), backend="python")
+    for quarters in range(4):
+        assert system.rhs(0, [quarters * np.pi / 2, 1]) == approx([3, 0], abs=1e-13)
