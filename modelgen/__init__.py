@@ -9,6 +9,11 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that a generated module never imports SymPy.
 _HOMES = {
+    "analysis.ensemble": "Ensemble",
+    "analysis.fitting": "Fit",
+    "analysis.linearization": "Linearization",
+    "analysis.orbits": "Orbit",
+    "analysis.simulation": "Simulation",
     "api": "build load load_built",
     "errors": "BuildError ModelError ModelgenError ModelgenWarning SimulationError",
     "model.base": "Model",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from modelgen.errors import BuildError
 from modelgen.runtime import ABI, _native
 from modelgen.runtime.kernels import Kernels
 from modelgen.runtime.model import CompiledModel
+from modelgen.runtime.sources import engine_sources
 from modelgen.toolchain import Program, Unit, compile_cached, load_entry
 
 
@@ -33,16 +33,6 @@ class Compiled(Kernels):
         program = replace(self.program, units=tuple(units), headers=headers, defines=("MG_DUAL",))
         library = _native.Library(_entry(compile_cached(program)), program.data)
         return CompiledModel(library, program.description)
-
-
-def engine_sources() -> dict[str, str]:
-    """The engine's C files and headers, by name."""
-    files = (resources.files("modelgen.runtime") / "csrc").iterdir()
-    return {
-        f.name: f.read_text("utf-8")
-        for f in sorted(files, key=str)
-        if f.name.endswith((".c", ".h"))
-    }
 
 
 def _entry(library: Path) -> object:

@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from modelgen.errors import ModelError
+from modelgen.quantities import listed
 from modelgen.result import Result
 from modelgen.runtime import arguments
+from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Array, Backend, Request
+from modelgen.runtime.kernels import Kernels
 from modelgen.runtime.progress import time_bar
+
+# The studies load SciPy, so they are imported where they are used.
+if TYPE_CHECKING:
+    from modelgen.analysis.ensemble import Ensemble
+    from modelgen.analysis.fitting import Fit
+    from modelgen.analysis.linearization import Linearization
+    from modelgen.analysis.orbits import Orbit
+    from modelgen.analysis.simulation import Simulation
 
 
 class System:
@@ -91,28 +103,152 @@ class System:
         sensitivities: Sequence[Any] = (),
     ) -> Result:
         """One run, to an end time or over `(start, end)`."""
-        names = self._names
-        t0, t1 = arguments.time_span(t_span)
-        rtol, atol = arguments.tolerances(names, rtol, atol)
+        request = self._request(t_span, initial, params, rtol, atol, max_step, max_events, until)
+        t0, t1 = request.t0, request.t1
         with time_bar(t0, t1, progress) as report:
-            request = Request(
-                t0=t0,
-                t1=t1,
-                initial=arguments.initial_values(names, initial),
-                p=arguments.parameters(names, params),
-                times=arguments.sample_times(t0, t1, dt, t_eval, len(names.states)),
-                rtol=rtol,
-                atol=atol,
-                method=arguments.method_name(
-                    self._backend.default_method if method is None else method
-                ),
-                max_step=arguments.step_limit(max_step),
-                max_events=arguments.event_limit(names, max_events),
-                until_rest=arguments.stops_at_rest(until),
+            request = replace(
+                request,
+                times=arguments.sample_times(t0, t1, dt, t_eval, len(self.states)),
+                method=request.method if method is None else arguments.method_name(method),
                 dense_output=bool(dense_output),
                 progress=report,
             )
-            return self._backend.simulate(request)
+            if sensitivities is None or not listed(sensitivities):
+                return self._backend.simulate(request)
+            from modelgen.analysis.sensitivities import simulate_with
+
+            return simulate_with(self._kernels("sensitivities"), request, sensitivities)
+
+    def start(
+        self,
+        t: float = 0,
+        *,
+        initial: Any = None,
+        params: Any = None,
+        rtol: float = 1e-10,
+        atol: Any = 1e-10,
+        max_step: float | None = None,
+    ) -> Simulation:
+        """A run that is advanced piece by piece, and can be changed in between."""
+        from modelgen.analysis.simulation import Simulation
+
+        request = self._request((t, t), initial, params, rtol, atol, max_step, NO_EVENT_LIMIT)
+        return Simulation(self._kernels("start"), request)
+
+    def ensemble(
+        self,
+        t_span: Any,
+        *,
+        initial: Any = None,
+        params: Any = None,
+        dt: float | None = None,
+        t_eval: Any = None,
+        rtol: float = 1e-10,
+        atol: Any = 1e-10,
+        max_step: float | None = None,
+        max_events: int | None = None,
+        until: str | None = None,
+        workers: int | None = None,
+        executor: Any = None,
+        progress: bool = False,
+    ) -> Ensemble:
+        """Many runs. Values in `initial` and `params` may be arrays, with an entry for each."""
+        from modelgen.analysis.ensemble import ensemble
+        from modelgen.analysis.members import members
+
+        kernels, limit = (
+            self._kernels("ensemble"),
+            NO_EVENT_LIMIT if max_events is None else max_events,
+        )
+        request = self._request(t_span, None, None, rtol, atol, max_step, limit, until)
+        if dt is not None or t_eval is not None:
+            times = arguments.sample_times(request.t0, request.t1, dt, t_eval, len(self.states))
+            request = replace(request, times=times)
+        runs = members(self._names, initial, params)
+        return ensemble(kernels, request, runs, workers, executor, progress)
+
+    def linearize(
+        self, y: Any = None, p: Any = None, *, t: float = 0, inputs: Any = ()
+    ) -> Linearization:
+        """The motion near `y`, which is a state or changes to the start. `inputs` are parameters."""
+        from modelgen.analysis.linearization import linearize
+
+        kernels, t = self._kernels("linearize"), arguments.number(t, "t")
+        p = arguments.parameters(self._names, p)
+        y = kernels.start_state(t, arguments.initial_values(self._names, y), p)
+        return linearize(kernels, t, y, p, inputs)
+
+    def periodic_orbit(
+        self,
+        event: Any,
+        *,
+        initial: Any = None,
+        params: Any = None,
+        ignore: Any = (),
+        count: int = 1,
+        rtol: float = 1e-13,
+        atol: Any = 1e-13,
+    ) -> Orbit:
+        """A cycle with `count` occurrences of an event or contact, found from a start near it."""
+        from modelgen.analysis.orbits import periodic_orbit
+
+        kernels, count = self._kernels("periodic_orbit"), arguments.whole(count, "count", least=1)
+        return periodic_orbit(
+            kernels, self._request(0, initial, params, rtol, atol), event, ignore, count
+        )
+
+    def fit(
+        self,
+        data: Any,
+        free: Any,
+        *,
+        initial: Any = None,
+        params: Any = None,
+        sigma: Any = None,
+        bounds: Any = None,
+        t0: float | None = None,
+        rtol: float = 1e-10,
+        atol: Any = 1e-10,
+    ) -> Fit:
+        """Least squares for the parameters and start values named in `free`."""
+        from modelgen.analysis.fitting import fit
+
+        request = self._request(0, initial, params, rtol, atol)
+        return fit(self._kernels("fit"), request, data, free, sigma, bounds, t0)
+
+    def _request(
+        self,
+        t_span: Any,
+        initial: Any,
+        params: Any,
+        rtol: Any,
+        atol: Any,
+        max_step: Any = None,
+        max_events: Any = None,
+        until: Any = None,
+    ) -> Request:
+        """A run by the backend's own method, with no samples."""
+        names = self._names
+        t0, t1 = arguments.time_span(t_span)
+        rtol, atol = arguments.tolerances(names, rtol, atol)
+        return Request(
+            t0=t0,
+            t1=t1,
+            initial=arguments.initial_values(names, initial),
+            p=arguments.parameters(names, params),
+            times=np.empty(0),
+            rtol=rtol,
+            atol=atol,
+            method=self._backend.default_method,
+            max_step=arguments.step_limit(max_step),
+            max_events=arguments.event_limit(names, max_events),
+            until_rest=arguments.stops_at_rest(until),
+        )
+
+    def _kernels(self, what: str) -> Kernels:
+        if not isinstance(self._backend, Kernels):
+            raise ModelError(f'The Python backend does not support {what}. Build with backend="c".')
+        return self._backend
 
     def _point(self, t: float, y: Any, p: Any) -> tuple[float, Array, Array]:
         values = self.p0 if p is None else arguments.parameters(self._names, p)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from modelgen.derive import sliding
+from modelgen.derive.description import describe, pack_tables
 from modelgen.derive.equations import ContactLaw, Equations, EventLaw, Guard, Row
 from modelgen.derive.guards import function_guards, held_switches
 from modelgen.derive.variables import Variables
@@ -17,9 +17,8 @@ from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward, gradient
 from modelgen.model.base import Model
 from modelgen.model.expressions import name_of
-from modelgen.model.kinds import Kane, Lagrangian, Linkage
+from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.model.scene import flatten_scene
-from modelgen.model.table import Table
 
 MAX_STATES = 4000
 
@@ -71,6 +70,9 @@ class _Derivation:
         outputs += [variables.lower(sp.sympify(value), "the scene") for value in drawn]
         coupled = self._add_sliding(held, outputs)
         self._add_event_impacts()
+        timed = watched + [
+            node for event in events for node in (event.when, *event.states.values())
+        ]
         return Equations(
             graph=g,
             time=variables.time,
@@ -91,8 +93,13 @@ class _Derivation:
             contacts=tuple(contacts),
             events=tuple(events),
             outputs=tuple(outputs),
-            tables=_pack(variables.lower.tables),
-            description=_describe(model, guards, contacts, self.implicit, shapes),
+            tables=pack_tables(variables.lower.tables),
+            description=describe(model, g, guards, contacts)
+            | {
+                "implicit": self.implicit,
+                "scene": shapes,
+                "depends_on_time": bool(g.support[variables.time] & g.support_of(timed)),
+            },
         )
 
     def _dynamics(self) -> tuple[list[int], list[int], int]:
@@ -254,51 +261,3 @@ class _Derivation:
             self.model.state_names.index(name): self.variables.of_params(value, f"{what}[{name!r}]")
             for name, value in given.items()
         }
-
-
-def _pack(tables: list[Table]) -> bytes:
-    """Each table's offset, then each table: rows, columns, the knots, and a row for each piece."""
-    blocks = []
-    for table in tables:
-        lower = np.concatenate([[-np.inf], np.zeros(len(table.x))])
-        upper = np.concatenate([[0], np.diff(table.x), [np.inf]])
-        pieces = np.column_stack([table.origins, lower, upper, table.pieces])
-        blocks.append(np.concatenate([[len(table.x), pieces.shape[1]], table.x, pieces.ravel()]))
-    offsets = len(blocks) + np.cumsum([0] + [len(block) for block in blocks])[:-1]
-    return np.concatenate([offsets, *blocks]).astype(np.float64).tobytes()
-
-
-def _describe(
-    model: Model, guards: list[Guard], laws: list[ContactLaw], implicit: list[int], scene: Any
-) -> dict[str, Any]:
-    """The names and labels that the runtime needs, as JSON."""
-    states = model.state_names
-    return {
-        "names": {
-            "model": model.name,
-            "states": states,
-            "rates": model.rate_names,
-            "coordinates": len(model.q),
-            "params": model.param_names,
-            "defaults": tuple(model.params.values()),
-            "derived": tuple(map(name_of, model.derived)),
-            "contacts": tuple(contact.name for contact in model.contacts),
-            "events": tuple(event.name for event in model.events),
-        },
-        "kind": next(
-            k.__name__ for k in (Lagrangian, Linkage, Kane, Model) if isinstance(model, k)
-        ),
-        "outputs": tuple(model.outputs),
-        "implicit": implicit,
-        "constraints": [
-            {
-                "label": row.label,
-                "name": row.name,
-                "driven": None if row.driven is None else name_of(row.driven),
-            }
-            for row in model.constraints
-        ],
-        "guards": [guard.label for guard in guards],
-        "sided": [index for index, law in enumerate(laws) if law.side is not None],
-        "scene": scene,
-    }

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
-from importlib import resources
-from string import Template
 from typing import Any
 
 from modelgen.derive.equations import Equations
@@ -14,8 +11,8 @@ from modelgen.emit.block import comment_text, literal
 from modelgen.emit.context import Context, padded
 from modelgen.emit.mass import NEGLIGIBLE, VANISHING, Mass
 from modelgen.emit.series import SeriesKernel, series_kernel
+from modelgen.emit.sources import kernel_headers, template
 from modelgen.graph.core import Level
-from modelgen.graph.functions import FUNCTIONS
 from modelgen.toolchain.program import Program, Unit
 
 _ABSENT = SeriesKernel("", 0, 0)
@@ -53,16 +50,16 @@ def emit(equations: Equations) -> Program:
     cold.insert(0, kernels.constants(context))
 
     legend = _legend(equations.description)
-    model_c = _template("model.c.in").substitute(
+    model_c = template("model.c.in").substitute(
         _table(context, mass, free, held), legend=legend, kernels="\n".join(filter(None, hot))
     )
-    cold_c = _template("cold.c.in").substitute(legend=legend, kernels="\n".join(cold))
+    cold_c = template("cold.c.in").substitute(legend=legend, kernels="\n".join(cold))
     return Program(
         units=(
             Unit("model.c", model_c, _level(model_c, _HOT_LEVELS)),
             Unit("model_cold.c", cold_c, _level(cold_c, _COLD_LEVELS)),
         ),
-        headers=dict(_headers()),
+        headers=dict(kernel_headers()),
         description=equations.description,
         data=equations.tables,
     )
@@ -131,18 +128,3 @@ def _table(context: Context, mass: Mass, free: SeriesKernel, held: SeriesKernel)
             for event in equations.events
         ),
     }
-
-
-def _template(name: str) -> Template:
-    return Template((resources.files("modelgen.emit") / "templates" / name).read_text())
-
-
-@cache
-def _headers() -> dict[str, str]:
-    functions = "\n".join(f"MG_FUNCTION({name}, {f.slope_in_c})" for name, f in FUNCTIONS.items())
-    headers = {"kernels.h": _template("kernels.h.in").substitute(functions=functions)}
-    for name in ("functions.h", "vectors.h", "sincos.h"):
-        headers[name] = _template(name).template
-    for name in ("real.h", "model.h"):
-        headers[name] = (resources.files("modelgen") / "runtime" / "csrc" / name).read_text()
-    return headers

@@ -69,7 +69,7 @@ cdef class Options:
     cdef mg_options c
     cdef cnp.ndarray atol
 
-    def __init__(self, request, *, keep_events=True, stop=(0, 0)):
+    def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0):
         self.atol = np.array(request.atol, dtype=np.float64)
         self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
         self.c.rtol, self.c.max_step = request.rtol, request.max_step
@@ -77,7 +77,7 @@ cdef class Options:
         self.c.direction = 1 if request.t1 >= request.t0 else -1
         self.c.until_rest, self.c.keep_steps = request.until_rest, request.dense_output
         self.c.follows = request.method != "taylor"
-        self.c.keep_events = keep_events
+        self.c.keep_events, self.c.time_tangent = keep_events, time_tangent
         self.c.stop_source, self.c.stop_count = stop
 
 
@@ -116,6 +116,12 @@ cdef class Run:
             rows - 1, 0, 1, data(t, rows), data(y, rows * self.n), data(rates, rows * self.n),
             data(outputs, rows * width * model.outputs), data(forces, rows * width * model.solved_rows),
         )
+
+    def sample_now(self, y, rates, outputs, forces):
+        """Fills the first of two rows."""
+        self.sample_into(np.empty(2), y, rates, outputs, forces)
+        self.engine.take_last_sample(self.run)
+        self.report.samples = mg_samples(0, 0, 0, NULL, NULL, NULL, NULL, NULL)
 
     def advance(self, double to, long budget):
         cdef mg_status status
@@ -231,7 +237,8 @@ cdef class Batch(Run):
     def run_all(
         self, double t0, double t1, Options options, long budget, cnp.ndarray cancelled,
         const double[:, ::1] initial, const double[:, ::1] p, cnp.ndarray times,
-        double[:, ::1] ends, double[:, ::1] y_final, y, rates, outputs, forces,
+        double[:, ::1] ends, double[:, ::1] y_final, cnp.int64_t[::1] sample_counts,
+        y, rates, outputs, forces,
     ):
         """`ends` gets each run's status, culprit, amount, time and count of events."""
         cdef const mg_model *m = self.library.model
@@ -253,6 +260,7 @@ cdef class Batch(Run):
                     while status == MG_PAUSED and not cancel[0]:
                         status = self.engine.advance(self.run, t1, budget)
                     memcpy(&y_final[i, 0], r.y, 8 * self.n)
+                    sample_counts[i] = r.samples.count
                 if cancel[0]:
                     break
                 ends[i, 0], ends[i, 1], ends[i, 2] = <int>status, r.culprit, r.amount

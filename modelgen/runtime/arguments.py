@@ -10,24 +10,15 @@ from typing import Any
 import numpy as np
 
 from modelgen.errors import ModelError
+from modelgen.quantities import key_name
 from modelgen.runtime.backend import Array, Names
 
 DEFAULT_SAMPLES = 1001
 MAX_SAMPLED_VALUES = 10**9  # samples times states: 8 GB
 MIN_EVENT_LIMIT = 10**7
+NO_EVENT_LIMIT = 2**62
 EVENT_LOG_BYTES = 4 * 2**30
 SCIPY_METHODS = ("RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA")
-
-
-def key_name(key: Any) -> str:
-    """The name of a key that is text or a SymPy object, found without importing SymPy."""
-    if isinstance(key, str):
-        return key
-    if getattr(key, "is_Derivative", False):
-        return f"{key_name(key.expr)}_{'d' * int(key.derivative_count)}ot"
-    if isinstance(getattr(key, "name", None), str):
-        return str(key.name)
-    raise ModelError(f"{key!r} is not a name. Use a state's or parameter's name or its symbol.")
 
 
 def index_of(key: Any, choices: Sequence[str], what: str) -> int:
@@ -82,6 +73,13 @@ def positive(value: Any, what: str) -> float:
     return checked
 
 
+def whole(value: Any, what: str, least: int) -> int:
+    checked = number(value, what)
+    if checked < least or checked != int(checked):
+        raise ModelError(f"{what} must be a whole number, {least} or more, not {value}.")
+    return int(checked)
+
+
 def _vector(value: Any, names: Sequence[str], what: str) -> Array:
     array = real_array(value, what)
     if array.size != len(names) or array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
@@ -131,6 +129,10 @@ def check_sample_count(samples: float, states: int) -> None:
         )
 
 
+def even_times(t0: float, t1: float) -> Array:
+    return np.linspace(t0, t1, DEFAULT_SAMPLES if t1 != t0 else 1)
+
+
 def sample_times(t0: float, t1: float, dt: Any, t_eval: Any, states: int) -> Array:
     if dt is not None and t_eval is not None:
         raise ModelError("Give dt or t_eval, not both.")
@@ -144,7 +146,7 @@ def sample_times(t0: float, t1: float, dt: Any, t_eval: Any, states: int) -> Arr
             raise ModelError(f"t_eval reaches outside t_span, {t0:g} to {t1:g}. Widen t_span.")
         return times
     if dt is None:
-        return np.linspace(t0, t1, DEFAULT_SAMPLES if t1 != t0 else 1)
+        return even_times(t0, t1)
     step = positive(direction * number(dt, "dt") if direction * number(dt, "dt") > 0 else dt, "dt")
     intervals = abs(t1 - t0) / step
     check_sample_count(intervals + 1, states)
@@ -189,10 +191,7 @@ def event_limit(names: Names, max_events: Any) -> int:
     limit = max(MIN_EVENT_LIMIT, EVENT_LOG_BYTES // (8 * (5 + 2 * len(names.states))))
     if max_events is None or max_events == math.inf:
         return limit
-    asked = number(max_events, "max_events")
-    if asked < 0 or asked != int(asked):
-        raise ModelError(f"max_events must be a whole number, 0 or more, not {max_events}.")
-    return min(int(asked), 2**62)
+    return min(whole(max_events, "max_events", least=0), NO_EVENT_LIMIT)
 
 
 def stops_at_rest(until: Any) -> bool:

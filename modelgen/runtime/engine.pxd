@@ -19,7 +19,7 @@ cdef extern from "engine.h" nogil:
         const mg_row_info *row
 
     ctypedef struct mg_options:
-        double rtol, max_step
+        double rtol, max_step, time_tangent
         const double *atol
         long long max_events
         int direction, until_rest, keep_events, keep_steps, stop_source, stop_count, follows
@@ -59,6 +59,7 @@ cdef extern from "engine.h" nogil:
         mg_status (*start)(mg_run *, double, const double *, const double *, const mg_options *) noexcept nogil
         mg_status (*advance)(mg_run *, double, long) noexcept nogil
         mg_status (*set)(mg_run *, const double *, const double *) noexcept nogil
+        void (*take_last_sample)(mg_run *) noexcept nogil
         mg_status (*settle)(mg_run *, double) noexcept nogil
         mg_status (*follow)(mg_run *, double, const double *) noexcept nogil
         mg_status (*evaluate)(mg_run *, mg_quantity, double, const double *, const double *, double *) noexcept nogil

@@ -49,10 +49,10 @@ class Kernels:
         return np.concatenate([p, self._sides]) if len(self._sides) else p
 
     def jac(self, t: float, y: Array, p: Array) -> Array:
-        return self._evaluate(Quantity.JACOBIAN, t, y, p, len(y) ** 2).reshape(len(y), len(y))
+        return self._evaluate(Quantity.JACOBIAN, t, y, p).reshape(len(y), len(y))
 
     def gaps(self, t: float, y: Array, p: Array) -> Array:
-        return self._evaluate(Quantity.GAPS, t, y, p, len(self.names.contacts))
+        return self._evaluate(Quantity.GAPS, t, y, p)
 
     def impact(self, t: float, y: Array, contacts: Sequence[int], p: Array) -> Array:
         status, after = self._scratch.evaluate_impact(t, y, self.all_parameters(p), contacts)
@@ -62,22 +62,22 @@ class Kernels:
 
     def energy(self, t: float, y: Array, p: Array) -> float:
         self._require_lagrangian("energy")
-        return float(self._finite(self._evaluate(Quantity.ENERGY, t, y, p, 1), "The energy", t)[0])
+        return float(self._finite(self._evaluate(Quantity.ENERGY, t, y, p), "The energy", t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
         self._require_lagrangian("mass_matrix")
         n = self.names.coordinates
-        mass = self._evaluate(Quantity.MASS, t, y, p, n * n)
+        mass = self._evaluate(Quantity.MASS, t, y, p)
         return self._finite(mass, "The mass matrix", t).reshape(n, n)
 
     def start_state(self, t: float, initial: Array, p: Array) -> Array:
-        return self._evaluate(Quantity.START_STATE, t, initial, p, len(initial))
+        return self._evaluate(Quantity.START_STATE, t, initial, p)
 
     def simulate(self, request: Request) -> Result:
         return simulate(self.model, request, self.all_parameters(request.p))
 
-    def _evaluate(self, quantity: Quantity, t: float, y: Array, p: Array, count: int) -> Array:
-        return self.model.evaluate(self._scratch, quantity, t, y, self.all_parameters(p), count)
+    def _evaluate(self, quantity: Quantity, t: float, y: Array, p: Array) -> Array:
+        return self.model.evaluate(self._scratch, quantity, t, y, self.all_parameters(p))
 
     def _rhs_of_any(self, t: Any, y: Any, p: Any) -> Array:
         states, t = arguments.real_array(y, "y"), arguments.number(t, "t")

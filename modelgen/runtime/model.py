@@ -22,6 +22,7 @@ class Quantity(IntEnum):
     ENERGY = 3
     MASS = 4
     START_STATE = 5
+    RESIDUALS = 6
 
 
 class CompiledModel:
@@ -37,6 +38,16 @@ class CompiledModel:
         self.tangent_rows = {
             owner: row for row, (kind, owner) in enumerate(library.rows) if kind == _TANGENT
         }
+        n = len(self.names.states)
+        self._sizes = {
+            Quantity.RATES: n,
+            Quantity.JACOBIAN: n * n,
+            Quantity.GAPS: len(self.names.contacts),
+            Quantity.ENERGY: 1,
+            Quantity.MASS: self.names.coordinates**2,
+            Quantity.START_STATE: n,
+            Quantity.RESIDUALS: 2 * self.first_normal_row + len(self.sources),
+        }
 
     def explain(self, status: int, fault: tuple[int, float], t: float, y: Any) -> ModelgenError:
         return explain(self.description, status, fault, t, y)
@@ -44,10 +55,8 @@ class CompiledModel:
     def failure(self, status: int, run: _native.Run) -> ModelgenError:
         return self.explain(status, run.fault, run.t, run.y)
 
-    def evaluate(
-        self, run: _native.Run, quantity: Quantity, t: float, y: Any, p: Any, count: int
-    ) -> Array:
-        status, values = run.evaluate(quantity, t, y, p, count)
+    def evaluate(self, run: _native.Run, quantity: Quantity, t: float, y: Any, p: Any) -> Array:
+        status, values = run.evaluate(quantity, t, y, p, self._sizes[quantity])
         if status != Status.OK:
             raise self.explain(status, run.fault, t, y)
         return values

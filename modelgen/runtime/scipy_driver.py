@@ -39,11 +39,11 @@ def _stepper(model: CompiledModel, run: _native.Run, request: Request) -> Any:
     n = len(model.names.states)
 
     def rates(t: float, y: Array) -> Array:
-        return model.evaluate(run, Quantity.RATES, t, np.ascontiguousarray(y), None, n)
+        return model.evaluate(run, Quantity.RATES, t, np.ascontiguousarray(y), None)
 
     def jacobian(t: float, y: Array) -> Array:
         y = np.ascontiguousarray(y)
-        return model.evaluate(run, Quantity.JACOBIAN, t, y, None, n * n).reshape(n, n)
+        return model.evaluate(run, Quantity.JACOBIAN, t, y, None).reshape(n, n)
 
     return getattr(scipy.integrate, request.method)(
         rates,

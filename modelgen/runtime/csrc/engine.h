@@ -51,6 +51,7 @@ typedef struct {
     int until_rest, keep_events, keep_steps;
     int stop_source, stop_count; /* stop at this occurrence of a source; a count of 0 never does */
     int follows;                 /* whether the steps will come from mg_follow */
+    double time_tangent;         /* in dual numbers, the start time's derivative */
 } mg_options;
 
 /* The caller's arrays, with a row for each of `wanted` times and one to spare. All but `t` and `y`
@@ -82,7 +83,15 @@ typedef struct {
 
 typedef struct mg_run mg_run;
 
-typedef enum { MG_RATES, MG_JACOBIAN, MG_GAPS, MG_ENERGY, MG_MASS, MG_START_STATE } mg_quantity;
+typedef enum {
+    MG_RATES,
+    MG_JACOBIAN,
+    MG_GAPS,
+    MG_ENERGY,
+    MG_MASS,
+    MG_START_STATE,
+    MG_RESIDUALS /* the constraints' positions, their velocities, the gaps, the events' values */
+} mg_quantity;
 
 /* Returns null if memory is short. `tables` must outlive the run. */
 mg_run *mg_create(const mg_model *model, const double *tables);
@@ -96,6 +105,9 @@ mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real 
 mg_status mg_advance(mg_run *run, double to, long budget);
 /* Changes the state and the parameters at the time reached. */
 mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p);
+
+/* Takes one sample at the time reached, into the report's arrays. */
+void mg_take_last_sample(mg_run *run);
 
 /* For another integrator: mg_settle before it starts, and mg_follow after each of its steps, with
  * the states at the MG_FIT_ORDER + 1 Chebyshev extrema from the report's time to `to`. */
@@ -119,6 +131,7 @@ typedef struct mg_engine {
     mg_status (*start)(mg_run *, double, const mg_real *, const mg_real *, const mg_options *);
     mg_status (*advance)(mg_run *, double, long);
     mg_status (*set)(mg_run *, const mg_real *, const mg_real *);
+    void (*take_last_sample)(mg_run *);
     mg_status (*settle)(mg_run *, double);
     mg_status (*follow)(mg_run *, double, const mg_real *);
     mg_status (*evaluate)(mg_run *, mg_quantity, double, const mg_real *, const mg_real *,

@@ -78,6 +78,12 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
                 return fail(run, MG_GUARD_NOT_FINITE, i, 0);
         }
         return MG_OK;
+    case MG_RESIDUALS:
+        mg_compute_rows(run, f);
+        COPY(out, f->w.position, m->constraints);
+        COPY(out + m->constraints, f->w.velocity, m->constraints);
+        COPY(out + 2 * m->constraints, f->w.guard, m->contacts + m->events);
+        return MG_OK;
     case MG_ENERGY:
         m->evaluate_outputs(&f->w, run->outputs);
         *out = run->outputs[0];

@@ -141,7 +141,7 @@ void mg_take_last_sample(mg_run *run) {
     if (s->count && s->t[s->count - 1] == run->report.t)
         s->count--;
     s->t[s->count] = run->report.t;
-    f->w.time = run->now->w.time;
+    f->w.time = run->pending ? (mg_wide){run->report.t, 0} : run->now->w.time;
     COPY(f->w.y, run->report.y, m->states);
     if (!solve_at_probe(run, false)) {
         for (int i = 0; i < m->states; i++)

@@ -187,7 +187,7 @@ static void forget_last_run(mg_run *run, double t) {
     run->instant = run->random = 1;
     run->last_refusal = MG_OK;
     run->starting = true;
-    run->now->w.time = (mg_wide){t, 0};
+    run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};
     run->now->unit = run->options.direction;
     CLEAR(run->fastest, m->states);
     CLEAR(run->event, m->events);
@@ -256,6 +256,7 @@ const mg_engine mg_engine_table = {sizeof(mg_real) / sizeof(double),
                                    mg_start,
                                    mg_advance,
                                    mg_set,
+                                   mg_take_last_sample,
                                    mg_settle,
                                    mg_follow,
                                    mg_evaluate,

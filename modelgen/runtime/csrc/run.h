@@ -277,6 +277,5 @@ void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before);
 mg_status mg_log_step(mg_run *run);
 void mg_take_samples(mg_run *run, double length, bool inclusive);
-void mg_take_last_sample(mg_run *run);
 
 #endif

@@ -1,0 +1,180 @@
+"""Runs an ensemble in chunks: on threads, or on an executor that shares nothing with the caller."""
+
+from __future__ import annotations
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from modelgen.analysis.members import Members
+from modelgen.errors import ModelError, ModelgenError, ModelgenWarning
+from modelgen.runtime import _native
+from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.driver import steps_per_pause
+from modelgen.runtime.kernels import Kernels
+from modelgen.runtime.samples import Samples
+
+END_COLUMNS = 5  # a run's status, culprit, amount, time and count of events
+_VALUES_PER_CHUNK = 1 << 20
+_REMOTE_CHUNKS = 256
+_BAR_CHUNKS = 200
+_POLL_SECONDS = 0.1
+
+Receiver = Callable[[slice, "Chunk"], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all runs share. Samples are of the states, or else of `quantity` alone."""
+
+    request: Request
+    quantity: str | None = None
+    in_lanes: bool = False
+
+
+@dataclass(frozen=True)
+class Chunk:
+    ends: Array
+    y_final: Array
+    samples: Array
+
+
+def run_chunk(kernels: Kernels, job: Job, runs: Members, cancelled: Array | None = None) -> Chunk:
+    model, request = kernels.model, job.request
+    n, shape = len(model.names.states), (runs.count, len(request.times))
+    arrays: tuple[Any, ...] = (np.empty((*shape, n)), None, None, None)
+    if job.quantity is not None:
+        samples = Samples.empty(model, *shape)
+        arrays = samples.arrays
+    ends, y_final = np.empty((runs.count, END_COLUMNS)), np.full((runs.count, n), np.nan)
+    counts = np.zeros(runs.count, np.int64)
+    _native.Batch(model.library).run_all(
+        request.t0,
+        request.t1,
+        _native.Options(request, keep_events=False),
+        steps_per_pause(model),
+        np.zeros(1) if cancelled is None else cancelled,
+        runs.initial.rows(runs.count),
+        runs.p.rows(runs.count, kernels.all_parameters(np.empty(0))),
+        np.array(request.times),
+        ends,
+        y_final,
+        counts,
+        *arrays,
+    )
+    kept = arrays[0] if job.quantity is None else samples.by_name()[job.quantity]
+    kept[np.arange(shape[1]) >= counts[:, None]] = np.nan
+    return Chunk(ends, y_final, kept)
+
+
+def on_threads(
+    kernels: Kernels, job: Job, runs: Members, workers: int, receive: Receiver, fine: bool
+) -> None:
+    """`fine` asks for chunks small enough to move a progress bar."""
+    cancelled = np.zeros(1)
+    largest = _largest_chunk(kernels, job)
+    largest = min(largest, 1 + runs.count // _BAR_CHUNKS) if fine else largest
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            _gather(
+                lambda part: pool.submit(run_chunk, kernels, job, runs[part], cancelled),
+                _slices(runs.count, largest, share=2 * workers - 1),
+                2 * workers,
+                lambda part, future: receive(part, future.result()),
+            )
+        finally:
+            cancelled[0] = 1
+
+
+def on_executor(
+    kernels: Kernels, job: Job, runs: Members, executor: Any, receive: Receiver
+) -> None:
+    if hasattr(executor, "get_executor"):  # a Dask client, which runs a lost task again
+        executor = executor.get_executor(pure=False)
+    if not hasattr(executor, "submit"):
+        raise ModelError("executor must be a concurrent.futures.Executor or a Dask Client.")
+    packed, lost = pickle.dumps(kernels), []
+
+    def submit(part: slice) -> Future[Chunk]:
+        try:
+            return executor.submit(_run_packed, packed, job, runs[part])
+        except RuntimeError as error:  # it is broken, or shut down
+            failed: Future[Chunk] = Future()
+            failed.set_exception(error)
+            return failed
+
+    def collect(part: slice, future: Future[Chunk]) -> None:
+        try:
+            chunk = future.result()
+        except ModelgenError:
+            raise
+        except Exception as error:
+            lost.append((part, error))
+        else:
+            receive(part, chunk)
+
+    largest = min(_largest_chunk(kernels, job), 1 + runs.count // _REMOTE_CHUNKS)
+    _gather(submit, _slices(runs.count, largest, share=1), _REMOTE_CHUNKS, collect)
+    if lost:
+        warnings.warn(
+            f"The executor lost {sum(runs[part].count for part, _ in lost):,} runs "
+            f"({lost[0][1]!r}), so they run here. Check that its workers have modelgen.",
+            ModelgenWarning,
+            stacklevel=4,
+        )
+    for part, _ in lost:
+
+        def shifted(within: slice, chunk: Chunk, first: int = part.start) -> None:
+            receive(slice(first + within.start, first + within.stop), chunk)
+
+        on_threads(kernels, job, runs[part], 1, shifted, fine=False)
+
+
+def _run_packed(packed: bytes, job: Job, runs: Members) -> Chunk:
+    return run_chunk(_unpacked(packed), job, runs)
+
+
+@lru_cache(maxsize=4)
+def _unpacked(packed: bytes) -> Kernels:
+    return pickle.loads(packed)
+
+
+def _largest_chunk(kernels: Kernels, job: Job) -> int:
+    names = kernels.names
+    values = len(names.params) + len(names.states) * (2 + len(job.request.times))
+    return 1 + _VALUES_PER_CHUNK // (END_COLUMNS + values)
+
+
+def _slices(count: int, largest: int, share: int) -> Iterator[slice]:
+    """Each takes a `share` of what is left, so that the workers finish together."""
+    start = 0
+    while start < count:
+        size = min(largest, max(1, (count - start) // share))
+        yield slice(start, start + size)
+        start += size
+
+
+def _gather(
+    submit: Callable[[slice], Future[Chunk]],
+    parts: Iterator[slice],
+    in_flight: int,
+    collect: Callable[[slice, Future[Chunk]], None],
+) -> None:
+    waiting: dict[Future[Chunk], slice] = {}
+    try:
+        while True:
+            while len(waiting) < in_flight and (part := next(parts, None)):
+                waiting[submit(part)] = part
+            if not waiting:
+                return
+            for future in wait(waiting, _POLL_SECONDS, FIRST_COMPLETED).done:
+                collect(waiting.pop(future), future)
+    finally:
+        for future in waiting:
+            future.cancel()

@@ -1,0 +1,43 @@
+"""Exact derivatives from the model's variant in dual numbers, one direction at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from modelgen.runtime import _native
+from modelgen.runtime.backend import Array
+from modelgen.runtime.kernels import Kernels
+from modelgen.runtime.model import Quantity
+
+SCALE = 2.0**-600  # MG_DUAL_SCALE in csrc/real.h
+
+
+def seeded(values: Array, direction: Any = 0.0) -> Array:
+    """`values`, carrying `direction` as their derivatives."""
+    dual: Any = values.astype(np.complex128)
+    dual.imag = SCALE * np.asarray(direction)
+    return dual
+
+
+def derivative(dual: Any) -> Array:
+    return np.imag(dual) / SCALE
+
+
+class Slopes:
+    """Derivatives of the model's kernels at a point. It serves one thread."""
+
+    def __init__(self, kernels: Kernels) -> None:
+        self._kernels = kernels
+        self._run = _native.Run(kernels.dual.library)
+
+    def along(
+        self, quantity: Quantity, t: float, y: Array, p: Array, dy: Any = 0.0, dp: Any = 0.0
+    ) -> Array:
+        """`p` includes the hidden parameters."""
+        values = self._kernels.dual.evaluate(self._run, quantity, t, seeded(y, dy), seeded(p, dp))
+        return derivative(values)
+
+    def by_state(self, quantity: Quantity, t: float, y: Array, p: Array) -> Array:
+        return np.column_stack([self.along(quantity, t, y, p, dy) for dy in np.eye(len(y))])

@@ -1,0 +1,79 @@
+"""The data of a fit: a mapping, a data frame or a CSV file, as checked arrays."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from modelgen.analysis.spreadsheet import read_table
+from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.quantities import key_name
+from modelgen.runtime.arguments import finite_array, index_of, real_array
+from modelgen.runtime.backend import Array
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`values` and `sigma` are (names, times), in the data's own order. NaN is missing."""
+
+    t: Array
+    names: tuple[str, ...]
+    values: Array
+    sigma: Array
+
+
+def measurements(data: Any, sigma: Any, quantities: Sequence[str]) -> Measurements:
+    columns, unknown = _columns(data, ["t", *quantities])
+    known = ", ".join(map(repr, quantities))
+    if "t" not in columns:
+        raise ModelError("The data has no column 't'. Name the column of times so.")
+    t = columns.pop("t")
+    if not columns:
+        raise ModelError(f"No column of the data matches the model. It has: {known}.")
+    if unknown:
+        warnings.warn(
+            f"The fit ignores {', '.join(map(repr, unknown))}, which the model does not have. "
+            f"It has: {known}.",
+            ModelgenWarning,
+            stacklevel=4,
+        )
+    for name, column in columns.items():
+        if column.shape != t.shape or t.ndim != 1:
+            raise ModelError(f"The data's {name!r} has shape {column.shape}, but t has {t.shape}.")
+    values, timed = np.array(list(columns.values())), ~np.isnan(t)
+    if np.isinf(values).any() or np.isinf(t).any():
+        raise ModelError("The data holds an infinite value. Write NaN where one is missing.")
+    errors = np.array([_sigma(sigma, name, list(columns), len(t)) for name in columns])
+    return Measurements(t[timed], tuple(columns), values[:, timed], errors[:, timed])
+
+
+def _columns(data: Any, known: list[str]) -> tuple[dict[str, Array], list[str]]:
+    if isinstance(data, (str, os.PathLike)):
+        table = read_table(data, known)
+        return dict(table.values), table.unknown
+    if not hasattr(data, "keys"):
+        raise ModelError('data must be {"t": times, name: values}, a data frame or a CSV path.')
+    if getattr(getattr(data, "index", None), "name", None) == "t" and "t" not in data.keys():
+        data = data.reset_index()
+    named = {key_name(key) if hasattr(key, "is_Atom") else str(key): key for key in data.keys()}
+    found = {
+        n: real_array(data[key], f"The data's {n!r}") for n, key in named.items() if n in known
+    }
+    return found, [name for name in named if name not in known]
+
+
+def _sigma(sigma: Any, name: str, measured: list[str], count: int) -> Array:
+    if isinstance(sigma, Mapping):
+        by_name = {measured[index_of(k, measured, "measured")]: v for k, v in sigma.items()}
+        if name not in by_name:
+            raise ModelError(f"sigma has no entry for {name!r}. Give one for each measured column.")
+        sigma = by_name[name]
+    errors = finite_array(1.0 if sigma is None else sigma, "sigma")
+    if errors.shape not in ((), (count,)) or (errors <= 0).any():
+        raise ModelError(f"sigma must be above 0: one number, or one for each of {count} times.")
+    return np.broadcast_to(errors, (count,))

@@ -1,0 +1,91 @@
+"""The start values and parameters of an ensemble's runs, kept as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from modelgen.errors import ModelError
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Array, Names
+
+
+@dataclass(frozen=True)
+class Varying:
+    """A vector that is `common` to all runs, but for some entries."""
+
+    common: Array
+    columns: dict[int, Array]
+
+    def __getitem__(self, runs: slice) -> Varying:
+        return Varying(self.common, {index: column[runs] for index, column in self.columns.items()})
+
+    def rows(self, count: int, extra: Any = ()) -> Array:
+        rows = np.empty((count, len(self.common) + len(extra)))
+        rows[:] = np.append(self.common, extra)
+        for index, column in self.columns.items():
+            rows[:, index] = column
+        return rows
+
+
+@dataclass(frozen=True)
+class Members:
+    count: int
+    initial: Varying
+    p: Varying
+
+    def __getitem__(self, runs: slice) -> Members:
+        return Members(len(range(self.count)[runs]), self.initial[runs], self.p[runs])
+
+
+def members(names: Names, initial: Any, params: Any) -> Members:
+    starts = _columns(
+        initial, names.states, "initial", lambda k: arguments.index_of(k, names.states, "state")
+    )
+    changes = _columns(params, names.params, "params", lambda k: arguments.param_index(names, k))
+    lengths = {names.states[i]: len(v) for i, v in starts.items() if v.ndim}
+    lengths |= {names.params[i]: len(v) for i, v in changes.items() if v.ndim}
+    if len(set(lengths.values())) > 1:
+        shown = ", ".join(f"{name!r} has {length}" for name, length in lengths.items())
+        raise ModelError(
+            f"An ensemble's arrays need one length, but {shown}. For a grid, use numpy.meshgrid "
+            "and ravel."
+        )
+    return Members(
+        next(iter(lengths.values()), 1),
+        _varying(arguments.initial_values(names, None), starts),
+        _varying(arguments.parameters(names, None), changes),
+    )
+
+
+def _columns(given: Any, names: tuple[str, ...], what: str, index_of: Any) -> dict[int, Array]:
+    """By index: one number, or one for each run."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        table = arguments.finite_array(given, what)
+        if table.ndim not in (1, 2) or table.shape[-1] != len(names):
+            raise ModelError(
+                f"{what} has shape {table.shape}, but needs (runs, {len(names)}): {', '.join(names)}."
+            )
+        return {index: table[..., index] for index in range(len(names))}
+    columns = {}
+    for key, value in given.items():
+        index = index_of(key)
+        columns[index] = arguments.finite_array(value, f"{what}[{names[index]!r}]")
+        if columns[index].ndim > 1:
+            raise ModelError(f"{what}[{names[index]!r}] must be a number or a 1-D array. Ravel it.")
+    return columns
+
+
+def _varying(common: Array, columns: dict[int, Array]) -> Varying:
+    for index, column in columns.items():
+        if not column.ndim:
+            common[index] = column
+    # Copies, since runs can be replayed after the caller has changed the arrays.
+    return Varying(
+        common, {index: column.copy() for index, column in columns.items() if column.ndim}
+    )

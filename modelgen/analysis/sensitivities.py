@@ -1,0 +1,75 @@
+"""Derivatives of a run by parameters and start values, through its impacts and events."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from modelgen.analysis.duals import derivative, seeded
+from modelgen.errors import ModelError, SimulationError
+from modelgen.quantities import key_name, listed
+from modelgen.result import Result
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Array, Names, Request
+from modelgen.runtime.driver import execute
+from modelgen.runtime.kernels import Kernels
+
+_LARGEST = 1e75  # beyond this a derivative's square would spill into the values
+
+
+def checked_names(names: Names, chosen: Any) -> list[str]:
+    """The names of some parameters and states."""
+    found = [key_name(key) for key in listed(chosen)]
+    for name in found:
+        if name in names.derived:
+            arguments.param_index(names, name)
+        arguments.index_of(name, names.params + names.states, "parameter or state")
+    return list(dict.fromkeys(found))
+
+
+def simulate_with(kernels: Kernels, request: Request, by: Any) -> Result:
+    names = checked_names(kernels.names, by)
+    if request.method != "taylor":
+        raise ModelError(f'Sensitivities need method="taylor", not {request.method!r}.')
+    result = kernels.simulate(request)
+    try:
+        result.sensitivities = sensitivities(kernels, request, names, len(result.t))
+    except SimulationError as error:
+        error.result = result
+        raise
+    return result
+
+
+def sensitivities(
+    kernels: Kernels, request: Request, by: Sequence[str], samples: int
+) -> dict[str, dict[str, Array]]:
+    """For each name in `by`, the derivative of every quantity at the run's samples."""
+    request = replace(request, dense_output=False, progress=None)
+    return {name: _sensitivity(kernels, request, name, samples) for name in by}
+
+
+def _sensitivity(kernels: Kernels, request: Request, name: str, samples: int) -> dict[str, Array]:
+    names, initial, p = kernels.names, request.initial.copy(), kernels.all_parameters(request.p)
+    in_initial, in_p = np.zeros(len(initial)), np.zeros(len(p))
+    if name in names.params:
+        in_p[names.params.index(name)] = 1
+    else:
+        index = names.states.index(name)
+        in_initial[index] = 1
+        initial[index] = kernels.start_state(request.t0, request.initial, request.p)[index]
+    outcome = execute(kernels.dual, request, seeded(initial, in_initial), seeded(p, in_p))
+    if outcome.error is not None:
+        raise outcome.error
+    # This run has steps of its own, so a stop within the tolerance of a sample may fall either way.
+    rows = np.minimum(np.arange(samples), len(outcome.t) - 1)
+    rows[-1:] = len(outcome.t) - 1
+    found = outcome.samples[rows]
+    for row in np.flatnonzero(~(np.abs(derivative(found.y)) < _LARGEST).all(axis=1)):
+        raise SimulationError(
+            f"The sensitivity by {name!r} is unbounded at t = {outcome.t[rows[row]]:.12g}: the "
+            "motion is chaotic, or has no derivative there. Run a shorter span."
+        )
+    return {quantity: derivative(values) for quantity, values in found.by_name().items()}
