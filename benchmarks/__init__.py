@@ -1,0 +1,1 @@
+"""modelgen beside its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""The programs that modelgen is measured against, each at its best settings."""

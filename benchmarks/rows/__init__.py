@@ -1,0 +1,35 @@
+"""The benchmarks by name. Each takes `quick`, checks its answers, and yields rows of the table."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from benchmarks.table import Row
+
+# Imported on use, so that a benchmark loads only its own peers.
+BENCHMARKS = {
+    "jack": "jack.beside_heyoka",
+    "jack-scipy": "jack.beside_scipy",
+    "impacts": "jack.cost_per_impact",
+    "friction": "friction.beside_elastic",
+    "mujoco": "friction.beside_mujoco",
+    "two-bar": "smooth.two_bar",
+    "chain10": "smooth.chain_10",
+    "chain20": "smooth.chain_20",
+    "batch": "smooth.batch",
+    "four-bar": "smooth.double_four_bar",
+    "rhs": "calls.from_python",
+    "rhs-c": "calls.from_c",
+    "advance": "calls.advance",
+    "jack-build": "builds.jack",
+    "chain-build": "builds.chain",
+    "growth": "builds.growth",
+    "threads": "threads.beside_processes",
+    "memory": "memory.one_run",
+    "million": "memory.million_runs",
+    "plot": "work_precision.plot",
+}
+
+
+def run(name: str, quick: bool) -> Iterator[Row]:
+    module, function = BENCHMARKS[name].split(".")
+    return getattr(import_module(f"{__name__}.{module}"), function)(quick)
