@@ -51,7 +51,7 @@ def _run(add: Any) -> None:
     add("--backend", choices=("c", "python"), default="c", help="python is the slow reference")
     add("-o", "--out", metavar="F", help="save the run: .npz for all of it, .csv for the samples")
     add("--plot", metavar="F", help="save a plot: .png, .svg or .pdf")
-    add("--quantities", metavar="A,B", type=_names, action="extend", help="what to plot")
+    add("--quantities", metavar="A,B+C", type=_names, action="extend", help="the plot's panels")
     add("--against", metavar="NAME", help="the plot's horizontal axis (default: t)")
     add("--degrees", action="store_true", help="show that axis in degrees")
     add("--animate", metavar="F", help="save an animation: .gif, .mp4 or .html")

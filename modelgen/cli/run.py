@@ -6,6 +6,7 @@ import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from modelgen.cli.inputs import check_output, given, load_system, split_settings
@@ -45,13 +46,20 @@ def execute(options: Namespace) -> int:
             print_json({"model": system.name, "success": False, "message": str(failure)})
         complain(failure)
         return FAILED
-    if options.json:
-        print_json(_summary(run))
-    else:
-        _print_summary(run)
+    try:
+        if options.json:
+            print_json(_summary(run))
+        else:
+            _print_summary(run)
+    except BrokenPipeError:  # a reader that stops early, such as `head`, must not cost the files
+        _write_files(run, options)
+        raise
     if failure:
         complain(failure)
-    all_written = _write_files(run, options)
+    written = _write_files(run, options)
+    for path in () if options.json else written:
+        print(f"Wrote {path}")
+    all_written = len(written) == len(given(options, *_SUFFIXES))
     return FAILED if failure else OK if all_written else BAD_INPUT
 
 
@@ -68,43 +76,45 @@ def _check_files(options: Namespace) -> None:
 
 def _check_pictures(system: System, keywords: dict[str, Any], options: Namespace) -> None:
     """A run of no length shows whether the real one will have what is to be drawn."""
-    names = [*(options.quantities or ()), *filter(None, [options.against])]
-    if not names and not options.animate:
+    if not (options.quantities or options.against or options.animate):
         return
     try:
         with warnings.catch_warnings(action="ignore"):
             start = system.simulate(0.0, **keywords)
     except SimulationError:
         return  # the real run reports it
-    for name in names:
+    for name in chain(*_panels(start, options), [options.against or "t"]):
         start[name]
     if options.animate and not start.scene:
         start.animate()  # raises, and shows how to add a scene
 
 
-def _write_files(run: Result, options: Namespace) -> bool:
-    """Write all that can be written."""
+def _panels(run: Result, options: Namespace) -> list[list[str]]:
+    """Names joined by + share a panel."""
+    return [[name] if name in run else name.split("+") for name in options.quantities or ()]
+
+
+def _write_files(run: Result, options: Namespace) -> list[str]:
+    """Write all that can be written, and give their paths."""
     writers: dict[str, Callable[[str], object]] = {
         "out": run.save,
         "plot": lambda path: run.plot(
-            *(options.quantities or ()),
+            *_panels(run, options),
             x=options.against or "t",
             path=path,
             degrees=options.degrees,
         ),
         "animate": run.animate,
     }
-    all_written = True
+    written = []
     for name, path in given(options, *writers).items():
         try:
             writers[name](path)
         except ModelgenError as error:
             complain(error)
-            all_written = False
         else:
-            if not options.json:
-                print(f"Wrote {path}")
-    return all_written
+            written.append(path)
+    return written
 
 
 def _summary(run: Result) -> dict[str, Any]:

@@ -34,7 +34,10 @@ class Sheet:
         self.dotted: dict[sp.Symbol, tuple[str, int]] = {}
         self._moving = {name_of(state) for state in model.states if not state.is_Derivative}
         self._taken = {*model.state_names, *model.rate_names, *model.param_names, *model.outputs}
-        self._taken |= {*map(name_of, model.derived), *(row.name for row in model.constraints)}
+        self._taken |= {
+            *map(name_of, model.derived),
+            *(row.name or "" for row in model.constraints),
+        }
         self._steps = Steps(self._leaf, self._rate_of_leaf)
         self._long: list[sp.Expr] = []
 
@@ -63,7 +66,7 @@ class Sheet:
 
     def _dynamics(self) -> dict[str, list[Line]]:
         model, sections = self.model, {}
-        motion = []
+        motion: list[Line] = []
         if isinstance(model, Lagrangian):
             L = self._short(model.L)
             sections["Lagrangian"] = [Line(self._fresh("L"), "=", L)]
@@ -71,7 +74,8 @@ class Sheet:
         elif isinstance(model, Kane):
             motion += self._kanes_equations(model)
         motion += [self._first_order(state, rate) for state, rate in model.odes.items()]
-        return sections | {"Equations of motion": motion}
+        # An ODE's state named x_dot makes the equation of x say nothing.
+        return sections | {"Equations of motion": [x for x in motion if x.left != x.right]}
 
     def _lagranges_equations(self, model: Lagrangian, L: sp.Expr) -> Iterator[Line]:
         steps = self._steps

@@ -159,8 +159,8 @@ class Model:
             values[name] = value = as_expression(value, f"{what}[{name!r}]")
             if moving := {v for v in variables_in(value) if v in self.states or v.is_Derivative}:
                 raise ModelError(
-                    f"{what}[{name!r}] uses {quoted_variables(moving)}. A start value may use parameters "
-                    "only: give both states in terms of one."
+                    f"{what}[{name!r}] uses {quoted_variables(moving)}. A start value may use "
+                    "parameters only: give both states in terms of one."
                 )
             if value.is_number:
                 real_number(value, f"{what}[{name!r}]")
@@ -196,9 +196,11 @@ class Model:
         states = [s for s in strangers if name_of(s) in self.state_names + self.rate_names]
         params = [s for s in strangers if name_of(s) in map(name_of, [*self.params, *self.derived])]
         if states:
-            remedy = f"{quoted_variables(states)} only share a name with a state: use the states themselves."
+            remedy = f"{quoted_variables(states)} only share a name with a state: "
+            remedy += "use the states themselves."
         elif params:
-            remedy = f"{quoted_variables(params)} differ from the parameters so named: make each symbol once."
+            remedy = f"{quoted_variables(params)} differ from the parameters so named: "
+            remedy += "make each symbol once."
         else:
             remedy = "Add each to params, or replace it by an expression in the coordinates."
         raise ModelError(

@@ -63,8 +63,8 @@ class Linkage(Model):
         closures, driven = _constraints(loops, "loop"), _drivers(drivers, q)
         if len(closures) + len(driven) < len(q):
             raise ModelError(
-                f"The linkage has {len(q)} coordinates, but only {len(closures)} loop equations and "
-                f"{len(driven)} drivers. Add {len(q) - len(closures) - len(driven)} more, as "
+                f"The linkage has {len(q)} coordinates, but only {len(closures)} loop equations "
+                f"and {len(driven)} drivers. Add {len(q) - len(closures) - len(driven)} more, as "
                 "drivers or loops (a planar loop counts as two)."
             )
         unnamed = tuple(Constraint(row.expression, row.label) for row in closures)

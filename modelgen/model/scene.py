@@ -14,8 +14,8 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.checks import quoted
 from modelgen.model.bodies import Body, Particle
+from modelgen.model.checks import quoted
 from modelgen.model.expressions import as_expression, components, entries, name_of, variables_in
 from modelgen.model.frames import Frame
 from modelgen.model.shapes import Circle

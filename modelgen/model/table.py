@@ -26,7 +26,8 @@ class Table:
         self.x, self.y, self.kind = _column(x, "x"), _column(y, "y"), kind
         if len(self.x) != len(self.y) or len(self.x) < 2:
             raise ModelError(
-                f"A Table needs as many x as y, and two or more; it has {len(self.x)} and {len(self.y)}."
+                f"A Table needs as many x as y, and two or more; "
+                f"it has {len(self.x)} and {len(self.y)}."
             )
         if (backward := np.flatnonzero(np.diff(self.x) <= 0)).size:
             row = backward[0] + 1

@@ -140,5 +140,5 @@ def _noise(kernel: Callable[[Point], Any], point: Point, value: Array) -> Array:
 
     nudges = np.cos(np.outer([1, 2, 3], np.arange(1, len(y) + 1)))
     last_digits = np.abs(change(1e-14 * nudges[0]))
-    # A longer nudge stirs every rounding, as in sin² + cos² - 1. Taken both ways, its slope cancels.
+    # A longer nudge stirs every rounding, as in 1 - sin². Taken both ways, its slope cancels.
     return last_digits + sum(np.abs(change(1e-10 * x) + change(-1e-10 * x)) for x in nudges[1:]) / 2

@@ -65,9 +65,10 @@ class Constraints:
             )
         if isinstance(self._model, Linkage) and inertia.free.size and free[v].any():
             loose = np.abs(inertia.free).max(axis=1) > 1e-6
+            undecided = quoted(np.array(names[q], object)[loose])
             raise ModelError(
-                f"The loops and drivers do not decide how {quoted(np.array(names[q], object)[loose])}"
-                " move. Add a driver, or start away from this singular position."
+                f"The loops and drivers do not decide how {undecided} move. "
+                "Add a driver, or start away from this singular position."
             )
         return y
 

@@ -109,7 +109,7 @@ class Watch:
         for index in np.flatnonzero(may_graze | (heights < -band)):
             beyond = times[index]
             if heights[index] >= -band:
-                beyond = _lowest(height, times[max(index - 1, 0)], times[: index + 2][-1])
+                beyond = _lowest(height, times[max(int(index) - 1, 0)], times[: index + 2][-1])
                 if height(beyond) >= -band:
                     continue
             above = np.flatnonzero((np.abs(times) < abs(beyond)) & (heights > 0))
@@ -130,7 +130,7 @@ def _lowest(f: Callable[[float], float], a: float, b: float) -> float:
 
 
 def _root(f: Callable[[float], float], above: float, below: float) -> tuple[float, float]:
-    """Neighbouring times between these two, with `f` not negative at one and negative at the next."""
+    """Neighbouring times between these two, with `f` negative only at the second."""
     root = brentq(f, above, below, xtol=1e-300, maxiter=500, disp=False) if f(above) > 0 else above
     low, high = sorted([above, below])
     near = far = root

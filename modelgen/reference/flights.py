@@ -131,7 +131,7 @@ class _Pieces:
             resets = 0 <= event < len(backend.resets)
             self._params.append(backend.resets[event](t, before, p, Rank())[1] if resets else p)
 
-    def start(self, index: int) -> dict[str, Array]:
+    def start(self, index: int) -> dict[str, Any]:
         return {"initial": self._run.y[:, index], "params": self._params[self._passed(index)]}
 
     def compare(self, index: int) -> None:

@@ -33,13 +33,13 @@ Floor = _define("floor", np.floor, _flat)
 Abs = _define("abs", np.abs, Sign)
 Mod = _define("mod", np.mod, lambda a, b: 1, lambda a, b: -Floor(a / b))
 Max = _define("max", np.maximum, lambda a, b: Step(a - b, 0.5), lambda a, b: Step(b - a, 0.5))
-Sech = _define("sech", lambda x: 1 / np.cosh(x), lambda x: -Sech(x) * sp.tanh(x))
+Sech: Any = _define("sech", lambda x: 1 / np.cosh(x), lambda x: -Sech(x) * sp.tanh(x))
 # SymPy's own rule divides by the base, which may be zero.
-Power = _define(
+Power: Any = _define(
     "power", np.float_power, lambda a, b: b * Power(a, b - 1), lambda a, b: Power(a, b) * sp.log(a)
 )
 # sinc is the spherical Bessel function of order 0, whose derivatives do not cancel near zero.
-Bessel = _define(
+Bessel: Any = _define(
     "bessel",
     lambda n, x: np.sign(x) ** (n % 2) * spherical_jn(n, np.abs(x)),
     _flat,
@@ -109,7 +109,7 @@ def apply(node: sp.Basic, operands: list[sp.Basic]) -> sp.Basic:
 
 
 def without_false_poles(node: sp.Basic) -> sp.Basic:
-    """`Matrix.inv()` writes a rotation's cosine as (1 - sin²) / cos, which is 0/0 at right angles."""
+    """`Matrix.inv()` writes a rotation's cosine as (1 - sin²) / cos: 0/0 at right angles."""
     if not (node.is_Add or node.is_Mul):
         return node
     factors = [factor for term in sp.Add.make_args(node) for factor in sp.Mul.make_args(term)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.symbols import Numeric
@@ -66,6 +67,6 @@ class Guards:
             signs[self._in_rates] = np.sign(ahead - self.values(t, y, p))[self._in_rates]
         return signs
 
-    def apply(self, t: float, y: Array, p: Array) -> Array:
+    def apply(self, t: float, y: Array, p: Array) -> NDArray[np.bool_]:
         """Whether each one's condition holds."""
         return self._when(t, y, p).astype(bool)

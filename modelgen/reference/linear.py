@@ -26,7 +26,7 @@ class Rank:
         self._peaks: Array | None = None
 
     def observe(self, G: Array) -> None:
-        values = np.linalg.svd(G, compute_uv=False)
+        values: Array = np.asarray(np.linalg.svd(G, compute_uv=False), np.float64)
         self._peaks = values if self._peaks is None else np.maximum(self._peaks, values)
 
     def split(self, G: Array) -> tuple[Array, Array]:
@@ -75,14 +75,14 @@ class Inertia:
         if sizes.min() <= MASSLESS * sizes.max():
             raise self._singular(M)
         try:
-            return np.linalg.solve(M, f)
+            return np.asarray(np.linalg.solve(M, f), np.float64)
         except np.linalg.LinAlgError:
             raise self._singular(M) from None
 
     def _singular(self, M: Array) -> SimulationError:
         motion = np.linalg.svd(M)[2][-1]
         share = np.abs(self.free @ motion if len(self.G) else motion)
-        names = [repr(self._names[i]) for i in np.flatnonzero(share > 0.1 * share.max())]
+        names = [repr(self._names[int(i)]) for i in np.flatnonzero(share > 0.1 * share.max())]
         return SimulationError(
             f"The mass matrix is singular: a motion of {', '.join(names)} has no inertia. Give it "
             "mass, constrain it, or choose coordinates that are regular here."

@@ -32,6 +32,8 @@ class ComesToRest(SimulationError):
 class Run:
     """Its `time` is counted from the start."""
 
+    _watch: Watch
+
     def __init__(self, system: Reference, request: Request) -> None:
         self._system, self._request = system, request
         self._model, self._guards = system.model, system.guards
@@ -111,7 +113,7 @@ class Run:
             self._act(crossing, step)
 
     def _state(self, step: Step, time: float) -> Array:
-        y = step.at(np.clip(time, *sorted([step.start, step.end])))
+        y = step.at(sorted([step.start, time, step.end])[1])
         return self._system.constraints.project(self._request.t0 + time, y, self._p, self._ranks)
 
     def _act(self, crossing: Crossing, step: Step) -> None:

@@ -25,6 +25,7 @@ _WIDTH, _PANEL_HEIGHT, _LEGEND_COLUMN = 7.0, 1.9, 1.1  # inches
 _LEGEND_ROWS, _LEGEND_ENTRIES = 8, 64
 _FULL_HEIGHT_MARKS = 100  # more would hide the curves, so they become ticks
 _MAX_MARKS = 2000  # about a screen's pixels
+_CONSERVED = 1e-6  # of the energy
 _MARK_COLOURS = ("0.45", "tab:olive")
 _DASHES = ("-", "--", ":", "-.")
 
@@ -65,6 +66,8 @@ def plot(
         axes, panels = _given_axes(ax, panels)
     for index, (axis, panel) in enumerate(zip(axes, panels, strict=True)):
         _draw_curves(axis, x, panel, style)
+        if ax is None and [series.name for series in panel.series] == ["energy"]:
+            _level_if_conserved(axis, panel.series[0].values)
         drawn = [
             _draw_marks(axis, x, panel, kind, colour)
             for kind, colour in zip(marks, _MARK_COLOURS, strict=False)
@@ -148,6 +151,14 @@ def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) 
     axis.grid(alpha=0.25)
     if x.in_degrees:
         axis.locator_params(axis="x", steps=[1, 1.5, 3, 4.5, 9, 10])  # ticks at 45, 90, ...
+
+
+def _level_if_conserved(axis: Axes, energy: Any) -> None:
+    """Left to fill the panel, the solver's error would look like physics."""
+    spread, size = (np.ptp(energy), abs(energy[0])) if len(energy) else (0, 0)
+    if 0 < spread < _CONSERVED * size:
+        axis.set_ylim(energy[0] - 0.05 * size, energy[0] + 0.05 * size)
+        axis.text(0.01, 0.95, f"constant within {spread:.0e}", transform=axis.transAxes, va="top")
 
 
 def _coincide(a: Series, b: Series) -> bool:

@@ -32,7 +32,7 @@ def write_gif(film: Film, path: Path) -> None:
     ticks = np.diff(np.rint(np.arange(len(kept) + 1) * kept.step * 1000 / film.fps / _GIF_TICK))
     durations = [int(tick) * _GIF_TICK for tick in ticks]
     next(frames).save(
-        path, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, optimize=False
+        path, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, optimize=True
     )
 
 
@@ -46,7 +46,7 @@ def _palette(frames: list[Image.Image]) -> Image.Image:
     return palette
 
 
-def _find_ffmpeg() -> str:
+def find_ffmpeg() -> str:
     program = shutil.which("ffmpeg")
     if program is None:
         raise ModelError(
@@ -58,7 +58,7 @@ def _find_ffmpeg() -> str:
 
 def write_mp4(film: Film, path: Path) -> None:
     painter = Painter(film)
-    command = [_find_ffmpeg(), "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
+    command = [find_ffmpeg(), "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
     command += ["-s", f"{film.camera.width}x{film.camera.height}", "-r", repr(film.fps), "-i", "-"]
     command += ["-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4", f"file:{path}"]
     # Its complaints go to a file: a full pipe would block it while we block on its input.

@@ -1,6 +1,7 @@
 """`modelgen run` against the closed forms of a bouncing ball."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +32,23 @@ def test_until_rest_stops_when_the_bounces_have_piled_up(modelgen):
 def test_files_are_written(modelgen):
     modelgen(
         "run ball.py --t-end 0.5 --dt 0.25 --out new/a.csv --animate a.html "
-        "--plot a.svg --quantities y_dot,energy --against y --degrees"
+        "--plot a.svg --quantities y+y_dot,energy --against y --degrees"
     )
     samples = np.loadtxt("new/a.csv", delimiter=",", skiprows=1)
     assert samples[:, 1] == approx([1, 0.9375, 0.75])
     assert "energy" in Path("a.svg").read_text() and "<script" in Path("a.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+def test_mp4_is_written(modelgen):
+    modelgen("run ball.py --t-end 0.3 --animate a.mp4")
+    assert Path("a.mp4").read_bytes()[4:8] == b"ftyp"
+
+
+def test_mp4_without_ffmpeg_is_refused_before_the_run(modelgen, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    ended = modelgen("run ball.py --animate a.mp4", status=2)
+    assert "install ffmpeg" in ended.err and not ended.out
 
 
 def test_failed_run_exits_with_1_and_writes_what_it_has(modelgen):

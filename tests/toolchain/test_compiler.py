@@ -2,11 +2,14 @@
 
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 
+import modelgen as mg
 from modelgen.errors import BuildError
 from modelgen.toolchain import compile_cached
+from modelgen.toolchain.compiler import find_compiler
 
 
 @pytest.fixture
@@ -44,9 +47,13 @@ def test_no_compiler_says_how_to_get_one(program_of, no_compiler, monkeypatch):
         compile_cached(program_of(1))
 
 
-def test_zig_stands_in_for_a_missing_compiler(program_of, number_in, no_compiler):
+def test_zig_compiles_the_jack_where_there_is_no_compiler(no_compiler):
     pytest.importorskip("ziglang")
-    assert number_in(compile_cached(program_of("__clang__"))) == 1
+    assert "zig" in find_compiler().command[0]
+    jack = mg.build(Path(__file__).parents[2] / "models" / "jack_box.py")
+    run = jack.simulate(2.43, params={"lift": 206.01}, rtol=1e-13, atol=1e-13)
+    exact = [1.0579272483792, 1.5473419123313, 2.4250951432583]  # from the flights' closed forms
+    assert run.events.t == pytest.approx(exact, abs=1e-10)
 
 
 def test_missing_python_header_names_the_package(program_of, cache_folder, monkeypatch, tmp_path):

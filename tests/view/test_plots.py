@@ -110,3 +110,9 @@ def test_a_bad_argument_is_named_before_a_figure_opens(arguments, said):
     with pytest.raises(mg.ModelError, match=said):
         ball_run().plot(**arguments)
     assert not pyplot.get_fignums()
+
+
+def test_conserved_energy_is_drawn_level_with_its_drift_in_words():
+    axis = ball_run(energy=2 + np.linspace(0, 3e-11, 41)).plot("energy").axes[0]
+    assert axis.get_ylim() == pytest.approx((1.9, 2.1))
+    assert [text.get_text() for text in axis.texts] == ["constant within 3e-11"]

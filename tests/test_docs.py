@@ -1,0 +1,88 @@
+"""The manual's examples run, and its links lead somewhere.
+
+A page's ```python blocks share one namespace. Its `modelgen build` lines run too, and its other
+commands must parse. A block fenced as ```python notest or ```sh notest is left out.
+"""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import modelgen as mg
+from modelgen.cli import main
+from modelgen.cli.options import make_parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```([^\n]*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r"^(?:\$ )?(?:\S*/)?modelgen ((?:\\\n|[^&|>\n])*)", re.MULTILINE)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """Stands in for the checkout, with its own `generated` package."""
+
+    def forget_generated():
+        for name in [name for name in sys.modules if name.partition(".")[0] == "generated"]:
+            del sys.modules[name]
+
+    shutil.copytree(ROOT / "models", tmp_path / "models")
+    (tmp_path / "generated").mkdir()
+    (tmp_path / "generated" / "__init__.py").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    forget_generated()
+    yield
+    forget_generated()
+    pyplot.close("all")
+
+
+@each_page
+def test_examples_run(page, readers_folder):
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        if block[1] == "python":
+            padding = "\n" * text.count("\n", 0, block.start(2))  # a failure shows the page's line
+            exec(compile(padding + block[2], page, "exec"), namespace)
+        elif block[1] == "sh":
+            for line in COMMAND.findall(block[2]):
+                words = shlex.split(line.replace("\\\n", " "), comments=True)
+                if (
+                    not words[0].startswith("-")
+                    and make_parser().parse_args(words).command == "build"
+                ):
+                    assert main(words) == 0
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_and_images_resolve(page):
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    broken = []
+    for link in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"\s]+)', text):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert not broken
+
+
+def test_reference_names_the_whole_interface():
+    text = (ROOT / "docs" / "interface.md").read_text("utf-8")
+    names = [*mg.__all__, *(name for name in vars(mg.System) if not name.startswith("_"))]
+    assert not [name for name in names if not re.search(rf"[`.]{name}\b", text)]
