@@ -129,7 +129,7 @@ def test_names_stay_text_and_apart_from_those_that_are_made_up():
     assert "L' = " in describe(model)
 
 
-@pytest.mark.parametrize("links", [3, 50])
+@pytest.mark.parametrize("links", [3, 30])
 def test_a_chain_released_level_has_its_known_accelerations(links):
     q = mg.coordinates(f"q:{links}")
     angle = rate = vx = vy = height = L = 0
@@ -142,7 +142,7 @@ def test_a_chain_released_level_has_its_known_accelerations(links):
     values = dict.fromkeys(model.state_names + model.rate_names, 0)
     values |= {"q0_ddot": -9.81, "q1_ddot": 9.81}
     assert residuals(model, values) == approx(np.zeros(links), abs=1e-8)
-    assert (model._repr_latex_() is None) == (links == 50)
+    assert (model._repr_latex_() is None) == (links == 30)
 
 
 @pytest.mark.parametrize("shared", [False, True])

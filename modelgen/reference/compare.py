@@ -22,16 +22,15 @@ from modelgen.runtime.backend import Array
 if TYPE_CHECKING:
     from modelgen.system import System
 
-POINTS = 40
 KERNEL_TOLERANCE = 1e-9
 
 Point = tuple[float, Array, Array]
 
 
 def compare(
-    compiled: System, reference: System, *, t_end: float = 10.0, seed: int = 0
+    compiled: System, reference: System, *, t_end: float = 10.0, seed: int = 0, states: int = 40
 ) -> Comparison:
-    """Compare a system with one built with `backend="python"`."""
+    """Compare a system with one built with `backend="python"`, at so many random `states`."""
     backend = reference._backend
     if not isinstance(backend, Reference):
         raise ModelError('The reference must be built with backend="python".')
@@ -45,7 +44,7 @@ def compare(
             return Comparison((names,))
 
     random = np.random.default_rng(seed)
-    points = list(_random_points(reference, backend, t_end, random))
+    points = list(_random_points(reference, backend, t_end, states, random))
     kernels: dict[str, Callable[[System, int, Point], Any]] = {
         "rhs": lambda system, _, point: system.rhs(*point),
         "jac": lambda system, i, point: (
@@ -65,13 +64,13 @@ def compare(
 
 
 def _random_points(
-    reference: System, backend: Reference, t_end: float, random: np.random.Generator
+    reference: System, backend: Reference, t_end: float, count: int, random: np.random.Generator
 ) -> Iterator[Point]:
     """Times, states on the constraints, and parameters, at which the model is defined."""
     found, y0 = 0, reference.y0
     usual = _clear_rank(backend, 0, y0, reference.p0)
-    for attempt in range(20 * POINTS):
-        reach = 0.5 ** (attempt // (2 * POINTS))  # close in on the start if little else is defined
+    for attempt in range(20 * count):
+        reach = 0.5 ** (attempt // (2 * count))  # close in on the start if little else is defined
         t = reach * random.uniform(0, t_end)
         y = y0 + reach * (1 + np.abs(y0)) * random.uniform(-1, 1, len(y0))
         # Downwards, so that a restitution of 1 stays in range.
@@ -85,7 +84,7 @@ def _random_points(
             continue
         yield t, y, p
         found += 1
-        if found == POINTS:
+        if found == count:
             return
 
 

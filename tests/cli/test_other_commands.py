@@ -29,7 +29,7 @@ def test_show_prints_text_or_latex_and_none_of_the_files_chatter(modelgen):
 def test_exported_example_prints_the_impact_times(modelgen):
     modelgen("export ball.py -o c")
     exported = set(Path("c").iterdir())
-    subprocess.run(["make", "-j2", "-C", "c"], check=True, capture_output=True)
+    subprocess.run(["make", "-j2", "-C", "c", "CFLAGS=-O0"], check=True, capture_output=True)
     (example,) = (path for path in set(Path("c").iterdir()) - exported if not path.suffix)
     out = subprocess.run([example], check=True, capture_output=True, text=True).stdout
     times = [float(number) for number in re.findall(r"\d\.\d{11,}", out)]

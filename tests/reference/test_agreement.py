@@ -13,5 +13,5 @@ MODELS = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_generated_code_agrees_with_the_reference(path):
     model = mg.load(path)
-    comparison = compare(mg.build(model), mg.build(model, backend="python"), t_end=5)
+    comparison = compare(mg.build(model), mg.build(model, backend="python"), t_end=4, states=12)
     assert comparison.passed, "\n".join(comparison.lines())

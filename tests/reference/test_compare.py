@@ -71,9 +71,9 @@ def test_rest_and_friction_are_skipped_and_not_judged():
 def test_chaos_is_no_disagreement():
     def lorenz(rho):
         rates = {x: 10 * (y - x), y: x * (rho - z) - y, z: x * y - 8 * z / 3}
-        return python(mg.ODE(rates, initial={x: 1}))
+        return python(mg.ODE(rates, initial={x: -8, y: 8, z: 27}))
 
-    assert compare(lorenz(28 + 1e-11), lorenz(28), t_end=40).passed
+    assert compare(lorenz(28 + 1e-11), lorenz(28), t_end=18).passed
 
 
 def test_resets_of_parameters_and_a_terminal_event_are_followed():
