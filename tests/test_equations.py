@@ -155,3 +155,23 @@ def test_a_deep_or_shared_expression_is_shown_by_its_subexpressions(shared):
     model = mg.Lagrangian(sp.Add(x.diff(t) ** 2 / 2, V, evaluate=False), [x])
     assert residuals(model, {"x": 0.3, "x_ddot": 0}) == approx([-slope], rel=1e-9, abs=1e-300)
     assert describe(model, latex=True).count("\n") < 3000
+
+
+def test_kanes_equations_show_the_forces_of_their_constraints():
+    from sympy.physics import mechanics as me
+
+    a, b, u, v = me.dynamicsymbols("a b u v")
+    frame, point = me.ReferenceFrame("N"), me.Point("P")
+    point.set_vel(frame, u * frame.x + v * frame.y)
+    kane = me.KanesMethod(
+        frame,
+        [a, b],
+        [u],
+        [a.diff() - u, b.diff() - v],
+        u_dependent=[v],
+        velocity_constraints=[v - 2 * u],
+    )
+    kane.kanes_equations([me.Particle("bead", point, 1)], [(point, -5 * frame.y)])
+    # On this slope of 2, with weight 5, the bead gains (-2, -4) and the wire pushes with (-2, 1).
+    values = {"a_dot": 0, "b_dot": 0, "u": 0, "v": 0, "u_dot": -2, "v_dot": -4, "lambda_0": 1}
+    assert residuals(mg.from_sympy(kane), values) == approx([0, 0, 0, 0])

@@ -94,11 +94,16 @@ class Sheet:
     def _kanes_equations(self, model: Kane) -> Iterator[Line]:
         for coordinate, rate in zip(model.q, model.kinematics, strict=True):
             yield self._first_order(coordinate, rate)
-        rates = [self._rate_of_leaf(self._leaf(speed)) for speed in model.u]
-        for speed, row, force in zip(model.u, model.mass, model.forcing, strict=True):
+        u = [self._leaf(speed) for speed in model.u]
+        rates = [self._rate_of_leaf(speed) for speed in u]
+        forces = [self._steps.add(force) for force in model.forcing]
+        # Kane's method lists each constraint on q among those on u too, which carry the forces.
+        for constraint, multiplier in zip(model.constraints, self._multipliers, strict=True):
+            slopes = self._steps.gradient(self._steps.add(constraint.expression), u)
+            forces = [f + multiplier * slope for f, slope in zip(forces, slopes, strict=True)]
+        for speed, row, force in zip(model.u, model.mass, forces, strict=True):
             left = sp.Add(*(self._steps.add(m) * a for m, a in zip(row, rates, strict=True)))
-            if left != 0:
-                yield self._equation(left, force, name_of(speed))
+            yield self._equation(left, force, name_of(speed))
 
     def _first_order(self, state: sp.Expr, rate: sp.Expr) -> Line:
         return Line(self._rate_of_leaf(self._leaf(state)), "=", self._short(rate), name_of(state))
@@ -107,7 +112,7 @@ class Sheet:
         model, zero = self.model, sp.S.Zero
         constraints, events = [], []
         for row, multiplier in zip(model.constraints, self._multipliers, strict=True):
-            label = multiplier.name if isinstance(model, Lagrangian) else row.label
+            label = row.label if isinstance(model, Linkage) else multiplier.name
             constraints.append(Line(self._short(row.expression), "=", zero, label))
         for event in model.events:
             name = str(event.name)
@@ -122,11 +127,13 @@ class Sheet:
             gaps[contact.side].append(
                 Line(self._short(contact.gap), relation, zero, str(contact.name))
             )
-        title = "Loops and drivers" if isinstance(model, Linkage) else "Constraints"
+        title = (
+            "Loops and drivers"
+            if isinstance(model, Linkage)
+            else "Constraints, by their multipliers"
+        )
         return {
-            "Constraints, by their multipliers"
-            if isinstance(model, Lagrangian)
-            else title: constraints,
+            title: constraints,
             "Gaps": gaps["positive"],
             "Gaps that close at zero, and are free on the side where they start": gaps["initial"],
             "Events": events,
