@@ -45,8 +45,8 @@ def check_end(who: str, start: np.ndarray, final: np.ndarray, depth: float = 1e-
     require_close(f"{who}: the momentum", after, before, 1e-6)
 
 
-def check_elastic(who: str, starts: np.ndarray, runs: list[Run]) -> None:
+def check_elastic(who: str, starts: np.ndarray, runs: list[Run], within: float = 1e-9) -> None:
     """The first start must be START itself."""
-    require_close(f"{who}: the first impacts", runs[0].impacts[:5], FIRST_IMPACTS, 1e-9)
+    require_close(f"{who}: the first impacts", runs[0].impacts[:5], FIRST_IMPACTS, within)
     for start, run in zip(starts, runs, strict=True):
         check_end(who, start, run.final)

@@ -51,10 +51,12 @@ def solver(problem: Problem) -> Callable[[float], np.ndarray]:
     return lambda tolerance: to_end(system, problem.end, tolerance).y[: problem.angles, -1]
 
 
-def jack_runs(starts: np.ndarray, method: str = "taylor", **params: float) -> list[jack_box.Run]:
+def jack_runs(
+    starts: np.ndarray, method: str = "taylor", end: float = jack_box.END, **params: float
+) -> list[jack_box.Run]:
     system, params = built("jack_box"), {"lift": jack_box.LIFT, **params}
     results = (
-        to_end(system, jack_box.END, jack_box.TOLERANCE, initial=y, params=params, method=method)
+        to_end(system, end, jack_box.TOLERANCE, initial=y, params=params, method=method)
         for y in starts
     )
     return [jack_box.Run(run.events.t, run.y[:, -1], run.stats["steps"]) for run in results]

@@ -1,5 +1,6 @@
 """CasADi's generated C for the rates of a smooth problem."""
 
+import shutil
 import tempfile
 from ctypes import CDLL
 from functools import cache
@@ -7,8 +8,8 @@ from pathlib import Path
 
 import casadi as ca
 
+from benchmarks import libraries
 from benchmarks.problems import Problem
-from benchmarks.store import library
 
 FLAGS = ("-O3", "-march=native", "-ffast-math")
 
@@ -19,8 +20,9 @@ def compiled(problem: Problem) -> CDLL:
     generator = ca.CodeGenerator("rates.c")
     generator.add(_rates(problem))
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(generator.generate(f"{folder}/")), Path(__file__).with_suffix(".c")]
-        return library(f"casadi-{problem.name}", files, FLAGS)
+        generator.generate(f"{folder}/")
+        shutil.copy(Path(__file__).with_suffix(".c"), folder)
+        return libraries.with_flags(f"casadi-{problem.name}", Path(folder), FLAGS)
 
 
 def _rates(problem: Problem) -> ca.Function:

@@ -1,7 +1,7 @@
 """The jack in the box as it is usually done: `lambdify`, and `solve_ivp` from impact to impact.
 
-`solve_ivp` sees an event only if a gap's sign differs between the ends of a step, so it misses brief
-impacts. A `max_step` slows it down and is no cure: 0.02 still misses the third.
+`solve_ivp` sees an event only if a gap's sign differs between the ends of a step, so it misses
+brief impacts. A `max_step` slows it down and is no cure: 0.02 still misses the third.
 """
 
 from collections.abc import Callable

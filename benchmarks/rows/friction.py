@@ -9,7 +9,7 @@ from benchmarks import jack_box, ours
 from benchmarks.accuracy import require, require_close
 from benchmarks.problems import nudged
 from benchmarks.rows.jack import events, per_event, steps_per_event
-from benchmarks.table import Row
+from benchmarks.table import Row, amount
 from benchmarks.timing import race
 
 ROUGH = {"e": 0.5, "mu": 0.3}
@@ -38,10 +38,13 @@ def beside_mujoco(quick: bool) -> Iterator[Row]:
 
     end, start = 20.0 if quick else jack_box.END, np.array(jack_box.START, float)
     system, soft = ours.built("jack_box"), mujoco_jack.Jack(end)
-    options = {"params": {"lift": jack_box.LIFT, **ROUGH}, "dt": soft.step}
+    options = {"params": {"lift": jack_box.LIFT, **ROUGH}}
     options |= {"rtol": jack_box.TOLERANCE, "atol": jack_box.TOLERANCE}
-    mine, peer = race(
-        lambda: system.simulate(end, **options).y[:, 1:], partial(soft.run, start), rounds=3
+    mine, peer, bare = race(
+        lambda: system.simulate(end, dt=soft.step, **options).y[:, 1:],
+        lambda: soft.run(start),
+        lambda: system.simulate(end, t_eval=[end], **options),
+        rounds=3,
     )
     depths = [jack_box.penetration(lap.answer) for lap in (mine, peer)]
     require(depths[0] <= DEEPEST, f"modelgen: the jack is {depths[0]:.2g} inside a wall.")
@@ -50,6 +53,9 @@ def beside_mujoco(quick: bool) -> Iterator[Row]:
     # Soft contact takes another path after the first impact.
     flight = int(jack_box.FIRST_IMPACTS[0] / soft.step)
     require_close("The first flight", peer.answer[:, :flight], mine.answer[:, :flight], 0.01)
-    notes = f"deepest penetration {depths[0]:.1e} and {depths[1]:.1e}"
-    work = f"{TITLE}, to t = {end:g}"
+    notes = (
+        f"deepest penetration {depths[0]:.1e} and {depths[1]:.1e}; "
+        f"ours takes {amount(bare.seconds)} without the samples"
+    )
+    work = f"{TITLE}, to t = {end:g}, sampled every 1 ms"
     yield Row(work, mine.seconds, "MuJoCo, step 1e-3", peer.seconds, notes=notes)

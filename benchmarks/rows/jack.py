@@ -56,7 +56,8 @@ def beside_scipy(quick: bool) -> Iterator[Row]:
         rounds=1 if quick else 3,
     )
     jack_box.check_elastic("modelgen", starts, mine.answer)
-    jack_box.check_elastic("modelgen under SciPy", starts, driven.answer)
+    # Impacts are located on DOP853's interpolant, which is of a lower order than its steps.
+    jack_box.check_elastic("modelgen under SciPy", starts, driven.answer, within=1e-7)
     for start, run in zip(starts, usual.answer, strict=True):
         jack_box.check_end("SciPy", start, run.final)
     right = np.isclose(usual.answer[0].impacts[:5], jack_box.FIRST_IMPACTS, rtol=0, atol=1e-9)
@@ -69,27 +70,28 @@ def beside_scipy(quick: bool) -> Iterator[Row]:
 def cost_per_impact(quick: bool) -> Iterator[Row]:
     """With gravity and the drive off: the drive would heat the jack, and shorten its flights."""
     system, params = ours.built("jack_box"), {"g": 0, "lift": 0, "torque": 0}
-    start = np.array(jack_box.START, float)
-    start[6] = -start[9] * jack_box.M_J / jack_box.M_B  # so that the pair does not drift away
+    # Short runs are pooled, since the steps of one chaotic run vary by a third.
+    starts = nudged(jack_box.START, 10)
+    starts[:, 6:8] = -starts[:, 9:11] * jack_box.M_J / jack_box.M_B  # so that nothing drifts away
 
-    def run(end: float) -> tuple[int, int]:
-        result = ours.to_end(system, end, jack_box.TOLERANCE, initial=start, params=params)
-        energies = (system.energy(0, y, params) for y in (result.y[:, -1], start))
-        require_close("The energy", *energies, 1e-4)
-        jack_box.check_end("modelgen", start, result.y[:, -1])
-        return len(result.events.t), result.stats["steps"]
+    def runs(end: float, count: int) -> list[jack_box.Run]:
+        return ours.jack_runs(starts[:count], end=end, **params)
 
-    pilot = 1e4
-    flight = pilot / run(pilot)[0]
+    pilot = 5000.0
+    flight = pilot / np.mean([len(run.impacts) for run in runs(pilot, len(starts))])
     for impacts in (10**4, 10**5) if quick else (10**4, 10**5, 10**6):
-        jobs = partial(run, flight * impacts), partial(run, flight * 1000)
+        jobs = partial(runs, flight * impacts, 1), partial(runs, flight * 1000, len(starts))
         long, short = race(*jobs, rounds=2 if quick or impacts > 10**5 else 4)
-        (many, long_steps), (few, short_steps) = long.answer, short.answer
+        for lap in (long, short):
+            for start, run in zip(starts, lap.answer, strict=False):
+                jack_box.check_end("modelgen", start, run.final)
+                energies = (system.energy(0, y, params) for y in (run.final, start))
+                require_close("The energy", *energies, 1e-4)
         yield Row(
-            f"free jack, per impact, over {many:,}",
-            long.seconds / many,
-            f"the same over {few:,}",
-            short.seconds / few,
+            f"free jack, per impact, over {events(long):,}",
+            per_event(long),
+            f"the same over {events(short) // len(starts):,}",
+            per_event(short),
             at_most=FLAT,
-            notes=f"{long_steps / many:.1f} and {short_steps / few:.1f} steps an impact",
+            notes=f"{steps_per_event(long):.1f} and {steps_per_event(short):.1f} steps an impact",
         )
