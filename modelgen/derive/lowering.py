@@ -54,7 +54,8 @@ class Lowering:
                 self._done[id(part)] = part, self._lower(part)
                 for node in range(first_new, len(g)):
                     if g.op[node] == "switch":
-                        self.origins[node] = f"{_shown(part)} in {where}"
+                        shown = "a table" if isinstance(part, TableLookup) else _shown(part)
+                        self.origins[node] = f"{shown} in {where}"
         node = self._node(expression)
         if g.is_const(node) and not math.isfinite(g.data[node]):
             raise self._error(f"{_shown(expression)} has no finite real value", "Correct it")

@@ -117,6 +117,9 @@ cdef class Run:
             data(outputs, rows * width * model.outputs), data(forces, rows * width * model.solved_rows),
         )
 
+    def take_last_sample(self):
+        self.engine.take_last_sample(self.run)
+
     def sample_now(self, y, rates, outputs, forces):
         """Fills the first of two rows."""
         self.sample_into(np.empty(2), y, rates, outputs, forces)

@@ -75,6 +75,7 @@ def execute(
         try:
             status = follow_scipy(model, run, request)
         except SimulationError as failure:
+            run.take_last_sample()
             status, error = FIRST_FAILURE, failure
     if status >= FIRST_FAILURE and error is None:
         error = model.failure(status, run)

@@ -25,10 +25,10 @@ def follow_scipy(model: CompiledModel, run: _native.Run, request: Request) -> in
     end = request.t1
     while True:
         status = run.settle(end)
-        arriving = abs(end - run.t) <= _SHORTEST_STEP * np.spacing(abs(end))
-        if status == Status.HAND_OVER or (status == Status.OK and arriving):
-            # Only the series can cross a singular position.
-            status = run.advance(end, 1)
+        if status == Status.OK and abs(end - run.t) <= _SHORTEST_STEP * np.spacing(abs(end)):
+            status = run.advance(end, _SHORTEST_STEP)
+        elif status == Status.HAND_OVER:
+            status = run.advance(end, 2)  # only the series can cross a singular position
         elif status == Status.OK:
             status = _step_until_change(_stepper(model, run, request), run, request)
         if status not in (Status.PAUSED, Status.RESTART, Status.HAND_OVER):

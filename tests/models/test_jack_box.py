@@ -128,7 +128,7 @@ def test_plain_solve_ivp_misses_the_second_impact(either):
 
 def test_energy_holds_over_100_000_impacts(compiled):
     off = {"g": 0, "lift": 0, "torque": 0}
-    run = compiled("jack_box").simulate(500_000, params=off, **TIGHT)
+    run = compiled("jack_box").simulate(800_000, params=off, **TIGHT)
     assert len(run.events) >= 100_000
     assert run["energy"] == approx(0.5 + 2**2 / 12, rel=1e-8)
 

@@ -79,9 +79,13 @@ mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool f
         if (!isfinite(mg_value(f->w.velocity[rows[i]])))
             return fail(run, MG_NOT_FINITE, m->speed_state[0], 0);
     }
-    mg_orthonormalise(run, f->w.gradient, stride, n, f->scale, rows, count, count);
+    /* Contacts that are redundant as a step starts stay so, until one of them parts. */
+    const bool in_step = friction && !m->constraints && f != run->now;
+    mg_orthonormalise(run, f->w.gradient, stride, n, f->scale, rows, count,
+                      in_step ? run->now->rank : count);
     const int side = n + run->basis.rank;
     f->rank = run->basis.rank, f->pivot = run->basis.pivot, f->weakest_row = run->basis.weakest;
+    COPY(f->row_length, run->basis.length, m->constraints);
     mg_real *A = run->matrix[0];
     CLEAR(A, side * side);
     for (int i = 0; i < n; i++) {

@@ -64,12 +64,12 @@ mg_status mg_start_contacts(mg_run *run) {
 
 /* Waits for the first step, so that a sample at the start can show the state after it. */
 mg_status mg_start_impacts(mg_run *run) {
-    const mg_status status = run->model->contacts ? mg_resolve_contacts(run, -1, false) : MG_OK;
+    const mg_status status = run->model->contacts ? mg_resolve_contacts(run, -1, STRUCK) : MG_OK;
     run->starting = false;
     return status;
 }
 
-static int slip_direction(mg_run *run, const mg_contact *c) {
+int mg_slip_direction(mg_run *run, const mg_contact *c) {
     if (!c->has_friction)
         return 0;
     const double slip = mg_value(run->now->w.velocity[c->tangent_row]);
@@ -78,22 +78,12 @@ static int slip_direction(mg_run *run, const mg_contact *c) {
                                                                                  : -1;
 }
 
-/* The only closed contact, if it slides at a finite speed; otherwise -1. */
-int mg_lone_sliding_contact(mg_run *run) {
-    for (int i = 0; run->closed_count == 1 && i < run->model->contacts; i++) {
-        if (run->contact[i].state == CLOSED && run->contact[i].slip &&
-            slip_direction(run, &run->contact[i]))
-            return i;
-    }
-    return -1;
-}
-
 static double separation(const mg_run *run, const mg_contact *c) {
     return run->options.direction * mg_value(run->now->w.velocity[c->normal_row]);
 }
 
 /* Lists the contacts within their errors of closed, and pushes out any that are further in. */
-static mg_status find_touching(mg_run *run, int fired, int *count) {
+mg_status mg_find_touching(mg_run *run, int fired, int *count) {
     const mg_model *m = run->model;
     bool sunk = false;
     *count = 0;
@@ -140,7 +130,7 @@ static mg_status collide(mg_run *run, int count) {
 }
 
 /* Takes away what is left of the velocities of rows that have just become active. */
-static mg_status close_rows(mg_run *run) {
+mg_status mg_close_rows(mg_run *run) {
     mg_frame *f = run->now;
     mg_update_rows(run);
     if (!run->closed_count)
@@ -152,20 +142,29 @@ static mg_status close_rows(mg_run *run) {
 }
 
 /* Solves the impact, if any touching contact approaches, and closes those left with no speed.
- * The speed of a `captured` contact counts as none: that is how a Zeno sequence ends. */
-mg_status mg_resolve_contacts(mg_run *run, int fired, bool captured) {
+ * The speed of a CAPTURED contact counts as none: that is how a Zeno sequence ends. */
+mg_status mg_resolve_contacts(mg_run *run, int fired, mg_occasion occasion) {
     int count, approaching = 0;
-    TRY(find_touching(run, fired, &count));
+    TRY(mg_find_touching(run, fired, &count));
     const mg_contact *first = fired < 0 ? NULL : &run->contact[fired];
-    const double slow = captured ? fabs(separation(run, first)) /
-                                       mg_velocity_error(run, run->now, first->normal_row)
-                                 : 0;
+    const double slow =
+        occasion == CAPTURED
+            ? fabs(separation(run, first)) / mg_velocity_error(run, run->now, first->normal_row)
+            : 0;
     const double still = larger(1 + ROUNDING, slow * (1 + ROUNDING)); /* in velocity errors */
     for (int k = 0; k < count; k++) {
         mg_contact *c = &run->contact[run->touching[k]];
         c->impulse = 0;
         approaching +=
             separation(run, c) < -still * mg_velocity_error(run, run->now, c->normal_row);
+    }
+    /* No forces can keep the contacts sliding, so an impulse must stop them. It is found as that of
+     * an impact at no speed. */
+    for (int k = 0; occasion == JAMMED && count > 1 && k < count; k++) {
+        const int row = run->contact[run->touching[k]].normal_row;
+        if (random_below(run, SHAKE_ODDS))
+            run->now->w.velocity[row] -= DEEP * mg_velocity_error(run, run->now, row),
+                approaching++;
     }
 #ifdef MG_DUAL
     if (approaching > 1 && run->stalls <= 1)
@@ -178,30 +177,35 @@ mg_status mg_resolve_contacts(mg_run *run, int fired, bool captured) {
         const double speed = separation(run, c) / mg_velocity_error(run, run->now, c->normal_row);
         const bool pressed = c->state == CLOSED || c == first || mg_value(c->impulse) > 0 ||
                              fabs(speed) > 1 || run->starting;
-        const int slip = slip_direction(run, c);
+        const int slip = mg_slip_direction(run, c);
         /* Friction at its limit may go with no slip, where contacts are redundant. */
         if (slip || approaching || c->state != CLOSED)
             c->slip = slip;
         c->state = pressed && !(speed > still) ? CLOSED : OPEN;
     }
-    return close_rows(run);
+    return mg_close_rows(run);
 }
 
-mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
+static mg_status change_contact(mg_run *run, const mg_crossing *x) {
     const int index = x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
     mg_contact *c = &run->contact[index];
     if (x->trigger == GUARD && x->index >= run->model->contacts) {
-        c->slip = 0;
-        return close_rows(run);
+        c->slip = c->slip ? 0 : x->side;
+        return mg_close_rows(run);
     }
     if (x->trigger == GUARD && c->state == OPEN)
-        return mg_resolve_contacts(run, index, x->captured);
+        return mg_resolve_contacts(run, index, x->captured ? CAPTURED : STRUCK);
     if (x->trigger == FRICTION_CONE)
         c->slip = x->side;
     else
         c->state = OPEN;
     mg_update_rows(run);
     return MG_OK;
+}
+
+mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
+    TRY(change_contact(run, x));
+    return impatience(run) && random_below(run, SHAKE_ODDS) == 0 ? mg_try_other_modes(run) : MG_OK;
 }
 
 static bool stays_within(const mg_run *run, int guard, bool either_side) {

@@ -94,7 +94,7 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
         return MG_NOT_FINITE;
     *mismatch = larger(*mismatch, rates);
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever. */
-    if (run->active_count > m->constraints &&
+    if (run->active_count > m->constraints && next->rank == now->rank &&
         real_length > SHORTEST_WINDOW * smaller(now->natural, run->reach / fabs(now->unit)))
         *mismatch = larger(force_mismatch(run, real_length), *mismatch);
     return MG_OK;
@@ -106,17 +106,7 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_frame *f = run->now;
     if (m->constraints && f->pivot < TOGGLE * run->largest_pivot && f->weakest_row < m->constraints)
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
-    for (int i = 0; i < m->contacts; i++) {
-        const mg_contact *c = &run->contact[i];
-        if (c->state != CLOSED || !c->has_friction || !c->slip)
-            continue;
-        const double with_friction = f->determinant;
-        const mg_status status = mg_factor(run, f, run->active_rows, run->active_count, false);
-        if (status == MG_OK && fabs(with_friction) < JAMMING * f->determinant)
-            return fail(run, MG_PAINLEVE, i, 0);
-        break;
-    }
-    if (last != MG_OK)
+    if (mg_end_jam(run, &last) || last != MG_OK)
         return last;
     int wildest = 0;
     const mg_real *rates = f->w.y + MG_PAD(m->states);

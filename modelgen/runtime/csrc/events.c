@@ -67,7 +67,7 @@ static mg_status settle_after_jump(mg_run *run) {
         return MG_OK;
     mg_refresh_switches(run, run->now);
     mg_arm_contacts(run);
-    return mg_resolve_contacts(run, -1, false);
+    return mg_resolve_contacts(run, -1, STRUCK);
 }
 
 /* States that are not set follow from the constraints. */

@@ -162,6 +162,7 @@ static mg_status settle(mg_run *run, double end) {
         return MG_HAND_OVER;
     TRY(mg_plan(run, &window, &x));
     TRY(mg_begin_step(run, window, &x));
+    run->settled = false; /* so that mg_advance looks for an event at the very end */
     const mg_frame *f = run->now;
     const bool nearing = run->model->constraints &&
                          (run->singular_in > 0 || f->pivot < NEAR_SINGULAR * run->largest_pivot ||

@@ -43,7 +43,8 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
     if (x->trigger == GUARD) {
         for (int k = 0; k <= f->order; k++)
             c[k] = -x->side * f->w.guard[k * MG_PAD(m->guards) + x->index];
-        c[0] += x->side * (x->side < 0 ? f->w.lower : f->w.upper)[x->index];
+        const double limit = (x->side < 0 ? f->w.lower : f->w.upper)[x->index];
+        c[0] += isinf(limit) ? 0 : x->side * limit;
         return;
     }
     c[f->order] = 0;
@@ -74,7 +75,7 @@ int mg_leading_sign(const mg_run *run, int guard, double window) {
 
 typedef struct {
     mg_crossing first;
-    double end, widening;
+    double window, end, widening;
     int impatience, at_once;
 } race;
 
@@ -96,10 +97,12 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     mg_crossing_polynomial(run, &x, series);
     for (int k = 0; k <= order; k++)
         c[k] = mg_value(series[k]);
-    if (stays_above(c, order, r->end, c[0] > x.error ? DBL_MIN : -DEEP * x.error))
+    /* One that starts on its bound may take the whole window to show which way it goes. */
+    const double end = c[0] > x.error ? r->end : r->window;
+    if (stays_above(c, order, end, c[0] > x.error ? DBL_MIN : -DEEP * x.error))
         return;
     const bool late = r->impatience > 2;
-    x.at = mg_exit_time(c, order, r->end, x.error, late);
+    x.at = mg_exit_time(c, order, end, x.error, late);
     if (x.at < 0)
         return;
     x.grazed =
@@ -109,7 +112,7 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
         if (x.captured)
             x.at = 0;
     }
-    if (x.at > 0 && !r->at_once)
+    if (x.at > 0 && x.at <= r->end && !r->at_once)
         r->first = x, r->end = x.at;
     if (x.at == 0 && random_below(run, ++r->at_once) == 0)
         r->first = x;
@@ -150,10 +153,25 @@ static void enter_forces(mg_run *run, race *r) {
     }
 }
 
+/* Rows that are redundant at this instant alone cannot all hold after it. */
+static void enter_redundant(mg_run *run, race *r) {
+    const mg_real *error = run->now->error;
+    for (int i = 0; i < run->model->contacts; i++) {
+        if (run->contact[i].state == CLOSED)
+            enter(run, r, GUARD, i, 1, PARTED * mg_value(error[i]));
+    }
+    for (int i = 0; i < run->model->contacts; i++) {
+        const mg_contact *c = &run->contact[i];
+        for (int side = -1; c->state == CLOSED && c->has_friction && !c->slip && side <= 1;
+             side += 2)
+            enter(run, r, GUARD, c->slip_guard, side, PARTED * mg_value(error[c->slip_guard]));
+    }
+}
+
 mg_crossing mg_first_crossing(mg_run *run, double window) {
     const mg_model *m = run->model;
     const mg_frame *f = run->now;
-    race r = {{NOTHING, 0, 0, INFINITY, 0, false, false}, window, 1, impatience(run), 0};
+    race r = {{NOTHING, 0, 0, INFINITY, 0, false, false}, window, window, 1, impatience(run), 0};
     if (!m->guards)
         return r.first;
     if (r.impatience > 1)
@@ -171,6 +189,8 @@ mg_crossing mg_first_crossing(mg_run *run, double window) {
         if (mg_value(run->guard_highest[g]) >= f->w.upper[g] && f->w.upper[g] < INFINITY)
             enter(run, &r, GUARD, g, 1, mg_value(f->error[g]));
     }
+    if (run->closed_count && f->rank < run->active_count)
+        enter_redundant(run, &r);
     enter_forces(run, &r);
     return r.first;
 }

@@ -43,8 +43,10 @@ int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots,
             if (mg_size(a[i * stride + k]) > mg_size(a[best * stride + k]))
                 best = i;
         }
-        if (!(mg_size(a[best * stride + k]) > least))
+        if (!(mg_size(a[best * stride + k]) > least)) {
+            *determinant = 0;
             return k;
+        }
         mg_real *row = a + k * stride;
         pivots[k] = best;
         if (best != k)
@@ -88,15 +90,21 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
     mg_basis *basis = &run->basis;
     mg_real *Q = basis->Q, *T = basis->T;
     int *source = run->pivots;
+    double longest = 0;
     CLEAR(T, count * count);
     for (int i = 0; i < count; i++) {
         mg_real *row = Q + i * columns;
         for (int j = 0; j < columns; j++)
             row[j] = G[rows[i] * stride + j] * scale[j];
-        const mg_real size = length(row, columns);
-        T[i * count + i] = mg_value(size) > 0 ? 1 / size : 1;
-        multiply(row, T[i * count + i], columns);
+        T[i * count + i] = length(row, columns);
+        basis->length[rows[i]] = mg_value(T[i * count + i]);
+        longest = larger(basis->length[rows[i]], longest);
         source[i] = rows[i];
+    }
+    for (int i = 0; i < count; i++) {
+        const bool is_rounding = !(basis->length[rows[i]] > ROUNDING * longest);
+        T[i * count + i] = is_rounding ? 1 : 1 / T[i * count + i];
+        multiply(Q + i * columns, is_rounding ? 0 : T[i * count + i], columns);
     }
     basis->pivot = 1;
     basis->weakest = count ? rows[0] : 0;
@@ -114,10 +122,14 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
         mg_real *q = Q + k * columns, *t = T + k * count;
         swap(q, Q + best * columns, columns, 1);
         swap(t, T + best * count, count, 1);
-        basis->weakest = source[best];
+        const int row = source[best];
         source[best] = source[k];
         const mg_real size = length(q, columns);
-        basis->pivot = mg_value(size);
+        /* A row can vanish by turning into the others' span, or by shrinking. */
+        const double pivot =
+            mg_value(size) * smaller(basis->length[row] / run->longest_row[row], 1);
+        if (pivot <= basis->pivot)
+            basis->pivot = pivot, basis->weakest = row;
         multiply(q, 1 / size, columns);
         multiply(t, 1 / size, count);
         for (int i = k + 1; i < count; i++) {

@@ -44,6 +44,7 @@ static void lay_out_frame(mg_frame *f, const mg_model *m, arena *a) {
     TAKE(w->solver, rows ? unknowns * MG_PAD(unknowns) : 0);
     TAKE(w->slots, unknowns);
     TAKE(f->force_error, rows);
+    TAKE(f->row_length, rows);
     TAKE(f->scale, speeds);
 }
 
@@ -87,6 +88,8 @@ static void lay_out(mg_run *run, arena *a) {
     TAKE(run->switches, m->switches);
     TAKE(run->event, m->events);
     TAKE(run->active_rows, m->rows);
+    TAKE(run->longest_row, m->rows);
+    TAKE(run->basis.length, m->rows);
     TAKE(run->rows, side);
     TAKE(run->row_scale, side);
     TAKE(run->pivots, side + n);
@@ -178,18 +181,19 @@ static void forget_last_run(mg_run *run, double t) {
     const mg_model *m = run->model;
     mg_report *report = &run->report;
     report->t = run->start = run->reviewed_at = t;
-    report->steps = report->rejected = report->events = 0;
+    report->steps = report->rejected = report->events = run->reviewed_events = 0;
     report->event_log.count = report->step_log.count = 0;
     report->samples = (mg_samples){0};
     run->span = run->reach = run->largest_pivot = run->singular_in = 0;
     run->expanded = run->settled = run->pending = run->can_nudge = false;
-    run->stalls = run->tiny_steps = run->stiff_reviews = run->stops_seen = 0;
+    run->stalls = run->jams = run->tiny_steps = run->stiff_reviews = run->stops_seen = 0;
     run->instant = run->random = 1;
     run->last_refusal = MG_OK;
     run->starting = true;
     run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};
     run->now->unit = run->options.direction;
     CLEAR(run->fastest, m->states);
+    CLEAR(run->longest_row, m->rows);
     CLEAR(run->event, m->events);
     for (int i = 0; i < m->contacts; i++)
         run->contact[i].state = OPEN;

@@ -31,8 +31,8 @@ typedef struct {
     mg_real *state_error; /* atol and rounding, for each state and for time */
     mg_real *error;       /* for each guard */
     double *guard_tolerance;
-    double *force_error; /* for each row */
-    double *scale;       /* for each speed: 1 / sqrt(mass) */
+    double *force_error, *row_length; /* for each row */
+    double *scale;                    /* for each speed: 1 / sqrt(mass) */
     bool has_rows, has_mass, has_inverse;
     int rank, weakest_row; /* of the active rows */
     double pivot;          /* their smallest: 1 if they are orthogonal, 0 at a singular position */
@@ -92,6 +92,7 @@ typedef struct {
 typedef struct {
     int rank, weakest;
     double pivot;
+    double *length; /* of each row, as it was given */
     mg_real *Q, *T; /* [rank][columns], [rank][rows] */
 } mg_basis;
 
@@ -120,8 +121,11 @@ struct mg_run {
     long long instant;      /* counts the steps that made progress */
     int stalls;             /* crossings since the last of those */
     unsigned random;
+    int jams; /* since the last step of ordinary length */
     int tiny_steps, stiff_reviews, stops_seen;
+    long long reviewed_events;
     double reviewed_at, largest_pivot, *fastest;
+    double *longest_row; /* for each constraint, so far */
     bool can_nudge;
     mg_real *nudged; /* a state just past the last switch */
 
@@ -240,6 +244,20 @@ mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x);
 void mg_extend_span(mg_run *run, double to);
 mg_status mg_finish_call(mg_run *run, mg_status status);
 
+/* tangents.c */
+typedef struct {
+    mg_real value;
+    double slope, half_curvature;
+} mg_slopes;
+mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x);
+#ifdef MG_DUAL
+mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length);
+#else
+MG_INLINE mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
+    return (void)run, (void)x, *length = at, MG_OK;
+}
+#endif
+
 /* switches.c */
 void mg_bound_switches(mg_run *run);
 void mg_refresh_switches(mg_run *run, mg_frame *f);
@@ -256,11 +274,19 @@ mg_status mg_jump(mg_run *run, const mg_real *y, const mg_real *p);
 mg_status mg_load_friction(mg_run *run);
 mg_status mg_start_contacts(mg_run *run);
 mg_status mg_start_impacts(mg_run *run);
-mg_status mg_resolve_contacts(mg_run *run, int fired, bool captured);
+typedef enum { STRUCK, CAPTURED, JAMMED } mg_occasion;
+mg_status mg_resolve_contacts(mg_run *run, int fired, mg_occasion occasion);
 mg_status mg_change_contact(mg_run *run, const mg_crossing *x);
 bool mg_arm_contacts(mg_run *run);
-int mg_lone_sliding_contact(mg_run *run);
+int mg_slip_direction(mg_run *run, const mg_contact *c);
+mg_status mg_find_touching(mg_run *run, int fired, int *count);
+mg_status mg_close_rows(mg_run *run);
 mg_status mg_log_contact_changes(mg_run *run);
+
+/* jams.c */
+mg_status mg_try_other_modes(mg_run *run);
+mg_status mg_avoid_jam(mg_run *run, mg_status status);
+bool mg_end_jam(mg_run *run, mg_status *status);
 
 /* impact.c */
 mg_status mg_impact(mg_run *run, mg_frame *f, const int *contacts, int count, bool plastic);

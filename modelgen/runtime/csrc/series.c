@@ -205,7 +205,9 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     const bool pinned = length > f->natural / 2 &&
                         third < smaller(STIFF_TERM, 1e-3 / run->options.rtol) &&
                         !run->model->is_linkage;
-    const bool slow = (pinned && to_go > STIFF_STEPS) || to_go > HOPELESS_STEPS;
+    const bool slow = (pinned && to_go > STIFF_STEPS) ||
+                      (to_go > HOPELESS_STEPS && run->report.events == run->reviewed_events);
+    run->reviewed_events = run->report.events;
     run->stiff_reviews = slow ? run->stiff_reviews + 1 : 0;
     if (run->stiff_reviews < STIFF_REVIEWS)
         return MG_OK;

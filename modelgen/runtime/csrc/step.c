@@ -24,26 +24,14 @@ mg_status mg_expand_here(mg_run *run) {
     return status;
 }
 
-/* A lone sliding contact whose effective mass is not positive can only lift off. */
-static mg_status open_if_jammed(mg_run *run) {
-    const int lone = run->now->determinant <= 0 ? mg_lone_sliding_contact(run) : -1;
-    if (lone < 0)
-        return MG_OK;
-    mg_contact *c = &run->contact[lone];
-    if (c->jammed_at == run->instant)
-        return fail(run, MG_PAINLEVE, lone, 0);
-    c->jammed_at = run->instant;
-    c->state = OPEN;
-    mg_update_rows(run);
-    return MG_OK;
-}
-
 /* Acts on all that happens at the present instant, and finds the first crossing after it. */
 mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
     const mg_model *m = run->model;
     for (;;) {
+        const mg_status status = run->expanded ? MG_OK : mg_expand_here(run);
+        TRY(run->closed_count ? mg_avoid_jam(run, status) : status);
         if (!run->expanded)
-            TRY(mg_expand_here(run));
+            continue;
         const mg_frame *f = run->now;
         const double unit = fabs(f->unit);
         if (run->reach == 0)
@@ -51,10 +39,7 @@ mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
                                                                       : f->natural * unit;
         *window = smaller(f->natural, larger(run->reach, SHORTEST_WINDOW * run->span) / unit);
         run->typical_step = *window * unit;
-        if (run->closed_count)
-            TRY(open_if_jammed(run));
-        if (!run->expanded ||
-            (m->switches && (mg_decide_switches(run, *window) || mg_arm_contacts(run))))
+        if (m->switches && (mg_decide_switches(run, *window) || mg_arm_contacts(run)))
             continue;
         if (m->events)
             mg_decide_events(run, *window);
@@ -70,48 +55,13 @@ mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
 mg_status mg_begin_step(mg_run *run, double window, const mg_crossing *x) {
     run->settled = true;
     run->largest_pivot = larger(run->largest_pivot, run->now->pivot);
+    for (int row = 0; row < run->model->constraints; row++)
+        run->longest_row[row] = larger(run->longest_row[row], run->now->row_length[row]);
     if (x->grazed)
         return MG_OK;
     if (run->model->contacts)
         TRY(mg_log_contact_changes(run));
     return run->options.until_rest && mg_is_at_rest(run, window) ? MG_AT_REST : MG_OK;
-}
-
-/* Returns the crossing's slope. */
-static double polynomial_at_crossing(const mg_run *run, const mg_crossing *x, double *tangent,
-                                     double *curvature) {
-    mg_real c[MG_MAX_ORDER + 1], value = 0;
-    double slope = 0;
-    mg_crossing_polynomial(run, x, c);
-    *curvature = 0;
-    for (int k = run->now->order; k >= 0; k--) {
-        *curvature = *curvature * x->at + slope;
-        slope = slope * x->at + mg_value(value);
-        value = value * x->at + c[k];
-    }
-    *tangent = mg_tangent(value);
-    return slope;
-}
-
-/* In dual numbers a crossing's time has a derivative, and any other step ends at a fixed time. */
-static mg_status with_derivative(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
-    *length = at;
-#ifdef MG_DUAL
-    const mg_frame *f = run->now;
-    if (x->trigger == NOTHING) {
-        *length = mg_dual(at, -mg_tangent(f->w.time.high + f->w.time.low) / f->unit);
-        return MG_OK;
-    }
-    double tangent, curvature;
-    const double slope = polynomial_at_crossing(run, x, &tangent, &curvature);
-    if (slope * slope > 4 * curvature * x->error && slope != 0) {
-        *length = mg_dual(at, -tangent / slope);
-    } else if (x->trigger == GUARD && x->index < run->model->contacts && !x->grazed) {
-        return fail(run, MG_GRAZING, x->index, 0);
-    }
-#endif
-    (void)run, (void)x;
-    return MG_OK;
 }
 
 /* Records the step, makes its end the present, and acts on the crossing there. */
@@ -123,11 +73,9 @@ mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x) {
     double sampled = mg_value(length);
     if (flips || (samples->count < samples->wanted &&
                   mg_value(units_to(from, samples->t[samples->count])) < sampled)) {
-        double tangent, curvature;
+
         const double blur =
-            x->trigger == NOTHING
-                ? 0
-                : x->error / fabs(polynomial_at_crossing(run, x, &tangent, &curvature));
+            x->trigger == NOTHING ? 0 : x->error / fabs(mg_slopes_at_crossing(run, x).slope);
         if (x->trigger != NOTHING)
             sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, CONSISTENT * sampled);
         mg_take_samples(run, sampled, false);
@@ -157,7 +105,7 @@ static mg_status cross_singular(mg_run *run) {
     f->order = mg_crossing_order(run, length);
     run->pending_crossing = mg_first_crossing(run, length);
     length = smaller(length, run->pending_crossing.at);
-    TRY(with_derivative(run, &run->pending_crossing, length, &run->pending_length));
+    TRY(mg_step_length(run, &run->pending_crossing, length, &run->pending_length));
     TRY(mg_reach(run, run->pending_length, false, &mismatch));
     if (mismatch * run->options.rtol > TOGGLE * TOGGLE && mismatch > JUMPED)
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
@@ -192,7 +140,9 @@ static mg_status take_step(mg_run *run, double to) {
     const mg_frame *f = run->now;
     const double unit = fabs(f->unit), horizon = mg_value(units_to(f, to)),
                  elapsed = fabs(time_of(f) - run->start) / unit;
-    if (horizon <= 0)
+    /* An event within rounding of the end time happens there. */
+    const double blurred = horizon + ROUNDING * (horizon + elapsed);
+    if (horizon <= 0 && x.at > blurred)
         return MG_OK;
     double allowed = smaller(window, smaller(run->reach, run->options.max_step) / unit);
     mg_status status = MG_OK;
@@ -205,12 +155,11 @@ static mg_status take_step(mg_run *run, double to) {
             allowed =
                 smaller(allowed, (run->singular_in - SINGULAR_MARGIN * run->singular_reach) / unit);
         }
-        /* An event within rounding of the end time happens there. */
-        if (x.at > smaller(allowed, horizon + ROUNDING * (horizon + elapsed)))
+        if (x.at > smaller(allowed, blurred))
             x = no_crossing;
         arrives = smaller(allowed, x.at) >= horizon;
-        const double at = smaller(smaller(allowed, x.at), horizon);
-        TRY(with_derivative(run, &x, at, &length));
+        const double at = smaller(smaller(allowed, x.at), larger(horizon, 0));
+        TRY(mg_step_length(run, &x, at, &length));
         status = mg_reach(run, length, x.trigger == NOTHING && !arrives, &mismatch);
         if (run->model->constraints && run->singular_in == 0 &&
             mg_find_singular(run, at, run->next->pivot))
@@ -242,6 +191,8 @@ static mg_status take_step(mg_run *run, double to) {
         x.trigger == NOTHING && run->singular_in > 0 ? run->singular_in - at * unit : 0;
     if (at > f->natural / 2)
         run->last_refusal = MG_OK;
+    if (at > SHORTEST_WINDOW * SHORTEST_WINDOW * elapsed)
+        run->jams = 0;
     return mg_commit(run, length, &x);
 }
 

@@ -40,6 +40,7 @@
     2.0 /* errors: a guard that starts on its bound fires only if it goes this far past            \
          */
 #define GRAZED 16.0   /* errors: a guard that never got this far inside has made no progress */
+#define PARTED 4.0    /* errors: more than a closed contact drifts in a step */
 #define JUMPED 100.0  /* errors: a gap this far below zero did not get there by integration */
 #define AT_EVENT 0.01 /* errors: a sample this close before an event shows the state after it */
 #define SATURATION_STEP                                                                            \
@@ -52,6 +53,8 @@
 #define PATIENCE 12 /* mode changes at one instant, before the engine tries other ways */
 #define PATIENCE_PER_ROW 4
 #define ROUNDS_OF_PATIENCE 60 /* then it gives up */
+#define SHAKE_ODDS 3          /* one in this many changes is followed by a random one */
+#define JAM_PATIENCE 12       /* rounds, after which no mode is taken to exist */
 #define MAX_WIDENING 16.0     /* of errors, while it tries; well below JUMPED */
 #define ZENO_EVENTS 3         /* resets in a row that never leave the guard's error */
 
@@ -83,7 +86,8 @@
     1e-11                   /* makes redundant impulses unique; refinement then removes its bias   \
                              */
 #define IMPULSE_ERROR 1e-12 /* of the largest velocity in an impact */
-#define JAMMING 1e-3 /* of its frictionless value: an effective inverse mass that is vanishing */
-#define AT_REST 10.0 /* tolerances: motion smaller than this has stopped */
+#define JAMMING 1e-3    /* of its frictionless value: an effective inverse mass that is vanishing */
+#define DEGENERATE 1e-6 /* the same, for one that is zero but for the errors of the contacts */
+#define AT_REST 10.0    /* tolerances: motion smaller than this has stopped */
 
 #endif

@@ -1,0 +1,50 @@
+/* In dual numbers a crossing's time has a derivative, and any other step ends at a fixed time.
+ * That alone makes sensitivities exact across impacts, resets and switches. */
+#include "run.h"
+
+mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x) {
+    mg_real c[MG_MAX_ORDER + 1];
+    mg_slopes s = {0, 0, 0};
+    mg_crossing_polynomial(run, x, c);
+    for (int k = run->now->order; k >= 0; k--) {
+        s.half_curvature = s.half_curvature * x->at + s.slope;
+        s.slope = s.slope * x->at + mg_value(s.value);
+        s.value = s.value * x->at + c[k];
+    }
+    return s;
+}
+
+#ifdef MG_DUAL
+static bool is_clean(const mg_slopes *s, double error) {
+    return s->slope != 0 && s->slope * s->slope > 4 * s->half_curvature * error;
+}
+
+/* An event that fires with another crossing sets the time, since it may make the state jump. */
+static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
+    const mg_model *m = run->model;
+    for (int i = 0; i < m->events && !(x->trigger == GUARD && x->index < m->contacts + m->events);
+         i++) {
+        const int g = m->contacts + i, side = -run->event[i].side;
+        const mg_crossing event = {GUARD, g,    side, x->at, mg_value(run->now->error[g]),
+                                   false, false};
+        const mg_slopes s = mg_slopes_at_crossing(run, &event);
+        if (mg_size(s.value) <= event.error && s.slope < 0 && is_clean(&s, event.error))
+            return event;
+    }
+    return *x;
+}
+
+mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
+    const mg_frame *f = run->now;
+    if (x->trigger == NOTHING) {
+        *length = mg_dual(at, -mg_tangent(f->w.time.high + f->w.time.low) / f->unit);
+        return MG_OK;
+    }
+    const mg_crossing timed = leading(run, x);
+    const mg_slopes s = mg_slopes_at_crossing(run, &timed);
+    const bool clean = is_clean(&s, timed.error);
+    *length = mg_dual(at, clean ? -mg_tangent(s.value) / s.slope : 0);
+    const bool strikes = x->trigger == GUARD && x->index < run->model->contacts && !x->grazed;
+    return strikes && !clean ? fail(run, MG_GRAZING, x->index, 0) : MG_OK;
+}
+#endif

@@ -1,0 +1,68 @@
+"""The user's own events, and their resets."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from pytest import approx
+
+import modelgen as mg
+from tests.small_models import kinetic, lagrangian, ode, t, x, y
+
+pytestmark = pytest.mark.sanitize
+
+
+@pytest.fixture(params=["taylor", "DOP853"])
+def how(request):
+    return {"method": request.param}
+
+
+def test_direction_and_when_choose_among_crossings(how):
+    events = [
+        mg.Event(x, name="any"),
+        mg.Event(x, direction=1, name="up"),
+        mg.Event(x, direction=-1, when=t > 4, name="late"),
+    ]
+    run = ode({x: y, y: -x}, initial={y: 1}, events=events).simulate(10, **how)
+    found = {name: list(run.events.t[run.events.name == name] / np.pi) for name in run.events.name}
+    assert found == {"any": approx([1, 2, 3]), "up": approx([2]), "late": approx([3])}
+
+
+def test_a_terminal_event_ends_with_a_sample(how):
+    stop = mg.Event(x - 0.25, terminal=True, name="full")
+    run = ode({x: 1}, events=[stop]).simulate(1, dt=0.1, **how)
+    assert run.t == approx([0, 0.1, 0.2, 0.25])
+    assert (run.stopped_by, run.success) == ("full", True)
+
+
+def test_a_reset_takes_all_values_from_before_and_may_change_a_parameter(how):
+    rate = sp.Symbol("rate")
+    swap = mg.Event(t - 1, reset={x: y, y: x, rate: 2 * rate})
+    run = ode({x: rate, y: 0}, params={rate: 1}, initial={y: 5}, events=[swap]).simulate(2, **how)
+    assert run.y[:, -1] == approx([7, 1])
+
+
+def test_a_jump_across_zero_does_not_fire(how):
+    events = [mg.Event(x - 1, reset={x: -1}, name="wrap"), mg.Event(x + 0.5, name="pass")]
+    events.append(mg.Event(sp.floor(t) - 1.5, name="stair"))
+    run = ode({x: 1}, events=events).simulate(2.5, **how)
+    assert list(run.events.name) == ["wrap", "pass"]
+    assert run.events.t == approx([1, 1.5])
+
+
+def test_a_zeno_sequence_of_resets_is_an_error_with_the_run_so_far():
+    bounce = mg.Event(y, direction=-1, reset={"y_dot": -y.diff(t) / 2}, name="bounce")
+    system = lagrangian(kinetic(y) - 2 * y, [y], initial={y: 1}, events=[bounce])
+    with pytest.raises(mg.SimulationError, match="'bounce'.*Zeno") as caught:
+        system.simulate(4)
+    assert caught.value.result.t[-1] == approx(3, abs=1e-3)
+
+
+def test_an_events_impact_is_plastic(how):
+    latch = mg.Event(y - x, impact=[y - x])
+    system = lagrangian(kinetic(x) + 3 * kinetic(y), [x, y], events=[latch])
+    assert system.simulate(2, initial={y: 1, "x_dot": 1}, **how).y[2:, -1] == approx([0.25, 0.25])
+
+
+def test_every_turn_of_a_fast_wheel_is_found(how):
+    run = ode({x: 1000}, events=[mg.Event(sp.sin(x))]).simulate(1, **how)
+    assert run.events.t == approx(np.pi * np.arange(1, 319) / 1000, abs=1e-10)
