@@ -84,10 +84,11 @@ def growth(quick: bool) -> Iterator[Row]:
         for system, problem in zip(systems, chains, strict=True)
     ]
     laps = race(*jobs, rounds=5)
-    for system, build, lap in zip(systems, builds, laps, strict=True):
+    for links, system, build, lap in zip(sizes, systems, builds, laps, strict=True):
+        hanging = problems.G * links * (links + 1) / 2  # the energy's scale; its value can be 0
         for final in (build.answer, lap.answer.y[:, -1]):
-            drift = system.energy(0, final) / system.energy(0, system.y0)
-            require_close("The chain's energy, relative to its start", drift, 1, GOAL)
+            energies = (system.energy(0, y) / hanging for y in (final, system.y0))
+            require_close(f"The energy of {links} links", *energies, GOAL)
     steps = [lap.seconds / lap.answer.stats["steps"] for lap in laps]
     for what, costs in (("per step", steps), ("cold build and run", [b.cpu for b in builds])):
         for index, problem in enumerate(chains):
