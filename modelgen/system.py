@@ -17,6 +17,7 @@ from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Array, Backend, Request
 from modelgen.runtime.kernels import Kernels
 from modelgen.runtime.progress import time_bar
+from modelgen.toolchain.host import cores
 
 # The studies load SciPy, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -165,7 +166,8 @@ class System:
             times = arguments.sample_times(request.t0, request.t1, dt, t_eval, len(self.states))
             request = replace(request, times=times)
         runs = members(self._names, initial, params)
-        return ensemble(kernels, request, runs, workers, executor, progress)
+        threads = cores() if workers is None else arguments.whole(workers, "workers", least=1)
+        return ensemble(kernels, request, runs, threads, executor, progress)
 
     def linearize(
         self, y: Any = None, p: Any = None, *, t: float = 0, inputs: Any = ()

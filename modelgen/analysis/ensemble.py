@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import os
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -120,11 +119,10 @@ class Ensemble:
 
 
 def ensemble(
-    kernels: Kernels, request: Request, runs: Members, workers: Any, executor: Any, progress: bool
+    kernels: Kernels, request: Request, runs: Members, workers: int, executor: Any, progress: bool
 ) -> Ensemble:
-    threads = _usable_cores() if workers is None else arguments.whole(workers, "workers", least=1)
     job = Job(request)
-    result, done = Ensemble(kernels, job, runs, threads), 0
+    result, done = Ensemble(kernels, job, runs, workers), 0
     with count_bar(runs.count, progress) as report:
 
         def receive(part: slice, chunk: Chunk) -> None:
@@ -136,11 +134,7 @@ def ensemble(
                 report(done)
 
         if executor is None:
-            chunks.on_threads(kernels, job, runs, threads, receive, fine=progress)
+            chunks.on_threads(kernels, job, runs, workers, receive, fine=progress)
         else:
             chunks.on_executor(kernels, job, runs, executor, receive)
     return result
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

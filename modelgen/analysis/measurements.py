@@ -48,6 +48,10 @@ def measurements(data: Any, sigma: Any, quantities: Sequence[str]) -> Measuremen
     values, timed = np.array(list(columns.values())), ~np.isnan(t)
     if np.isinf(values).any() or np.isinf(t).any():
         raise ModelError("The data holds an infinite value. Write NaN where one is missing.")
+    for row in np.flatnonzero(~timed & ~np.isnan(values).all(axis=0)):
+        raise ModelError(
+            f"Row {row + 1} of the data has a value but no time. Fill it, or remove it."
+        )
     errors = np.array([_sigma(sigma, name, list(columns), len(t)) for name in columns])
     return Measurements(t[timed], tuple(columns), values[:, timed], errors[:, timed])
 

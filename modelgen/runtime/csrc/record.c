@@ -60,20 +60,20 @@ mg_status mg_log_step(mg_run *run) {
     return MG_OK;
 }
 
-/* Where the model cannot be solved afresh, as at a singular position, the series still holds. */
+/* Near a singular position the series gives better rates than a fresh solution. The forces may
+ * have a true pole there, so they are solved for. */
 static void read_from_series(mg_run *run, mg_real at) {
     const mg_model *m = run->model;
     const mg_frame *now = run->now;
     mg_frame *f = run->probe;
-    mg_real *rates = f->w.y + MG_PAD(m->states);
-    m->states_at(&now->w, now->order, at, f->w.y, rates);
-    for (int i = 0; i < m->states; i++)
-        rates[i] /= now->unit;
-    CLEAR(f->w.force, m->solved_rows);
-    for (int k = now->order - 1; k >= 0; k--)
-        for (int row = 0; row < m->solved_rows; row++)
-            f->w.force[row] = f->w.force[row] * at + now->w.force[k * MG_PAD(m->solved_rows) + row];
+    m->states_at(&now->w, now->order, at, f->w.y, run->state);
     mg_compute_values(run, f);
+    COPY(f->w.force, now->w.force, m->solved_rows);
+    if (run->active_count && mg_prepare_solve(run, f) == MG_OK)
+        mg_compute_series(run, f, 0, 1);
+    m->states_at(&now->w, now->order, at, f->w.y, run->state);
+    for (int i = 0; i < m->states; i++)
+        f->w.y[MG_PAD(m->states) + i] = run->state[i] / now->unit;
 }
 
 /* Solves for the rates and forces at the probe's state. Returns whether those can be trusted. */
