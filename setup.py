@@ -28,7 +28,7 @@ runtime = Extension(
     depends=sorted(glob(f"{CSRC}/*.h")),
     include_dirs=[CSRC, numpy.get_include()],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    extra_compile_args=["-O2", "-g0", "-fno-math-errno"],
+    extra_compile_args=["-O3", "-g0", "-fno-math-errno", "-fvisibility=hidden"],
     libraries=["m"],
 )
 

@@ -26,6 +26,7 @@ class Context:
         self.constraint_count = sum(row.kind == "constraint" for row in equations.rows)
         self.constants, self.values = Store("c"), Store("v")
         self.in_values: set[int] = set()  # what the `values` kernel computes
+        self.sum_places: dict[int, int] = {}  # in the series kernel being written
         rates = padded(len(equations.states))
         self._inputs: dict[str, Callable[[int], str]] = {
             "time": lambda i: "(w->time.high + w->time.low)",
@@ -35,12 +36,13 @@ class Context:
             "multiplier": lambda i: f"w->force[{i}]",
             "active": lambda i: f"w->active[{i}]",
             "error": lambda i: f"given[{i}]",
+            "time_error": lambda i: "w->accuracy->time_error",
             "k": lambda i: "(double)k",
             "one_over_k": lambda i: "mg_one_over[k]",
             "step": lambda i: "step",
             "time_step": lambda i: "time_step",
             "carry": lambda i: f"carry{i}",
-            "sum": lambda i: f"sum[{i}]",
+            "sum": lambda i: f"sum[{self.sum_places[i]}]",
             "solved": lambda i: f"solved[{i}]",
             "force": lambda i: f"force[{i}]",
             "column": lambda i: f"mg_unit({i}, column)",

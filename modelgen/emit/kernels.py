@@ -64,8 +64,8 @@ def values(context: Context, inverse: Inverse | None) -> str:
 
 def guard_errors(context: Context) -> str:
     g, equations, block = context.graph, context.equations, context.block()
-    inputs = [*equations.states, equations.time]
-    bound = ErrorBound(g, {node: g.input("error", index) for index, node in enumerate(inputs)})
+    seeds = {node: g.input("error", index) for index, node in enumerate(equations.states)}
+    bound = ErrorBound(g, seeds | {equations.time: g.input("time_error")})
     for index, error in enumerate(bound(guard.value for guard in context.free_guards)):
         block.assign(f"errors[{index}]", error)
     return block.function(

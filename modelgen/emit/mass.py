@@ -42,6 +42,9 @@ class Mass:
         self.inverse = None
         if self._entries is not None and not context.constraint_count:
             self.inverse = _eliminate(g, self._entries, len(context.speeds))
+        # For the rates alone, solving once is cheaper than the inverse that a series needs.
+        reusable = self.inverse is not None or self.is_constant or context.constraint_count
+        self.is_solved_afresh = equations.speeds_are_velocities and not reusable
 
     def _explicit_entries(self) -> Entries:
         context = self._context
@@ -72,6 +75,29 @@ class Mass:
                     block.assign(f"MG_AT(out + {i * padded(count)} + column)", row)
             block.line("}")
         return block.function("The mass matrix.", "static void mass(mg_work *w)")
+
+    def rates_kernel(self) -> str:
+        if not self.is_solved_afresh:
+            return ""
+        context = self._context
+        g, equations, block = context.graph, context.equations, context.block()
+        seeds = {equations.states[index]: rate for index, rate in equations.rates.items()}
+        drift = Forward(g, seeds | {equations.time: g.one})(equations.momenta)
+        count = len(drift)
+        block.line(f"mg_real lacking[{count}];")
+        for index, lacking in enumerate(map(g.sub, equations.forces, drift)):
+            block.assign(f"lacking[{index}]", lacking)
+        block.line("mass(w);")
+        limits = f"{VANISHING}, {NEGLIGIBLE}"
+        block.line(f"const int sound = mg_solve(w->mass, {count}, {limits}, w->inverse, lacking);")
+        for index, rate in equations.rates.items():
+            block.assign(f"out[{index}]", rate)
+        for index, state in enumerate(equations.implicit):
+            block.line(f"out[{state}] = lacking[{index}];")
+        block.line("return sound;")
+        return block.function(
+            "The right-hand side.", "static int rates(mg_work *w, mg_real *restrict out)"
+        )
 
 
 def _blocks(entries: Entries, count: int) -> list[list[int]]:

@@ -15,9 +15,10 @@ from modelgen.emit.sources import kernel_headers, template
 from modelgen.graph.core import Level
 from modelgen.toolchain.program import Program, Unit
 
-_ABSENT = SeriesKernel("", 0, 0)
+_BOUNDED = ("const", "input", "add", "sub", "neg", "mul", "sin", "cos")  # in their slopes
+_ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
-_HOT_LEVELS = ((20_000, "-O2"), (60_000, "-O1"))
+_HOT_LEVELS = ((8_000, "-O2 -fno-tree-slp-vectorize"), (60_000, "-O1"))
 _COLD_LEVELS = ((1_500, "-O1"),)
 
 
@@ -37,7 +38,7 @@ def emit(equations: Equations) -> Program:
     for_held = [node for node in context.values.slots if node not in context.in_values]
 
     hot = [free.text, held.text, mass.kernel(), kernels.guard_errors(context)]
-    hot.append(kernels.rows(context, for_held))
+    hot += [kernels.rows(context, for_held), mass.rates_kernel()]
     writers = (
         kernels.start,
         kernels.jacobian,
@@ -81,7 +82,8 @@ def _legend(description: dict[str, Any]) -> str:
 
 
 def _table(context: Context, mass: Mass, free: SeriesKernel, held: SeriesKernel) -> dict[str, Any]:
-    equations = context.equations
+    g, equations = context.graph, context.equations
+    under_guards = g.below(guard.value for guard in context.free_guards)
 
     def listed(items: Iterable[str]) -> str:
         # C has no empty arrays.
@@ -108,7 +110,10 @@ def _table(context: Context, mass: Mass, free: SeriesKernel, held: SeriesKernel)
         "speeds_are_velocities": int(equations.speeds_are_velocities),
         "is_linkage": int(equations.description["kind"] == "Linkage"),
         "series_needs_inverse": int(mass.inverse is None),
-        "operations": free.operations or held.operations,
+        "free_size": f"{free.operations}, {free.full_sums}",
+        "held_size": f"{held.operations}, {held.full_sums}",
+        "rates": "rates" if mass.is_solved_afresh else "0",
+        "has_roots": int(any(g.op[node] not in _BOUNDED for node in under_guards)),
         "free_series": "free_series" if free.text else "0",
         "held_series": "held_series" if held.text else "0",
         "vanishing": VANISHING,

@@ -11,15 +11,19 @@ from dataclasses import dataclass
 
 from modelgen.emit.block import Block
 from modelgen.emit.context import Context, padded
+from modelgen.emit.degrees import HIGHEST, degrees, state_degrees
 from modelgen.emit.mass import Inverse
 from modelgen.graph.core import Level
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
+
+_FEW_SUMS = 32  # with more, the latest order's stores are done before its sums begin
 
 
 @dataclass(frozen=True)
 class SeriesKernel:
     text: str
     sums: int
+    full_sums: int
     operations: int
 
 
@@ -96,7 +100,7 @@ class _Writer:
         guard_values = complete(guard.value for guard in guards)
         complete(self.sources.values())
         lagging = self._lagging([self._inner("force", index) for index in range(len(self.rows))])
-        operands = complete.operands(lagging)
+        operands, full, degree = self._arrange(complete.operands(lagging))
 
         for index, carry in self.carried.items():
             if carry != g.zero:
@@ -105,7 +109,7 @@ class _Writer:
         first = len(block)
         if operands:
             block.line(f"mg_real sum[{padded(len(operands))}] MG_ALIGNED;")
-            block.line(f"mg_convolve(w->history, {len(operands)}, k, sum);")
+            block.line(f"mg_convolve(w->history, {len(operands)}, {full}, {degree}, k, sum);")
             block.line(f"mg_real *restrict history = w->history + k * {2 * padded(len(operands))};")
         if self.inverse is None:
             self._write_solve(residuals)
@@ -116,11 +120,13 @@ class _Writer:
         stores = [(node, f"guard[{index}]") for index, node in enumerate(guard_values)]
         if stores:
             block.line(f"mg_real *restrict guard = w->guard + k * {padded(len(equations.guards))};")
-        for index, (left, right) in enumerate(operands):
-            stores += [
-                (left, f"history[{index}]"),
-                (right, f"history[{padded(len(operands)) + index}]"),
-            ]
+        for side, nodes in enumerate(zip(*operands, strict=True)):
+            place = side * padded(len(nodes))
+            if len(nodes) <= _FEW_SUMS:
+                row = f"(mg_real[{padded(len(nodes))}]){{{', '.join(map(block.value, nodes))}}}"
+                block.line(f"mg_put(history + {place}, {len(nodes)}, {row});")
+            else:
+                stores += [(node, f"history[{place + index}]") for index, node in enumerate(nodes)]
         for node, target in sorted(stores, key=lambda store: store[0]):
             block.assign(target, node)
         block.line("if (k == order) break;")
@@ -135,7 +141,22 @@ class _Writer:
             f"The right-hand side, and the Taylor series of the motion, while {when} active.",
             f"static void {name}_series(mg_work *w, int order, mg_real unit)",
         )
-        return SeriesKernel(text, len(operands), block.operations)
+        return SeriesKernel(text, len(operands), full, block.operations)
+
+    def _arrange(self, operands: list[tuple[int, int]]) -> tuple[list[tuple[int, int]], int, int]:
+        """Puts short sums last. Gives the number of the others, and the short ones' degree."""
+        sides = [(each.left, each.right) for each in self.sums.numbers]
+        known = state_degrees(self.equations, self.inverse)
+        of = degrees(self.graph, [node for pair in sides for node in pair], known)
+        lowest = [min(of[left], of[right]) for left, right in sides]
+        order = sorted(range(len(sides)), key=lambda index: lowest[index] <= HIGHEST)
+        self.context.sum_places = {index: place for place, index in enumerate(order)}
+        turned = [
+            pair[::-1] if of[b] < of[a] else pair
+            for pair, (a, b) in zip(operands, sides, strict=True)
+        ]
+        short = [int(degree) for degree in lowest if degree <= HIGHEST]
+        return [turned[index] for index in order], len(sides) - len(short), max(short, default=0)
 
     def _write_solve(self, residuals: list[int]) -> None:
         block, count, speeds = self.block, len(residuals), len(self.equations.implicit)

@@ -18,5 +18,8 @@ def template(name: str) -> Template:
 def kernel_headers() -> dict[str, str]:
     functions = "\n".join(f"MG_FUNCTION({name}, {f.slope_in_c})" for name, f in FUNCTIONS.items())
     headers = {"kernels.h": template("kernels.h.in").substitute(functions=functions)}
-    headers |= {name: template(name).template for name in ("functions.h", "vectors.h", "sincos.h")}
+    headers |= {
+        name: template(name).template
+        for name in ("functions.h", "vectors.h", "sincos.h", "judging.h")
+    }
     return headers | {name: engine_sources()[name] for name in ("real.h", "model.h")}

@@ -51,7 +51,7 @@ cdef class Library:
         self.dtype = np.dtype(np.float64 if self.width == 1 else np.complex128)
         self.type_number = self.dtype.num
         self.outputs, self.params = self.model.outputs, self.model.params
-        self.operations = self.model.operations
+        self.operations = max(self.model.free_size.operations, self.model.held_size.operations)
         self.rows = [
             (self.model.row[i].kind, self.model.row[i].owner) for i in range(self.model.solved_rows)
         ]

@@ -7,10 +7,6 @@
 /* Below this, whole quarter turns times the first parts of pi / 2 are exact. */
 #define MG_LARGEST_REDUCED_ANGLE 1e6
 
-MG_INLINE mg_simd mg_choose(mg_mask which, mg_simd a, mg_simd b) {
-    return (mg_simd)(((mg_mask)a & which) | ((mg_mask)b & ~which));
-}
-
 MG_INLINE void mg_simd_sincos(mg_simd angle, mg_simd *sine, mg_simd *cosine) {
     /* Adding this rounds to a whole number, which is then the low bits. */
     const double rounder = 0x1.8p52;

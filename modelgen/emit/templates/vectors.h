@@ -16,6 +16,7 @@ typedef mg_simd mg_pack;
 #define MG_AT(pointer) (*(mg_pack *)(pointer))
 #define MG_ALIGNED __attribute__((aligned(64)))
 #define MG_UNROLLED _Pragma("GCC unroll 8")
+#define MG_FULLY_UNROLLED _Pragma("GCC unroll 16")
 #define MG_BLOCK                                                                                   \
     8 /* packs summed at once: enough to hide the latency, few enough for registers                \
        */
@@ -26,10 +27,32 @@ static const double mg_one_over[MG_MAX_ORDER + 1] __attribute__((unused)) = {
     1.0 / 16, 1.0 / 17, 1.0 / 18, 1.0 / 19, 1.0 / 20, 1.0 / 21, 1.0 / 22, 1.0 / 23,
     1.0 / 24, 1.0 / 25, 1.0 / 26, 1.0 / 27, 1.0 / 28, 1.0 / 29, 1.0 / 30};
 
+MG_INLINE mg_simd mg_choose(mg_mask which, mg_simd a, mg_simd b) {
+    return (mg_simd)(((mg_mask)a & which) | ((mg_mask)b & ~which));
+}
+
+/* Stores numbers as whole packs. A pack that was stored in pieces is slow to read back soon. */
+MG_INLINE void mg_put(mg_real *to, int count, const mg_real *x) {
+    MG_FULLY_UNROLLED for (int i = 0; i < count; i += MG_PACK) {
+#if MG_PACK == 8
+        MG_AT(to + i) =
+            (mg_pack){x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5], x[i + 6], x[i + 7]};
+#elif MG_PACK == 4
+        MG_AT(to + i) = (mg_pack){x[i], x[i + 1], x[i + 2], x[i + 3]};
+#elif MG_PACK == 2
+        MG_AT(to + i) = (mg_pack){x[i], x[i + 1]};
+#else
+        to[i] = x[i];
+#endif
+    }
+}
+
 MG_INLINE void mg_convolve_block(const mg_real *left, int width, int packs, int k, mg_real *sum) {
     const mg_real *right = left + width;
+    /* Each sum is a chain of additions. With few packs, two chains for each hide the latency. */
+    const int second = packs <= MG_BLOCK / 2 ? packs : 0;
     mg_pack total[MG_BLOCK];
-    MG_UNROLLED for (int i = 0; i < packs; i++) total[i] = (mg_pack){0};
+    MG_UNROLLED for (int i = 0; i < packs + second; i++) total[i] = (mg_pack){0};
     /* From the middle outwards, so that the order just stored is needed last. */
     int low = k / 2 * 2 * width, high = (k + 1) / 2 * 2 * width;
     if (low == high) {
@@ -40,20 +63,37 @@ MG_INLINE void mg_convolve_block(const mg_real *left, int width, int packs, int 
     for (; low > 0; low -= 2 * width, high += 2 * width) {
         MG_UNROLLED for (int i = 0; i < packs; i++) {
             total[i] += MG_AT(left + low + i * MG_PACK) * MG_AT(right + high + i * MG_PACK);
-            total[i] += MG_AT(left + high + i * MG_PACK) * MG_AT(right + low + i * MG_PACK);
+            total[second + i] +=
+                MG_AT(left + high + i * MG_PACK) * MG_AT(right + low + i * MG_PACK);
         }
     }
-    MG_UNROLLED for (int i = 0; i < packs; i++) MG_AT(sum + i * MG_PACK) = total[i];
+    MG_UNROLLED for (int i = 0; i < packs; i++) {
+        if (second)
+            total[i] += total[second + i];
+        MG_AT(sum + i * MG_PACK) = total[i];
+    }
 }
 
 /* sum[i] = the sum over 0 < j < k of left[j][i] * right[k - j][i]. Each order of `history` holds
- * the padded `count` left operands, then the right ones. */
-MG_INLINE void mg_convolve(const mg_real *history, int count, int k, mg_real *sum) {
-    const int packs = MG_PACKS(count), whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;
+ * the padded `count` left operands, then the right ones. Past the first `full`, the left ones are
+ * polynomials of at most the given degree. */
+MG_INLINE void mg_convolve(const mg_real *history, int count, int full, int degree, int k,
+                           mg_real *sum) {
+    const int width = MG_PAD(count), packs = MG_PACKS(full),
+              whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;
     for (int i = 0; i < whole; i += MG_BLOCK * MG_PACK)
-        mg_convolve_block(history + i, MG_PAD(count), MG_BLOCK, k, sum + i);
+        mg_convolve_block(history + i, width, MG_BLOCK, k, sum + i);
     if (packs % MG_BLOCK)
-        mg_convolve_block(history + whole, MG_PAD(count), packs % MG_BLOCK, k, sum + whole);
+        mg_convolve_block(history + whole, width, packs % MG_BLOCK, k, sum + whole);
+    MG_UNROLLED for (int i = packs * MG_PACK; i < count; i += MG_PACK) {
+        mg_pack total = {0};
+        MG_UNROLLED for (int j = degree; j > 0; j--) {
+            if (j < k)
+                total += MG_AT(history + 2 * j * width + i) *
+                         MG_AT(history + (2 * (k - j) + 1) * width + i);
+        }
+        MG_AT(sum + i) = total;
+    }
 }
 
 /* x = the sum of columns[j] * r[slots[j]], or of columns[j] * r[j] without slots. */
@@ -118,45 +158,72 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, 
     }
 }
 
+/* Solves a symmetric system by elimination on its upper triangle, in `a`. `x` comes in as the
+ * right-hand side. Returns whether the pivots were sound, as mg_invert judges them. */
+MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, double negligible,
+                       mg_real *restrict a, mg_real *restrict x) {
+    const int stride = MG_PAD(n);
+    mg_real reciprocal[n];
+    double trace = 0;
+    int sound = 1;
+    for (int i = 0; i < n; i++)
+        trace += mg_size(mass[i * stride + i]);
+    /* Row by row, in registers. Those of one pack share a loop, whose sizes are then constants. */
+    MG_UNROLLED for (int first = 0; first < MG_PACKS(n); first++) {
+        for (int i = first * MG_PACK; i < n && i < (first + 1) * MG_PACK; i++) {
+            mg_pack row[MG_PACKS(n)];
+            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] =
+                MG_AT(mass + i * stride + j * MG_PACK);
+            mg_real rest = x[i];
+            for (int k = 0; k < i; k++) {
+                const mg_real factor = a[k * stride + i] * reciprocal[k];
+                rest -= factor * x[k];
+                MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] -=
+                    factor * MG_AT(a + k * stride + j * MG_PACK);
+            }
+            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++)
+                MG_AT(a + i * stride + j * MG_PACK) = row[j];
+            x[i] = rest;
+            reciprocal[i] = 1 / a[i * stride + i];
+            sound &= mg_size(a[i * stride + i]) >
+                     vanishing * mg_size(mass[i * stride + i]) + negligible * trace;
+        }
+    }
+    MG_FULLY_UNROLLED for (int i = n - 1; i >= 0; i--) {
+        mg_real rest = x[i];
+        MG_FULLY_UNROLLED for (int j = n - 1; j > i; j--) rest -= a[i * stride + j] * x[j];
+        x[i] = rest * reciprocal[i];
+    }
+    return sound;
+}
+
+MG_INLINE void mg_horner_block(const mg_real *series, int stride, int packs, int order, mg_real at,
+                               mg_real *value, mg_real *slope) {
+    mg_pack sum[MG_BLOCK], derivative[MG_BLOCK];
+    MG_UNROLLED for (int i = 0; i < packs; i++) sum[i] =
+        MG_AT(series + order * stride + i * MG_PACK),
+                                                derivative[i] = (mg_pack){0};
+    for (int k = order - 1; k >= 0; k--) {
+        MG_UNROLLED for (int i = 0; i < packs; i++) {
+            derivative[i] = derivative[i] * at + sum[i];
+            sum[i] = sum[i] * at + MG_AT(series + k * stride + i * MG_PACK);
+        }
+    }
+    MG_UNROLLED for (int i = 0; i < packs; i++) MG_AT(value + i * MG_PACK) = sum[i],
+                                                                  MG_AT(slope + i * MG_PACK) =
+                                                                      derivative[i];
+}
+
 /* The values and derivatives of `count` series at one point. */
 MG_INLINE void mg_horner(const mg_real *series, int count, int order, mg_real at, mg_real *value,
                          mg_real *slope) {
-    for (int i = 0; i < count; i += MG_PACK) {
-        mg_pack sum = MG_AT(series + order * MG_PAD(count) + i), derivative = {0};
-        for (int k = order - 1; k >= 0; k--) {
-            derivative = derivative * at + sum;
-            sum = sum * at + MG_AT(series + k * MG_PAD(count) + i);
-        }
-        MG_AT(value + i) = sum;
-        MG_AT(slope + i) = derivative;
-    }
+    const int block = MG_BLOCK / 2, packs = MG_PACKS(count),
+              whole = packs / block * block * MG_PACK;
+    for (int i = 0; i < whole; i += block * MG_PACK)
+        mg_horner_block(series + i, MG_PAD(count), block, order, at, value + i, slope + i);
+    if (packs % block)
+        mg_horner_block(series + whole, MG_PAD(count), packs % block, order, at, value + whole,
+                        slope + whole);
 }
-
-#ifndef MG_LANES
-MG_INLINE mg_pack mg_negative_part(mg_pack x) {
-#if MG_PACK == 1
-    return mg_value(x) < 0 ? x : 0;
-#else
-    return (mg_pack)((mg_mask)x & (x < 0));
-#endif
-}
-
-/* The values of `count` series at `end`, and bounds on them from 0 to there. */
-MG_INLINE void mg_enclose(const mg_real *series, int count, int order, double end, mg_real *last,
-                          mg_real *lowest, mg_real *highest) {
-    for (int i = 0; i < count; i += MG_PACK) {
-        mg_pack sum = MG_AT(series + order * MG_PAD(count) + i), low = sum, minus_high = -sum;
-        for (int k = order - 1; k >= 0; k--) {
-            const mg_pack coefficient = MG_AT(series + k * MG_PAD(count) + i);
-            sum = sum * end + coefficient;
-            low = mg_negative_part(low) * end + coefficient;
-            minus_high = mg_negative_part(minus_high) * end - coefficient;
-        }
-        MG_AT(last + i) = sum;
-        MG_AT(lowest + i) = low;
-        MG_AT(highest + i) = -minus_high;
-    }
-}
-#endif
 
 #endif

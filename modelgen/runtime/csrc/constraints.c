@@ -220,7 +220,7 @@ static bool has_drifted(mg_run *run, mg_frame *f) {
         const int row = run->active_rows[i];
         const mg_row_info *info = &run->model->row[row];
         if (info->kind == MG_ROW_NORMAL &&
-            fabs(f->w.guard[info->owner]) > DRIFT * f->error[info->owner])
+            fabs(f->w.guard[info->owner]) > DRIFT * f->w.error[info->owner])
             return true;
         if (fabs(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
             return true;

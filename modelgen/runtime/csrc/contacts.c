@@ -19,7 +19,7 @@ mg_status mg_load_friction(mg_run *run) {
 static double gap_of(const mg_run *run, int contact) {
     return mg_value(run->now->w.guard[contact]);
 }
-static double error_of(const mg_run *run, int guard) { return mg_value(run->now->error[guard]); }
+static double error_of(const mg_run *run, int guard) { return mg_value(run->now->w.error[guard]); }
 
 /* Follows each contact's `when`. Returns whether a state changed. */
 bool mg_arm_contacts(mg_run *run) {
@@ -44,6 +44,7 @@ mg_status mg_start_contacts(mg_run *run) {
     mg_refresh_switches(run, run->now);
     mg_compute_rows(run, run->now);
     mg_arm_contacts(run);
+    run->any_logged = true;
     for (int i = 0; i < m->contacts; i++) {
         mg_contact *c = &run->contact[i];
         const double e = mg_value(run->now->w.restitution[i]);
@@ -209,19 +210,27 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
 }
 
 static bool stays_within(const mg_run *run, int guard, bool either_side) {
-    const double limit = 2 * DEEP * error_of(run, guard);
-    return mg_value(run->guard_highest[guard]) <= limit &&
-           (!either_side || mg_value(run->guard_lowest[guard]) >= -limit);
+    const double limit = FLAT * error_of(run, guard), start = run->hull.control[guard],
+                 end = hull_ends(run, &run->hull)[guard];
+    return end <= limit && larger(start, run->hull.high[guard]) <= limit &&
+           (!either_side || smaller(smaller(start, end), run->hull.low[guard]) >= -limit);
 }
 
 /* Logs how the step about to be taken differs from the last. The guards' enclosures are current. */
 mg_status mg_log_contact_changes(mg_run *run) {
+    const bool all_free = !run->closed_count && !run->any_logged;
+    if (all_free && !run->any_near)
+        return MG_OK;
+    run->any_logged = false;
     for (int i = 0; i < run->model->contacts; i++) {
+        if (all_free && run->hull.room[i] > 0)
+            continue;
         mg_contact *c = &run->contact[i];
         const bool closed =
             c->state == CLOSED || (c->state == OPEN && stays_within(run, i, !c->logged_closed));
         const bool was_closed = c->logged_closed, silent = c->as_started;
         c->logged_closed = closed;
+        run->any_logged |= closed;
         c->as_started = false;
         if (!closed && !was_closed)
             continue;

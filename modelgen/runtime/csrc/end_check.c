@@ -2,51 +2,50 @@
  * chosen from the last terms alone is wrong wherever those happen to vanish. */
 #include "run.h"
 
-/* The largest mismatch between the guards' polynomials and their fresh values, in tolerances. */
 static double guard_mismatch(mg_run *run, double length) {
     const mg_model *m = run->model;
-    const mg_frame *now = run->now, *next = run->next;
     if (!m->guards)
         return 0;
-    if (length != run->enclosed_to)
-        m->guards_over(&now->w, now->order, run->enclosed_to = length, run->guard_end,
-                       run->guard_lowest, run->guard_highest);
-    double worst = 0;
-    for (int g = 0; g < m->free_guards; g++) {
-        const double allowed = now->guard_tolerance[g] + mg_value(next->error[g]) +
-                               ROUNDING * mg_size(run->guard_end[g]);
-        const double miss = mg_size(run->guard_end[g] - next->w.guard[g]);
-        if (miss > worst * allowed && miss < INFINITY)
-            worst = miss / allowed;
+    mg_hull *hull = length == run->hull.end ? &run->hull : &run->step_hull;
+    if (length != hull->end) {
+        hull->end = length;
+        m->enclose(&run->now->w, run->now->order, m->free_guards, hull);
     }
-    return worst;
+    return m->guard_mismatch(&run->now->w, &run->next->w, hull_ends(run, hull));
+}
+
+/* Takes out of the slope's miss what an ill-conditioned mass matrix makes of rounding. No shorter
+ * step would remove that. */
+static void forgive_rounding(mg_run *run, double ratio) {
+    const mg_model *m = run->model;
+    const mg_work *w = &run->next->w;
+    const int n = m->speeds, stride = MG_PAD(n);
+    const mg_real *rates = w->y + MG_PAD(m->states);
+    double *force = run->column_scale;
+    for (int i = 0; i < n; i++) {
+        force[i] = 0;
+        for (int j = 0; j < n; j++)
+            force[i] += mg_size(w->mass[i * stride + j] * rates[m->speed_state[j]]);
+    }
+    for (int i = 0; i < n; i++) {
+        double noise = 0;
+        for (int j = 0; j < n; j++)
+            noise += mg_size(w->inverse[j * stride + i]) * force[j];
+        const int state = m->speed_state[i];
+        const double miss = mg_value(run->slope[state] - rates[state] * ratio),
+                     forgiven = ROUNDING * noise * ratio;
+        run->slope[state] -= larger(smaller(miss, forgiven), -forgiven);
+    }
 }
 
 static double rate_mismatch(mg_run *run, double length) {
     const mg_frame *now = run->now, *next = run->next;
-    const int n = run->model->states;
-    const double ratio = now->unit / next->unit;
-    double worst = 0;
-    for (int i = 0; i < n; i++) {
-        const mg_real fresh = next->w.y[MG_PAD(n) + i] * ratio, difference = run->slope[i] - fresh;
-        const double allowed =
-            larger(now->tolerance[i], next->tolerance[i]) + ROUNDING * mg_size(fresh) * length;
-        double miss = mg_size(difference) * length;
-#ifdef MG_DUAL
-        const double size = fabs(mg_tangent(now->w.y[i])) + fabs(mg_tangent(fresh)) * length;
-        miss = larger(fabs(mg_tangent(difference)) * length /
-                          (MG_DUAL_SCALE + (run->options.rtol + ROUNDING) * size / allowed) /
-                          END_CHECK,
-                      miss);
-#endif
-        if (!(miss <= worst * allowed)) {
-            worst = miss / allowed;
-            run->report.culprit = i;
-            if (isnan(worst))
-                break;
-        }
-    }
-    return worst;
+    const double ratio = now->unit / next->unit,
+                 mismatch = run->model->rate_mismatch(&now->w, &next->w, run->slope, length, ratio);
+    if (!(mismatch > END_CHECK) || !next->has_inverse)
+        return mismatch;
+    forgive_rounding(run, ratio);
+    return run->model->rate_mismatch(&now->w, &next->w, run->slope, length, ratio);
 }
 
 static double force_mismatch(mg_run *run, double length) {
@@ -90,8 +89,10 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
         mg_compute_series(run, next, 0, now->unit);
     }
     const double rates = rate_mismatch(run, real_length) / END_CHECK;
-    if (!(rates < INFINITY))
-        return MG_NOT_FINITE;
+    if (!(rates < INFINITY)) {
+        TRY(mg_check_rates(run, next));
+        return fail(run, MG_NOT_FINITE, 0, 0);
+    }
     *mismatch = larger(*mismatch, rates);
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever. */
     if (run->active_count > m->constraints && next->rank == now->rank &&
@@ -111,7 +112,8 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     int wildest = 0;
     const mg_real *rates = f->w.y + MG_PAD(m->states);
     for (int i = 1; i < m->states; i++) {
-        if (mg_size(rates[i]) / f->tolerance[i] > mg_size(rates[wildest]) / f->tolerance[wildest])
+        if (mg_size(rates[i]) / f->w.tolerance[i] >
+            mg_size(rates[wildest]) / f->w.tolerance[wildest])
             wildest = i;
     }
     return fail(run, MG_STEP_TOO_SMALL, wildest, mg_value(f->w.y[wildest]));

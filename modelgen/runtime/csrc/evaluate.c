@@ -15,6 +15,13 @@ static mg_frame *move_probe(mg_run *run, double t, const mg_real *y, const mg_re
     return f;
 }
 
+static bool all_finite(const mg_real *values, int count) {
+    bool finite = true;
+    for (int i = 0; i < count; i++)
+        finite &= mg_size(values[i]) < INFINITY;
+    return finite;
+}
+
 static mg_status solve_rates(mg_run *run, mg_frame *f) {
     TRY(mg_prepare_solve(run, f));
     mg_compute_series(run, f, 0, 1);
@@ -66,6 +73,8 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
     mg_compute_values(run, f);
     switch (quantity) {
     case MG_RATES:
+        if (m->rates && !run->active_count && m->rates(&f->w, out) && all_finite(out, m->states))
+            return MG_OK;
         TRY(solve_rates(run, f));
         for (int i = 0; i < m->states; i++)
             out[i] = f->w.y[MG_PAD(m->states) + i];

@@ -9,7 +9,7 @@ void mg_decide_events(mg_run *run, double window) {
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->event[i];
         const int g = m->contacts + i;
-        if (e->side * mg_value(w->guard[g]) < -DEEP * mg_value(run->now->error[g]))
+        if (e->side * mg_value(w->guard[g]) < -DEEP * mg_value(run->now->w.error[g]))
             e->side = 0;
         if (e->side == 0) {
             e->side = mg_leading_sign(run, g, window);
@@ -27,7 +27,7 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_frame *there
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->event[i];
         const int g = m->contacts + i;
-        const double error = mg_value(there->error[g]);
+        const double error = mg_value(there->w.error[g]);
         e->due = x->trigger == GUARD && x->index == g;
         if (!e->due && e->side && e->side * mg_value(there->w.guard[g]) <= error) {
             double c[MG_MAX_ORDER + 1], slope;

@@ -72,7 +72,7 @@ static mg_status fit_part(mg_run *run, const step *s, double from, double to, bo
     mg_set_tolerances(run, now);
     *accurate = true;
     for (int g = 0; g < m->guards; g++)
-        *accurate &= !(run->tails[g] > now->guard_tolerance[g]);
+        *accurate &= !(run->tails[g] > now->w.guard_tolerance[g]);
     for (int a = m->constraints; a < run->active_count; a++)
         *accurate &= !(run->tails[guards + run->active_rows[a]] >
                        END_CHECK * now->force_error[run->active_rows[a]]);
@@ -106,7 +106,7 @@ static mg_status take_part(mg_run *run, double end_time, bool *drifted) {
     mg_compute_errors(run, next);
     TRY(mg_project(run, next, now->rank));
     for (int i = 0; i < m->states; i++)
-        *drifted |= mg_size(next->w.y[i] - run->before[i]) > DRIFT * next->tolerance[i];
+        *drifted |= mg_size(next->w.y[i] - run->before[i]) > DRIFT * next->w.tolerance[i];
     TRY(mg_commit(run, length, &x));
     return x.trigger == NOTHING ? MG_OK : MG_RESTART;
 }

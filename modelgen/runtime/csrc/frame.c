@@ -23,26 +23,6 @@ void mg_compute_values(mg_run *run, mg_frame *f) {
         f->has_mass = f->has_inverse = false;
 }
 
-void mg_compute_errors(mg_run *run, mg_frame *f) {
-    const mg_model *m = run->model;
-    /* Another integrator's interpolant is no better than its whole tolerance. */
-    const double relative = run->options.follows ? ROUNDING + run->options.rtol : ROUNDING;
-    for (int i = 0; i < m->states; i++) {
-        const double size = mg_size(f->w.y[i]);
-        f->tolerance[i] = run->atol[i] + run->options.rtol * size;
-        f->state_error[i] = run->atol[i] + relative * size;
-    }
-    if (!m->guards)
-        return;
-    f->state_error[m->states] = run->time_error;
-    m->guard_errors(&f->w, f->state_error, f->error);
-    for (int g = 0; g < m->free_guards; g++) {
-        /* Where a root's slope is infinite, first-order bounds say nothing. */
-        const double error = mg_value(f->error[g]);
-        f->error[g] = error < INFINITY ? error : run->time_error;
-    }
-}
-
 void mg_compute_rows(mg_run *run, mg_frame *f) {
     if (f->has_rows)
         return;
@@ -76,7 +56,7 @@ double mg_velocity_error(const mg_run *run, const mg_frame *f, int row) {
     const mg_real *G = f->w.gradient + row * MG_PAD(m->speeds);
     double error = ROUNDING * mg_size(f->w.velocity[row]);
     for (int j = 0; j < m->speeds; j++)
-        error += mg_size(G[j]) * mg_value(f->state_error[m->speed_state[j]]);
+        error += mg_size(G[j]) * mg_value(f->w.state_error[m->speed_state[j]]);
     return 2 * error;
 }
 

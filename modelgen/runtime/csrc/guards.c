@@ -67,7 +67,7 @@ int mg_leading_sign(const mg_run *run, int guard, double window) {
     double power = 1;
     for (int k = 0; k <= f->order; k++, power *= window) {
         const double c = mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);
-        if (fabs(c) * power > (k ? 1 : DEEP) * mg_value(f->error[guard]))
+        if (fabs(c) * power > (k ? 1 : DEEP) * mg_value(f->w.error[guard]))
             return c > 0 ? 1 : -1;
     }
     return 0;
@@ -78,6 +78,17 @@ typedef struct {
     double window, end, widening;
     int impatience, at_once;
 } race;
+
+static void plain_polynomial(const mg_run *run, const mg_crossing *x, double *c) {
+#ifdef MG_DUAL
+    mg_real series[MG_MAX_ORDER + 1];
+    mg_crossing_polynomial(run, x, series);
+    for (int k = 0; k <= run->now->order; k++)
+        c[k] = mg_value(series[k]);
+#else
+    mg_crossing_polynomial(run, x, c);
+#endif
+}
 
 static bool stays_above(const double *c, int order, double end, double level) {
     double lowest = c[order];
@@ -92,11 +103,8 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
         return;
     mg_crossing x = {trigger, index, side, 0, error * r->widening, false, false};
     const int order = run->now->order;
-    mg_real series[MG_MAX_ORDER + 1];
     double c[MG_MAX_ORDER + 1], slope;
-    mg_crossing_polynomial(run, &x, series);
-    for (int k = 0; k <= order; k++)
-        c[k] = mg_value(series[k]);
+    plain_polynomial(run, &x, c);
     /* One that starts on its bound may take the whole window to show which way it goes. */
     const double end = c[0] > x.error ? r->end : r->window;
     if (stays_above(c, order, end, c[0] > x.error ? DBL_MIN : -DEEP * x.error))
@@ -125,7 +133,7 @@ static void limit_saturation(mg_run *run, int guard) {
     const double limit =
         larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
     const bool flat = fabs(u) > level / 2 && isfinite(u) &&
-                      fabs(u) - limit > GRAZED * mg_value(run->now->error[guard]);
+                      fabs(u) - limit > GRAZED * mg_value(run->now->w.error[guard]);
     w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
     w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
 }
@@ -153,18 +161,79 @@ static void enter_forces(mg_run *run, race *r) {
     }
 }
 
+/* The crossing that the control points put first, among guards that get well clear before it. */
+static mg_crossing likely_crossing(const mg_run *run) {
+    const mg_work *w = &run->now->w;
+    const int stride = MG_PAD(run->model->guards), count = watched_guards(run);
+    mg_crossing first = {NOTHING, 0, 0, MG_HULL_DEGREE + 1, 0, false, false};
+    for (int g = 0; g < count; g++) {
+        if (run->hull.room[g] > 0)
+            continue;
+        const double *b = run->hull.control + g, error = mg_value(w->error[g]);
+        for (int k = 1; k < first.at + 1 && k <= MG_HULL_DEGREE; k++) {
+            const double before = b[(k - 1) * stride], after = b[k * stride];
+            const int side = (after >= w->upper[g]) - (after <= w->lower[g]);
+            if (!side)
+                continue;
+            const double inside = side * ((side < 0 ? w->lower[g] : w->upper[g]) - before),
+                         at = k - 1 + inside / fabs(after - before);
+            if (inside > GRAZED * error && at < first.at)
+                first = (mg_crossing){GUARD, g, side, at, error, false, false};
+            break;
+        }
+    }
+    first.at *= run->hull.end / MG_HULL_DEGREE;
+    return first;
+}
+
+/* Most crossings need no search: Newton's method finds one, and the hull up to there shows that
+ * nothing comes before it. Returns whether that held for the guard itself. */
+static bool enter_likely(mg_run *run, race *r) {
+    const mg_frame *f = run->now;
+    mg_hull *hull = &run->step_hull;
+    mg_crossing x = likely_crossing(run);
+    if (x.trigger == NOTHING)
+        return false;
+    double c[MG_MAX_ORDER + 1];
+    plain_polynomial(run, &x, c);
+    x.at = mg_root_near(c, f->order, x.at, r->end);
+    if (x.at < 0 || c[0] < -x.error)
+        return false;
+    hull->end = x.at;
+    run->model->enclose(&f->w, f->order, watched_guards(run), hull);
+    const int g = x.index;
+    const double clear = GRAZED * x.error;
+    if (!(hull->low[g] > f->w.lower[g] + clear && hull->high[g] < f->w.upper[g] - clear))
+        return false;
+    r->first = x, r->end = x.at;
+    return true;
+}
+
+static void enter_guards(mg_run *run, race *r) {
+    const mg_work *w = &run->now->w;
+    const int found = !r->impatience && enter_likely(run, r) ? r->first.index : -1;
+    for (int g = 0, count = watched_guards(run); g < count; g++) {
+        if (run->hull.room[g] > 0 || g == found || (found >= 0 && run->step_hull.room[g] > 0))
+            continue;
+        if (w->lower[g] > -INFINITY)
+            enter(run, r, GUARD, g, -1, mg_value(w->error[g]));
+        if (w->upper[g] < INFINITY)
+            enter(run, r, GUARD, g, 1, mg_value(w->error[g]));
+    }
+}
+
 /* Rows that are redundant at this instant alone cannot all hold after it. */
 static void enter_redundant(mg_run *run, race *r) {
-    const mg_real *error = run->now->error;
+    const mg_real *error = run->now->w.error;
     for (int i = 0; i < run->model->contacts; i++) {
         if (run->contact[i].state == CLOSED)
-            enter(run, r, GUARD, i, 1, PARTED * mg_value(error[i]));
+            enter(run, r, GUARD, i, 1, FLAT * mg_value(error[i]));
     }
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = &run->contact[i];
         for (int side = -1; c->state == CLOSED && c->has_friction && !c->slip && side <= 1;
              side += 2)
-            enter(run, r, GUARD, c->slip_guard, side, PARTED * mg_value(error[c->slip_guard]));
+            enter(run, r, GUARD, c->slip_guard, side, FLAT * mg_value(error[c->slip_guard]));
     }
 }
 
@@ -180,15 +249,10 @@ mg_crossing mg_first_crossing(mg_run *run, double window) {
         if (m->guard[g].kind == MG_GUARD_SATURATION)
             limit_saturation(run, g);
     }
-    m->guards_over(&f->w, f->order, run->enclosed_to = window, run->guard_end, run->guard_lowest,
-                   run->guard_highest);
-    const int count = run->active_count ? m->guards : m->free_guards;
-    for (int g = 0; g < count; g++) {
-        if (mg_value(run->guard_lowest[g]) <= f->w.lower[g] && f->w.lower[g] > -INFINITY)
-            enter(run, &r, GUARD, g, -1, mg_value(f->error[g]));
-        if (mg_value(run->guard_highest[g]) >= f->w.upper[g] && f->w.upper[g] < INFINITY)
-            enter(run, &r, GUARD, g, 1, mg_value(f->error[g]));
-    }
+    run->hull.end = window, run->step_hull.end = -1;
+    run->any_near = m->enclose(&f->w, f->order, watched_guards(run), &run->hull);
+    if (run->any_near)
+        enter_guards(run, &r);
     if (run->closed_count && f->rank < run->active_count)
         enter_redundant(run, &r);
     enter_forces(run, &r);

@@ -9,6 +9,35 @@
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
 #define MG_PAD(count) (((count) + 7) & ~7)
 
+#define MG_HULL_DEGREE 10
+
+/* What a run's tolerances are made of. */
+typedef struct {
+    const double *atol; /* for each state, padded */
+    double rtol, time_error;
+    double state_noise;    /* the relative part of a state's error */
+    double guard_relative; /* the relative part of a guard's tolerance */
+    double least, rounding;
+    double near; /* in errors: a guard that comes this close to a bound needs a closer look */
+} mg_accuracy;
+
+/* The largest last and second-last terms, in tolerances. `last` is NaN if any is not finite. */
+typedef struct {
+    double last, before_last;
+} mg_tail;
+
+/* Bounds on the guards over part of a step. Each array has an entry for each guard. */
+typedef struct {
+    double end;
+    double *control;    /* [MG_HULL_DEGREE + 1][padded guards]; the first and last are values */
+    double *low, *high; /* of the control points in between */
+    double *room;       /* above zero if the guard is clear of its bounds */
+} mg_hull;
+
+typedef struct {
+    int operations, sums; /* in one order */
+} mg_series_size;
+
 /* The kernels' arguments and results at one instant. A "speed" is a state that is solved for with
  * the mass matrix. A series is [order][padded count], in powers of (t - time) / unit. */
 typedef struct {
@@ -24,12 +53,16 @@ typedef struct {
     mg_real *restitution, *armed;                 /* for each contact */
     mg_real *solver; /* a column of [speeds, multipliers] for each of `slots` */
     int *slots, slot_count;
+    mg_real *state_error,
+        *error; /* what atol and rounding allow: in each state, and so each guard */
+    double *tolerance, *guard_tolerance; /* of a step's error in each state and guard */
     /* The rest is shared by all instants of a run. */
     mg_real *p, *constants, *history;
     double *mode;          /* for each switch; NaN asks the kernel to set it */
     double *active;        /* for each row, 1 or 0 */
     double *lower, *upper; /* for each guard: the range in which nothing happens */
     const double *tables;
+    const mg_accuracy *accuracy;
 } mg_work;
 
 typedef enum {
@@ -80,8 +113,8 @@ typedef struct {
     int constant_count, value_count, history_width;
     int mass_is_constant, speeds_are_velocities, is_linkage;
     int series_needs_inverse; /* otherwise `values` has eliminated the mass matrix itself */
-    int operations;           /* in one order of the free series */
-    const int *speed_state;   /* the state that each speed is */
+    mg_series_size free_size, held_size;
+    const int *speed_state; /* the state that each speed is */
     const mg_row_info *row;
     const mg_guard_info *guard;
     const mg_event_info *event;
@@ -90,13 +123,15 @@ typedef struct {
     void (*constants)(mg_work *);
     void (*start)(mg_work *, mg_real *initial, mg_real *guess, mg_real *friction);
     void (*values)(mg_work *);
-    void (*guard_errors)(mg_work *, const mg_real *state_and_time_errors, mg_real *errors);
+    void (*errors)(mg_work *); /* and the states' tolerances */
     void (*mass)(mg_work *);
     void (*invert)(mg_work *);
     void (*evaluate_rows)(mg_work *);
     /* With no row active, and with some. Order 0 gives the rates and the multipliers alone. */
     void (*free_series)(mg_work *, int order, mg_real unit);
     void (*held_series)(mg_work *, int order, mg_real unit);
+    /* The rates alone, with no row active and no inverse. Null, or returns 0, if it cannot. */
+    int (*rates)(mg_work *, mg_real *rates);
     /* These take the rates from order 1 of `y`, in a unit of 1. */
     void (*jacobian)(mg_work *, mg_real *columns);
     void (*evaluate_outputs)(mg_work *, mg_real *outputs);
@@ -105,8 +140,14 @@ typedef struct {
 
     /* Sums over whole series, compiled with the model for its sizes and its CPU. */
     void (*states_at)(const mg_work *, int order, mg_real at, mg_real *y, mg_real *slope);
-    void (*guards_over)(const mg_work *, int order, double end, mg_real *last, mg_real *lowest,
-                        mg_real *highest);
+    /* These cover the first `count` guards. */
+    void (*guard_tolerances)(mg_work *, int count);
+    mg_tail (*tail)(const mg_work *, int order, int count);
+    int (*enclose)(const mg_work *, int order, int count, const mg_hull *); /* if any has no room */
+    /* How far the fresh values at a step's end are from the series', in tolerances. */
+    double (*guard_mismatch)(const mg_work *now, const mg_work *next, const double *expected);
+    double (*rate_mismatch)(const mg_work *now, const mg_work *next, const mg_real *slope,
+                            double length, double unit_ratio);
 } mg_model;
 
 #endif

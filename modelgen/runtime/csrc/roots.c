@@ -5,6 +5,7 @@
 #define NONE (-1.0)
 #define MAX_DEPTH 100
 #define MAX_NEWTON 100
+#define QUICK_NEWTON 10
 #define TERMS (MG_MAX_ORDER + 1)
 
 double mg_polynomial_at(const double *c, int order, double x, double *slope) {
@@ -48,6 +49,20 @@ static double newton(const double *c, int order, double low, double high, double
         }
     }
     return x;
+}
+
+/* Newton's method with no bracket: a falling root in (0, end] if it finds one quickly, or NONE. */
+double mg_root_near(const double *c, int order, double guess, double end) {
+    double x = guess, slope;
+    for (int iteration = 0; iteration < QUICK_NEWTON; iteration++) {
+        const double change = mg_polynomial_at(c, order, x, &slope) / slope;
+        x -= change;
+        if (!(slope < 0 && x > 0 && x <= end))
+            break;
+        if (fabs(change) <= 1e-10 * x)
+            return x;
+    }
+    return NONE;
 }
 
 static void to_bernstein(const double *c, int order, double end, double *b) {

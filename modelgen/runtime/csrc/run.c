@@ -28,10 +28,10 @@ static void lay_out_frame(mg_frame *f, const mg_model *m, arena *a) {
     TAKE(w->values, m->value_count);
     TAKE(w->margin, speeds);
     TAKE(w->armed, m->contacts);
-    TAKE(f->tolerance, MG_PAD(m->states));
-    TAKE(f->state_error, m->states + 1);
-    TAKE(f->error, MG_PAD(m->guards));
-    TAKE(f->guard_tolerance, MG_PAD(m->guards));
+    TAKE(f->w.tolerance, MG_PAD(m->states));
+    TAKE(f->w.state_error, MG_PAD(m->states));
+    TAKE(f->w.error, MG_PAD(m->guards));
+    TAKE(f->w.guard_tolerance, MG_PAD(m->guards));
     TAKE(w->mass, speeds * MG_PAD(speeds));
     TAKE(w->inverse, speeds * MG_PAD(speeds));
     TAKE(w->force, ORDERS * MG_PAD(m->solved_rows));
@@ -48,12 +48,19 @@ static void lay_out_frame(mg_frame *f, const mg_model *m, arena *a) {
     TAKE(f->scale, speeds);
 }
 
+static void lay_out_hull(mg_hull *hull, size_t guards, arena *a) {
+    TAKE(hull->control, (MG_HULL_DEGREE + 1) * guards);
+    TAKE(hull->low, guards);
+    TAKE(hull->high, guards);
+    TAKE(hull->room, guards);
+}
+
 static void lay_out(mg_run *run, arena *a) {
     const mg_model *m = run->model;
     const size_t n = MG_PAD(m->states), guards = MG_PAD(m->guards);
     /* The longest side of any matrix of constraints or impulses. */
     const size_t side = m->rows ? m->speeds + m->rows + m->contacts : 0;
-    mg_work shared = {.tables = run->frames[0].w.tables};
+    mg_work shared = {.tables = run->frames[0].w.tables, .accuracy = &run->accuracy};
     TAKE(shared.p, m->params);
     TAKE(shared.constants, m->constant_count);
     TAKE(shared.history, ORDERS * (size_t)m->history_width);
@@ -76,9 +83,8 @@ static void lay_out(mg_run *run, arena *a) {
     TAKE(run->before, n);
     TAKE(run->held, n);
     TAKE(run->column_scale, n);
-    TAKE(run->guard_end, guards);
-    TAKE(run->guard_lowest, guards);
-    TAKE(run->guard_highest, guards);
+    lay_out_hull(&run->hull, guards, a);
+    lay_out_hull(&run->step_hull, guards, a);
     TAKE(run->outputs, m->outputs);
     TAKE(run->new_parameters, m->params);
     TAKE(run->friction, m->contacts);
@@ -143,8 +149,11 @@ mg_run *mg_create(const mg_model *model, const double *tables) {
     run->report.p = run->now->w.p;
     run->report.event_log.width = MG_LOG_STATES + 2 * model->states;
     run->options.direction = 1;
-    for (int i = 0; i < model->states; i++)
+    for (int i = 0; i < MG_PAD(model->states); i++)
         run->atol[i] = SMALLEST_ATOL;
+    for (int g = 0; g < MG_PAD(model->guards); g++)
+        run->now->w.lower[g] = -INFINITY, run->now->w.upper[g] = INFINITY;
+    run->accuracy.atol = run->atol;
     index_rows(run);
     mg_update_rows(run);
     return run;
@@ -164,16 +173,28 @@ mg_report *mg_report_of(mg_run *run) { return &run->report; }
 static void take_options(mg_run *run, const mg_options *options) {
     const mg_model *m = run->model;
     run->options = *options;
-    run->time_error = INFINITY;
+    double time_error = INFINITY;
     for (int i = 0; i < m->states; i++) {
         run->atol[i] = larger(options->atol[i], SMALLEST_ATOL);
-        run->time_error = smaller(run->time_error, run->atol[i]);
+        time_error = smaller(time_error, run->atol[i]);
     }
     run->options.atol = run->atol;
-    run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
-    run->report.order = mg_choose_order(m, options->rtol > 0 ? run->options.rtol : run->time_error);
+    const double rtol = run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
+    run->accuracy = (mg_accuracy){
+        .atol = run->atol,
+        .rtol = rtol,
+        .time_error = time_error,
+        /* Another integrator's interpolant is no better than its whole tolerance. */
+        .state_noise = options->follows ? ROUNDING + rtol : ROUNDING,
+        /* The error alone is zero for a guard such as x^2 at x = 0. */
+        .guard_relative = larger(smaller(rtol, time_error), ROUNDING),
+        .least = SMALLEST_ATOL,
+        .rounding = ROUNDING,
+        .near = FLAT,
+    };
+    mg_choose_order(run, options->rtol > 0 ? rtol : time_error);
     const int kept =
-        options->follows && run->report.order < MG_FIT_ORDER ? MG_FIT_ORDER : run->report.order;
+        options->follows ? (int)larger(run->report.order, MG_FIT_ORDER) : run->highest_order;
     run->report.step_log.width = 2 + (kept + 1) * m->states;
 }
 

@@ -26,11 +26,7 @@ typedef struct {
     mg_work w;
     double unit; /* negative in a run backwards */
     int order;
-    double natural;       /* the step that the series' last terms allow */
-    double *tolerance;    /* of each state's local error */
-    mg_real *state_error; /* atol and rounding, for each state and for time */
-    mg_real *error;       /* for each guard */
-    double *guard_tolerance;
+    double natural;                   /* the step that the series' last terms allow */
     double *force_error, *row_length; /* for each row */
     double *scale;                    /* for each speed: 1 / sqrt(mass) */
     bool has_rows, has_mass, has_inverse;
@@ -102,7 +98,8 @@ struct mg_run {
     mg_report report;
     mg_frame frames[3], *now, *next, *probe;
     bool has_constants;
-    double *atol, time_error;
+    double *atol;
+    mg_accuracy accuracy;
     mg_real *friction;
 
     mg_contact *contact;
@@ -110,6 +107,7 @@ struct mg_run {
     mg_event *event;
     int *active_rows, active_count; /* constraints first */
     int closed_count;
+    bool any_logged; /* whether a contact is logged as closed, or has yet to be logged */
 
     double start, span;     /* span: the length of the run, as far as it is known */
     double reach;           /* the longest step that recent ones justify, in time */
@@ -121,7 +119,10 @@ struct mg_run {
     long long instant;      /* counts the steps that made progress */
     int stalls;             /* crossings since the last of those */
     unsigned random;
-    int jams; /* since the last step of ordinary length */
+    int lowest_order, highest_order;
+    double step_use;   /* the sum of recent steps, each over the length that its series allowed */
+    double order_gain; /* by how much the present order beats the one below */
+    int jams;          /* since the last step of ordinary length */
     int tiny_steps, stiff_reviews, stops_seen;
     long long reviewed_events;
     double reviewed_at, largest_pivot, *fastest;
@@ -136,10 +137,11 @@ struct mg_run {
     mg_crossing pending_crossing;
 
     /* Scratch space. */
-    mg_real *slope, *state, *before, *guard_end, *guard_lowest, *guard_highest, *outputs,
-        *new_parameters;
+    mg_real *slope, *state, *before, *outputs, *new_parameters;
     mg_real *vector[4], *matrix[4], *kkt, *fit, *jacobian;
-    double enclosed_to; /* the step for which the guard_ arrays hold */
+    mg_hull hull,
+        step_hull; /* over the window in which modes are judged, and over a shorter step */
+    bool any_near; /* whether a guard has no room in `hull` */
     double *column_scale, *row_scale, *tails;
     int *rows, *touching, *pivots, *modes;
     bool *held;
@@ -162,6 +164,15 @@ MG_INLINE mg_real units_to(const mg_frame *f, double t) {
 
 MG_INLINE int switch_guard(const mg_model *m, int index) { return m->contacts + m->events + index; }
 
+/* Slips matter only while rows are active. */
+MG_INLINE int watched_guards(const mg_run *run) {
+    return run->active_count ? run->model->guards : run->model->free_guards;
+}
+
+MG_INLINE const double *hull_ends(const mg_run *run, const mg_hull *hull) {
+    return hull->control + MG_HULL_DEGREE * MG_PAD(run->model->guards);
+}
+
 MG_INLINE int random_below(mg_run *run, int count) {
     run->random = run->random * 1664525u + 1013904223u;
     return (int)((run->random >> 16) % (unsigned)count);
@@ -178,7 +189,7 @@ MG_INLINE int impatience(const mg_run *run) {
 /* frame.c */
 void mg_set_parameters(mg_run *run, const mg_real *p);
 void mg_compute_values(mg_run *run, mg_frame *f);
-void mg_compute_errors(mg_run *run, mg_frame *f);
+MG_INLINE void mg_compute_errors(mg_run *run, mg_frame *f) { run->model->errors(&f->w); }
 void mg_compute_rows(mg_run *run, mg_frame *f);
 void mg_compute_mass(mg_run *run, mg_frame *f);
 mg_status mg_compute_inverse(mg_run *run, mg_frame *f);
@@ -216,6 +227,7 @@ int mg_crossing_order(const mg_run *run, double length);
 
 /* roots.c */
 double mg_polynomial_at(const double *c, int order, double x, double *slope);
+double mg_root_near(const double *c, int order, double guess, double end);
 double mg_exit_time(const double *c, int order, double end, double error, bool late);
 
 /* guards.c */
@@ -224,11 +236,15 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
 mg_crossing mg_first_crossing(mg_run *run, double window);
 int mg_leading_sign(const mg_run *run, int guard, double window);
 
+/* order.c */
+void mg_choose_order(mg_run *run, double tolerance);
+void mg_review_order(mg_run *run);
+
 /* series.c */
-int mg_choose_order(const mg_model *m, double tolerance);
+
 mg_status mg_expand(mg_run *run, mg_frame *f, double unit);
 void mg_set_tolerances(mg_run *run, mg_frame *f);
-double mg_natural_step(const mg_run *run, const mg_frame *f, bool with_states);
+double mg_natural_step(const mg_run *run, const mg_frame *f, int order);
 mg_status mg_review_progress(mg_run *run, double length, double to);
 bool mg_is_at_rest(mg_run *run, double window);
 

@@ -6,12 +6,6 @@
 #define SMALLER_UNIT 0x1p-24
 #define MAX_RESCALINGS 12
 
-int mg_choose_order(const mg_model *m, double tolerance) {
-    (void)m;
-    const int order = (int)ceil(1 - log(tolerance) / 2);
-    return order < 6 ? 6 : order > MG_MAX_ORDER ? MG_MAX_ORDER : order;
-}
-
 /* Multipliers are judged against the largest force in play, each in its own row's units. */
 static void set_force_errors(mg_run *run, mg_frame *f) {
     const mg_model *m = run->model;
@@ -43,28 +37,16 @@ static void set_force_errors(mg_run *run, mg_frame *f) {
     for (int g = m->free_guards; g < m->guards; g++) {
         const mg_contact *c = &run->contact[m->guard[g].owner];
         const bool matters = c->state == CLOSED && c->has_friction;
-        f->error[g] = matters || (c->logged_closed && c->has_friction)
-                          ? mg_velocity_error(run, f, c->tangent_row)
-                          : INFINITY;
+        f->w.error[g] = matters || (c->logged_closed && c->has_friction)
+                            ? mg_velocity_error(run, f, c->tangent_row)
+                            : INFINITY;
     }
 }
 
 void mg_set_tolerances(mg_run *run, mg_frame *f) {
-    const mg_model *m = run->model;
-    if (run->active_count > m->constraints) {
+    if (run->active_count > run->model->constraints)
         set_force_errors(run, f);
-    } else {
-        for (int g = m->free_guards; g < m->guards; g++)
-            f->error[g] = INFINITY;
-    }
-    /* Its error alone is zero for a guard such as x^2 at x = 0. */
-    const double relative = larger(smaller(run->options.rtol, run->time_error), ROUNDING);
-    const int stride = MG_PAD(m->guards);
-    const mg_real *c = f->w.guard;
-    for (int g = 0; g < m->guards; g++) {
-        const double size = mg_size(c[g]) + mg_size(c[stride + g]) + mg_size(c[2 * stride + g]);
-        f->guard_tolerance[g] = mg_value(f->error[g]) + SMALLEST_ATOL + relative * size;
-    }
+    run->model->guard_tolerances(&f->w, watched_guards(run));
 }
 
 /* x^(-1/order) to about a percent, which is all that a step size needs, without calling pow. */
@@ -82,52 +64,29 @@ static double rough_inverse_root(double x, int order) {
     return number.real;
 }
 
-typedef struct {
-    double last, before_last; /* the largest of these terms, in tolerances */
-    double poison;            /* NaN if any is not finite */
-} tail;
-
-static inline void measure(tail *t, const mg_real *series, int stride, int order, int count,
-                           const double *tolerance, double rtol) {
-    const mg_real *last = series + order * stride, *before = last - stride;
-    for (int i = 0; i < count; i++) {
-        const double weight = 1 / tolerance[i];
-        double a = mg_size(last[i]) * weight, b = mg_size(before[i]) * weight;
-#ifdef MG_DUAL
-        const double tangent_weight =
-            1 / (tolerance[i] * MG_DUAL_SCALE + rtol * fabs(mg_tangent(series[i])) + DBL_MIN);
-        if (rtol > 0)
-            a += fabs(mg_tangent(last[i])) * tangent_weight,
-                b += fabs(mg_tangent(before[i])) * tangent_weight;
-#endif
-        t->last = larger(a, t->last);
-        t->before_last = larger(b, t->before_last);
-        t->poison += 0 * (mg_value(last[i]) + mg_value(before[i]));
-    }
-    (void)rtol;
+static double step_within(mg_tail tail, int order) {
+    return STEP_SAFETY * smaller(rough_inverse_root(tail.last, order),
+                                 rough_inverse_root(tail.before_last, order - 1)) +
+           0 * smaller(1, tail.last);
 }
 
-/* NaN if the series does not end in finite terms. */
-double mg_natural_step(const mg_run *run, const mg_frame *f, bool with_states) {
+/* The step that the series allows if it ends at `order`. NaN if it does not end in finite terms. */
+double mg_natural_step(const mg_run *run, const mg_frame *f, int order) {
     const mg_model *m = run->model;
-    const int order = f->order;
-    tail t = {0, 0, 0}, forces = {0, 0, 0};
-    if (with_states)
-        measure(&t, f->w.y, MG_PAD(m->states), order, m->states, f->tolerance, run->options.rtol);
-    measure(&t, f->w.guard, MG_PAD(m->guards), order,
-            run->active_count ? m->guards : m->free_guards, f->guard_tolerance, 0);
-    double step =
-        smaller(rough_inverse_root(t.last, order), rough_inverse_root(t.before_last, order - 1));
-    if (run->active_count > m->constraints) {
-        for (int a = m->constraints; a < run->active_count; a++) {
-            const int row = run->active_rows[a];
-            measure(&forces, f->w.force + row, MG_PAD(m->solved_rows), order - 1, 1,
-                    f->force_error + row, 0);
-        }
-        step = smaller(step, smaller(rough_inverse_root(forces.last, order - 1),
-                                     rough_inverse_root(forces.before_last, order - 2)));
+    const double step = step_within(m->tail(&f->w, order, watched_guards(run)), order);
+    if (run->active_count == m->constraints)
+        return step;
+    const mg_real *last = f->w.force + (order - 1) * MG_PAD(m->solved_rows),
+                  *before = last - MG_PAD(m->solved_rows);
+    mg_tail forces = {0, 0};
+    double poison = 0;
+    for (int a = m->constraints; a < run->active_count; a++) {
+        const int row = run->active_rows[a];
+        forces.last = larger(mg_size(last[row]) / f->force_error[row], forces.last);
+        forces.before_last = larger(mg_size(before[row]) / f->force_error[row], forces.before_last);
+        poison += 0 * (mg_value(last[row]) + mg_value(before[row]));
     }
-    return STEP_SAFETY * step + t.poison + forces.poison;
+    return smaller(step_within(forces, order - 1), step) + poison;
 }
 
 /* Drops each series' terms from its first that is not finite. Returns whether one had overflowed.
@@ -166,7 +125,15 @@ static mg_status repair(mg_run *run, mg_frame *f) {
             return fail(run, MG_GUARD_NOT_FINITE, g, 0);
     }
     mg_set_tolerances(run, f);
-    f->natural = mg_natural_step(run, f, true);
+    /* A guard with no value takes no part, and must not hide the others' tails. */
+    mg_real *values = run->fit;
+    COPY(values, f->w.guard, m->guards);
+    for (int g = 0; g < m->guards; g++) {
+        if (!isfinite(mg_value(values[g])))
+            f->w.guard[g] = 0;
+    }
+    f->natural = mg_natural_step(run, f, f->order);
+    COPY(f->w.guard, values, m->guards);
     if (isnan(f->natural))
         f->natural = INFINITY;
     return MG_OK;
@@ -182,13 +149,8 @@ mg_status mg_expand(mg_run *run, mg_frame *f, double unit) {
     rounded.bits &= 0x7ff0000000000000u;
     mg_compute_series(run, f, run->report.order, run->options.direction * rounded.real);
     mg_set_tolerances(run, f);
-    f->natural = mg_natural_step(run, f, true);
-    double poison = f->natural;
-    for (int g = 0; g < run->model->contacts + run->model->events; g++)
-        poison += 0 * mg_value(f->w.guard[g]);
-    for (int i = 0; i < run->model->states; i++)
-        poison += 0 * mg_value(f->w.y[MG_PAD(run->model->states) + i]);
-    return isnan(poison) ? repair(run, f) : MG_OK;
+    f->natural = mg_natural_step(run, f, f->order);
+    return isnan(f->natural) ? repair(run, f) : MG_OK;
 }
 
 /* Every so often, asks whether the steps will ever get there. */
@@ -200,11 +162,12 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     run->reviewed_at = time_of(f);
     double third = 0;
     for (int i = 0; i < n; i++)
-        third = larger(mg_size(f->w.y[3 * MG_PAD(n) + i]) / f->tolerance[i], third);
+        third = larger(mg_size(f->w.y[3 * MG_PAD(n) + i]) / f->w.tolerance[i], third);
     third *= length * length * length;
     const bool pinned = length > f->natural / 2 &&
                         third < smaller(STIFF_TERM, 1e-3 / run->options.rtol) &&
-                        !run->model->is_linkage;
+                        !run->model->is_linkage &&
+                        length > step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
     const bool slow = (pinned && to_go > STIFF_STEPS) ||
                       (to_go > HOPELESS_STEPS && run->report.events == run->reviewed_events);
     run->reviewed_events = run->report.events;
@@ -229,7 +192,7 @@ bool mg_is_at_rest(mg_run *run, double window) {
         const double noise =
             AT_REST * (run->atol[i] + larger(run->options.rtol, FORCE_ROUNDING) * run->fastest[i]);
         still &=
-            rate <= noise && moved <= AT_REST * f->tolerance[i] + noise * window * fabs(f->unit);
+            rate <= noise && moved <= AT_REST * f->w.tolerance[i] + noise * window * fabs(f->unit);
     }
     return still;
 }

@@ -29,7 +29,7 @@ int mg_crossing_order(const mg_run *run, double length) {
     for (int k = 1, highest = best; k <= highest; k++, power *= length) {
         double term = 0;
         for (int i = 0; i < n; i++)
-            term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->tolerance[i], term);
+            term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->w.tolerance[i], term);
         if (k > highest / 2 && term + before <= least)
             least = term + before, best = k;
         before = term;

@@ -180,6 +180,9 @@ static mg_status take_step(mg_run *run, double to) {
         return mg_explain_collapse(run, run->last_refusal);
     if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0)
         TRY(mg_review_progress(run, at, to));
+    run->step_use += at / f->natural;
+    if ((run->report.steps + 1) % STEPS_PER_ORDER == 0)
+        mg_review_order(run);
     if (arrives)
         run->next->w.time =
             (mg_wide){mg_dual(to, mg_tangent(run->next->w.time.high + run->next->w.time.low)), 0};

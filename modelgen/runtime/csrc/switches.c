@@ -18,7 +18,7 @@ void mg_bound_switches(mg_run *run) {
 static bool refresh(mg_run *run, mg_frame *f, int index, bool was_unset) {
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
-    const double u = mg_value(f->w.guard[g]), slack = DEEP * MAX_WIDENING * mg_value(f->error[g]);
+    const double u = mg_value(f->w.guard[g]), slack = DEEP * MAX_WIDENING * mg_value(f->w.error[g]);
     double *mode = &f->w.mode[index];
     mg_switch *s = &run->switches[index];
     if (isnan(u))

@@ -25,7 +25,7 @@ static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
     for (int i = 0; i < m->events && !(x->trigger == GUARD && x->index < m->contacts + m->events);
          i++) {
         const int g = m->contacts + i, side = -run->event[i].side;
-        const mg_crossing event = {GUARD, g,    side, x->at, mg_value(run->now->error[g]),
+        const mg_crossing event = {GUARD, g,    side, x->at, mg_value(run->now->w.error[g]),
                                    false, false};
         const mg_slopes s = mg_slopes_at_crossing(run, &event);
         if (mg_size(s.value) <= event.error && s.slope < 0 && is_clean(&s, event.error))

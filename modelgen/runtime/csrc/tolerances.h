@@ -27,6 +27,9 @@
 #define OVERFLOWING                                                                                \
     1e60 /* a coefficient this large before an infinite one asks for a smaller unit */
 
+#define STEPS_PER_ORDER 8   /* between reviews of the order */
+#define WORTH_A_CHANGE 0.03 /* the gain from the last two orders at which two more are tried */
+
 /* --- Stiffness --- */
 #define STEPS_PER_REVIEW 1024
 #define STIFF_REVIEWS 4 /* in a row, so that a short transient passes */
@@ -40,7 +43,7 @@
     2.0 /* errors: a guard that starts on its bound fires only if it goes this far past            \
          */
 #define GRAZED 16.0   /* errors: a guard that never got this far inside has made no progress */
-#define PARTED 4.0    /* errors: more than a closed contact drifts in a step */
+#define FLAT 4.0      /* errors: a gap or a slip that stays within this is at rest */
 #define JUMPED 100.0  /* errors: a gap this far below zero did not get there by integration */
 #define AT_EVENT 0.01 /* errors: a sample this close before an event shows the state after it */
 #define SATURATION_STEP                                                                            \
