@@ -25,6 +25,10 @@ class Compiled(Kernels):
         return Compiled, (self.program,)
 
     @cached_property
+    def lanes(self) -> object:  # type: ignore[override]
+        return _entry(compile_cached(replace(self.program, defines=("MG_LANES",))))
+
+    @cached_property
     def dual(self) -> CompiledModel:  # type: ignore[override]
         sources = engine_sources()
         units = [replace(unit, optimise="-O1") for unit in self.program.units]

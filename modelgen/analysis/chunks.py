@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from modelgen.analysis.lanes import run_in_lanes
 from modelgen.analysis.members import Members
 from modelgen.errors import ModelError, ModelgenError, ModelgenWarning
 from modelgen.runtime import _native
@@ -19,11 +20,13 @@ from modelgen.runtime.backend import Array, Request
 from modelgen.runtime.driver import steps_per_pause
 from modelgen.runtime.kernels import Kernels
 from modelgen.runtime.samples import Samples
+from modelgen.runtime.status import Status
 
 END_COLUMNS = 5  # a run's status, culprit, amount, time and count of events
 _VALUES_PER_CHUNK = 1 << 20
 _REMOTE_CHUNKS = 256
 _BAR_CHUNKS = 200
+_FULL_LANES = 16  # runs, on any CPU
 _POLL_SECONDS = 0.1
 
 Receiver = Callable[[slice, "Chunk"], None]
@@ -46,31 +49,49 @@ class Chunk:
 
 
 def run_chunk(kernels: Kernels, job: Job, runs: Members, cancelled: Array | None = None) -> Chunk:
-    model, request = kernels.model, job.request
-    n, shape = len(model.names.states), (runs.count, len(request.times))
-    arrays: tuple[Any, ...] = (np.empty((*shape, n)), None, None, None)
-    if job.quantity is not None:
-        samples = Samples.empty(model, *shape)
-        arrays = samples.arrays
-    ends, y_final = np.empty((runs.count, END_COLUMNS)), np.full((runs.count, n), np.nan)
-    counts = np.zeros(runs.count, np.int64)
+    cancelled = np.zeros(1) if cancelled is None else cancelled
+    initial = runs.initial.rows(runs.count)
+    p = runs.p.rows(runs.count, kernels.all_parameters(np.empty(0)))
+    if not job.in_lanes:
+        return _run_in_engine(kernels, job, initial, p, cancelled)
+    arrays, kept = _sample_arrays(kernels, job, runs.count)
+    y_final, steps = run_in_lanes(kernels, job.request, initial, p, cancelled, *arrays[:3])
+    ends = np.tile([Status.OK, 0, 0, job.request.t1, 0.0], (runs.count, 1))
+    if (left := steps == 0).any():
+        rest = _run_in_engine(kernels, job, initial[left], p[left], cancelled)
+        ends[left], y_final[left], kept[left] = rest.ends, rest.y_final, rest.samples
+    return Chunk(ends, y_final, kept)
+
+
+def _run_in_engine(kernels: Kernels, job: Job, initial: Array, p: Array, cancelled: Array) -> Chunk:
+    model, request, count = kernels.model, job.request, len(initial)
+    arrays, kept = _sample_arrays(kernels, job, count)
+    ends, y_final = np.empty((count, END_COLUMNS)), np.full(initial.shape, np.nan)
+    options, sampled = _native.Options(request, keep_events=False), np.zeros(count, np.int64)
+    inputs = cancelled, initial, p, np.array(request.times)
     _native.Batch(model.library).run_all(
         request.t0,
         request.t1,
-        _native.Options(request, keep_events=False),
+        options,
         steps_per_pause(model),
-        np.zeros(1) if cancelled is None else cancelled,
-        runs.initial.rows(runs.count),
-        runs.p.rows(runs.count, kernels.all_parameters(np.empty(0))),
-        np.array(request.times),
+        *inputs,
         ends,
         y_final,
-        counts,
+        sampled,
         *arrays,
     )
-    kept = arrays[0] if job.quantity is None else samples.by_name()[job.quantity]
-    kept[np.arange(shape[1]) >= counts[:, None]] = np.nan
+    kept[np.arange(len(request.times)) >= sampled[:, None]] = np.nan
     return Chunk(ends, y_final, kept)
+
+
+def _sample_arrays(kernels: Kernels, job: Job, count: int) -> tuple[tuple[Any, ...], Array]:
+    """The arrays for C to fill, and a view of what the job asks for."""
+    shape = count, len(job.request.times)
+    if job.quantity is None:
+        y = np.empty((*shape, len(kernels.names.states)))
+        return (y, None, None, None), y
+    samples = Samples.empty(kernels.model, *shape)
+    return samples.arrays, samples.by_name()[job.quantity]
 
 
 def on_threads(
@@ -84,7 +105,7 @@ def on_threads(
         try:
             _gather(
                 lambda part: pool.submit(run_chunk, kernels, job, runs[part], cancelled),
-                _slices(runs.count, largest, share=2 * workers - 1),
+                _slices(job, runs.count, largest, share=2 * workers - 1),
                 2 * workers,
                 lambda part, future: receive(part, future.result()),
             )
@@ -120,7 +141,7 @@ def on_executor(
             receive(part, chunk)
 
     largest = min(_largest_chunk(kernels, job), 1 + runs.count // _REMOTE_CHUNKS)
-    _gather(submit, _slices(runs.count, largest, share=1), _REMOTE_CHUNKS, collect)
+    _gather(submit, _slices(job, runs.count, largest, share=1), _REMOTE_CHUNKS, collect)
     if lost:
         warnings.warn(
             f"The executor lost {sum(runs[part].count for part, _ in lost):,} runs "
@@ -151,11 +172,12 @@ def _largest_chunk(kernels: Kernels, job: Job) -> int:
     return 1 + _VALUES_PER_CHUNK // (END_COLUMNS + values)
 
 
-def _slices(count: int, largest: int, share: int) -> Iterator[slice]:
+def _slices(job: Job, count: int, largest: int, share: int) -> Iterator[slice]:
     """Each takes a `share` of what is left, so that the workers finish together."""
     start = 0
     while start < count:
-        size = min(largest, max(1, (count - start) // share))
+        size = max(min(largest, (count - start) // share), _FULL_LANES if job.in_lanes else 1)
+        size = min(size, count - start)
         yield slice(start, start + size)
         start += size
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.analysis import chunks
+from modelgen.analysis import chunks, lanes
 from modelgen.analysis.chunks import Chunk, Job
 from modelgen.analysis.members import Members
 from modelgen.errors import ModelError, SimulationError
@@ -110,6 +110,8 @@ class Ensemble:
             if len(request.times)
             else arguments.even_times(request.t0, request.t1),
         )
+        if self._job.in_lanes and (result := lanes.replay(self._kernels, request)):
+            return result
         try:
             return self._kernels.simulate(request)
         except SimulationError as error:
@@ -121,7 +123,7 @@ class Ensemble:
 def ensemble(
     kernels: Kernels, request: Request, runs: Members, workers: int, executor: Any, progress: bool
 ) -> Ensemble:
-    job = Job(request)
+    job = Job(request, in_lanes=lanes.suits(kernels, request, runs.count))
     result, done = Ensemble(kernels, job, runs, workers), 0
     with count_bar(runs.count, progress) as report:
 

@@ -16,6 +16,7 @@ from modelgen.graph.core import Level
 from modelgen.toolchain.program import Program, Unit
 
 _BOUNDED = ("const", "input", "add", "sub", "neg", "mul", "sin", "cos")  # in their slopes
+_BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
 _HOT_LEVELS = ((8_000, "-O2 -fno-tree-slp-vectorize"), (60_000, "-O1"))
@@ -37,7 +38,8 @@ def emit(equations: Equations) -> Program:
     held = series_kernel(context, None, held=True) if context.solved_rows else _ABSENT
     for_held = [node for node in context.values.slots if node not in context.in_values]
 
-    hot = [free.text, held.text, mass.kernel(), kernels.guard_errors(context)]
+    smooth = [free.text, mass.kernel()]
+    hot = [held.text, kernels.guard_errors(context)]
     hot += [kernels.rows(context, for_held), mass.rates_kernel()]
     writers = (
         kernels.start,
@@ -47,22 +49,38 @@ def emit(equations: Equations) -> Program:
         kernels.reset,
     )
     cold = [write(context) for write in writers]
-    hot.insert(0, kernels.values(context, mass.inverse))
-    cold.insert(0, kernels.constants(context))
+    smooth.insert(0, kernels.values(context, mass.inverse))
+    constants = kernels.constants(context)
 
     legend = _legend(equations.description)
     model_c = template("model.c.in").substitute(
-        _table(context, mass, free, held), legend=legend, kernels="\n".join(filter(None, hot))
+        _table(context, mass, free, held),
+        legend=legend,
+        smooth_kernels="\n".join(filter(None, smooth)),
+        kernels="\n".join(filter(None, hot)),
     )
-    cold_c = template("cold.c.in").substitute(legend=legend, kernels="\n".join(cold))
+    cold_c = template("cold.c.in").substitute(
+        legend=legend, constants=constants, kernels="\n".join(cold)
+    )
     return Program(
         units=(
             Unit("model.c", model_c, _level(model_c, _HOT_LEVELS)),
             Unit("model_cold.c", cold_c, _level(cold_c, _COLD_LEVELS)),
         ),
         headers=dict(kernel_headers()),
-        description=equations.description,
+        description=equations.description | {"runs_in_lanes": _runs_in_lanes(context)},
         data=equations.tables,
+    )
+
+
+def _runs_in_lanes(context: Context) -> bool:
+    """Lanes cannot branch."""
+    g, equations = context.graph, context.equations
+    nodes = g.below(
+        [*context.constants.slots, *context.values.slots, *equations.momenta, *context.in_values]
+    )
+    return not (
+        equations.guards or equations.rows or any(g.op[node] in _BRANCHING for node in nodes)
     )
 
 

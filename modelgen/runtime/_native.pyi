@@ -64,3 +64,6 @@ class Batch(Run):
     def run_all(
         self, t0: float, t1: float, options: Options, budget: int, *arrays: _Array | None
     ) -> None: ...
+    def run_in_lanes(
+        self, entry: object, t0: float, t1: float, options: Options, *arrays: _Array
+    ) -> None: ...

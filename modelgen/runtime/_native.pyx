@@ -1,8 +1,9 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
 """The C engine's calls, with NumPy arrays for pointers. Statuses are returned, not raised."""
 
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from libc.math cimport NAN
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -272,3 +273,34 @@ cdef class Batch(Run):
                 s.rates = s.rates + count * m.states if s.rates else NULL
                 s.outputs = s.outputs + count * m.outputs if s.outputs else NULL
                 s.forces = s.forces + count * m.solved_rows if s.forces else NULL
+
+    def run_in_lanes(
+        self, entry, double t0, double t1, Options options, cnp.ndarray cancelled,
+        const double[:, ::1] initial, const double[:, ::1] p, cnp.ndarray times,
+        double[:, ::1] y_final, long long[::1] steps, y, rates=None, outputs=None,
+    ):
+        """`steps` is left alone for the runs that the lanes give up."""
+        cdef const mg_lanes *lanes = <const mg_lanes *>PyCapsule_GetPointer(entry, "modelgen.entry")
+        cdef Py_ssize_t i, at, runs = len(steps), count = len(times), n = self.n
+        cdef Py_ssize_t width = self.library.model.outputs
+        cdef double *rate = data(rates, runs * count * n)
+        cdef double *output = data(outputs, runs * count * width)
+        # The engine has the last word on the tolerances and the order.
+        self.engine.start(self.run, t0, &initial[0, 0], &p[0, 0], &options.c)
+        cdef mg_batch b = mg_batch(
+            runs, count, t0, t1, self.report.rtol, options.c.max_step, self.report.order,
+            self.report.atol, data(times, count), &p[0, 0], &y_final[0, 0],
+            data(y, runs * count * n), &steps[0], data(cancelled, 1),
+        )
+        with nogil:
+            for i in range(runs):
+                if self.engine.evaluate(self.run, MG_START_STATE, t0, &initial[i, 0], &p[i, 0], &y_final[i, 0]):
+                    y_final[i, 0] = NAN
+            lanes.run(&b)
+            for at in range(runs * count if rate else 0):
+                i = at // count
+                if steps[i] and (
+                    self.engine.evaluate(self.run, MG_RATES, b.times[at % count], b.samples + at * n, &p[i, 0], rate + at * n)
+                    or self.engine.evaluate(self.run, MG_OUTPUTS, b.times[at % count], b.samples + at * n, &p[i, 0], output + at * width)
+                ):
+                    steps[i] = 0

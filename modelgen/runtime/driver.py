@@ -85,7 +85,7 @@ def execute(
 def simulate(model: CompiledModel, request: Request, p: Array) -> Result:
     started = perf_counter()
     outcome = execute(model, request, request.initial, p)
-    result = _result(model, request, outcome)
+    result = result_of(model, request, outcome)
     result.resample = partial(_resample, model, request, p)
     result.stats["seconds"] = perf_counter() - started
     error = outcome.error or _output_fault(result, outcome.samples)
@@ -115,7 +115,7 @@ def event_log(model: CompiledModel, run: _native.Run) -> EventLog:
     return EventLog(*log[:_LOG_COLUMNS], states[:n], states[n:], model.sources)
 
 
-def _result(model: CompiledModel, request: Request, outcome: Outcome) -> Result:
+def result_of(model: CompiledModel, request: Request, outcome: Outcome) -> Result:
     names, samples, run = model.names, outcome.samples, outcome.run
     forces, first = samples.forces.T, model.first_normal_row
     stopper = stopped_by(model, outcome.status, run.fault[0])
@@ -165,7 +165,7 @@ def _dense_output(run: _native.Run, states: int) -> PiecewisePolynomial:
 
 def _resample(model: CompiledModel, request: Request, p: Array, times: Array) -> Result:
     again = replace(request, times=np.asarray(times, float), progress=None, dense_output=False)
-    return _result(model, again, execute(model, again, again.initial, p))
+    return result_of(model, again, execute(model, again, again.initial, p))
 
 
 def _output_fault(result: Result, samples: Samples) -> SimulationError | None:

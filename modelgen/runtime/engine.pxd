@@ -7,7 +7,7 @@ cdef extern from "engine.h" nogil:
         MG_OK, MG_PAUSED
 
     ctypedef enum mg_quantity:
-        MG_RATES
+        MG_RATES, MG_START_STATE, MG_OUTPUTS
 
     ctypedef struct mg_row_info:
         int kind, owner
@@ -43,7 +43,8 @@ cdef extern from "engine.h" nogil:
         int width
 
     ctypedef struct mg_report:
-        double t, amount
+        double t, amount, rtol
+        const double *atol
         double *y
         double *p
         double *lowest
@@ -70,3 +71,19 @@ cdef extern from "engine.h" nogil:
         mg_status (*evaluate_impact)(mg_run *, double, const double *, const double *, const int *, int, double *) noexcept nogil
 
     const mg_engine mg_engine_table
+
+cdef extern from "batch.h" nogil:
+    ctypedef struct mg_batch:
+        long long runs, sample_count
+        double t0, t1, rtol, max_step
+        int order
+        const double *atol
+        const double *times
+        const double *p
+        double *y
+        double *samples
+        long long *steps
+        const double *cancelled
+
+    ctypedef struct mg_lanes:
+        void (*run)(const mg_batch *) noexcept nogil

@@ -44,6 +44,11 @@ class Kernels:
         """The same model in dual numbers."""
         raise NotImplementedError
 
+    @property
+    def lanes(self) -> object:
+        """The entry of the same model in SIMD lanes."""
+        raise NotImplementedError
+
     def all_parameters(self, p: Array) -> Array:
         """The user's parameters, then the hidden ones: the signs of gaps taken from the start."""
         return np.concatenate([p, self._sides]) if len(self._sides) else p

@@ -22,7 +22,8 @@ class Quantity(IntEnum):
     ENERGY = 3
     MASS = 4
     START_STATE = 5
-    RESIDUALS = 6
+    OUTPUTS = 6
+    RESIDUALS = 7
 
 
 class CompiledModel:

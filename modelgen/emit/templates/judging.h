@@ -47,6 +47,7 @@ MG_INLINE double mg_total(mg_plain x) {
 }
 #endif
 
+#ifndef MG_LANES
 MG_INLINE void mg_state_errors(mg_work *w, int states) {
     const mg_accuracy a = *w->accuracy;
     MG_EACH(i, states) {
@@ -175,5 +176,7 @@ MG_INLINE int mg_enclose(const mg_work *w, int guards, int order, int count, dou
     }
     return mg_largest(-nearest) >= 0;
 }
+
+#endif
 
 #endif

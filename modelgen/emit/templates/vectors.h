@@ -158,6 +158,7 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, 
     }
 }
 
+#ifndef MG_LANES
 /* Solves a symmetric system by elimination on its upper triangle, in `a`. `x` comes in as the
  * right-hand side. Returns whether the pivots were sound, as mg_invert judges them. */
 MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, double negligible,
@@ -196,6 +197,8 @@ MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, do
     }
     return sound;
 }
+
+#endif
 
 MG_INLINE void mg_horner_block(const mg_real *series, int stride, int packs, int order, mg_real at,
                                mg_real *value, mg_real *slope) {

@@ -74,6 +74,8 @@ typedef struct {
     mg_real *y, *p;
     double *lowest, *highest; /* of each state so far */
     long long steps, rejected, events;
+    double rtol;
+    const double *atol; /* the tolerances in force, which are never quite zero */
     int order, culprit;
     double amount;
     mg_samples samples; /* set by the caller after mg_start */
@@ -90,6 +92,7 @@ typedef enum {
     MG_ENERGY,
     MG_MASS,
     MG_START_STATE,
+    MG_OUTPUTS,
     MG_RESIDUALS /* the constraints' positions, their velocities, the gaps, the events' values */
 } mg_quantity;
 

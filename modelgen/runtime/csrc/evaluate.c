@@ -93,6 +93,10 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         COPY(out + m->constraints, f->w.velocity, m->constraints);
         COPY(out + 2 * m->constraints, f->w.guard, m->contacts + m->events);
         return MG_OK;
+    case MG_OUTPUTS:
+        TRY(solve_rates(run, f));
+        m->evaluate_outputs(&f->w, out);
+        return MG_OK;
     case MG_ENERGY:
         m->evaluate_outputs(&f->w, run->outputs);
         *out = run->outputs[0];

@@ -26,6 +26,28 @@ typedef struct {
     double last, before_last;
 } mg_tail;
 
+/* x^(-1/order) to about a percent, which is all that a step size needs, without calling pow. */
+MG_INLINE double mg_rough_inverse_root(double x, int order) {
+    if (!(x > DBL_MIN))
+        return INFINITY;
+    union {
+        double real;
+        long long bits;
+    } number = {x};
+    const double one = 0x3ffp52, straight = ((double)number.bits - one) * 0x1p-52;
+    const double power = -(straight + 0.043) / order,
+                 part = power - (double)(int)(power + 1024) + 1024;
+    number.bits = (long long)((power - 0.344 * part * (1 - part)) * 0x1p52 + one);
+    return number.real;
+}
+
+/* The step at which those terms come to a tolerance, or NaN. */
+MG_INLINE double mg_step_within(mg_tail tail, int order) {
+    const double a = mg_rough_inverse_root(tail.last, order),
+                 b = mg_rough_inverse_root(tail.before_last, order - 1);
+    return isnan(tail.last) ? NAN : a < b ? a : b;
+}
+
 /* Bounds on the guards over part of a step. Each array has an entry for each guard. */
 typedef struct {
     double end;

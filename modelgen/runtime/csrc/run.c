@@ -178,8 +178,8 @@ static void take_options(mg_run *run, const mg_options *options) {
         run->atol[i] = larger(options->atol[i], SMALLEST_ATOL);
         time_error = smaller(time_error, run->atol[i]);
     }
-    run->options.atol = run->atol;
-    const double rtol = run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
+    run->report.atol = run->options.atol = run->atol;
+    const double rtol = run->report.rtol = run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
     run->accuracy = (mg_accuracy){
         .atol = run->atol,
         .rtol = rtol,

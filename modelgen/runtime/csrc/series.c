@@ -49,31 +49,11 @@ void mg_set_tolerances(mg_run *run, mg_frame *f) {
     run->model->guard_tolerances(&f->w, watched_guards(run));
 }
 
-/* x^(-1/order) to about a percent, which is all that a step size needs, without calling pow. */
-static double rough_inverse_root(double x, int order) {
-    if (!(x > DBL_MIN))
-        return INFINITY;
-    union {
-        double real;
-        int64_t bits;
-    } number = {x};
-    const double one = 0x3ffp52, straight = ((double)number.bits - one) * 0x1p-52;
-    const double power = -(straight + 0.043) / order,
-                 part = power - (double)(int)(power + 1024) + 1024;
-    number.bits = (int64_t)((power - 0.344 * part * (1 - part)) * 0x1p52 + one);
-    return number.real;
-}
-
-static double step_within(mg_tail tail, int order) {
-    return STEP_SAFETY * smaller(rough_inverse_root(tail.last, order),
-                                 rough_inverse_root(tail.before_last, order - 1)) +
-           0 * smaller(1, tail.last);
-}
-
 /* The step that the series allows if it ends at `order`. NaN if it does not end in finite terms. */
 double mg_natural_step(const mg_run *run, const mg_frame *f, int order) {
     const mg_model *m = run->model;
-    const double step = step_within(m->tail(&f->w, order, watched_guards(run)), order);
+    const double step =
+        STEP_SAFETY * mg_step_within(m->tail(&f->w, order, watched_guards(run)), order);
     if (run->active_count == m->constraints)
         return step;
     const mg_real *last = f->w.force + (order - 1) * MG_PAD(m->solved_rows),
@@ -86,7 +66,7 @@ double mg_natural_step(const mg_run *run, const mg_frame *f, int order) {
         forces.before_last = larger(mg_size(before[row]) / f->force_error[row], forces.before_last);
         poison += 0 * (mg_value(last[row]) + mg_value(before[row]));
     }
-    return smaller(step_within(forces, order - 1), step) + poison;
+    return smaller(STEP_SAFETY * mg_step_within(forces, order - 1), step) + poison;
 }
 
 /* Drops each series' terms from its first that is not finite. Returns whether one had overflowed.
@@ -164,10 +144,10 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     for (int i = 0; i < n; i++)
         third = larger(mg_size(f->w.y[3 * MG_PAD(n) + i]) / f->w.tolerance[i], third);
     third *= length * length * length;
-    const bool pinned = length > f->natural / 2 &&
-                        third < smaller(STIFF_TERM, 1e-3 / run->options.rtol) &&
-                        !run->model->is_linkage &&
-                        length > step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
+    const bool pinned =
+        length > f->natural / 2 && third < smaller(STIFF_TERM, 1e-3 / run->options.rtol) &&
+        !run->model->is_linkage &&
+        length > STEP_SAFETY * mg_step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
     const bool slow = (pinned && to_go > STIFF_STEPS) ||
                       (to_go > HOPELESS_STEPS && run->report.events == run->reviewed_events);
     run->reviewed_events = run->report.events;

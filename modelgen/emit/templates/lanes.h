@@ -1,0 +1,215 @@
+/* Taylor steps for a model without guards or rows, with one run in each SIMD lane.
+ *
+ * Each lane has steps of its own, and takes the next run when it is done, so a run's result does
+ * not depend on its neighbours. A run that meets any trouble is left to the engine. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "batch.h"
+#include "judging.h"
+#include "tolerances.h"
+
+#define STRIDE MG_PAD(MG_STATES)
+#define ORDERS (MG_MAX_ORDER + 1)
+#define EACH_LANE(lane) for (int lane = 0; lane < MG_SIMD_WIDTH; lane++)
+#define MAX_LANE_REJECTIONS 16
+
+typedef struct {
+    long long run; /* or -1 */
+    long long steps, sampled;
+    int rejections, is_new, arrives;
+    double natural, reach;
+} lane_state;
+
+typedef struct {
+    mg_real series[2][ORDERS * STRIDE], slope[STRIDE], history[ORDERS * MG_HISTORY_WIDTH + 1];
+    mg_real p[MG_PARAMS + 1], constants[MG_CONSTANTS + 1], values[MG_VALUES + 1];
+    mg_real mass[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1], inverse[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1],
+        margin[MG_SPEEDS + 1];
+    mg_real unit; /* of `now` */
+    mg_real *now;
+    mg_wide time;
+    mg_work next;
+    lane_state lane[MG_SIMD_WIDTH];
+    long long started;
+    const mg_batch *batch;
+} lanes;
+
+static double horizon(const lanes *s, int lane, double t) {
+    return ((t - s->time.high[lane]) - s->time.low[lane]) / s->unit[lane];
+}
+
+/* In units of `now`. A lane that is idle or new takes no step. */
+static mg_real choose_steps(lanes *s) {
+    mg_real length = {0};
+    EACH_LANE(lane) {
+        lane_state *l = &s->lane[lane];
+        if (l->run < 0)
+            continue;
+        const double reach = l->reach / fabs(s->unit[lane]),
+                     allowed = l->natural < reach ? l->natural : reach;
+        const double left = horizon(s, lane, s->batch->t1);
+        l->arrives = allowed >= left;
+        length[lane] = l->arrives ? left : allowed;
+    }
+    return length;
+}
+
+/* Gives idle lanes their next runs. Returns whether any lane has one. */
+static int refill(lanes *s, mg_real *unit) {
+    const mg_batch *b = s->batch;
+    int busy = 0, filled = 0;
+    EACH_LANE(lane) {
+        if (s->lane[lane].run < 0 && s->started < b->runs) {
+            const long long run = s->started++;
+            s->lane[lane] = (lane_state){.run = run, .is_new = filled = 1};
+            for (int i = 0; i < MG_STATES; i++)
+                s->next.y[i][lane] = b->y[run * MG_STATES + i];
+            for (int i = 0; i < MG_PARAMS; i++)
+                s->p[i][lane] = b->p[run * MG_PARAMS + i];
+            s->next.time.high[lane] = b->t0, s->next.time.low[lane] = 0;
+            (*unit)[lane] = (b->t1 - b->t0) / 64;
+        }
+        busy |= s->lane[lane].run >= 0;
+    }
+    if (filled)
+        mg_model_constants(&s->next);
+    return busy;
+}
+
+typedef struct {
+    mg_real last, before_last, mismatch; /* in tolerances; `last` is NaN in a lane with trouble */
+} verdict;
+
+static verdict expand(lanes *s, mg_real length, mg_real unit) {
+    const mg_batch *b = s->batch;
+    mg_work *w = &s->next;
+    values(w);
+    if (MG_NEEDS_INVERSE)
+        mass(w), invert(w);
+    free_series(w, b->order, unit);
+    verdict v = {{0}, {0}, {0}};
+    mg_real poison = {0};
+    const mg_real ratio = s->unit / unit;
+    for (int i = 0; i < MG_STATES; i++) {
+        const mg_real *y = w->y + i, size = mg_size(y[0]),
+                      weight = 1 / (b->atol[i] + b->rtol * size), fresh = y[STRIDE] * ratio;
+        const mg_real allowed = b->atol[i] + b->rtol * mg_max(size, mg_size(s->now[i])) +
+                                ROUNDING * length * mg_size(fresh);
+        v.last = mg_max(mg_size(y[b->order * STRIDE]) * weight, v.last);
+        v.before_last = mg_max(mg_size(y[(b->order - 1) * STRIDE]) * weight, v.before_last);
+        v.mismatch = mg_max(mg_size(s->slope[i] - fresh) * length / allowed, v.mismatch);
+        poison += 0 * (y[b->order * STRIDE] + y[(b->order - 1) * STRIDE] + y[STRIDE] + y[0]);
+    }
+    for (int i = 0; i < MG_SPEEDS; i++)
+        poison = mg_choose(w->margin[i] > 0, poison, mg_number(NAN));
+    v.last += poison;
+    return v;
+}
+
+static void take_samples(lanes *s, int lane, double length) {
+    const mg_batch *b = s->batch;
+    lane_state *l = &s->lane[lane];
+    for (; l->sampled < b->sample_count; l->sampled++) {
+        const double t = b->times[l->sampled], at = horizon(s, lane, t);
+        if (at >= length && !l->arrives)
+            break;
+        double *y = b->samples + (l->run * b->sample_count + l->sampled) * MG_STATES;
+        for (int i = 0; i < MG_STATES; i++)
+            y[i] = t == b->t1 ? s->next.y[i][lane] : 0;
+        for (int k = b->order; k >= 0 && t != b->t1; k--)
+            for (int i = 0; i < MG_STATES; i++)
+                y[i] = y[i] * at + s->now[k * STRIDE + i][lane];
+    }
+}
+
+/* Puts the lane's present back where its future was. */
+static void reject(lanes *s, int lane, double length, mg_real *unit) {
+    lane_state *l = &s->lane[lane];
+    for (int i = 0; i < (s->batch->order + 1) * STRIDE; i++)
+        s->next.y[i][lane] = s->now[i][lane];
+    s->next.time.high[lane] = s->time.high[lane], s->next.time.low[lane] = s->time.low[lane];
+    (*unit)[lane] = s->unit[lane];
+    l->reach = length * fabs(s->unit[lane]) / 4;
+    if (++l->rejections > MAX_LANE_REJECTIONS + l->steps / 8)
+        l->run = -1;
+}
+
+static void accept(lanes *s, int lane, double length, double natural, double unit) {
+    const mg_batch *b = s->batch;
+    lane_state *l = &s->lane[lane];
+    const double span = fabs(b->t1 - b->t0), elapsed = fabs(s->next.time.high[lane] - b->t0);
+    l->natural = natural;
+    if (l->is_new) {
+        l->reach = natural * unit > TRIVIAL_STEP * span ? FIRST_STEP * span : natural * unit;
+    } else {
+        take_samples(s, lane, length);
+        l->reach = STEP_GROWTH * length * fabs(s->unit[lane]);
+        l->steps++;
+    }
+    l->reach = l->reach < b->max_step ? l->reach : b->max_step;
+    l->is_new = 0;
+    if (l->arrives) {
+        for (int i = 0; i < MG_STATES; i++)
+            b->y[l->run * MG_STATES + i] = s->next.y[i][lane];
+        b->steps[l->run] = l->steps;
+    }
+    /* So slow that it may be stiff, or about to blow up. */
+    const int crawls =
+        natural * unit < ROUNDING * elapsed ||
+        (l->steps > STEPS_PER_REVIEW && (double)l->steps * span > STIFF_STEPS * elapsed);
+    if (l->arrives || crawls)
+        l->run = -1;
+}
+
+static void run_lanes(lanes *s) {
+    const mg_batch *b = s->batch;
+    while (!*b->cancelled) {
+        const mg_real length = choose_steps(s);
+        mg_real unit = mg_choose(length > 0, length * s->unit, s->unit);
+        mg_horner(s->now, MG_STATES, b->order, length, s->next.y, s->slope);
+        s->next.time = mg_wide_add(s->time, length * s->unit);
+        if (!refill(s, &unit))
+            return;
+        const verdict v = expand(s, length, unit);
+        EACH_LANE(lane) {
+            if (s->lane[lane].run < 0)
+                continue;
+            const double natural =
+                STEP_SAFETY *
+                mg_step_within((mg_tail){v.last[lane], v.before_last[lane]}, b->order);
+            if (isnan(natural))
+                s->lane[lane].run = -1;
+            else if (v.mismatch[lane] > END_CHECK && !s->lane[lane].is_new)
+                reject(s, lane, length[lane], &unit);
+            else
+                accept(s, lane, length[lane], natural, fabs(unit[lane]));
+        }
+        mg_real *spare = s->now;
+        s->now = s->next.y, s->next.y = spare;
+        s->time = s->next.time, s->unit = unit;
+    }
+}
+
+static void run_batch(const mg_batch *batch) {
+    lanes *s = aligned_alloc(64, (sizeof *s + 63) / 64 * 64);
+    if (!s)
+        return;
+    memset(s, 0, sizeof *s);
+    s->batch = batch, s->now = s->series[0], s->unit = mg_number(1);
+    s->next = (mg_work){.y = s->series[1],
+                        .history = s->history,
+                        .p = s->p,
+                        .constants = s->constants,
+                        .values = s->values,
+                        .mass = s->mass,
+                        .inverse = s->inverse,
+                        .margin = s->margin};
+    EACH_LANE(lane) s->lane[lane].run = -1;
+    run_lanes(s);
+    free(s);
+}
+
+static const mg_lanes entry = {MG_ABI, run_batch};
+
+const void *mg_entry(void) { return &entry; }
