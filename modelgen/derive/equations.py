@@ -27,12 +27,12 @@ class Row:
 class Guard:
     """A value whose polynomial is watched through each step."""
 
-    kind: str  # gap, event, sign, base, stair, root, saturation or slip
+    kind: str  # gap, event, sign, base, stair, root, power, saturation or slip
     owner: int  # the index of its contact, event or switch
     value: int
     label: str
     bounds: tuple[int, int] | None = None  # of a stair
-    setting: float = 0  # a saturation's level; the sign that makes a root's base positive
+    setting: float = 0  # a saturation's level; an exponent; the sign of a root's base
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,11 @@ def held_switches(g: Graph, roots: Iterable[int]) -> list[int]:
 
 
 def function_guards(
-    g: Graph, roots: Iterable[int], held: list[int], origins: Mapping[int, str]
+    g: Graph,
+    roots: Iterable[int],
+    held: list[int],
+    origins: Mapping[int, str],
+    steep: Mapping[int, float],
 ) -> list[Guard]:
     nodes = g.below(roots, lambda node: g.level[node] >= Level.MODE)
     number = {switch: index for index, switch in enumerate(held)}
@@ -44,6 +48,9 @@ def function_guards(
             argument = g.unsigned(g.args[node][0])[1]
             saturations[argument] = min(level, saturations.get(argument, level))
     guards += root_guards.values()
+    guards += [
+        Guard("power", 0, node, "a power", setting=steep[node]) for node in nodes if node in steep
+    ]
     return guards + [
         Guard("saturation", 0, argument, "an exponential", setting=level)
         for argument, level in saturations.items()

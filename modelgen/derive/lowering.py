@@ -22,6 +22,8 @@ _SUMS_SEARCHED = 64  # for each term, when looking for a part of a sum that exis
 _OVERFLOWING = 1e200  # a denominator this much larger than its numerator gives a flat zero
 _GROWING = ("exp", "cosh", "sinh")
 _SHOWN_NODES = 30
+_POLE, _HIGH_POWER = 3, 12
+_LARGE_LOGARITHM = 20
 
 
 class Lowering:
@@ -32,6 +34,7 @@ class Lowering:
         self.graph, self.variables = graph, variables
         self.tables: list[Table] = []
         self.origins: dict[int, str] = {}  # what the user would call each switch
+        self.steep: dict[int, float] = {}  # the bases of powers that can make a narrow pulse
         self._rates = rates
         self._done: dict[int, tuple[sp.Basic, int]] = {}
         self._sums: dict[int, list[tuple[frozenset[int], int]]] = defaultdict(list)
@@ -166,10 +169,13 @@ class Lowering:
         self._sums[max(terms)].append((whole, total))
         return total
 
-    def _power(self, base: sp.Basic, exponent: int) -> int:
+    def _power(self, base: sp.Basic, exponent: int, sign: int = 1) -> int:
+        """A `sign` of -1 tells that it will be divided by."""
         g = self.graph
         is_even = g.is_const(exponent) and g.data[exponent] % 2 == 0
         node = self._node(base.args[0] if isinstance(base, sp.Abs) and is_even else base)
+        if g.is_const(exponent):
+            self._note_steep(node, g.data[exponent] * sign)
         value = switches.power(g, node, exponent)
         if g.is_const(value) and math.isnan(g.data[value]):
             raise self._error(
@@ -177,10 +183,36 @@ class Lowering:
             )
         return value
 
+    def _note_steep(self, base: int, exponent: float) -> None:
+        g = self.graph
+        terms = g.below([base], lambda node: g.op[node] in ("add", "sub", "neg", "mul"))
+        # A low power of something that changes sign may be a removable 0 / 0, best stepped over.
+        has_squares = any(
+            g.op[n] == "mul" and len(set(g.args[n])) == 1 and g.moves(n) for n in terms
+        )
+        is_pole = exponent <= -_POLE or (
+            exponent < 0 and has_squares and g.op[base] in ("add", "sub")
+        )
+        if g.moves(base) and (is_pole or exponent >= _HIGH_POWER):
+            self.steep[base] = max(exponent, self.steep.get(base, 0), key=abs)
+
+    def _exponential(self, factors: list[sp.Basic]) -> int | None:
+        """SymPy splits exp(1000 x - 5000.0) into factors that a double cannot hold. This joins them."""
+        g, numbers = self.graph, [f for f in factors if f.is_Float and f != 0]
+        powers = [f for f in factors if isinstance(f, sp.exp)]
+        if not (powers and numbers) or abs(sp.log(abs(numbers[0]))) < _LARGE_LOGARITHM:
+            return None
+        shift = g.const(float(sp.log(abs(numbers[0]))))
+        joined = g.apply("exp", g.sum([shift, *(self._node(power.args[0]) for power in powers)]))
+        for used in (numbers[0], *powers):
+            factors.remove(used)
+        return joined if numbers[0] > 0 else g.neg(joined)
+
     def _product(self, part: sp.Basic) -> int:
         g = self.graph
-        factors = part.args if isinstance(part, sp.Mul) else (part,)
-        above = [self._node(factor) for factor in factors if not _divides(factor)]
+        factors = list(part.args) if isinstance(part, sp.Mul) else [part]
+        above = [] if (joined := self._exponential(factors)) is None else [joined]
+        above += [self._node(factor) for factor in factors if not _divides(factor)]
         below = []
         for factor in filter(_divides, factors):
             base, count = factor.base, -int(factor.exp)
@@ -193,7 +225,7 @@ class Lowering:
                 above.remove(self._node(base.args[0]))
                 above.append(switches.sign(g, self._node(base.args[0])))
             else:
-                below.append(self._power(base, g.const(count)))
+                below.append(self._power(base, g.const(count), sign=-1))
         if not below:
             return g.product(above)
         return self._simplify(_quotient(g, g.product(above), g.product(below)))

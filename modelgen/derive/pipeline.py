@@ -60,7 +60,10 @@ class _Derivation:
         ]
         held = held_switches(g, watched)
         guards = (
-            gaps + crossings + function_guards(g, watched, held, variables.lower.origins) + slips
+            gaps
+            + crossings
+            + function_guards(g, watched, held, variables.lower.origins, variables.lower.steep)
+            + slips
         )
         shapes, drawn = flatten_scene(model)
         outputs = [energy]

@@ -78,6 +78,8 @@ cdef class Options:
         self.c.direction = 1 if request.t1 >= request.t0 else -1
         self.c.until_rest, self.c.keep_steps = request.until_rest, request.dense_output
         self.c.follows = request.method != "taylor"
+        # A multistep method restarts at order 1, and would drift again at once.
+        self.c.steady_steps = 50 if request.method in ("BDF", "LSODA") else 0
         self.c.keep_events, self.c.time_tangent = keep_events, time_tangent
         self.c.stop_source, self.c.stop_count = stop
 

@@ -26,7 +26,8 @@ cdef extern from "engine.h" nogil:
         double rtol, max_step, time_tangent
         const double *atol
         long long max_events
-        int direction, until_rest, keep_events, keep_steps, stop_source, stop_count, follows
+        int direction, until_rest, keep_events, keep_steps, stop_source, stop_count
+        int follows, steady_steps
 
     ctypedef struct mg_samples:
         long long wanted, count

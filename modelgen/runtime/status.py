@@ -25,9 +25,11 @@ class Status(IntEnum):
     SINGULAR_MASS = auto()
     STEP_TOO_SMALL = auto()
     STIFF = auto()
+    ROUGH = auto()
     TOO_MANY_EVENTS = auto()
     INSIDE_WALL = auto()
     GAP_JUMPED = auto()
+    CRUSHED = auto()
     BAD_RESTITUTION = auto()
     BAD_FRICTION = auto()
     IRREVERSIBLE = auto()
@@ -66,6 +68,14 @@ _MESSAGES = {
     Status.STIFF: (
         "The model is stiff: at t = {t} stability holds the steps to {amount:.3g}, far below what "
         'accuracy needs. Use method="Radau".'
+    ),
+    Status.ROUGH: (
+        "The motion chatters at t = {t}, where {values}: steps of {amount:.3g} keep failing. Look "
+        "for a force that jumps there, as v / sqrt(vx**2 + vy**2) does at rest, and smooth it."
+    ),
+    Status.CRUSHED: (
+        "{source} is forced into its wall at t = {t}: moving walls, drivers or constraints leave "
+        "it no room. Change their motion, or end the run before then."
     ),
     Status.TOO_MANY_EVENTS: (
         "The run reached its limit of events at t = {t}, at {source}. Raise max_events, or run a "
@@ -109,8 +119,8 @@ _MESSAGES = {
     ),
     Status.CHATTER: (
         "{guard} chatters at t = {t}: it switches without end while no time passes. A switch can "
-        "stick only where it enters the forces linearly, as in -mu*sign(v): write it so, or smooth "
-        "it with tanh. For a contact, check that no driver forces it into its wall."
+        "stick only if it is on a velocity and enters the forces linearly, as -mu*sign(v) does: "
+        "write it so, or smooth it with tanh. Write a wedge as two contacts."
     ),
     Status.ZENO: (
         "{guard} fires ever faster at t = {t} (a Zeno sequence). Model a bounce as a Contact, "

@@ -20,7 +20,7 @@ def link(length, angle):
     return length * sp.exp(sp.I * angle)
 
 
-@pytest.mark.parametrize("method", ["taylor", "DOP853", "Radau"])
+@pytest.mark.parametrize("method", ["taylor", "DOP853", "Radau", "LSODA"])
 def test_a_pendulum_in_x_and_y_swings_as_in_its_angle(method):
     run = cartesian_pendulum().simulate(2, method=method)
     sn = ellipj(ellipk(0.5) - np.sqrt(9.81) * run.t, 0.5)[0]

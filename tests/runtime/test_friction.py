@@ -133,6 +133,20 @@ def test_a_switch_that_enters_nonlinearly_is_named():
         ode({x: -sp.sin(sp.sign(x) + t / 10)}, initial={x: 1}).simulate(3)
 
 
+@pytest.mark.parametrize(
+    "forces",
+    [
+        {x: -2 * sp.sign(x) - sp.sign(x.diff(t))},
+        {x: -sp.sign(x + x.diff(t) * abs(x.diff(t)) / 2)},
+        {q: -q.diff(t) / sp.sqrt(2 * kinetic(x, y)) for q in (x, y)},
+    ],
+    ids=["twisting", "bang-bang", "friction in two directions"],
+)
+def test_chatter_that_cannot_slide_is_an_error_and_no_hang(forces):
+    with pytest.raises(mg.SimulationError, match="chatters"):
+        lagrangian(kinetic(x, y), [x, y], forces=forces).simulate(100, initial=[1, 0, 0, 1])
+
+
 @pytest.mark.parametrize("driven", [True, False])
 def test_a_slice_of_the_soak(driven):
     assert soak(built("jack_box"), range(12), driven, t_end=50).faults == []

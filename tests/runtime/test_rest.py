@@ -99,3 +99,17 @@ def test_a_bead_slides_off_the_end_of_a_shelf(how):
     run = system.simulate(2, **how)
     assert times_of(run, "liftoff") == approx([1])
     assert run["y"][-1] == approx(-1)
+
+
+def test_a_bead_flies_off_a_crest_and_strikes_a_valley():
+    ground = mg.Contact(y - mg.Table([0, 1, 2], [0, 0, 1])(x), restitution=0)
+    run = lagrangian(kinetic(x, y) - y, [x, y], contacts=[ground]).simulate(1, initial={"x_dot": 4})
+    assert list(run.events.kind) == ["impact", "liftoff"]
+    assert run.events.after[2:, 0] == approx([2, 2])
+    assert run["energy"][-1] == approx(4)
+
+
+def test_a_bead_between_closing_walls_is_crushed():
+    walls = [mg.Contact(gap, restitution=0.5) for gap in (x, 1 - t - x)]
+    with pytest.raises(mg.SimulationError, match=r"forced into its wall at t = 1[.:]"):
+        lagrangian(kinetic(x), [x], contacts=walls, initial={x: 0.5}).simulate(2)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from pytest import approx
-from scipy.special import ellipj
+from scipy.special import ellipj, i0e, k0, k1
 
 import modelgen as mg
 from tests.small_models import TIGHT, kinetic, lagrangian, ode, oscillator, t, x, y, z
@@ -36,13 +36,38 @@ def test_a_power_of_time(power):
         (lambda u: sp.erf(u + 1) - sp.erf(u - 1), 4),
         (lambda u: 1 / (1 + sp.exp(u - 1)) - 1 / (1 + sp.exp(u + 1)), 2),
         (lambda u: sp.exp(-abs(u)), 2),
+        (lambda u: 1 / (1 + u**2) ** 4, 5 * math.pi / 16),
     ],
-    ids=["bell", "sech", "tanh", "erf", "logistic", "cusp"],
+    ids=["bell", "sech", "tanh", "erf", "logistic", "cusp", "rational"],
 )
 def test_a_narrow_pulse_is_not_stepped_over(pulse, area):
     system = ode({x: pulse((t - 5) / w)}, params={w: 1})
     for width in (0.1, 1e-2, 1e-3, 1e-4):
         assert system.simulate(10, params={w: width})["x"][-1] == approx(width * area, abs=2e-9)
+
+
+@pytest.mark.parametrize(
+    ("rate", "end", "area"),
+    [
+        (sp.sin(t) ** 2000, math.pi, math.pi * (math.comb(2000, 1000) / 4**1000)),
+        (sp.exp(1e4 * (sp.cos(t - 3) - 1)), 6, 2 * math.pi * i0e(1e4)),
+        (1 / (1 + sp.exp(-1000 * (t - 5.0))), 10, 5),
+        (sp.Piecewise((t * sp.log(t), t > 0), (0, True)), 1, -0.25),
+        (
+            sp.Piecewise((sp.exp(-1 / (1 - (t - 5) ** 2)), abs(t - 5) < 1), (0, True)),
+            10,
+            (k1(0.5) - k0(0.5)) / math.sqrt(math.e),
+        ),
+    ],
+    ids=["high power", "split exponential", "split logistic", "singular start", "singular ends"],
+)
+def test_integrals_whose_integrand_hides_from_its_series(rate, end, area):
+    assert ode({x: rate}).simulate(end)["x"][-1] == approx(area, abs=2e-9)
+
+
+def test_a_short_range_repulsion_is_not_flown_through():
+    system = lagrangian(kinetic(x) - (1e-3 / x) ** 12, [x], initial={x: 10, "x_dot": -1})
+    assert system.simulate(20)["x_dot"][-1] == approx(1)
 
 
 @pytest.mark.parametrize("method", ["taylor", "RK45", "BDF"])

@@ -204,9 +204,17 @@ mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int co
         mg_compute_values(run, f);
         mg_compute_rows(run, f);
     }
-    /* Redundant contacts may disagree within their errors; constraints may not. */
-    const bool failed = !(worst <= JUMPED) && m->row[worst_row].kind == MG_ROW_CONSTRAINT;
-    return failed ? fail(run, MG_TOGGLE, worst_row, worst) : MG_OK;
+
+    if (worst <= JUMPED)
+        return MG_OK;
+    for (int i = kept - 1; i >= 0; i--) {
+        const mg_row_info *info = &m->row[holonomic[i]];
+        if (info->kind == MG_ROW_NORMAL &&
+            mg_value(residual[i]) < -JUMPED * mg_value(f->w.error[info->owner]))
+            return fail(run, MG_CRUSHED, info->owner, 0);
+    }
+    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst)
+                                                       : MG_OK;
 }
 
 static bool has_drifted(mg_run *run, mg_frame *f) {

@@ -107,6 +107,8 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_frame *f = run->now;
     if (m->constraints && f->pivot < TOGGLE * run->largest_pivot && f->weakest_row < m->constraints)
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
+    if (run->jams++ < PATIENCE && mg_force_switch(run))
+        return MG_OK;
     if (mg_end_jam(run, &last) || last != MG_OK)
         return last;
     int wildest = 0;

@@ -20,9 +20,11 @@ typedef enum {
     MG_SINGULAR_MASS,    /* speed */
     MG_STEP_TOO_SMALL,   /* state */
     MG_STIFF,            /* amount: the step */
+    MG_ROUGH,            /* amount: the step */
     MG_TOO_MANY_EVENTS,
     MG_INSIDE_WALL,         /* contact, depth */
     MG_GAP_JUMPED,          /* contact, depth */
+    MG_CRUSHED,             /* contact */
     MG_BAD_RESTITUTION,     /* contact, value */
     MG_BAD_FRICTION,        /* contact, value */
     MG_IRREVERSIBLE,        /* source */
@@ -51,7 +53,8 @@ typedef struct {
     int until_rest, keep_events, keep_steps;
     int stop_source, stop_count; /* stop at this occurrence of a source; a count of 0 never does */
     int follows;                 /* whether the steps will come from mg_follow */
-    double time_tangent;         /* in dual numbers, the start time's derivative */
+    int steady_steps;    /* how many of those must pass before drift may ask for a restart */
+    double time_tangent; /* in dual numbers, the start time's derivative */
 } mg_options;
 
 /* The caller's arrays, with a row for each of `wanted` times and one to spare. All but `t` and `y`

@@ -156,5 +156,13 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
         return settle_after_jump(run);
     if (kind == MG_GUARD_GAP || kind == MG_GUARD_SLIP)
         return mg_change_contact(run, x);
-    return kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION ? MG_OK : mg_flip(run, x);
+    if (kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION || kind == MG_GUARD_POWER)
+        return MG_OK;
+    TRY(mg_flip(run, x));
+    if (!run->closed_count)
+        return MG_OK;
+    /* At a kink in its wall, a closed contact strikes or parts. */
+    mg_refresh_switches(run, run->now);
+    mg_arm_contacts(run);
+    return mg_resolve_contacts(run, -1, STRUCK);
 }

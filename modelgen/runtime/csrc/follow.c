@@ -143,7 +143,8 @@ static mg_status follow(mg_run *run, double to, const mg_real *states) {
     const double fall = pivot - run->now->pivot;
     if (m->constraints && run->now->pivot < SINGULAR_WARNING * fall)
         return MG_HAND_OVER;
-    return drifted ? MG_RESTART : MG_OK;
+    return drifted && run->report.steps - run->settled_at > run->options.steady_steps ? MG_RESTART
+                                                                                      : MG_OK;
 }
 
 mg_status mg_follow(mg_run *run, double to, const mg_real *states) {
@@ -156,6 +157,7 @@ static mg_status settle(mg_run *run, double end) {
     double window;
     mg_crossing x;
     mg_extend_span(run, end);
+    run->settled_at = run->report.steps;
     if (run->starting)
         TRY(mg_start_impacts(run));
     if (run->pending)

@@ -126,18 +126,6 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
         r->first = x;
 }
 
-/* An exponential's argument may come only part of the way in from where the function is flat. */
-static void limit_saturation(mg_run *run, int guard) {
-    mg_work *w = &run->now->w;
-    const double u = mg_value(w->guard[guard]), level = run->model->guard[guard].setting;
-    const double limit =
-        larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
-    const bool flat = fabs(u) > level / 2 && isfinite(u) &&
-                      fabs(u) - limit > GRAZED * mg_value(run->now->w.error[guard]);
-    w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
-    w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
-}
-
 static void enter_forces(mg_run *run, race *r) {
     const mg_model *m = run->model;
     const double *error = run->now->force_error;
@@ -225,6 +213,11 @@ static void enter_guards(mg_run *run, race *r) {
 /* Rows that are redundant at this instant alone cannot all hold after it. */
 static void enter_redundant(mg_run *run, race *r) {
     const mg_real *error = run->now->w.error;
+    for (int i = 0; i < run->model->switches; i++) {
+        const int g = switch_guard(run->model, i);
+        for (int side = -1; run->switches[i].sliding && side <= 1; side += 2)
+            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
+    }
     for (int i = 0; i < run->model->contacts; i++) {
         if (run->contact[i].state == CLOSED)
             enter(run, r, GUARD, i, 1, FLAT * mg_value(error[i]));
@@ -245,15 +238,13 @@ mg_crossing mg_first_crossing(mg_run *run, double window) {
         return r.first;
     if (r.impatience > 1)
         r.widening = smaller(r.impatience, MAX_WIDENING);
-    for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
-        if (m->guard[g].kind == MG_GUARD_SATURATION)
-            limit_saturation(run, g);
-    }
+    if (switch_guard(m, m->switches) < m->free_guards)
+        mg_limit_pulses(run);
     run->hull.end = window, run->step_hull.end = -1;
     run->any_near = m->enclose(&f->w, f->order, watched_guards(run), &run->hull);
     if (run->any_near)
         enter_guards(run, &r);
-    if (run->closed_count && f->rank < run->active_count)
+    if (run->active_count > m->constraints && f->rank < run->active_count)
         enter_redundant(run, &r);
     enter_forces(run, &r);
     return r.first;

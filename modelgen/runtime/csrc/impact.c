@@ -136,7 +136,7 @@ mg_status mg_impact(mg_run *run, mg_frame *f, const int *contacts, int count, bo
         run->contact[contacts[i / 2]].friction_impulse = struck ? total[i + 1] : 0;
         /* The constraints, or the lack of any mass to move, leave no way to stop it. */
         if (!(mg_value(W[i * size + i]) > 0) && mg_value(before[i]) < 0)
-            return fail(run, MG_CHATTER, contacts[i / 2], 0);
+            return fail(run, MG_CRUSHED, contacts[i / 2], 0);
     }
     return MG_OK;
 }

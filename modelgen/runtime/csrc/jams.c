@@ -77,7 +77,7 @@ mg_status mg_avoid_jam(mg_run *run, mg_status status) {
 bool mg_end_jam(mg_run *run, mg_status *status) {
     if (!is_jamming(run, JAMMING))
         return false;
-    const bool stuck = run->closed_count == 1 || ++run->jams > PATIENCE;
+    const bool stuck = run->closed_count == 1 || run->jams > PATIENCE;
     *status = stuck ? fail(run, MG_PAINLEVE, first_sliding_contact(run), 0)
                     : mg_resolve_contacts(run, -1, JAMMED);
     run->tiny_steps = 0;

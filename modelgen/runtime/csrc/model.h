@@ -110,15 +110,16 @@ typedef enum {
     MG_GUARD_STAIR,      /* of floor, Mod or a table */
     MG_GUARD_ROOT,       /* a root's own value */
     MG_GUARD_SATURATION, /* the argument of exp or its like: it only ends a step */
+    MG_GUARD_POWER,      /* the base of a high power or of a pole: likewise */
     MG_GUARD_SLIP
 } mg_guard_kind;
 
 /* Guards lie in this order: a gap for each contact, one for each event, one for each switch, the
- * roots and saturations, and the slips. */
+ * roots, powers and saturations, and the slips. */
 typedef struct {
     mg_guard_kind kind;
     int owner;
-    double setting; /* a saturation's level; the sign that makes a root's base positive */
+    double setting; /* a saturation's level; an exponent; the sign of a root's base */
 } mg_guard_info;
 
 typedef struct {

@@ -202,7 +202,7 @@ static void forget_last_run(mg_run *run, double t) {
     const mg_model *m = run->model;
     mg_report *report = &run->report;
     report->t = run->start = run->reviewed_at = t;
-    report->steps = report->rejected = report->events = run->reviewed_events = 0;
+    report->steps = report->rejected = report->events = run->flips = run->reviewed_troubles = 0;
     report->event_log.count = report->step_log.count = 0;
     report->samples = (mg_samples){0};
     run->span = run->reach = run->largest_pivot = run->singular_in = 0;

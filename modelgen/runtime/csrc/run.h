@@ -122,12 +122,16 @@ struct mg_run {
     int lowest_order, highest_order;
     double step_use;   /* the sum of recent steps, each over the length that its series allowed */
     double order_gain; /* by how much the present order beats the one below */
-    int jams;          /* since the last step of ordinary length */
+    int jams;          /* collapses of the step, since the last step of ordinary length */
     int tiny_steps, stiff_reviews, stops_seen;
-    long long reviewed_events;
+    long long settled_at; /* the count of steps when another integrator last started */
+    long long flips,
+        reviewed_troubles; /* that made no progress; with the rejected steps, at the last review */
+    int last_flipped;
     double reviewed_at, largest_pivot, *fastest;
     double *longest_row; /* for each constraint, so far */
     bool can_nudge;
+    mg_wide nudged_time;
     mg_real *nudged; /* a state just past the last switch */
 
     double singular_in,
@@ -230,6 +234,9 @@ double mg_polynomial_at(const double *c, int order, double x, double *slope);
 double mg_root_near(const double *c, int order, double guess, double end);
 double mg_exit_time(const double *c, int order, double end, double error, bool late);
 
+/* pulses.c */
+void mg_limit_pulses(mg_run *run);
+
 /* guards.c */
 void mg_update_rows(mg_run *run);
 void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c);
@@ -253,6 +260,7 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch);
 mg_status mg_explain_collapse(mg_run *run, mg_status last);
 
 /* step.c */
+void mg_allow_nudge(mg_run *run, mg_real at);
 mg_status mg_expand_here(mg_run *run);
 mg_status mg_plan(mg_run *run, double *window, mg_crossing *x);
 mg_status mg_begin_step(mg_run *run, double window, const mg_crossing *x);
@@ -278,6 +286,7 @@ MG_INLINE mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at,
 void mg_bound_switches(mg_run *run);
 void mg_refresh_switches(mg_run *run, mg_frame *f);
 bool mg_decide_switches(mg_run *run, double window);
+bool mg_force_switch(mg_run *run);
 mg_status mg_flip(mg_run *run, const mg_crossing *x);
 
 /* events.c */

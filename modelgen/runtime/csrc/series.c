@@ -148,13 +148,20 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
         length > f->natural / 2 && third < smaller(STIFF_TERM, 1e-3 / run->options.rtol) &&
         !run->model->is_linkage &&
         length > STEP_SAFETY * mg_step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
-    const bool slow = (pinned && to_go > STIFF_STEPS) ||
-                      (to_go > HOPELESS_STEPS && run->report.events == run->reviewed_events);
-    run->reviewed_events = run->report.events;
-    run->stiff_reviews = slow ? run->stiff_reviews + 1 : 0;
+    double moved = 0;
+    for (int i = 0; i < n; i++)
+        moved = larger(mg_size(f->w.y[MG_PAD(n) + i]) * length / f->w.tolerance[i], moved);
+    const long long troubles = run->report.rejected + run->flips;
+    const bool chatters = troubles - run->reviewed_troubles > STEPS_PER_REVIEW / 8 &&
+                          moved < CREEPING / sqrt(run->options.rtol);
+    run->reviewed_troubles = troubles;
+    run->stiff_reviews = (pinned && to_go > STIFF_STEPS) || (chatters && to_go > CHATTER_STEPS)
+                             ? run->stiff_reviews + 1
+                             : 0;
     if (run->stiff_reviews < STIFF_REVIEWS)
         return MG_OK;
-    return pinned ? fail(run, MG_STIFF, 0, step) : mg_explain_collapse(run, MG_OK);
+    return chatters && run->flips ? fail(run, MG_CHATTER, run->last_flipped, 0)
+                                  : fail(run, chatters ? MG_ROUGH : MG_STIFF, 0, step);
 }
 
 bool mg_is_at_rest(mg_run *run, double window) {

@@ -11,12 +11,21 @@ static mg_status expand_once(mg_run *run) {
                      run->reach > 0 ? smaller(run->reach, run->typical_step) : run->span / 64);
 }
 
+/* Notes a point of the present series, just past a switch, for mg_expand_here to fall back on. */
+void mg_allow_nudge(mg_run *run, mg_real at) {
+    const mg_frame *f = run->now;
+    run->model->states_at(&f->w, f->order, at, run->nudged, run->slope);
+    run->nudged_time = mg_wide_add(f->w.time, at * f->unit);
+    run->can_nudge = true;
+}
+
 /* Expands from the present state, after a start or a change of mode. */
 mg_status mg_expand_here(mg_run *run) {
     mg_status status = expand_once(run);
     if (status == MG_NOT_FINITE && run->can_nudge) {
         /* Rounding left the state just outside the domain of the branch that it is entering. */
         COPY(run->now->w.y, run->nudged, run->model->states);
+        run->now->w.time = run->nudged_time;
         status = expand_once(run);
     }
     run->can_nudge = false;
@@ -79,9 +88,8 @@ mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x) {
         if (x->trigger != NOTHING)
             sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, CONSISTENT * sampled);
         mg_take_samples(run, sampled, false);
-        run->can_nudge = flips && blur < sampled;
-        if (run->can_nudge)
-            m->states_at(&from->w, from->order, length + blur, run->nudged, run->slope);
+        if (flips && blur < sampled)
+            mg_allow_nudge(run, length + blur);
     }
     if (run->options.keep_steps)
         TRY(mg_log_step(run));

@@ -66,10 +66,35 @@ bool mg_decide_switches(mg_run *run, double window) {
         if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR)
             continue;
         mode[i] = mg_leading_sign(run, g, window);
-        if (mode[i] != 0)
-            run->expanded = false;
+        if (mode[i] == 0)
+            continue;
+        run->expanded = false;
+        const double blur =
+            mg_value(run->now->w.error[g]) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
+        if (blur < SHORTEST_WINDOW * window)
+            mg_allow_nudge(run, blur);
     }
     return !run->expanded;
+}
+
+/* Steps cannot reach a switch at which their own branch is singular. Returns whether one was
+ * within its error, and has now been flipped. */
+bool mg_force_switch(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_work *w = &run->now->w;
+    for (int i = 0; i < m->switches; i++) {
+        const int g = switch_guard(m, i);
+        const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]),
+                     error = mg_value(w->error[g]);
+        if (m->guard[g].kind != MG_GUARD_SIGN ||
+            !(w->mode[i] * slope < 0 && mg_size(w->guard[g]) <= error))
+            continue;
+        w->mode[i] = -w->mode[i];
+        run->expanded = run->settled = false;
+        run->reach = run->tiny_steps = 0;
+        return true;
+    }
+    return false;
 }
 
 static mg_status start_sliding(mg_run *run, int index) {
@@ -91,7 +116,7 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     const int index = info ? info->owner : x->index;
     mg_switch *s = &run->switches[index];
     double *mode = &run->now->w.mode[index];
-    if (!info) {
+    if (!info || s->sliding) {
         *s = (mg_switch){.row = s->row};
         *mode = x->side;
         mg_update_rows(run);
@@ -100,6 +125,7 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     } else {
         s->flips = s->flipped_at == run->instant ? s->flips + 1 : 1;
         s->flipped_at = run->instant;
+        run->flips += x->grazed, run->last_flipped = x->index;
         /* Sent back from both sides. */
         if (s->flips >= 2 && s->row >= 0 && info->kind != MG_GUARD_ROOT)
             return start_sliding(run, index);

@@ -35,8 +35,9 @@
 #define STIFF_REVIEWS 4 /* in a row, so that a short transient passes */
 #define STIFF_TERM                                                                                 \
     1e3 /* if third-order terms are within this many tolerances, accuracy is not what limits */
-#define STIFF_STEPS 1e7 /* still to go; fewer take seconds, and are simply done */
-#define HOPELESS_STEPS 1e13
+#define STIFF_STEPS 1e7   /* still to go; fewer take seconds, and are simply done */
+#define CHATTER_STEPS 1e6 /* still to go */
+#define CREEPING 100.0    /* over sqrt(rtol), in tolerances: switching that moves less is chatter */
 
 /* --- Guards --- */
 #define DEEP                                                                                       \
@@ -51,6 +52,10 @@
 #define SATURATION_RATIO                                                                           \
     1e-6 /* and never to less than this part of itself, which rounding hides                       \
           */
+
+#define POWER_STEP 8.0  /* the logarithm of how much a power may grow at once */
+#define FLAT_POWER 32.0 /* minus the logarithm of a power that is as good as zero */
+#define POLE_STEP 0.25  /* the part of itself that a denominator may shrink to at once */
 
 /* --- Events that make no progress --- */
 #define PATIENCE 12 /* mode changes at one instant, before the engine tries other ways */

@@ -1,0 +1,39 @@
+/* Far from a narrow pulse a series shows no sign of it. So what is inside the pulse's function may
+ * come only part of the way in one step. These guards end steps, and do nothing else. */
+#include "run.h"
+
+static void limit_saturation(mg_run *run, int guard) {
+    mg_work *w = &run->now->w;
+    const double u = mg_value(w->guard[guard]), level = run->model->guard[guard].setting;
+    const double limit =
+        larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
+    const bool flat = fabs(u) > level / 2 && isfinite(u) &&
+                      fabs(u) - limit > GRAZED * mg_value(run->now->w.error[guard]);
+    w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
+    w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
+}
+
+static void limit_power(mg_run *run, int guard) {
+    mg_work *w = &run->now->w;
+    const double u = mg_value(w->guard[guard]), n = run->model->guard[guard].setting,
+                 blur = GRAZED * mg_value(w->error[guard]);
+    w->lower[guard] = -INFINITY, w->upper[guard] = INFINITY;
+    if (n > 0) {
+        w->upper[guard] = larger(fabs(u) * exp(POWER_STEP / n) + blur, exp(-FLAT_POWER / n));
+        w->lower[guard] = -w->upper[guard];
+        return;
+    }
+    const double limit = u * larger(1 + POWER_STEP / n, POLE_STEP);
+    if (fabs(u - limit) > blur && isfinite(u))
+        (u > 0 ? w->lower : w->upper)[guard] = limit;
+}
+
+void mg_limit_pulses(mg_run *run) {
+    const mg_model *m = run->model;
+    for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
+        if (m->guard[g].kind == MG_GUARD_SATURATION)
+            limit_saturation(run, g);
+        if (m->guard[g].kind == MG_GUARD_POWER)
+            limit_power(run, g);
+    }
+}
