@@ -13,7 +13,7 @@ run = jack_box.simulate(3, params={"lift": 206.01}, rtol=1e-13, atol=1e-13)
 np.testing.assert_allclose(run.events.t, FIRST_IMPACTS, rtol=0, atol=1e-8)
 
 unforced = {"g": 0, "lift": 0, "torque": 0}
-run = jack_box.simulate(400_000, params=unforced, rtol=1e-13, atol=1e-13)
+run = jack_box.simulate(800_000, params=unforced, rtol=1e-13, atol=1e-13)
 assert len(run.events) >= 100_000, len(run.events)
 np.testing.assert_allclose(run["energy"], run["energy"][0], rtol=1e-8)
 assert min(jack_box.gaps(t, y).min() for t, y in zip(run.t, run.y.T, strict=True)) > -1e-7

@@ -70,8 +70,8 @@ def main() -> int:
     for driven in (True, False):
         report = soak(jack, range(options.first, options.first + options.runs), driven)
         print(
-            f"Drive {'on' if driven else 'off'}: {options.runs:,} runs, {report.events:,} events in "
-            f"{report.seconds:.1f} s (slowest {report.slowest:.2f} s), lowest gap "
+            f"Drive {'on' if driven else 'off'}: {options.runs:,} runs, {report.events:,} events "
+            f"in {report.seconds:.1f} s (slowest {report.slowest:.2f} s), lowest gap "
             f"{report.lowest_gap:.2g}, {len(report.faults)} faults",
             *report.faults,
             sep="\n",

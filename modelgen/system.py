@@ -172,7 +172,7 @@ class System:
     def linearize(
         self, y: Any = None, p: Any = None, *, t: float = 0, inputs: Any = ()
     ) -> Linearization:
-        """The motion near `y`, which is a state or changes to the start. `inputs` are parameters."""
+        """The motion near `y`, a state or changes to the start. `inputs` are parameters."""
         from modelgen.analysis.linearization import linearize
 
         kernels, t = self._kernels("linearize"), arguments.number(t, "t")

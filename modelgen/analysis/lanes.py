@@ -1,4 +1,4 @@
-"""Smooth runs side by side in SIMD lanes. Their steps differ from the engine's, within tolerance."""
+"""Smooth runs side by side in SIMD lanes. Their steps are not the engine's."""
 
 from __future__ import annotations
 

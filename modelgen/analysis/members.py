@@ -69,7 +69,8 @@ def _columns(given: Any, names: tuple[str, ...], what: str, index_of: Any) -> di
         table = arguments.finite_array(given, what)
         if table.ndim not in (1, 2) or table.shape[-1] != len(names):
             raise ModelError(
-                f"{what} has shape {table.shape}, but needs (runs, {len(names)}): {', '.join(names)}."
+                f"{what} has shape {table.shape}, but needs (runs, {len(names)}): "
+                f"{', '.join(names)}."
             )
         return {index: table[..., index] for index in range(len(names))}
     columns = {}

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from modelgen.errors import ModelError, SimulationError
 from modelgen.quantities import key_name, look_up
 from modelgen.runtime import _native, arguments

@@ -62,7 +62,9 @@ class _Derivation:
         guards = (
             gaps
             + crossings
-            + function_guards(g, watched, held, variables.lower.origins, variables.lower.steep)
+            + function_guards(
+                g, watched, held, variables.lower.origins, variables.lower.products.steep
+            )
             + slips
         )
         shapes, drawn = flatten_scene(model)

@@ -71,7 +71,7 @@ class Block:
         g = self.graph
         roots = list(roots)
         inner = g.below(roots, lambda node: g.level[node] == Level.INNER)
-        for node in [*roots, *(arg for node in inner for arg in g.args[node])]:
+        for node in [*roots, *(arg for each in inner for arg in g.args[each])]:
             if g.level[node] < Level.INNER:
                 self(node)
 

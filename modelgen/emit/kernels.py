@@ -67,10 +67,10 @@ def guard_errors(context: Context) -> str:
     seeds = {node: g.input("error", index) for index, node in enumerate(equations.states)}
     bound = ErrorBound(g, seeds | {equations.time: g.input("time_error")})
     for index, error in enumerate(bound(guard.value for guard in context.free_guards)):
-        block.assign(f"errors[{index}]", error)
+        block.assign(f"out[{index}]", error)
     return block.function(
         "How far the given errors in the states and in time can move each guard.",
-        "static void guard_errors(mg_work *w, const mg_real *restrict given, mg_real *restrict errors)",
+        "static void guard_errors(mg_work *w, const mg_real *given, mg_real *restrict out)",
     )
 
 

@@ -168,7 +168,7 @@ class _Writer:
             return
         block.line(f"mg_combine(w->solver, {count}, w->slot_count, w->slots, residual, solved);")
         block.line(f"mg_real *restrict force = w->force + (k - 1) * {padded(len(self.rows))};")
-        block.line("const mg_real per_step = 1 / step;")
+        block.line("const mg_real over = 1 / step;")
         block.line(
-            f"for (int i = 0; i < {len(self.rows)}; i++) force[i] = solved[{speeds} + i] * per_step;"
+            f"for (int i = 0; i < {count - speeds}; i++) force[i] = solved[{speeds} + i] * over;"
         )

@@ -47,7 +47,9 @@ class Graph:
         self.support: list[int] = []  # a bit for each moving input that a node varies with
         self._known: dict[tuple[str, tuple[int, ...], Hashable], int] = {}
         self._moving_inputs = 0
-        self.zero, self.one, self.minus_one = self.const(0), self.const(1), self.const(-1)
+        self.zero: int = self.const(0)
+        self.one: int = self.const(1)
+        self.minus_one: int = self.const(-1)
 
     def __len__(self) -> int:
         return len(self.op)

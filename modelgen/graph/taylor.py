@@ -66,7 +66,7 @@ class Coefficients(Forward):
             a, b = sorted(args, key=lambda arg: bool(g.support[arg] & self._late))
             if a == b:
                 return g.add(self._sums(a, a), g.mul(g.scale(2, a), self.of(a)))
-            early = g.add(self._sums(*args), g.mul(b, self.of(a)))
+            early = g.add(self._sums(args[0], args[1]), g.mul(b, self.of(a)))
             return g.add(early, g.mul(a, self.of(b)))
         if op == "div":
             known = g.add(self._sums(args[1], node), g.mul(node, self.of(args[1])))

@@ -65,7 +65,8 @@ def execute(
         raise model.failure(status, run)
     t = np.empty(len(request.times) + 1)
     t[:-1] = request.times
-    samples, error = Samples.empty(model, len(t)), None
+    samples = Samples.empty(model, len(t))
+    error: ModelgenError | None = None
     run.sample_into(t, *samples.arrays)
     if request.method == "taylor":
         status = advance(run, request.t1, steps_per_pause(model), request.progress)
@@ -111,8 +112,9 @@ def ending(stopper: str | None) -> str:
 
 def event_log(model: CompiledModel, run: _native.Run) -> EventLog:
     log, n = run.take_log(False).T, len(model.names.states)
-    states = log[_LOG_COLUMNS:]
-    return EventLog(*log[:_LOG_COLUMNS], states[:n], states[n:], model.sources)
+    t, source, kind, impulse, friction = log[:_LOG_COLUMNS]
+    before, after = log[_LOG_COLUMNS:][:n], log[_LOG_COLUMNS:][n:]
+    return EventLog(t, source, kind, impulse, friction, before, after, model.sources)
 
 
 def result_of(model: CompiledModel, request: Request, outcome: Outcome) -> Result:
@@ -188,8 +190,8 @@ def _warn_of_tiny_states(model: CompiledModel, request: Request, run: _native.Ru
     ):
         if high - low > noise and max(-low, high) < _TINY_STATE * atol <= 1e-6:
             warnings.warn(
-                f"{name!r} moves but never exceeds {max(-low, high):.3g}, so atol = {atol:g} leaves "
-                "it few correct digits. Pass a smaller atol.",
+                f"{name!r} moves but never exceeds {max(-low, high):.3g}, so atol = {atol:g} "
+                "leaves it few correct digits. Pass a smaller atol.",
                 ModelgenWarning,
                 stacklevel=5,
             )

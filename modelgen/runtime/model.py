@@ -29,8 +29,9 @@ class Quantity(IntEnum):
 class CompiledModel:
     def __init__(self, library: _native.Library, description: dict[str, Any]) -> None:
         self.library, self.description = library, description
-        names = description["names"]
-        self.names = Names(**{k: tuple(v) if isinstance(v, list) else v for k, v in names.items()})
+        listed = description["names"].items()  # JSON has no tuples
+        names: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in listed}
+        self.names = Names(**names)
         self.sources = self.names.contacts + self.names.events
         self.has_energy = description["kind"] == "Lagrangian"
         # A linkage has no masses, so its multipliers mean nothing.

@@ -24,11 +24,10 @@ class Samples:
     @classmethod
     def empty(cls, model: CompiledModel, *shape: int) -> Samples:
         library, states = model.library, len(model.names.states)
-        filled = (
-            np.empty((*shape, width), library.dtype) for width in (states, states, library.outputs)
-        )
+        widths = states, states, library.outputs
+        y, rates, outputs = (np.empty((*shape, width), library.dtype) for width in widths)
         # Forces are written only while rows are active, and untouched zeros take no memory.
-        return cls(model, *filled, np.zeros((*shape, len(library.rows)), library.dtype))
+        return cls(model, y, rates, outputs, np.zeros((*shape, len(library.rows)), library.dtype))
 
     @property
     def arrays(self) -> tuple[Array, Array, Array, Array]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from pytest import approx
-from sympy import cos, sin
+from sympy import sin
 
 import modelgen as mg
 from tests.small_models import kinetic, lagrangian, t, y
@@ -27,7 +27,7 @@ def test_the_car_axis_of_the_bari_test_set():
 
 @pytest.mark.parametrize("method", ["taylor", "DOP853"])
 def test_the_woodpecker_toy_pecks_seven_times_a_second(method):
-    """With the data of Glocker and Studer (2005), whose cycle takes 0.145 s."""
+    """With the data of Glocker (thesis, 1995). Its cycle takes about 0.145 s."""
     sleeve, bird = mg.coordinates("sleeve bird")
     height = y + 0.01 * sleeve + 0.015 * bird
     T = 3e-4 * kinetic(y) + 5e-9 * kinetic(sleeve) + 4.5e-3 * kinetic(height) + 7e-7 * kinetic(bird)

@@ -35,10 +35,11 @@ def test_a_power_of_time(power):
         (lambda u: sp.tanh(u + 1) - sp.tanh(u - 1), 4),
         (lambda u: sp.erf(u + 1) - sp.erf(u - 1), 4),
         (lambda u: 1 / (1 + sp.exp(u - 1)) - 1 / (1 + sp.exp(u + 1)), 2),
+        (lambda u: sp.exp(u) / (1 + sp.exp(u)) ** 2, 1),
         (lambda u: sp.exp(-abs(u)), 2),
         (lambda u: 1 / (1 + u**2) ** 4, 5 * math.pi / 16),
     ],
-    ids=["bell", "sech", "tanh", "erf", "logistic", "cusp", "rational"],
+    ids=["bell", "sech", "tanh", "erf", "logistic", "its slope", "cusp", "rational"],
 )
 def test_a_narrow_pulse_is_not_stepped_over(pulse, area):
     system = ode({x: pulse((t - 5) / w)}, params={w: 1})
