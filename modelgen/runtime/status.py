@@ -195,9 +195,7 @@ def explain(
 
 def _loop_at_fault(constraints: list[dict[str, Any]], culprit: int) -> str:
     row = constraints[min(max(culprit, 0), len(constraints) - 1)]
-    others = [other["label"] for other in constraints if not other["driven"]]
-    return (
-        f"{row['label']} together with the other constraints"
-        if row["driven"] and others
-        else row["label"]
-    )
+    loops = [other["label"] for other in constraints if not other["driven"]]
+    if not (row["driven"] and loops):
+        return row["label"]
+    return f"{row['label']}, with {loops[0] if len(loops) <= 2 else 'the other constraints'},"

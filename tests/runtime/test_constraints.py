@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from pytest import approx
+from scipy.integrate import solve_ivp
 from scipy.special import ellipj, ellipk
 
 import modelgen as mg
@@ -130,3 +131,29 @@ def test_links_that_cannot_meet_and_a_missing_driver_are_told_apart():
     loop = link(2, crank) + link(5, coupler) - x
     with pytest.raises(mg.ModelError, match="driver"):
         mg.build(mg.Linkage([loop], [crank, coupler, x], drivers={}, guess={x: 7})).simulate(1)
+
+
+def test_a_four_bar_whose_crank_is_a_little_too_long_locks():
+    p = {a: 1.0001, b: 3, c: 1, d: 3, start: 1, near: 0, far: 1}
+    with pytest.raises(mg.SimulationError, match="toggle.*loop 0") as caught:
+        four_bar().simulate(10, params=p)
+    in_line = np.arccos((1.0001**2 + 3**2 - 4**2) / (2 * 1.0001 * 3))
+    assert caught.value.result["crank"][-1] == approx(in_line)
+
+
+def test_a_bricard_ring_is_redundant_only_on_its_constraints():
+    start = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1)])
+    q = mg.coordinates("x_1 y_1 z_1 x_2 y_2 z_2 x_3 y_3 z_3")
+    ring = np.vstack([start[:3], np.reshape(q, (3, 3))])
+    squares = [((ring - np.roll(ring, k, axis=0)) ** 2).sum(axis=1) - k for k in (1, 2)]
+    system = lagrangian(
+        kinetic(*q) - 10 * sum(q[1::3]) - 3 * sum(q[2::3]),
+        q,
+        constraints=[square for square in np.ravel(squares) if square != 0],
+        initial=dict(zip(q, start[3:].ravel().tolist(), strict=True)),
+    )
+    run = system.simulate(3)
+    assert run["energy"] == approx(run["energy"][0], abs=1e-9) and np.ptp(run["x_1"]) > 0.1
+    assert system.simulate(3, method="DOP853").y == approx(run.y, abs=1e-6)
+    plain = solve_ivp(system.rhs, (0, 3), system.y0, "DOP853", rtol=1e-10, atol=1e-10)
+    assert plain.y[:, -1] == approx(run.y[:, -1], abs=1e-5)

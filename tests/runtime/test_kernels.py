@@ -106,7 +106,10 @@ def test_a_system_pickles_to_a_spawned_process():
     ],
     ids=["simulate", "advance", "ensemble"],
 )
-def test_ctrl_c_ends_a_run_that_would_take_hours(endless):
+def test_ctrl_c_ends_a_run_that_would_take_hours(endless, request):
+    # A shell starts a background job with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     system = oscillator()
     system.ensemble(1, initial={"x": np.ones(100)})
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -79,8 +79,9 @@ mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool f
         if (!isfinite(mg_value(f->w.velocity[rows[i]])))
             return fail(run, MG_NOT_FINITE, m->speed_state[0], 0);
     }
-    /* Contacts that are redundant as a step starts stay so, until one of them parts. */
-    const bool in_step = friction && !m->constraints && f != run->now;
+    /* Contacts that are redundant as a step starts stay so, until one of them parts. So do
+     * constraints at a probe, which another integrator may put a little off them. */
+    const bool in_step = friction && (m->constraints ? f == run->probe : f != run->now);
     mg_orthonormalise(run, f->w.gradient, stride, n, f->scale, rows, count,
                       in_step ? run->now->rank : count);
     const int side = n + run->basis.rank;
@@ -175,7 +176,8 @@ static double position_residuals(mg_run *run, const mg_frame *f, const int *rows
 }
 
 /* Newton's method on the holonomic ones among `rows`. */
-mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count, int max_rank) {
+mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count,
+                               int known_rank) {
     const mg_model *m = run->model;
     const int n = m->coordinates;
     int *holonomic = run->rows, kept = 0, worst_row = 0, stride;
@@ -197,7 +199,7 @@ mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int co
             (worst <= CONVERGED || !(worst < before / 2) || iteration == MAX_NEWTON))
             break;
         const mg_real *G = mg_position_gradient(run, f, &stride);
-        mg_orthonormalise(run, G, stride, n, scale, holonomic, kept, max_rank);
+        mg_orthonormalise(run, G, stride, n, scale, holonomic, kept, known_rank);
         mg_least_change(&run->basis, residual, kept, scale, n, change);
         for (int j = 0; j < n; j++)
             f->w.y[j] += change[j];
@@ -238,10 +240,10 @@ static bool has_drifted(mg_run *run, mg_frame *f) {
 }
 
 /* Undoes the drift of one step, and leaves the frame ready for its series. */
-mg_status mg_project(mg_run *run, mg_frame *f, int max_rank) {
+mg_status mg_project(mg_run *run, mg_frame *f, int known_rank) {
     if (!run->active_count || !has_drifted(run, f))
         return mg_prepare_solve(run, f);
-    TRY(mg_project_positions(run, f, run->active_rows, run->active_count, max_rank));
+    TRY(mg_project_positions(run, f, run->active_rows, run->active_count, known_rank));
     TRY(mg_factor_active(run, f));
     mg_stop_rows(run, f, run->active_rows, run->active_count);
     return MG_OK;

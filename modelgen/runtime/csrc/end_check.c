@@ -105,7 +105,7 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
 mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     const mg_model *m = run->model;
     mg_frame *f = run->now;
-    if (m->constraints && f->pivot < TOGGLE * run->largest_pivot && f->weakest_row < m->constraints)
+    if (mg_is_at_toggle(run))
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
     if (run->jams++ < PATIENCE && mg_force_switch(run))
         return MG_OK;

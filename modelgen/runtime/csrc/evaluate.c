@@ -1,11 +1,23 @@
 /* The model at a single point: rates, Jacobian, gaps, energy, mass and impacts. */
 #include "run.h"
 
+/* Scratch space has no step to tell which constraints are redundant, so the model's start does. */
+static void learn_rank(mg_run *run) {
+    mg_frame *f = run->now;
+    for (int i = 0; i < run->model->states; i++)
+        run->before[i] = NAN;
+    run->random = 1;
+    if (mg_complete_start(run, f, run->before) != MG_OK || mg_factor_active(run, f) != MG_OK)
+        f->rank = run->active_count;
+}
+
 static mg_frame *move_probe(mg_run *run, double t, const mg_real *y, const mg_real *p) {
     const mg_model *m = run->model;
     mg_frame *f = run->probe;
     if (p) {
-        mg_set_parameters(run, p);
+        const bool changed = mg_set_parameters(run, p);
+        if (changed && m->constraints)
+            learn_rank(run);
         for (int i = 0; i < m->switches; i++)
             f->w.mode[i] = NAN;
     }

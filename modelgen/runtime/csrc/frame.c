@@ -4,16 +4,18 @@
 #define NUDGE (4 * DBL_EPSILON)
 #define UNSTEADY 0.1 /* a mass that a nudge of rounding changes by this part is itself rounding */
 
-void mg_set_parameters(mg_run *run, const mg_real *p) {
+/* Returns whether any changed. */
+bool mg_set_parameters(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
     if (run->has_constants && memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0)
-        return;
+        return false;
     COPY(w->p, p, m->params);
     m->constants(w);
     run->has_constants = true;
     for (int i = 0; i < 3; i++)
         run->frames[i].has_mass = run->frames[i].has_inverse = false;
+    return true;
 }
 
 void mg_compute_values(mg_run *run, mg_frame *f) {

@@ -84,54 +84,74 @@ static void share_among_redundant(mg_real *T, int rank, int count) {
     }
 }
 
-/* Gram-Schmidt with pivoting, which reveals the rank. The result is run->basis. */
-void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale,
-                       const int *rows, int count, int max_rank) {
-    mg_basis *basis = &run->basis;
+/* Scales each row to unit length, in the basis. One that is only rounding becomes zero. */
+static void load_rows(mg_basis *basis, const mg_real *G, int stride, int columns,
+                      const double *scale, const int *rows, int count) {
     mg_real *Q = basis->Q, *T = basis->T;
-    int *source = run->pivots;
     double longest = 0;
     CLEAR(T, count * count);
     for (int i = 0; i < count; i++) {
-        mg_real *row = Q + i * columns;
         for (int j = 0; j < columns; j++)
-            row[j] = G[rows[i] * stride + j] * scale[j];
-        T[i * count + i] = length(row, columns);
+            Q[i * columns + j] = G[rows[i] * stride + j] * scale[j];
+        T[i * count + i] = length(Q + i * columns, columns);
         basis->length[rows[i]] = mg_value(T[i * count + i]);
         longest = larger(basis->length[rows[i]], longest);
-        source[i] = rows[i];
     }
     for (int i = 0; i < count; i++) {
         const bool is_rounding = !(basis->length[rows[i]] > ROUNDING * longest);
         T[i * count + i] = is_rounding ? 1 : 1 / T[i * count + i];
         multiply(Q + i * columns, is_rounding ? 0 : T[i * count + i], columns);
     }
-    basis->pivot = 1;
-    basis->weakest = count ? rows[0] : 0;
+}
+
+/* The first row that is about as long as any, so that rounding does not choose. Or -1. */
+static int next_row(const mg_real *Q, int columns, int first, int count, double least) {
+    int best = -1;
+    double largest = least * least / PIVOT_PREFERENCE;
+    for (int i = first; i < count; i++) {
+        const double squared = mg_value(dot(Q + i * columns, Q + i * columns, columns));
+        if (squared > PIVOT_PREFERENCE * largest)
+            largest = squared, best = i;
+    }
+    return best;
+}
+
+/* A row can vanish by turning into the others' span, or by shrinking. Both make T large. */
+static void measure_regularity(mg_run *run, const int *rows, int count) {
+    mg_basis *basis = &run->basis;
+    double total = 0, worst = -1;
+    for (int i = 0; i < count; i++) {
+        const double usual = larger(run->longest_row[rows[i]], basis->length[rows[i]]);
+        double squared = 0;
+        for (int k = 0; k < basis->rank; k++)
+            squared += mg_value(basis->T[k * count + i]) * usual *
+                       mg_value(basis->T[k * count + i]) * usual;
+        total += squared;
+        if (squared > worst)
+            worst = squared, basis->weakest = rows[i];
+    }
+    basis->pivot = total > 0 ? sqrt(basis->rank / total) : 1;
+}
+
+/* Gram-Schmidt with pivoting, which reveals the rank. Past `known_rank` a row must be clearly
+ * independent to count. The result is run->basis. */
+void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale,
+                       const int *rows, int count, int known_rank) {
+    mg_basis *basis = &run->basis;
+    mg_real *Q = basis->Q, *T = basis->T;
+    load_rows(basis, G, stride, columns, scale, rows, count);
     int k = 0;
-    for (; k < count && k < max_rank && k < columns; k++) {
-        int best = k;
-        double largest = 0;
-        for (int i = k; i < count; i++) {
-            const double squared = mg_value(dot(Q + i * columns, Q + i * columns, columns));
-            if (squared > largest)
-                largest = squared, best = i;
-        }
-        if (largest < RANK * RANK)
+    for (; k < columns; k++) {
+        const int best =
+            next_row(Q, columns, k, count, k < known_rank ? RANK : CLEARLY_INDEPENDENT);
+        if (best < 0)
             break;
         mg_real *q = Q + k * columns, *t = T + k * count;
-        swap(q, Q + best * columns, columns, 1);
-        swap(t, T + best * count, count, 1);
-        const int row = source[best];
-        source[best] = source[k];
-        const mg_real size = length(q, columns);
-        /* A row can vanish by turning into the others' span, or by shrinking. */
-        const double pivot =
-            mg_value(size) * smaller(basis->length[row] / run->longest_row[row], 1);
-        if (pivot <= basis->pivot)
-            basis->pivot = pivot, basis->weakest = row;
-        multiply(q, 1 / size, columns);
-        multiply(t, 1 / size, count);
+        if (best != k)
+            swap(q, Q + best * columns, columns, 1), swap(t, T + best * count, count, 1);
+        const mg_real over_size = 1 / length(q, columns);
+        multiply(q, over_size, columns);
+        multiply(t, over_size, count);
         for (int i = k + 1; i < count; i++) {
             const mg_real overlap = dot(Q + i * columns, q, columns);
             if (overlap == 0)
@@ -142,6 +162,7 @@ void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, c
     }
     basis->rank = k;
     share_among_redundant(T, k, count);
+    measure_regularity(run, rows, count);
 }
 
 /* x = the least change, in the basis's scale, that takes the rows' residuals to zero. */

@@ -31,8 +31,8 @@ typedef struct {
     double *scale;                    /* for each speed: 1 / sqrt(mass) */
     bool has_rows, has_mass, has_inverse;
     int rank, weakest_row; /* of the active rows */
-    double pivot;          /* their smallest: 1 if they are orthogonal, 0 at a singular position */
-    double determinant;    /* of the scaled system; friction can make it negative */
+    double pivot; /* about their least singular value: 1 if orthogonal, 0 at a singular position */
+    double determinant; /* of the scaled system; friction can make it negative */
 } mg_frame;
 
 typedef enum {
@@ -191,7 +191,7 @@ MG_INLINE int impatience(const mg_run *run) {
 }
 
 /* frame.c */
-void mg_set_parameters(mg_run *run, const mg_real *p);
+bool mg_set_parameters(mg_run *run, const mg_real *p);
 void mg_compute_values(mg_run *run, mg_frame *f);
 MG_INLINE void mg_compute_errors(mg_run *run, mg_frame *f) { run->model->errors(&f->w); }
 void mg_compute_rows(mg_run *run, mg_frame *f);
@@ -206,7 +206,7 @@ double mg_velocity_error(const mg_run *run, const mg_frame *f, int row);
 int mg_invert_pivoted(mg_real *a, int n, int stride, double least, int *pivots,
                       double *determinant);
 void mg_orthonormalise(mg_run *run, const mg_real *G, int stride, int columns, const double *scale,
-                       const int *rows, int count, int max_rank);
+                       const int *rows, int count, int known_rank);
 
 void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, const double *scale,
                      int columns, mg_real *x);
@@ -217,14 +217,16 @@ mg_status mg_factor_active(mg_run *run, mg_frame *f);
 void mg_stop_rows(mg_run *run, mg_frame *f, const int *rows, int count);
 mg_real mg_row_position(const mg_run *run, const mg_frame *f, int row);
 const mg_real *mg_position_gradient(const mg_run *run, const mg_frame *f, int *stride);
-mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count, int max_rank);
-mg_status mg_project(mg_run *run, mg_frame *f, int max_rank);
+mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count,
+                               int known_rank);
+mg_status mg_project(mg_run *run, mg_frame *f, int known_rank);
 
 /* assemble.c */
 mg_status mg_assemble(mg_run *run, mg_frame *f);
 mg_status mg_complete_start(mg_run *run, mg_frame *f, const mg_real *initial);
 
 /* singular.c */
+bool mg_is_at_toggle(const mg_run *run);
 double mg_pivot_at(mg_run *run, double at);
 bool mg_find_singular(mg_run *run, double length, double end_pivot);
 int mg_crossing_order(const mg_run *run, double length);

@@ -160,6 +160,8 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
                              : 0;
     if (run->stiff_reviews < STIFF_REVIEWS)
         return MG_OK;
+    if (mg_is_at_toggle(run))
+        return fail(run, MG_TOGGLE, f->weakest_row, 0);
     return chatters && run->flips ? fail(run, MG_CHATTER, run->last_flipped, 0)
                                   : fail(run, chatters ? MG_ROUGH : MG_STIFF, 0, step);
 }

@@ -7,6 +7,12 @@
 #define SECANT_STEPS 4
 #define APPROACH 0.85 /* of the way to the predicted zero, so as to stay on this side of it */
 
+/* For steps that are failing. */
+bool mg_is_at_toggle(const mg_run *run) {
+    return run->now->pivot < TOGGLE * run->largest_pivot &&
+           run->now->weakest_row < run->model->constraints;
+}
+
 double mg_pivot_at(mg_run *run, double at) {
     const mg_model *m = run->model;
     const mg_frame *now = run->now;

@@ -68,6 +68,8 @@
 
 /* --- Constraints --- */
 #define RANK 1e-7 /* a row this close to the span of others is redundant: about sqrt(rounding) */
+#define CLEARLY_INDEPENDENT 0.1 /* off the constraints, redundant rows part by less than this */
+#define PIVOT_PREFERENCE 3.0    /* in squared length, for an earlier row */
 #define MASS_RANGE                                                                                 \
     1e-12               /* lighter coordinates are scaled as if this heavy, beside the heaviest    \
                          */
