@@ -38,7 +38,8 @@ def jack(quick: bool) -> Iterator[Row]:
     )
 
     def python(code: str, cache: str) -> str:
-        environment = os.environ | {"MODELGEN_CACHE": cache}
+        # SymPy's bytecode is cached, so a checkout's must be too.
+        environment = os.environ | {"MODELGEN_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
         return subprocess.check_output(
             [sys.executable, "-c", code], cwd=ROOT, env=environment, text=True
         )

@@ -49,19 +49,18 @@ def periodic_orbit(
     step = ReturnMap(kernels, request, source, count)
     search = _Search(step, kept, kernels.model.description["depends_on_time"])
     given = np.append(kernels.start_state(request.t0, request.initial, request.p), request.t0)
-    failure = SimulationError(f"The run reaches {step.label} only once.")
-    for point in search.starts(given):
+    try:
+        point = search.find(given)
+    except SimulationError as failure:
         try:
-            point = search.converge(point)
-        except SimulationError as error:
-            failure = error
-            continue
-        period = float(step(point)[-1] - point[-1])
-        return Orbit(point[:-1], float(point[-1]), period, search.multipliers(point), names.states)
-    raise SimulationError(
-        f"No cycle through {step.label} was found. {failure} Start nearer to one with initial, "
-        "and list the states that drift in ignore."
-    )
+            point = search.find(step.rewind(given))
+        except SimulationError:
+            raise SimulationError(
+                f"No cycle through {step.label} was found. {failure} Start nearer to one with "
+                "initial, and list the states that drift in ignore."
+            ) from None
+    period = float(step(point)[-1] - point[-1])
+    return Orbit(point[:-1], float(point[-1]), period, search.multipliers(point), names.states)
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,16 @@ class _Search:
     kept: list[int]
     forced: bool  # by time, whose phase is then an unknown too
 
-    def starts(self, given: Array) -> list[Array]:
+    def find(self, given: Array) -> Array:
+        failure = SimulationError(f"The run reaches {self.step.label} only once.")
+        for point in self._starts(given):
+            try:
+                return self._converge(point)
+            except SimulationError as error:
+                failure = error
+        raise failure
+
+    def _starts(self, given: Array) -> list[Array]:
         """The guess as it is, and after running to the event: an unstable cycle needs the first."""
         entered, found = self.step.enter(given), []
         for point in (entered, self.step.project(given)):
@@ -81,7 +89,7 @@ class _Search:
         whole.sort(key=lambda pair: float(np.linalg.norm((pair[1] - pair[0])[self.kept])))
         return [point for point, _ in whole]
 
-    def converge(self, point: Array) -> Array:
+    def _converge(self, point: Array) -> Array:
         miss = self._miss(point)
         for _ in range(_ITERATIONS):
             directions = self._directions(point)

@@ -22,6 +22,7 @@ from modelgen.runtime.status import FIRST_FAILURE, Status
 _MAX_STEPS = 1_000_000  # without the event, after which it is taken never to come
 _HORIZONS = 8.0 ** np.arange(14)
 _PROJECTIONS = 6
+_REWOUND = 6
 _ON_GUARD = 1e-9  # of the state's size
 _TIME_NUDGE = 1e-6
 
@@ -29,7 +30,7 @@ _TIME_NUDGE = 1e-6
 class ReturnMap:
     def __init__(self, kernels: Kernels, request: Request, source: int, count: int) -> None:
         self._kernels, self._stop = kernels, (source, count)
-        self._request = replace(request, until_rest=True)
+        self._request = request
         self._slopes, self._scratch = Slopes(kernels), _native.Run(kernels.model.library)
         self.p = kernels.all_parameters(request.p)
         self.label = kernels.model.description["guards"][source]
@@ -52,6 +53,11 @@ class ReturnMap:
         reach = np.abs(self.gradients(point)[-1]).sum() * (np.abs(point).max() or 1)
         self.on_guard = abs(self._residuals(point)[-1]) <= _ON_GUARD * reach
         return point
+
+    def rewind(self, point: Array) -> Array:
+        """Runs backwards for some occurrences, towards any cycle that repels."""
+        stop = self._stop[0], _REWOUND * self._stop[1]
+        return self._follow(self._kernels.model, point, self.p, stop, direction=-1)[0]
 
     def gradients(self, point: Array) -> Array:
         """Of what is zero on the section: the constraints, and perhaps the event's guard."""
@@ -78,14 +84,15 @@ class ReturnMap:
         return values[self._rows]
 
     def _follow(
-        self, model: CompiledModel, point: Any, p: Array, stop: tuple[int, int]
+        self, model: CompiledModel, point: Any, p: Array, stop: tuple[int, int], direction: int = 1
     ) -> tuple[Array, Array]:
         t0, run = point[-1].real, _native.Run(model.library)
-        options = _native.Options(self._request, stop=stop, time_tangent=point[-1].imag / SCALE)
+        request = replace(self._request, t0=0, t1=direction)
+        options = _native.Options(request, stop=stop, time_tangent=point[-1].imag / SCALE)
         status = run.start(t0, point[:-1].copy(), p, options)
         for horizon in _HORIZONS:
             if status == Status.OK and run.stats["steps"] < _MAX_STEPS:
-                status = advance(run, t0 + horizon, steps_per_pause(model))
+                status = advance(run, t0 + direction * horizon, steps_per_pause(model))
         if status >= FIRST_FAILURE:
             raise SimulationError(str(model.failure(status, run)))
         if status != Status.STOPPED or run.fault[0] != stop[0]:

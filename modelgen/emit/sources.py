@@ -20,7 +20,7 @@ def kernel_headers() -> dict[str, str]:
     headers = {"kernels.h": template("kernels.h.in").substitute(functions=functions)}
     headers |= {
         name: template(name).template
-        for name in ("functions.h", "vectors.h", "sincos.h", "judging.h", "lanes.h")
+        for name in ("functions.h", "vectors.h", "matrices.h", "sincos.h", "judging.h", "lanes.h")
     }
     return headers | {
         name: engine_sources()[name] for name in ("real.h", "model.h", "batch.h", "tolerances.h")

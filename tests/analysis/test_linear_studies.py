@@ -53,6 +53,16 @@ def test_a_circular_limit_cycle(sign):
     assert system.periodic_orbit("up", initial=orbit.y, count=2).period == approx(4 * np.pi)
 
 
+@pytest.mark.parametrize("guess", [1.7, 2.0, 2.1])
+def test_van_der_pols_cycle_in_reverse_repels_a_thousandfold(guess):
+    top = mg.Event(y, direction=1, name="top")
+    orbit = ode({x: -y, y: x - (1 - x**2) * y}, events=[top]).periodic_orbit(
+        "top", initial={x: guess}
+    )
+    assert (orbit["x"], orbit.period) == approx((2.00861986087484, 6.66328685932313), abs=1e-9)
+    assert 1 / orbit.floquet == approx([8.5969e-4], rel=1e-4)
+
+
 def test_the_walkers_short_gait_is_unstable():
     guess = {"theta": 0.194, "phi": 0.388, "theta_dot": -0.204, "phi_dot": -0.0152}
     orbit = built("walker").periodic_orbit("heel_strike", initial=guess)

@@ -1,4 +1,4 @@
-/* The loops of a step that run in SIMD. They are inlined, so their sizes are constants. */
+/* Sums over series, in SIMD. They are inlined, so their sizes are constants. */
 #ifndef MG_VECTORS_H
 #define MG_VECTORS_H
 
@@ -95,110 +95,6 @@ MG_INLINE void mg_convolve(const mg_real *history, int count, int full, int degr
         MG_AT(sum + i) = total;
     }
 }
-
-/* x = the sum of columns[j] * r[slots[j]], or of columns[j] * r[j] without slots. */
-MG_INLINE void mg_combine(const mg_real *columns, int length, int count, const int *slots,
-                          const mg_real *r, mg_real *x) {
-    mg_pack even[MG_PACKS(length)], odd[MG_PACKS(length)];
-    MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) even[i] = odd[i] = (mg_pack){0};
-    int j = 0;
-    for (; j + 1 < count; j += 2, columns += 2 * MG_PAD(length)) {
-        const mg_real first = r[slots ? slots[j] : j], second = r[slots ? slots[j + 1] : j + 1];
-        MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) {
-            even[i] += MG_AT(columns + i * MG_PACK) * first;
-            odd[i] += MG_AT(columns + MG_PAD(length) + i * MG_PACK) * second;
-        }
-    }
-    if (j < count) {
-        MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) even[i] +=
-            MG_AT(columns + i * MG_PACK) * r[slots ? slots[j] : j];
-    }
-    MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) MG_AT(x + i * MG_PACK) =
-        even[i] + odd[i];
-}
-
-/* Element i is 1 if `first + i` is `index`, and otherwise 0. */
-MG_INLINE mg_pack mg_unit(int index, int first) {
-#if MG_PACK == 1
-    return mg_number(index == first);
-#else
-    static const double ramp[] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0};
-    const int place = index - first;
-    return MG_AT(ramp + (place >= 0 && place < MG_PACK ? 8 - place : 0));
-#endif
-}
-
-/* Gauss-Jordan without pivoting, which suits a mass matrix. `margin` tells if it did not. */
-MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, double negligible,
-                         mg_real *restrict a, mg_real *restrict margin) {
-    const int stride = MG_PAD(n);
-    mg_real trace = mg_number(0);
-    for (int i = 0; i < n; i++) {
-        trace += mg_size(mass[i * stride + i]);
-        MG_UNROLLED for (int j = 0; j < n; j += MG_PACK) MG_AT(a + i * stride + j) =
-            MG_AT(mass + i * stride + j);
-    }
-    for (int k = 0; k < n; k++) {
-        const mg_real pivot = a[k * stride + k], reciprocal = 1 / pivot;
-        margin[k] = mg_size(pivot) - vanishing * mg_size(mass[k * stride + k]) - negligible * trace;
-        mg_pack row[MG_PACKS(n)], keep[MG_PACKS(n)];
-        MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) {
-            const mg_pack unit = mg_unit(k, j * MG_PACK);
-            keep[j] = 1 - unit;
-            row[j] = (MG_AT(a + k * stride + j * MG_PACK) * keep[j] + unit) * reciprocal;
-        }
-        for (int i = 0; i < n; i++) {
-            mg_real *target = a + i * stride;
-            const mg_real factor = target[k];
-            MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) MG_AT(target + j * MG_PACK) =
-                MG_AT(target + j * MG_PACK) * keep[j] - factor * row[j];
-        }
-        MG_UNROLLED for (int j = 0; j < MG_PACKS(n); j++) MG_AT(a + k * stride + j * MG_PACK) =
-            row[j];
-    }
-}
-
-#ifndef MG_LANES
-/* Solves a symmetric system by elimination on its upper triangle, in `a`. `x` comes in as the
- * right-hand side. Returns whether the pivots were sound, as mg_invert judges them. */
-MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, double negligible,
-                       mg_real *restrict a, mg_real *restrict x) {
-    const int stride = MG_PAD(n);
-    mg_real reciprocal[n];
-    double trace = 0;
-    int sound = 1;
-    for (int i = 0; i < n; i++)
-        trace += mg_size(mass[i * stride + i]);
-    /* Row by row, in registers. Those of one pack share a loop, whose sizes are then constants. */
-    MG_UNROLLED for (int first = 0; first < MG_PACKS(n); first++) {
-        for (int i = first * MG_PACK; i < n && i < (first + 1) * MG_PACK; i++) {
-            mg_pack row[MG_PACKS(n)];
-            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] =
-                MG_AT(mass + i * stride + j * MG_PACK);
-            mg_real rest = x[i];
-            for (int k = 0; k < i; k++) {
-                const mg_real factor = a[k * stride + i] * reciprocal[k];
-                rest -= factor * x[k];
-                MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] -=
-                    factor * MG_AT(a + k * stride + j * MG_PACK);
-            }
-            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++)
-                MG_AT(a + i * stride + j * MG_PACK) = row[j];
-            x[i] = rest;
-            reciprocal[i] = 1 / a[i * stride + i];
-            sound &= mg_size(a[i * stride + i]) >
-                     vanishing * mg_size(mass[i * stride + i]) + negligible * trace;
-        }
-    }
-    MG_FULLY_UNROLLED for (int i = n - 1; i >= 0; i--) {
-        mg_real rest = x[i];
-        MG_FULLY_UNROLLED for (int j = n - 1; j > i; j--) rest -= a[i * stride + j] * x[j];
-        x[i] = rest * reciprocal[i];
-    }
-    return sound;
-}
-
-#endif
 
 MG_INLINE void mg_horner_block(const mg_real *series, int stride, int packs, int order, mg_real at,
                                mg_real *value, mg_real *slope) {

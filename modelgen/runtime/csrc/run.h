@@ -242,8 +242,11 @@ void mg_limit_pulses(mg_run *run);
 /* guards.c */
 void mg_update_rows(mg_run *run);
 void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c);
-mg_crossing mg_first_crossing(mg_run *run, double window);
+
 int mg_leading_sign(const mg_run *run, int guard, double window);
+
+/* crossings.c */
+mg_crossing mg_first_crossing(mg_run *run, double window);
 
 /* order.c */
 void mg_choose_order(mg_run *run, double tolerance);

@@ -1,0 +1,71 @@
+# Part of _native.pyx: the runs of an ensemble.
+
+cdef class Batch(Run):
+    """Many runs in a row, with no Python between them."""
+
+    def run_all(
+        self, double t0, double t1, Options options, long budget, cnp.ndarray cancelled,
+        const double[:, ::1] initial, const double[:, ::1] p, cnp.ndarray times,
+        double[:, ::1] ends, double[:, ::1] y_final, cnp.int64_t[::1] sample_counts,
+        y, rates, outputs, forces,
+    ):
+        """`ends` gets each run's status, culprit, amount, time and count of events."""
+        cdef const mg_model *m = self.library.model
+        cdef Py_ssize_t i, runs = len(ends), count = len(times)
+        cdef mg_samples s = mg_samples(
+            count, 0, 0, data(times, count), data(y, runs * count * m.states),
+            data(rates, runs * count * m.states), data(outputs, runs * count * m.outputs),
+            data(forces, runs * count * m.solved_rows),
+        )
+        cdef volatile double *cancel = data(cancelled, 1)
+        cdef mg_report *r = self.report
+        cdef mg_status status
+        with nogil:
+            for i in range(runs):
+                status = self.engine.start(self.run, t0, &initial[i, 0], &p[i, 0], &options.c)
+                if status == MG_OK:
+                    r.samples = s
+                    status = MG_PAUSED
+                    while status == MG_PAUSED and not cancel[0]:
+                        status = self.engine.advance(self.run, t1, budget)
+                    memcpy(&y_final[i, 0], r.y, 8 * self.n)
+                    sample_counts[i] = r.samples.count
+                if cancel[0]:
+                    break
+                ends[i, 0], ends[i, 1], ends[i, 2] = <int>status, r.culprit, r.amount
+                ends[i, 3], ends[i, 4] = r.t, r.events
+                s.y = s.y + count * m.states if s.y else NULL
+                s.rates = s.rates + count * m.states if s.rates else NULL
+                s.outputs = s.outputs + count * m.outputs if s.outputs else NULL
+                s.forces = s.forces + count * m.solved_rows if s.forces else NULL
+
+    def run_in_lanes(
+        self, entry, double t0, double t1, Options options, cnp.ndarray cancelled,
+        const double[:, ::1] initial, const double[:, ::1] p, cnp.ndarray times,
+        double[:, ::1] y_final, long long[::1] steps, y, rates=None, outputs=None,
+    ):
+        """`steps` is left alone for the runs that the lanes give up."""
+        cdef const mg_lanes *lanes = <const mg_lanes *>PyCapsule_GetPointer(entry, "modelgen.entry")
+        cdef Py_ssize_t i, at, runs = len(steps), count = len(times), n = self.n
+        cdef Py_ssize_t width = self.library.model.outputs
+        cdef double *rate = data(rates, runs * count * n)
+        cdef double *output = data(outputs, runs * count * width)
+        # The engine has the last word on the tolerances and the order.
+        self.engine.start(self.run, t0, &initial[0, 0], &p[0, 0], &options.c)
+        cdef mg_batch b = mg_batch(
+            runs, count, t0, t1, self.report.rtol, options.c.max_step, self.report.order,
+            self.report.atol, data(times, count), &p[0, 0], &y_final[0, 0],
+            data(y, runs * count * n), &steps[0], data(cancelled, 1),
+        )
+        with nogil:
+            for i in range(runs):
+                if self.engine.evaluate(self.run, MG_START_STATE, t0, &initial[i, 0], &p[i, 0], &y_final[i, 0]):
+                    y_final[i, 0] = NAN
+            lanes.run(&b)
+            for at in range(runs * count if rate else 0):
+                i = at // count
+                if steps[i] and (
+                    self.engine.evaluate(self.run, MG_RATES, b.times[at % count], b.samples + at * n, &p[i, 0], rate + at * n)
+                    or self.engine.evaluate(self.run, MG_OUTPUTS, b.times[at % count], b.samples + at * n, &p[i, 0], output + at * width)
+                ):
+                    steps[i] = 0

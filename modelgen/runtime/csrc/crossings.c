@@ -1,0 +1,179 @@
+/* Which of the guards and forces fires first within a step. */
+#include "run.h"
+
+typedef struct {
+    mg_crossing first;
+    double window, end, widening;
+    int impatience, at_once;
+} race;
+
+static void plain_polynomial(const mg_run *run, const mg_crossing *x, double *c) {
+#ifdef MG_DUAL
+    mg_real series[MG_MAX_ORDER + 1];
+    mg_crossing_polynomial(run, x, series);
+    for (int k = 0; k <= run->now->order; k++)
+        c[k] = mg_value(series[k]);
+#else
+    mg_crossing_polynomial(run, x, c);
+#endif
+}
+
+static bool stays_above(const double *c, int order, double end, double level) {
+    double lowest = c[order];
+    for (int k = order - 1; k >= 0; k--)
+        lowest = smaller(lowest, 0) * end + c[k];
+    return lowest >= level;
+}
+
+static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side, double error) {
+    /* When changes of mode go round in circles, pick among those due at random. */
+    if (r->at_once && !r->impatience)
+        return;
+    mg_crossing x = {trigger, index, side, 0, error * r->widening, false, false};
+    const int order = run->now->order;
+    double c[MG_MAX_ORDER + 1], slope;
+    plain_polynomial(run, &x, c);
+    /* One that starts on its bound may take the whole window to show which way it goes. */
+    const double end = c[0] > x.error ? r->end : r->window;
+    if (stays_above(c, order, end, c[0] > x.error ? DBL_MIN : -DEEP * x.error))
+        return;
+    const bool late = r->impatience > 2;
+    x.at = mg_exit_time(c, order, end, x.error, late);
+    if (x.at < 0)
+        return;
+    x.grazed =
+        c[0] < GRAZED * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < GRAZED * x.error;
+    if (trigger == GUARD && index < run->model->contacts && side < 0 && !late) {
+        x.captured = c[0] <= x.error && c[1] * c[1] <= -4 * c[2] * x.error && x.grazed;
+        if (x.captured)
+            x.at = 0;
+    }
+    if (x.at > 0 && x.at <= r->end && !r->at_once)
+        r->first = x, r->end = x.at;
+    if (x.at == 0 && random_below(run, ++r->at_once) == 0)
+        r->first = x;
+}
+
+static void enter_forces(mg_run *run, race *r) {
+    const mg_model *m = run->model;
+    const double *error = run->now->force_error;
+    for (int a = m->constraints; a < run->active_count; a++) {
+        const int row = run->active_rows[a], owner = m->row[row].owner;
+        if (m->row[row].kind == MG_ROW_SLIDING) {
+            for (int side = -1; side <= 1; side += 2)
+                enter(run, r, BLEND, owner, side, error[row]);
+        } else if (m->row[row].kind == MG_ROW_NORMAL) {
+            const mg_contact *c = &run->contact[owner];
+            if (c->has_friction && !c->slip) {
+                /* Outside both edges, the edge that friction itself points at is the one. */
+                const int likely = mg_value(run->now->w.force[c->tangent_row]) > 0 ? -1 : 1;
+                const double both =
+                    error[c->tangent_row] + mg_value(run->friction[owner]) * error[row];
+                enter(run, r, FRICTION_CONE, owner, likely, both);
+                enter(run, r, FRICTION_CONE, owner, -likely, both);
+            }
+            enter(run, r, NORMAL_FORCE, owner, 0, error[row]);
+        }
+    }
+}
+
+/* The crossing that the control points put first, among guards that get well clear before it. */
+static mg_crossing likely_crossing(const mg_run *run) {
+    const mg_work *w = &run->now->w;
+    const int stride = MG_PAD(run->model->guards), count = watched_guards(run);
+    mg_crossing first = {NOTHING, 0, 0, MG_HULL_DEGREE + 1, 0, false, false};
+    for (int g = 0; g < count; g++) {
+        if (run->hull.room[g] > 0)
+            continue;
+        const double *b = run->hull.control + g, error = mg_value(w->error[g]);
+        for (int k = 1; k < first.at + 1 && k <= MG_HULL_DEGREE; k++) {
+            const double before = b[(k - 1) * stride], after = b[k * stride];
+            const int side = (after >= w->upper[g]) - (after <= w->lower[g]);
+            if (!side)
+                continue;
+            const double inside = side * ((side < 0 ? w->lower[g] : w->upper[g]) - before),
+                         at = k - 1 + inside / fabs(after - before);
+            if (inside > GRAZED * error && at < first.at)
+                first = (mg_crossing){GUARD, g, side, at, error, false, false};
+            break;
+        }
+    }
+    first.at *= run->hull.end / MG_HULL_DEGREE;
+    return first;
+}
+
+/* Most crossings need no search: Newton's method finds one, and the hull up to there shows that
+ * nothing comes before it. Returns whether that held for the guard itself. */
+static bool enter_likely(mg_run *run, race *r) {
+    const mg_frame *f = run->now;
+    mg_hull *hull = &run->step_hull;
+    mg_crossing x = likely_crossing(run);
+    if (x.trigger == NOTHING)
+        return false;
+    double c[MG_MAX_ORDER + 1];
+    plain_polynomial(run, &x, c);
+    x.at = mg_root_near(c, f->order, x.at, r->end);
+    if (x.at < 0 || c[0] < -x.error)
+        return false;
+    hull->end = x.at;
+    run->model->enclose(&f->w, f->order, watched_guards(run), hull);
+    const int g = x.index;
+    const double clear = GRAZED * x.error;
+    if (!(hull->low[g] > f->w.lower[g] + clear && hull->high[g] < f->w.upper[g] - clear))
+        return false;
+    r->first = x, r->end = x.at;
+    return true;
+}
+
+static void enter_guards(mg_run *run, race *r) {
+    const mg_work *w = &run->now->w;
+    const int found = !r->impatience && enter_likely(run, r) ? r->first.index : -1;
+    for (int g = 0, count = watched_guards(run); g < count; g++) {
+        if (run->hull.room[g] > 0 || g == found || (found >= 0 && run->step_hull.room[g] > 0))
+            continue;
+        if (w->lower[g] > -INFINITY)
+            enter(run, r, GUARD, g, -1, mg_value(w->error[g]));
+        if (w->upper[g] < INFINITY)
+            enter(run, r, GUARD, g, 1, mg_value(w->error[g]));
+    }
+}
+
+/* Rows that are redundant at this instant alone cannot all hold after it. */
+static void enter_redundant(mg_run *run, race *r) {
+    const mg_real *error = run->now->w.error;
+    for (int i = 0; i < run->model->switches; i++) {
+        const int g = switch_guard(run->model, i);
+        for (int side = -1; run->switches[i].sliding && side <= 1; side += 2)
+            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
+    }
+    for (int i = 0; i < run->model->contacts; i++) {
+        if (run->contact[i].state == CLOSED)
+            enter(run, r, GUARD, i, 1, FLAT * mg_value(error[i]));
+    }
+    for (int i = 0; i < run->model->contacts; i++) {
+        const mg_contact *c = &run->contact[i];
+        for (int side = -1; c->state == CLOSED && c->has_friction && !c->slip && side <= 1;
+             side += 2)
+            enter(run, r, GUARD, c->slip_guard, side, FLAT * mg_value(error[c->slip_guard]));
+    }
+}
+
+mg_crossing mg_first_crossing(mg_run *run, double window) {
+    const mg_model *m = run->model;
+    const mg_frame *f = run->now;
+    race r = {{NOTHING, 0, 0, INFINITY, 0, false, false}, window, window, 1, impatience(run), 0};
+    if (!m->guards)
+        return r.first;
+    if (r.impatience > 1)
+        r.widening = smaller(r.impatience, MAX_WIDENING);
+    if (switch_guard(m, m->switches) < m->free_guards)
+        mg_limit_pulses(run);
+    run->hull.end = window, run->step_hull.end = -1;
+    run->any_near = m->enclose(&f->w, f->order, watched_guards(run), &run->hull);
+    if (run->any_near)
+        enter_guards(run, &r);
+    if (run->active_count > m->constraints && f->rank < run->active_count)
+        enter_redundant(run, &r);
+    enter_forces(run, &r);
+    return r.first;
+}
