@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from modelgen.derive.products import Products, divides
+from modelgen.derive.products import Products, divides, hides_delta
 from modelgen.derive.spellings import SPELLINGS
 from modelgen.errors import ModelError
 from modelgen.graph import switches
@@ -45,7 +45,7 @@ class Lowering:
         for part in subexpressions(expression):
             operands = () if is_variable(part) else part.args
             heights[id(part)] = 1 + max((heights[id(arg)] for arg in operands), default=0)
-            if id(part) not in self._done:
+            if id(part) not in self._done and not isinstance(part, sp.DiracDelta):
                 self._refuse_unknown(part)
                 fresh.append(part)
         # Short sums come first, so that longer ones can build on them.
@@ -84,6 +84,8 @@ class Lowering:
         )
 
     def _node(self, part: sp.Basic) -> int:
+        if isinstance(part, sp.DiracDelta):
+            self._refuse_unknown(part)
         return self._done[id(part)][1]
 
     def _lower(self, part: sp.Basic) -> int:
@@ -163,6 +165,10 @@ class Lowering:
 
     def _product(self, part: sp.Basic) -> int:
         g = self.graph
+        if isinstance(part, sp.Mul) and hides_delta(part):
+            return g.zero
+        if any(arg.is_Rational and arg != 0 and self._node(arg) == g.zero for arg in part.args):
+            raise self._error("a coefficient is too small for a double", "Rescale the variables")
         if isinstance(part, sp.Mul) or divides(part):
             node, is_quotient = self.products.product(part)
             return self._simplify(node) if is_quotient else node

@@ -19,6 +19,17 @@ def divides(factor: sp.Basic) -> bool:
     return isinstance(factor, sp.Pow) and factor.exp.is_Integer and -1000 < factor.exp < 0
 
 
+def hides_delta(product: sp.Mul) -> bool:
+    """SymPy differentiates a kink twice into terms such as `x * DiracDelta(x)`, which are zero."""
+    deltas = [factor for factor in product.args if isinstance(factor, sp.DiracDelta)]
+    if len(deltas) != 1 or len(deltas[0].args) > 1:
+        return False
+    u = deltas[0].args[0]
+    vanishing = {u, -u, abs(u), *(kink(0, side) for kink in (sp.Max, sp.Min) for side in (u, -u))}
+    powers = (factor.as_base_exp() for factor in product.args)
+    return any(base in vanishing and exponent.is_positive for base, exponent in powers)
+
+
 class Products:
     def __init__(self, graph: Graph, node_of: Callable[[sp.Basic], int]) -> None:
         """`node_of` gives the operands, which are lowered already."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from modelgen.graph.core import Graph, Level
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_LONG_FUNCTION, _LINES_PER_FENCE = 1000, 100
 _WORK_ARRAYS = {"c": "w->constants", "v": "w->values", "p": "w->p", "y": "w->y"}
 
 
@@ -105,6 +106,8 @@ class Block:
             depth -= line.startswith("}")
             lines.append("    " * depth + line)
             depth += line.endswith("{")
+            if len(self._lines) > _LONG_FUNCTION and len(lines) % _LINES_PER_FENCE == 0:
+                lines.append("    " * depth + "MG_FENCE;")
         return "\n".join([f"/* {comment} */", f"{signature} {{", *lines, "}", ""])
 
     def _is_known(self, node: int) -> bool:

@@ -19,7 +19,7 @@ _BOUNDED = ("const", "input", "add", "sub", "neg", "mul", "sin", "cos")  # in th
 _BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
-_HOT_LEVELS = ((8_000, "-O2 -fno-tree-slp-vectorize"), (60_000, "-O1"))
+_HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, "-O1"))
 _COLD_LEVELS = ((1_500, "-O1"),)
 
 

@@ -88,7 +88,14 @@ def subexpressions(*roots: sp.Basic) -> Iterator[sp.Basic]:
 
 def variables_in(*roots: sp.Basic) -> set[sp.Expr]:
     """The symbols, functions of time and their derivatives that the roots mention."""
-    return {node for node in subexpressions(*roots) if is_variable(node)}
+    nodes = list(subexpressions(*roots))
+    for node in nodes:
+        if isinstance(node, (sp.Integral, sp.Sum, sp.Product, sp.Limit)):
+            raise ModelError(
+                f"{type(node).__name__} is not supported. Evaluate it with .doit(); or, for an "
+                "integral over time, add a state to odes."
+            )
+    return {node for node in nodes if is_variable(node)}
 
 
 def name_of(variable: Any) -> str:

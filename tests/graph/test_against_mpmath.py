@@ -12,7 +12,8 @@ from pytest import approx
 
 import modelgen as mg
 
-u, t = sp.symbols("u t", real=True)
+pytestmark = pytest.mark.filterwarnings("ignore:.*atol")  # the runs are there for one series
+u = sp.Symbol("u", real=True)
 HALF = sp.Rational(1, 2)
 ORDERS = 6
 

@@ -11,7 +11,6 @@ from scipy.special import ellipj, i0e, k0, k1
 import modelgen as mg
 from tests.small_models import TIGHT, kinetic, lagrangian, ode, oscillator, t, x, y, z
 
-pytestmark = pytest.mark.sanitize
 w = sp.Symbol("w")
 
 
@@ -66,6 +65,7 @@ def test_integrals_whose_integrand_hides_from_its_series(rate, end, area):
     assert ode({x: rate}).simulate(end)["x"][-1] == approx(area, abs=2e-9)
 
 
+@pytest.mark.sanitize
 def test_a_short_range_repulsion_is_not_flown_through():
     system = lagrangian(kinetic(x) - (1e-3 / x) ** 12, [x], initial={x: 10, "x_dot": -1})
     assert system.simulate(20)["x_dot"][-1] == approx(1)
@@ -78,6 +78,7 @@ def test_a_short_push_is_not_stepped_over(method):
     assert run.y[:, -1] == approx([4.95, 1], abs=1e-7)
 
 
+@pytest.mark.sanitize
 def test_quadratic_drag_from_rest():
     v = sp.Matrix([x, y]).diff(t)
     drag = -v * sp.sqrt(v[0] ** 2 + v[1] ** 2)
@@ -92,11 +93,19 @@ def test_a_hertz_spring_gives_the_speed_back(method):
     assert run["x_dot"][-1] == approx(1, abs=1e-8)
 
 
+@pytest.mark.parametrize("exponent", [1.2, 1.5, 2, 2.5])
+def test_a_potential_with_any_power_of_the_distance_keeps_its_energy(exponent):
+    system = lagrangian(kinetic(x) - abs(x) ** w, [x], params={w: 2}, initial={"x_dot": 1})
+    assert system.simulate(20, params={w: exponent})["energy"] == approx(0.5, abs=1e-7)
+
+
+@pytest.mark.sanitize
 def test_a_drained_tank_stays_empty():
     run = ode({x: -sp.sqrt(x)}, initial={x: 1}).simulate(5)
     assert run["x"] == approx(np.maximum(1 - run.t / 2, 0) ** 2, abs=1e-9)
 
 
+@pytest.mark.sanitize
 def test_stairs_and_saws_are_integrated_exactly():
     run = ode({x: sp.floor(t), y: sp.Mod(-t, 3), z: sp.ceiling(2.5 * sp.sin(t))}).simulate(
         2 * np.pi
@@ -145,6 +154,7 @@ def robertson():
     return ode({x: -slow, y: slow - fast, z: fast}, initial={x: 1})
 
 
+@pytest.mark.sanitize
 def test_a_stiff_model_names_radau():
     with pytest.raises(mg.SimulationError, match='method="Radau"'):
         robertson().simulate(1e11)

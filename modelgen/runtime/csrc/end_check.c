@@ -107,8 +107,10 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_frame *f = run->now;
     if (mg_is_at_toggle(run))
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
-    if (run->jams++ < PATIENCE && mg_force_switch(run))
+    if (run->jams++ < PATIENCE && mg_force_switch(run)) {
+        run->reach = run->tiny_steps = 0;
         return MG_OK;
+    }
     if (mg_end_jam(run, &last) || last != MG_OK)
         return last;
     int wildest = 0;

@@ -68,6 +68,10 @@ bool mg_decide_switches(mg_run *run, double window) {
         mode[i] = mg_leading_sign(run, g, window);
         if (mode[i] == 0)
             continue;
+        /* A base such as |x| only seems to turn negative, until its own switch flips. */
+        if (m->guard[g].kind == MG_GUARD_BASE && mode[i] != m->guard[g].setting &&
+            mg_force_switch(run))
+            mode[i] = 0;
         run->expanded = false;
         const double blur =
             mg_value(run->now->w.error[g]) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
@@ -87,11 +91,11 @@ bool mg_force_switch(mg_run *run) {
         const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]),
                      error = mg_value(w->error[g]);
         if (m->guard[g].kind != MG_GUARD_SIGN ||
-            !(w->mode[i] * slope < 0 && mg_size(w->guard[g]) <= error))
+            !(w->mode[i] * slope < 0 && w->mode[i] * mg_value(w->guard[g]) <= error))
             continue;
         w->mode[i] = -w->mode[i];
         run->expanded = run->settled = false;
-        run->reach = run->tiny_steps = 0;
+
         return true;
     }
     return false;
