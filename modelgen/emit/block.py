@@ -199,7 +199,8 @@ class Block:
             f"{self._wide[angle]}.high" if angle in self._wide else text
             for angle, text in zip(angles, texts, strict=True)
         ]
-        self.line(f"const mg_real angle{batch}[{size}] MG_ALIGNED = {{{', '.join(texts)}}};")
+        self.line(f"mg_real angle{batch}[{size}] MG_ALIGNED;")
+        self.line(f"mg_put(angle{batch}, {len(angles)}, (mg_real[{size}]){{{', '.join(texts)}}});")
         self.line(f"mg_real sin{batch}[{size}] MG_ALIGNED, cos{batch}[{size}] MG_ALIGNED;")
         self.line(f"mg_sincos(angle{batch}, {len(angles)}, sin{batch}, cos{batch});")
         for index, angle in enumerate(angles):

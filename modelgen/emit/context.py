@@ -45,7 +45,7 @@ class Context:
             "sum": lambda i: f"sum[{self.sum_places[i]}]",
             "solved": lambda i: f"solved[{i}]",
             "force": lambda i: f"force[{i}]",
-            "column": lambda i: f"mg_unit({i}, column)",
+            "column": lambda i: f"mg_pack_of(unit - {i})",
             "seed": lambda i: f"(double)(column == {i})",
         }
 

@@ -25,15 +25,19 @@ MG_INLINE void mg_combine(const mg_real *columns, int length, int count, const i
         even[i] + odd[i];
 }
 
+MG_INLINE mg_pack mg_pack_of(const double *numbers) {
+#if MG_PACK == 1
+    return mg_number(*numbers);
+#else
+    return MG_AT(numbers);
+#endif
+}
+
 /* Element i is 1 if `first + i` is `index`, and otherwise 0. */
 MG_INLINE mg_pack mg_unit(int index, int first) {
-#if MG_PACK == 1
-    return mg_number(index == first);
-#else
-    static const double ramp[] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0};
+    static const double ramp[16] = {[8] = 1};
     const int place = index - first;
-    return MG_AT(ramp + (place >= 0 && place < MG_PACK ? 8 - place : 0));
-#endif
+    return mg_pack_of(ramp + (place >= 0 && place < MG_PACK ? 8 - place : 0));
 }
 
 /* Gauss-Jordan without pivoting, which suits a mass matrix. `margin` tells if it did not. */
@@ -67,45 +71,60 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, double vanishing, 
 }
 
 #ifndef MG_LANES
-/* Solves a symmetric system by elimination on its upper triangle, in `a`. `x` comes in as the
- * right-hand side. Returns whether the pivots were sound, as mg_invert judges them. */
+typedef struct {
+    int n;
+    const mg_real *mass;
+    mg_real *upper, *x, *pivot, *reciprocal;
+} mg_elimination;
+
+/* Takes all earlier rows out of row i, in registers from pack `first` on. The pivot has a sum of
+ * its own, since the next row waits for it. */
+MG_INLINE void mg_eliminate(const mg_elimination e, int first, int i) {
+    const int stride = MG_PAD(e.n), packs = MG_PACKS(e.n);
+    mg_pack row[packs];
+    MG_UNROLLED for (int j = first; j < packs; j++) row[j] =
+        MG_AT(e.mass + i * stride + j * MG_PACK);
+    mg_real rest = e.x[i], pivot = e.mass[i * stride + i];
+    for (int k = 0; k < i; k++) {
+        const mg_real above = e.upper[k * stride + i], factor = above * e.reciprocal[k];
+        pivot -= factor * above;
+        rest -= factor * e.x[k];
+        MG_UNROLLED for (int j = first; j < packs; j++) row[j] -=
+            factor * MG_AT(e.upper + k * stride + j * MG_PACK);
+    }
+    MG_UNROLLED for (int j = first; j < packs; j++) MG_AT(e.upper + i * stride + j * MG_PACK) =
+        row[j];
+    e.x[i] = rest, e.pivot[i] = pivot, e.reciprocal[i] = 1 / pivot;
+}
+
+/* Solves a symmetric system by elimination on its upper triangle. `x` comes in as the right-hand
+ * side. Returns whether the pivots were sound, as mg_invert judges them. */
 MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, double negligible,
-                       mg_real *restrict a, mg_real *restrict x) {
+                       mg_real *restrict upper, mg_real *restrict x) {
     const int stride = MG_PAD(n);
-    mg_real reciprocal[n];
-    double trace = 0;
-    int sound = 1;
-    for (int i = 0; i < n; i++)
-        trace += mg_size(mass[i * stride + i]);
-    /* Row by row, in registers. Those of one pack share a loop, whose sizes are then constants. */
-    MG_UNROLLED for (int first = 0; first < MG_PACKS(n); first++) {
-        for (int i = first * MG_PACK; i < n && i < (first + 1) * MG_PACK; i++) {
-            mg_pack row[MG_PACKS(n)];
-            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] =
-                MG_AT(mass + i * stride + j * MG_PACK);
-            mg_real rest = x[i];
-            for (int k = 0; k < i; k++) {
-                const mg_real factor = a[k * stride + i] * reciprocal[k];
-                rest -= factor * x[k];
-                MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++) row[j] -=
-                    factor * MG_AT(a + k * stride + j * MG_PACK);
-            }
-            MG_UNROLLED for (int j = first; j < MG_PACKS(n); j++)
-                MG_AT(a + i * stride + j * MG_PACK) = row[j];
-            x[i] = rest;
-            reciprocal[i] = 1 / a[i * stride + i];
-            sound &= mg_size(a[i * stride + i]) >
-                     vanishing * mg_size(mass[i * stride + i]) + negligible * trace;
+    mg_real pivot[n], reciprocal[n];
+    const mg_elimination e = {n, mass, upper, x, pivot, reciprocal};
+    if (n <= 16) {
+        MG_FULLY_UNROLLED for (int i = 0; i < n; i++) mg_eliminate(e, i / MG_PACK, i);
+    } else {
+        MG_UNROLLED for (int first = 0; first < MG_PACKS(n); first++) {
+            for (int i = first * MG_PACK; i < n && i < (first + 1) * MG_PACK; i++)
+                mg_eliminate(e, first, i);
         }
     }
     MG_FULLY_UNROLLED for (int i = n - 1; i >= 0; i--) {
         mg_real rest = x[i];
-        MG_FULLY_UNROLLED for (int j = n - 1; j > i; j--) rest -= a[i * stride + j] * x[j];
+        MG_FULLY_UNROLLED for (int j = n - 1; j > i; j--) rest -= upper[i * stride + j] * x[j];
         x[i] = rest * reciprocal[i];
     }
+    double trace = 0;
+    int sound = 1;
+    for (int i = 0; i < n; i++)
+        trace += mg_size(mass[i * stride + i]);
+    for (int i = 0; i < n; i++)
+        sound &= mg_size(pivot[i]) > vanishing * mg_size(mass[i * stride + i]) + negligible * trace;
     return sound;
 }
-
 #endif
 
 #endif

@@ -8,7 +8,7 @@
 bool mg_set_parameters(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
-    if (run->has_constants && memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0)
+    if (run->has_constants && (!m->params || memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0))
         return false;
     COPY(w->p, p, m->params);
     m->constants(w);
