@@ -56,7 +56,11 @@ class Run:
 
 class RightHandSide(Run):
     def __init__(
-        self, library: Library, defaults: _Array, *callbacks: Callable[..., Any]
+        self,
+        library: Library,
+        defaults: _Array,
+        names: Sequence[str],
+        *callbacks: Callable[..., Any],
     ) -> None: ...
     def rhs(self, t: float, y: Any, p: Any = ...) -> _Array: ...
 

@@ -3,7 +3,7 @@
 
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.math cimport NAN
+from libc.math cimport NAN, isfinite
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -202,39 +202,5 @@ cdef class Run:
         return {"steps": r.steps, "rejected_steps": r.rejected, "events": r.events, "order": r.order}
 
 
-cdef class RightHandSide(Run):
-    """`rhs` with nothing between SciPy and C. The GIL is held, so threads can share it."""
-
-    cdef cnp.ndarray defaults
-    cdef object parameters, general, explain
-
-    def __init__(self, library, defaults, parameters, general, explain):
-        self.defaults, self.parameters, self.general, self.explain = defaults, parameters, general, explain
-
-    def rhs(self, t, y, p=None):
-        """The rates of the state `y`, `(n,)` or `(n, k)`. `p` is an array or a dict of changes."""
-        cdef cnp.ndarray values = self.defaults
-        if p is not None and p is not self.defaults:
-            values = self.parameters(p)
-        if not (isinstance(t, (float, int)) and self.is_plain(y)):
-            return self.general(t, y, p)
-        cdef cnp.ndarray out = self.library.empty(self.n)
-        cdef mg_status status = self.engine.evaluate(
-            self.run, MG_RATES, t, <double *>cnp.PyArray_DATA(y), data(values, self.n_params),
-            <double *>cnp.PyArray_DATA(out),
-        )
-        if status != MG_OK:
-            raise self.explain(status, self.fault, t, y)
-        return out
-
-    cdef inline bint is_plain(self, y):
-        if not cnp.PyArray_CheckExact(y):
-            return False
-        cdef cnp.ndarray array = <cnp.ndarray>y
-        return (
-            cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_DIM(array, 0) == self.n
-            and cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array)
-        )
-
-
+include "rhs.pxi"
 include "batch.pxi"

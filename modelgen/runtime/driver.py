@@ -20,6 +20,7 @@ from modelgen.runtime.status import FIRST_FAILURE, Status
 
 _PAUSE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
 _OPERATIONS_PER_PAUSE = 500_000  # in one order of the series; a safe first guess at that time
+_MOST_STEPS_PER_PAUSE = 500_000
 _TINY_STATE = 1000  # times atol
 _LOG_COLUMNS = 5  # before the states
 
@@ -52,7 +53,7 @@ def advance(
         if progress:
             progress(run.t)
         spent = max(perf_counter() - before, _PAUSE_SECONDS / 2)
-        budget = 1 + int(budget * _PAUSE_SECONDS / spent)
+        budget = min(1 + int(budget * _PAUSE_SECONDS / spent), _MOST_STEPS_PER_PAUSE)
 
 
 def execute(

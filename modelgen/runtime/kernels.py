@@ -34,7 +34,7 @@ class Kernels:
         self.rhs = _native.RightHandSide(
             self.model.library,
             self.all_parameters(defaults),
-            lambda p: self.all_parameters(arguments.parameters(self.names, p)),
+            self.names.params,
             self._rhs_of_any,
             self.model.explain,
         ).rhs
@@ -86,9 +86,9 @@ class Kernels:
 
     def _rhs_of_any(self, t: Any, y: Any, p: Any) -> Array:
         states, t = arguments.real_array(y, "y"), arguments.number(t, "t")
-        if states.ndim != 2 or len(states) != len(self.names.states):
-            return self.rhs(t, arguments.state(self.names, states), p)
         values = None if p is None else arguments.parameters(self.names, p)
+        if states.ndim != 2 or len(states) != len(self.names.states):
+            return self.rhs(t, arguments.state(self.names, states), values)
         rates = [self.rhs(t, column, values) for column in np.ascontiguousarray(states.T)]
         return np.array(rates).reshape(states.shape[::-1]).T
 

@@ -73,6 +73,12 @@ def test_samples_never_affect_the_steps(name, params):
     assert (few.y[:, -1] == many.y[:, -1]).all() and few.stats["steps"] == many.stats["steps"]
 
 
+def test_a_step_with_very_many_samples_is_the_same_step():
+    few, many = (ball().simulate(4, dt=dt) for dt in (1, 1e-5))
+    assert np.abs(many["y"] - 1 + ((many.t + 1) % 2 - 1) ** 2).max() < 1e-12
+    assert (few.y[:, -1] == many.y[:, -1]).all() and few.stats["steps"] == many.stats["steps"]
+
+
 @pytest.mark.parametrize("method", ["taylor", "DOP853"])
 def test_dense_output_follows_the_impacts(method):
     sol = ball().simulate(4, dense_output=True, method=method).sol

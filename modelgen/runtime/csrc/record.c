@@ -4,6 +4,7 @@
 #include "run.h"
 
 #define FIRST_CAPACITY 64
+#define CLEAR_OF_END 0.999 /* a sample at the step's end may belong after its event */
 
 static mg_real *append(mg_log *log) {
     if (log->count == log->capacity) {
@@ -129,6 +130,18 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
         store(run);
     }
     run->report.culprit = culprit;
+}
+
+/* Takes some of the samples of a step that has very many. Returns whether it did. */
+bool mg_take_early_samples(mg_run *run, double length) {
+    const mg_samples *s = &run->report.samples;
+    if (s->wanted - s->count <= SAMPLES_PER_PAUSE)
+        return false;
+    const double at = mg_value(units_to(run->now, s->t[s->count + SAMPLES_PER_PAUSE]));
+    const long long before = s->count;
+    if (at < CLEAR_OF_END * length)
+        mg_take_samples(run, at, false);
+    return s->count > before;
 }
 
 void mg_take_last_sample(mg_run *run) {

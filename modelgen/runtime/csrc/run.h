@@ -332,6 +332,7 @@ void mg_solve_impulses(mg_run *run, const mg_impulse_problem *problem, const mg_
 /* record.c */
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before);
 mg_status mg_log_step(mg_run *run);
+bool mg_take_early_samples(mg_run *run, double length);
 void mg_take_samples(mg_run *run, double length, bool inclusive);
 
 #endif

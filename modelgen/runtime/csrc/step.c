@@ -172,6 +172,9 @@ static mg_status take_step(mg_run *run, double to) {
         if (run->model->constraints && run->singular_in == 0 &&
             mg_find_singular(run, at, run->next->pivot))
             continue;
+        /* Nothing has changed yet, so the next call will take this very step. */
+        if (status == MG_OK && mismatch <= 1 && !rejections && mg_take_early_samples(run, at))
+            return MG_PAUSED;
         if (status == MG_OK ? mismatch <= 1 : status == MG_NOT_FINITE && x.grazed)
             break;
         if (rejections == MAX_REJECTIONS)
@@ -228,7 +231,8 @@ static mg_status advance(mg_run *run, double to, long budget) {
     mg_extend_span(run, to);
     if (run->starting)
         TRY(mg_start_impacts(run));
-    for (; budget > 0; budget--) {
+    const long long sampled = run->report.samples.count;
+    for (; budget > 0 && run->report.samples.count - sampled < SAMPLES_PER_PAUSE; budget--) {
         if (run->pending) {
             TRY(finish_pending(run, to));
             if (run->pending)

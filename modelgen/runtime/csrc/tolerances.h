@@ -27,8 +27,9 @@
 #define OVERFLOWING                                                                                \
     1e60 /* a coefficient this large before an infinite one asks for a smaller unit */
 
-#define STEPS_PER_ORDER 8   /* between reviews of the order */
-#define WORTH_A_CHANGE 0.03 /* the gain from the last two orders at which two more are tried */
+#define SAMPLES_PER_PAUSE 20000 /* some milliseconds' worth, so that Ctrl-C is heard */
+#define STEPS_PER_ORDER 8       /* between reviews of the order */
+#define WORTH_A_CHANGE 0.03     /* the gain from the last two orders at which two more are tried */
 
 /* --- Stiffness --- */
 #define STEPS_PER_REVIEW 1024
