@@ -33,6 +33,11 @@ def _inverse_root(g: Graph, x: int) -> int:
     return g.fixed_power(x, g.const(-0.5))
 
 
+def _inverse_root_or_flat(g: Graph, x: int) -> int:
+    """An argument clipped to the edge of its domain stays there, so its infinite slope is moot."""
+    return g.select(g.compare(x, "=="), g.zero, _inverse_root(g, x), continuous=True)
+
+
 def _bell(g: Graph, u: int) -> int:
     return g.scale(2 / math.sqrt(math.pi), g.apply("exp", g.neg(g.mul(u, u))))
 
@@ -50,9 +55,11 @@ FUNCTIONS = {
     "sin": Function(lambda g, u, f: g.apply("cos", u), "cos(u)"),
     "cos": Function(lambda g, u, f: g.neg(g.apply("sin", u)), "-sin(u)"),
     "tan": Function(lambda g, u, f: _one_plus(g, 1, f), "1 + f * f"),
-    "asin": Function(lambda g, u, f: _inverse_root(g, _one_plus(g, -1, u)), "1 / sqrt(1 - u * u)"),
+    "asin": Function(
+        lambda g, u, f: _inverse_root_or_flat(g, _one_plus(g, -1, u)), "1 / sqrt(1 - u * u)"
+    ),
     "acos": Function(
-        lambda g, u, f: g.neg(_inverse_root(g, _one_plus(g, -1, u))), "-1 / sqrt(1 - u * u)"
+        lambda g, u, f: g.neg(_inverse_root_or_flat(g, _one_plus(g, -1, u))), "-1 / sqrt(1 - u * u)"
     ),
     "atan": Function(lambda g, u, f: g.div(g.one, _one_plus(g, 1, u)), "1 / (1 + u * u)"),
     "exp": Function(lambda g, u, f: f, "f", saturation=40),
@@ -65,7 +72,7 @@ FUNCTIONS = {
     ),
     "asinh": Function(lambda g, u, f: _inverse_root(g, _one_plus(g, 1, u)), "1 / sqrt(1 + u * u)"),
     "acosh": Function(
-        lambda g, u, f: _inverse_root(g, g.neg(_one_plus(g, -1, u))), "1 / sqrt(u * u - 1)"
+        lambda g, u, f: _inverse_root_or_flat(g, g.neg(_one_plus(g, -1, u))), "1 / sqrt(u * u - 1)"
     ),
     "atanh": Function(lambda g, u, f: g.div(g.one, _one_plus(g, -1, u)), "1 / (1 - u * u)"),
     "erf": Function(lambda g, u, f: _bell(g, u), "1.1283791670955126 * exp(-u * u)", saturation=6),

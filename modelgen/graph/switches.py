@@ -60,7 +60,8 @@ def modulo(g: Graph, a: int, divisor: int) -> int:
 
 def atan2(g: Graph, y: int, x: int) -> int:
     """The mode says on which side of the cut a `y` within rounding of zero lies."""
-    return g.node("atan2", (y, x, sign(g, y)))
+    # Along the axis no slope warns of the jump at the origin, so the sign of x is watched too.
+    return g.node("atan2", (y, x, sign(g, y), sign(g, x)))
 
 
 def sinc(g: Graph, u: int) -> int:

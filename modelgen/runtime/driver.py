@@ -20,7 +20,6 @@ from modelgen.runtime.status import FIRST_FAILURE, Status
 
 _PAUSE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
 _OPERATIONS_PER_PAUSE = 500_000  # in one order of the series; a safe first guess at that time
-_MOST_STEPS_PER_PAUSE = 500_000
 _TINY_STATE = 1000  # times atol
 _LOG_COLUMNS = 5  # before the states
 
@@ -46,14 +45,14 @@ def advance(
     run: _native.Run, to: float, budget: int, progress: Callable[[float], None] | None = None
 ) -> int:
     while True:
-        before = perf_counter()
+        before, steps = perf_counter(), run.stats["steps"]
         status = run.advance(to, budget)
         if status != Status.PAUSED:
             return status
         if progress:
             progress(run.t)
         spent = max(perf_counter() - before, _PAUSE_SECONDS / 2)
-        budget = min(1 + int(budget * _PAUSE_SECONDS / spent), _MOST_STEPS_PER_PAUSE)
+        budget = 2 + int((run.stats["steps"] - steps) * _PAUSE_SECONDS / spent)
 
 
 def execute(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,42 +18,60 @@ _IMPLICIT = ("Radau", "BDF", "LSODA")
 _NODES = (1 - np.cos(np.pi * np.arange(_native.FIT_ORDER + 1) / _native.FIT_ORDER)) / 2
 _SMALLEST_RTOL = 100 * np.finfo(float).eps  # SciPy warns below this, and uses it
 _SMALLEST_ATOL = 1e-100
+_STEPS_AT_AN_EDGE = 16
 _SHORTEST_STEP = 64  # in roundings of the time; SciPy's steppers refuse less
+
+
+class _OutsideDomain(Exception):
+    """A stepper tried a point where the model has no value, which SciPy would not notice."""
 
 
 def follow_scipy(model: CompiledModel, run: _native.Run, request: Request) -> int:
     """Returns the engine's last status."""
-    end = request.t1
+    end, first_step = request.t1, None
     while True:
         status = run.settle(end)
-        if status == Status.OK and abs(end - run.t) <= _SHORTEST_STEP * np.spacing(abs(end)):
+        shortest = _SHORTEST_STEP * np.spacing(abs(end))
+        if status == Status.OK and abs(end - run.t) <= shortest:
             status = run.advance(end, _SHORTEST_STEP)
         elif status == Status.HAND_OVER:
             status = run.advance(end, 2)  # only the series can cross a singular position
         elif status == Status.OK:
-            status = _step_until_change(_stepper(model, run, request), run, request)
+            try:
+                stepper = _stepper(model, run, request, first_step)
+                status, first_step = _step_until_change(stepper, run, request), None
+            except _OutsideDomain as outside:
+                # The series tell whether the motion itself leaves the domain.
+                tried = abs(outside.args[0] - run.t)
+                status = run.advance(end, _STEPS_AT_AN_EDGE)
+                first_step = min(max(tried / 4, shortest), abs(end - run.t))
         if status not in (Status.PAUSED, Status.RESTART, Status.HAND_OVER):
             return status
 
 
-def _stepper(model: CompiledModel, run: _native.Run, request: Request) -> Any:
+def _stepper(
+    model: CompiledModel, run: _native.Run, request: Request, first_step: float | None
+) -> Any:
     n = len(model.names.states)
 
-    def rates(t: float, y: Array) -> Array:
-        return model.evaluate(run, Quantity.RATES, t, np.ascontiguousarray(y), None)
+    def evaluate(quantity: Quantity, count: int, t: float, y: Array) -> Array:
+        status, values = run.evaluate(quantity, t, np.ascontiguousarray(y), None, count)
+        if status != Status.OK:
+            raise _OutsideDomain(t)
+        return values
 
     def jacobian(t: float, y: Array) -> Array:
-        y = np.ascontiguousarray(y)
-        return model.evaluate(run, Quantity.JACOBIAN, t, y, None).reshape(n, n)
+        return evaluate(Quantity.JACOBIAN, n * n, t, y).reshape(n, n)
 
     return getattr(scipy.integrate, request.method)(
-        rates,
+        partial(evaluate, Quantity.RATES, n),
         run.t,
         run.y,
         request.t1,
         rtol=max(request.rtol, _SMALLEST_RTOL),
         atol=np.maximum(request.atol, _SMALLEST_ATOL),
         max_step=request.max_step,
+        first_step=first_step or None,
         **({"jac": jacobian} if request.method in _IMPLICIT else {}),
     )
 

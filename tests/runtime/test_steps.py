@@ -100,8 +100,9 @@ def test_a_potential_with_any_power_of_the_distance_keeps_its_energy(exponent):
 
 
 @pytest.mark.sanitize
-def test_a_drained_tank_stays_empty():
-    run = ode({x: -sp.sqrt(x)}, initial={x: 1}).simulate(5)
+@pytest.mark.parametrize("method", ["taylor", "DOP853", "Radau"])
+def test_a_drained_tank_stays_empty(method):
+    run = ode({x: -sp.sqrt(x)}, initial={x: 1}).simulate(5, method=method)
     assert run["x"] == approx(np.maximum(1 - run.t / 2, 0) ** 2, abs=1e-9)
 
 
@@ -112,6 +113,28 @@ def test_stairs_and_saws_are_integrated_exactly():
     )
     rest = 2 * np.pi - 6
     assert run.y[:, -1] == approx([15 + 6 * rest, 9 + 3 * rest - rest**2 / 2, np.pi], abs=1e-7)
+
+
+@pytest.mark.parametrize("method", ["taylor", "DOP853"])
+@pytest.mark.parametrize(
+    ("rate", "area"),
+    [
+        (sp.Piecewise((1, sp.Eq(sp.Mod(sp.floor(t), 2), 0)), (0, True)), 3),
+        (sp.floor(sp.floor(t) / 2), 4),
+        (sp.sign(sp.Max(0, 2 - t)), 2),
+        (sp.asin(sp.Max(-1, sp.Min(1, t - 2))), np.pi / 2),
+        (sp.atan2(y, sp.cos(10 * t)), np.pi * 0.8 * np.pi),
+    ],
+    ids=["even seconds", "stair of a stair", "sign of a clip", "clipped asin", "along an axis"],
+)
+def test_a_switch_whose_operand_comes_to_stand_on_its_bound(rate, area, method):
+    assert ode({x: rate, y: 0}).simulate(5, method=method)["x"][-1] == approx(area, abs=1e-8)
+
+
+def test_a_flag_that_an_event_clears_turns_its_branch_off():
+    rates = {x: sp.Piecewise((1, y > 0), (0, True)), y: 0}
+    system = ode(rates, initial={y: 1}, events=[mg.Event(t - 2, reset={y: 0})])
+    assert system.simulate(5)["x"][-1] == approx(2)
 
 
 def test_an_angle_is_followed_across_the_cut_of_atan2():

@@ -47,9 +47,9 @@ MG_INLINE mg_real mg_held(mg_real u, mg_real mode) {
     return mg_value(u) * mg_value(mode) < 0 ? 0 : u;
 }
 
-MG_INLINE mg_real mg_atan2(mg_real y, mg_real x, mg_real side) {
+MG_INLINE mg_real mg_atan2(mg_real y, mg_real x, mg_real side, mg_real x_side) {
     const double u = mg_value(y), v = mg_value(x), squared = u * u + v * v;
-    double angle = atan2(u + 0.0, v + 0.0);
+    double angle = atan2(u + 0.0, u == 0 && mg_value(side) == 0 ? mg_value(x_side) : v + 0.0);
     if (v < 0 && angle * mg_value(side) < 0)
         angle += 6.283185307179586 * mg_value(side);
     return mg_dual(angle, MG_ALONG(y, v / squared) - MG_ALONG(x, u / squared));

@@ -66,9 +66,18 @@ static mg_status fit_part(mg_run *run, const step *s, double from, double to, bo
     now->order = N;
     now->unit = (to - from) * s->length;
     fit(s->cosines, s->states, m->states, n, now->w.y, NULL);
+    /* A root's value is watched only because a series would carry it on below zero. */
+    for (int g = switch_guard(m, m->switches); g < m->free_guards; g++)
+        for (int j = 0; j <= N && m->guard[g].kind == MG_GUARD_ROOT; j++)
+            s->guards[j * guards + g] = 1;
     fit(s->cosines, s->guards, m->guards, guards, now->w.guard, run->tails);
     if (forces)
         fit(s->cosines, s->forces, m->solved_rows, rows, now->w.force, run->tails + guards);
+    /* At a root's singular point the bound on a switch's error says nothing of the whole part. */
+    if (m->switches)
+        mg_compute_errors(run, f);
+    for (int g = switch_guard(m, 0); g < switch_guard(m, m->switches); g++)
+        now->w.error[g] = smaller(JUMPED * mg_value(f->w.error[g]), mg_value(now->w.error[g]));
     mg_set_tolerances(run, now);
     *accurate = true;
     for (int g = 0; g < m->guards; g++)

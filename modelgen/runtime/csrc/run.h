@@ -58,7 +58,7 @@ typedef struct {
     int row; /* with which it can slide, or -1 */
     bool sliding, was_unset;
     int flips; /* at the instant `flipped_at` */
-    long long flipped_at;
+    long long flipped_at, stranded_at;
 } mg_switch;
 
 typedef struct {

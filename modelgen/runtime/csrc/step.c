@@ -101,7 +101,8 @@ mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x) {
         run->report.lowest[i] = smaller(mg_value(to->w.y[i]), run->report.lowest[i]);
         run->report.highest[i] = larger(mg_value(to->w.y[i]), run->report.highest[i]);
     }
-    if (!x->grazed)
+    if (!x->grazed &&
+        fabs(mg_value(length) * from->unit) > ROUNDING * fabs(time_of(from) - run->start))
         run->stalls = 0, run->instant++;
     return x->trigger == NOTHING ? MG_OK : mg_react(run, x);
 }

@@ -56,6 +56,27 @@ void mg_refresh_switches(mg_run *run, mg_frame *f) {
     }
 }
 
+/* Whether a switch has come to stand exactly on a bound that its mode excludes, as floor(t) > 0
+ * does. No crossing will ever tell it so. */
+static bool is_stranded(mg_run *run, int index) {
+    const mg_model *m = run->model;
+    const mg_work *w = &run->now->w;
+    const int g = switch_guard(m, index);
+    mg_switch *s = &run->switches[index];
+    const double u = mg_value(w->guard[g]);
+    if (m->guard[g].kind == MG_GUARD_STAIR ? !(u >= w->upper[g] - ROUNDING * fabs(u))
+                                           : u != 0 || w->mode[index] == 0)
+        return false;
+    if (s->sliding || s->stranded_at == run->instant)
+        return false;
+    for (int k = 1; k <= run->now->order; k++) {
+        if (mg_value(w->guard[k * MG_PAD(m->guards) + g]) != 0)
+            return false;
+    }
+    s->stranded_at = run->instant;
+    return true;
+}
+
 /* A switch on zero takes the side that it is heading for. Returns whether any did. */
 bool mg_decide_switches(mg_run *run, double window) {
     const mg_model *m = run->model;
@@ -63,6 +84,11 @@ bool mg_decide_switches(mg_run *run, double window) {
     mg_bound_switches(run);
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
+        if (run->expanded && is_stranded(run, i)) {
+            mode[i] = NAN;
+            run->expanded = false;
+            break;
+        }
         if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR)
             continue;
         mode[i] = mg_leading_sign(run, g, window);
@@ -120,6 +146,8 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     const int index = info ? info->owner : x->index;
     mg_switch *s = &run->switches[index];
     double *mode = &run->now->w.mode[index];
+    for (int outer = index + 1; outer < run->model->switches; outer++)
+        run->switches[outer].stranded_at = 0;
     if (!info || s->sliding) {
         *s = (mg_switch){.row = s->row};
         *mode = x->side;
