@@ -137,14 +137,24 @@ def test_a_switch_that_enters_nonlinearly_is_named():
     "forces",
     [
         {x: -2 * sp.sign(x) - sp.sign(x.diff(t))},
-        {x: -sp.sign(x + x.diff(t) * abs(x.diff(t)) / 2)},
         {q: -q.diff(t) / sp.sqrt(2 * kinetic(x, y)) for q in (x, y)},
     ],
-    ids=["twisting", "bang-bang", "friction in two directions"],
+    ids=["twisting", "friction in two directions"],
 )
 def test_chatter_that_cannot_slide_is_an_error_and_no_hang(forces):
     with pytest.raises(mg.SimulationError, match="chatters"):
         lagrangian(kinetic(x, y), [x, y], forces=forces).simulate(100, initial=[1, 0, 0, 1])
+
+
+def test_bang_bang_control_follows_its_switching_curve_to_the_origin():
+    control = -sp.sign(x + x.diff(t) * abs(x.diff(t)) / 2)
+    try:
+        run = lagrangian(kinetic(x), [x], forces={x: control}).simulate(10, initial=[1, 0])
+    except mg.SimulationError as chatter:  # at the origin, rounding decides whether it rests
+        run = chatter.result
+    assert run.t[-1] > 2 - 1e-6
+    exact = np.where(run.t < 1, 1 - run.t**2 / 2, np.maximum(2 - run.t, 0) ** 2 / 2)
+    assert run["x"] == approx(exact, abs=1e-9)
 
 
 @pytest.mark.parametrize("driven", [True, False])
