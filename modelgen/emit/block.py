@@ -220,4 +220,4 @@ def literal(value: float) -> str:
 
 def comment_text(name: str) -> str:
     """A user's name, made harmless inside a C comment."""
-    return re.sub(r"[^A-Za-z0-9_ .,()'{}^+=<>-]", lambda found: f"<U+{ord(found[0]):04X}>", name)
+    return re.sub(r"[^A-Za-z0-9_ .,:()'{}^+=<>-]", lambda found: f"<U+{ord(found[0]):04X}>", name)

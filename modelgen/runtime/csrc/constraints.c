@@ -143,7 +143,7 @@ void mg_stop_rows(mg_run *run, mg_frame *f, const int *rows, int count) {
     mg_compute_rows(run, f);
 }
 
-mg_real mg_row_position(const mg_run *run, const mg_frame *f, int row) {
+static mg_real row_position(const mg_run *run, const mg_frame *f, int row) {
     const mg_row_info *info = &run->model->row[row];
     return info->kind == MG_ROW_NORMAL ? f->w.guard[info->owner] : f->w.position[row];
 }
@@ -167,7 +167,7 @@ static double position_residuals(mg_run *run, const mg_frame *f, const int *rows
             tolerance += mg_size(G[rows[i] * stride + j]) *
                          (run->atol[j] + (run->options.rtol + ROUNDING) * size);
         }
-        residual[i] = mg_row_position(run, f, rows[i]);
+        residual[i] = row_position(run, f, rows[i]);
         const double ratio = residual[i] == 0 ? 0 : mg_size(residual[i]) / tolerance;
         if (!(ratio <= worst))
             worst = ratio, *worst_row = rows[i];

@@ -215,7 +215,7 @@ void mg_least_change(const mg_basis *basis, const mg_real *residual, int count, 
 mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool friction);
 mg_status mg_factor_active(mg_run *run, mg_frame *f);
 void mg_stop_rows(mg_run *run, mg_frame *f, const int *rows, int count);
-mg_real mg_row_position(const mg_run *run, const mg_frame *f, int row);
+
 const mg_real *mg_position_gradient(const mg_run *run, const mg_frame *f, int *stride);
 mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count,
                                int known_rank);
@@ -266,7 +266,7 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last);
 
 /* step.c */
 void mg_allow_nudge(mg_run *run, mg_real at);
-mg_status mg_expand_here(mg_run *run);
+
 mg_status mg_plan(mg_run *run, double *window, mg_crossing *x);
 mg_status mg_begin_step(mg_run *run, double window, const mg_crossing *x);
 mg_status mg_commit(mg_run *run, mg_real length, const mg_crossing *x);
@@ -288,7 +288,7 @@ MG_INLINE mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at,
 #endif
 
 /* switches.c */
-void mg_bound_switches(mg_run *run);
+
 void mg_refresh_switches(mg_run *run, mg_frame *f);
 bool mg_decide_switches(mg_run *run, double window);
 bool mg_force_switch(mg_run *run);

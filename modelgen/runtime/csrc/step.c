@@ -11,7 +11,7 @@ static mg_status expand_once(mg_run *run) {
                      run->reach > 0 ? smaller(run->reach, run->typical_step) : run->span / 64);
 }
 
-/* Notes a point of the present series, just past a switch, for mg_expand_here to fall back on. */
+/* Notes a point of the present series, just past a switch, for expand_here to fall back on. */
 void mg_allow_nudge(mg_run *run, mg_real at) {
     const mg_frame *f = run->now;
     run->model->states_at(&f->w, f->order, at, run->nudged, run->slope);
@@ -20,7 +20,7 @@ void mg_allow_nudge(mg_run *run, mg_real at) {
 }
 
 /* Expands from the present state, after a start or a change of mode. */
-mg_status mg_expand_here(mg_run *run) {
+static mg_status expand_here(mg_run *run) {
     mg_status status = expand_once(run);
     if (status == MG_NOT_FINITE && run->can_nudge) {
         /* Rounding left the state just outside the domain of the branch that it is entering. */
@@ -37,7 +37,7 @@ mg_status mg_expand_here(mg_run *run) {
 mg_status mg_plan(mg_run *run, double *window, mg_crossing *x) {
     const mg_model *m = run->model;
     for (;;) {
-        const mg_status status = run->expanded ? MG_OK : mg_expand_here(run);
+        const mg_status status = run->expanded ? MG_OK : expand_here(run);
         TRY(run->closed_count ? mg_avoid_jam(run, status) : status);
         if (!run->expanded)
             continue;
@@ -141,53 +141,18 @@ static double shorter(double length, double mismatch) {
     return length * larger(smaller(0.5, 2 / sqrt(mismatch)), 1.0 / 16);
 }
 
-static mg_status take_step(mg_run *run, double to) {
-    double window, mismatch;
-    mg_crossing x;
-    TRY(mg_plan(run, &window, &x));
-    TRY(mg_begin_step(run, window, &x));
+/* In the present frame's units. */
+static double elapsed(const mg_run *run) {
+    return fabs((time_of(run->now) - run->start) / run->now->unit);
+}
+
+/* Learns from a step that has passed its check, and commits it. `arrives` at the time `to`. */
+static mg_status accept_step(mg_run *run, mg_real length, const mg_crossing *x, bool arrives,
+                             double to, double window) {
     const mg_frame *f = run->now;
-    const double unit = fabs(f->unit), horizon = mg_value(units_to(f, to)),
-                 elapsed = fabs(time_of(f) - run->start) / unit;
-    /* An event within rounding of the end time happens there. */
-    const double blurred = horizon + ROUNDING * (horizon + elapsed);
-    if (horizon <= 0 && x.at > blurred)
-        return MG_OK;
-    double allowed = smaller(window, smaller(run->reach, run->options.max_step) / unit);
-    mg_status status = MG_OK;
-    mg_real length;
-    bool arrives;
-    for (int rejections = 0;; rejections++) {
-        if (run->singular_in > 0) {
-            if (run->singular_in <= run->singular_reach / 2)
-                return cross_singular(run);
-            allowed =
-                smaller(allowed, (run->singular_in - SINGULAR_MARGIN * run->singular_reach) / unit);
-        }
-        if (x.at > smaller(allowed, blurred))
-            x = no_crossing;
-        arrives = smaller(allowed, x.at) >= horizon;
-        const double at = smaller(smaller(allowed, x.at), larger(horizon, 0));
-        TRY(mg_step_length(run, &x, at, &length));
-        status = mg_reach(run, length, x.trigger == NOTHING && !arrives, &mismatch);
-        if (run->model->constraints && run->singular_in == 0 &&
-            mg_find_singular(run, at, run->next->pivot))
-            continue;
-        /* Nothing has changed yet, so the next call will take this very step. */
-        if (status == MG_OK && mismatch <= 1 && !rejections && mg_take_early_samples(run, at))
-            return MG_PAUSED;
-        if (status == MG_OK ? mismatch <= 1 : status == MG_NOT_FINITE && x.grazed)
-            break;
-        if (rejections == MAX_REJECTIONS)
-            return mg_explain_collapse(run, status);
-        run->report.rejected++;
-        allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
-        run->reach = allowed * unit;
-        run->last_refusal = status;
-    }
-    const double at = mg_value(length);
-    run->tiny_steps =
-        at < ROUNDING * elapsed && x.trigger == NOTHING && !arrives ? run->tiny_steps + 1 : 0;
+    const double at = mg_value(length), unit = fabs(f->unit);
+    const bool free_end = x->trigger == NOTHING && !arrives;
+    run->tiny_steps = free_end && at < ROUNDING * elapsed(run) ? run->tiny_steps + 1 : 0;
     if (run->tiny_steps > MAX_TINY_STEPS)
         return mg_explain_collapse(run, run->last_refusal);
     if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0)
@@ -195,20 +160,65 @@ static mg_status take_step(mg_run *run, double to) {
     run->step_use += at / f->natural;
     if ((run->report.steps + 1) % STEPS_PER_ORDER == 0)
         mg_review_order(run);
-    if (arrives)
-        run->next->w.time =
-            (mg_wide){mg_dual(to, mg_tangent(run->next->w.time.high + run->next->w.time.low)), 0};
-    run->expanded = x.trigger == NOTHING && !arrives;
-    run->reach = run->expanded && run->singular_in == 0
-                     ? STEP_GROWTH * at * unit
-                     : larger(run->reach, smaller(STEP_GROWTH * at, window) * unit);
-    run->singular_in =
-        x.trigger == NOTHING && run->singular_in > 0 ? run->singular_in - at * unit : 0;
     if (at > f->natural / 2)
         run->last_refusal = MG_OK;
-    if (at > SHORTEST_WINDOW * SHORTEST_WINDOW * elapsed)
+    if (at > ORDINARY_STEP * elapsed(run))
         run->jams = 0;
-    return mg_commit(run, length, &x);
+
+    mg_wide *end = &run->next->w.time;
+    if (arrives)
+        *end = (mg_wide){mg_dual(to, mg_tangent(end->high + end->low)), 0};
+    run->expanded = free_end;
+    /* A step that something else cut short says nothing against longer ones. */
+    if (free_end && run->singular_in == 0)
+        run->reach = STEP_GROWTH * at * unit;
+    else
+        run->reach = larger(run->reach, smaller(STEP_GROWTH * at, window) * unit);
+    run->singular_in =
+        x->trigger == NOTHING && run->singular_in > 0 ? run->singular_in - at * unit : 0;
+    return mg_commit(run, length, x);
+}
+
+static mg_status take_step(mg_run *run, double to) {
+    double window, mismatch;
+    mg_crossing x;
+    TRY(mg_plan(run, &window, &x));
+    TRY(mg_begin_step(run, window, &x));
+    const double unit = fabs(run->now->unit), horizon = mg_value(units_to(run->now, to));
+    /* An event within rounding of the end time happens there. */
+    const double blurred = horizon + ROUNDING * (horizon + elapsed(run));
+    if (horizon <= 0 && x.at > blurred)
+        return MG_OK;
+    double allowed = smaller(window, smaller(run->reach, run->options.max_step) / unit);
+    for (int rejections = 0;; rejections++) {
+        if (run->singular_in > 0) {
+            if (run->singular_in <= run->singular_reach / 2)
+                return cross_singular(run);
+            const double stop_short = run->singular_in - SINGULAR_MARGIN * run->singular_reach;
+            allowed = smaller(allowed, stop_short / unit);
+        }
+        if (x.at > smaller(allowed, blurred))
+            x = no_crossing;
+        const bool arrives = smaller(allowed, x.at) >= horizon;
+        const double at = smaller(smaller(allowed, x.at), larger(horizon, 0));
+        mg_real length;
+        TRY(mg_step_length(run, &x, at, &length));
+        const mg_status status = mg_reach(run, length, x.trigger == NOTHING && !arrives, &mismatch);
+        if (run->model->constraints && run->singular_in == 0 &&
+            mg_find_singular(run, at, run->next->pivot))
+            continue;
+        if (status == MG_OK ? mismatch <= 1 : status == MG_NOT_FINITE && x.grazed) {
+            /* Nothing has changed yet, so after a pause the next call takes this very step. */
+            const bool pauses = !rejections && mg_take_early_samples(run, at);
+            return pauses ? MG_PAUSED : accept_step(run, length, &x, arrives, to, window);
+        }
+        if (rejections == MAX_REJECTIONS)
+            return mg_explain_collapse(run, status);
+        run->report.rejected++;
+        allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
+        run->reach = allowed * unit;
+        run->last_refusal = status;
+    }
 }
 
 /* Publishes the time and state reached; a run that ends early gets a last sample there. */

@@ -1,7 +1,7 @@
 /* The modes of Piecewise, Abs, floor, tables and their like. */
 #include "run.h"
 
-void mg_bound_switches(mg_run *run) {
+static void bound_switches(mg_run *run) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
     for (int i = 0; i < m->switches; i++) {
@@ -50,7 +50,7 @@ void mg_refresh_switches(mg_run *run, mg_frame *f) {
         mg_compute_errors(run, f);
         changed = false;
         if (count)
-            mg_bound_switches(run);
+            bound_switches(run);
         for (int i = 0; i < count && round <= 2 * count; i++)
             changed |= refresh(run, f, i, run->switches[i].was_unset);
     }
@@ -81,7 +81,7 @@ static bool is_stranded(mg_run *run, int index) {
 bool mg_decide_switches(mg_run *run, double window) {
     const mg_model *m = run->model;
     double *mode = run->now->w.mode;
-    mg_bound_switches(run);
+    bound_switches(run);
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
         if (run->expanded && is_stranded(run, i)) {
