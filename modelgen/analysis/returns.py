@@ -19,7 +19,7 @@ from modelgen.runtime.kernels import Kernels
 from modelgen.runtime.model import CompiledModel, Quantity
 from modelgen.runtime.status import FIRST_FAILURE, Status
 
-_MAX_STEPS = 1_000_000  # without the event, after which it is taken never to come
+_MAX_STEPS = 100_000  # without the event, after which it is taken never to come
 _HORIZONS = 8.0 ** np.arange(14)
 _PROJECTIONS = 6
 _REWOUND = 6
@@ -30,7 +30,12 @@ _TIME_NUDGE = 1e-6
 class ReturnMap:
     def __init__(self, kernels: Kernels, request: Request, source: int, count: int) -> None:
         self._kernels, self._stop = kernels, (source, count)
-        self._request = request
+        names = kernels.names
+        # Time or a first-order state can end a rest.
+        may_wake = kernels.model.description["depends_on_time"] or 0 < 2 * names.coordinates < len(
+            names.states
+        )
+        self._request = replace(request, until_rest=not may_wake)
         self._slopes, self._scratch = Slopes(kernels), _native.Run(kernels.model.library)
         self.p = kernels.all_parameters(request.p)
         self.label = kernels.model.description["guards"][source]

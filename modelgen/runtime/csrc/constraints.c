@@ -245,6 +245,10 @@ mg_status mg_project(mg_run *run, mg_frame *f, int known_rank) {
         return mg_prepare_solve(run, f);
     TRY(mg_project_positions(run, f, run->active_rows, run->active_count, known_rank));
     TRY(mg_factor_active(run, f));
+    /* Near a jam, friction would make a great impulse of a rounding error. */
+    const bool near_jam = run->closed_count && fabs(f->determinant) < NEAR_SINGULAR;
+    if (near_jam)
+        TRY(mg_factor(run, f, run->active_rows, run->active_count, false));
     mg_stop_rows(run, f, run->active_rows, run->active_count);
-    return MG_OK;
+    return near_jam ? mg_factor_active(run, f) : MG_OK;
 }

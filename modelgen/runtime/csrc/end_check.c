@@ -93,6 +93,9 @@ mg_status mg_reach(mg_run *run, mg_real length, bool expand, double *mismatch) {
         TRY(mg_check_rates(run, next));
         return fail(run, MG_NOT_FINITE, 0, 0);
     }
+    /* Contacts that have just become redundant obey other equations. */
+    if (next->rank < now->rank)
+        return MG_OK;
     *mismatch = larger(*mismatch, rates);
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever. */
     if (run->active_count > m->constraints && next->rank == now->rank &&

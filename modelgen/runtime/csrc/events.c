@@ -139,7 +139,13 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
                                : x->trigger == BLEND ? MG_GUARD_SIGN
                                                      : MG_GUARD_SLIP;
     run->expanded = run->settled = false;
-    run->stalls++;
+    if (run->stalls++ == 0)
+        run->stalled_at = time_of(run->now);
+    /* Contacts that rattle within their errors while time passes are only slow. */
+    const bool rattles = (kind == MG_GUARD_GAP || kind == MG_GUARD_SLIP) &&
+                         fabs(time_of(run->now) - run->stalled_at) > RATTLE * run->typical_step;
+    if (impatience(run) > ROUNDS_OF_PATIENCE && rattles)
+        run->stalls = 0, run->instant++;
     if (impatience(run) > ROUNDS_OF_PATIENCE)
         return fail(run, MG_CHATTER, x->trigger == BLEND ? switch_guard(m, x->index) : x->index, 0);
     bool jumped = false;

@@ -118,6 +118,7 @@ struct mg_run {
     bool settled;           /* nothing more happens at the present instant */
     long long instant;      /* counts the steps that made progress */
     int stalls;             /* crossings since the last of those */
+    double stalled_at;      /* the time of the first of them */
     unsigned random;
     int lowest_order, highest_order;
     double step_use;   /* the sum of recent steps, each over the length that its series allowed */

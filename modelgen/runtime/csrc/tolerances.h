@@ -70,6 +70,7 @@
 #define PATIENCE 12
 #define PATIENCE_PER_ROW 4    /* more, for each mode that can change */
 #define ROUNDS_OF_PATIENCE 60 /* then it gives up */
+#define RATTLE 0.01           /* of a step: unless time has moved on by this much */
 #define SHAKE_ODDS 3          /* one in this many changes is followed by a random one */
 #define JAM_PATIENCE 12       /* rounds, after which no mode is taken to exist */
 #define MAX_WIDENING 16.0     /* of errors, while it tries; well below JUMPED */
@@ -110,7 +111,7 @@
 /* of its frictionless value: an effective inverse mass that is vanishing */
 #define JAMMING 1e-3
 /* the same, for one that is zero but for the errors of the contacts */
-#define DEGENERATE 1e-6
+#define DEGENERATE 1e-4
 #define AT_REST 10.0 /* tolerances: motion smaller than this has stopped */
 
 #endif
