@@ -79,7 +79,7 @@ def test_double_four_bar_stays_a_parallelogram_at_any_speed(compiled, tolerance)
         options = {"params": {"speed": speed}, "rtol": tolerance, "atol": tolerance}
         run = compiled("double_four_bar").simulate(10, t_eval=[10], **options)
         # Each crossing is good to about 1e-6, and an error in speed grows over the run.
-        assert run.y[:5, -1] == approx([angle] * 3 + [0, 0], abs=1e-3), speed
+        assert run.y[:5, -1] == approx([angle] * 3 + [0, 0], abs=1e-5), speed
 
 
 def test_double_four_bar_swings_as_one_crank_up_to_its_first_singular_position(either):
