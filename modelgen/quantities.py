@@ -35,10 +35,14 @@ def look_up(key: Any, choices: Mapping[str, Value], what: str) -> Value:
     name = key_name(key)
     if name in choices:
         return choices[name]
-    close = difflib.get_close_matches(name, list(choices), n=1)
+    raise UnknownNameError(f"The run has no {what} {name!r}. {alternatives(name, list(choices))}")
+
+
+def alternatives(name: str, choices: Sequence[str]) -> str:
+    """The end of a message about an unknown name."""
+    close = difflib.get_close_matches(name, choices, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    known = ", ".join(map(repr, choices)) or "none"
-    raise UnknownNameError(f"The run has no {what} {name!r}. {hint}It has: {known}.")
+    return f"{hint}It has: {', '.join(map(repr, choices)) or 'none'}."
 
 
 def is_group(value: Any) -> bool:

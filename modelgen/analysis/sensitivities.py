@@ -10,7 +10,7 @@ import numpy as np
 
 from modelgen.analysis.duals import derivative, seeded
 from modelgen.errors import ModelError, SimulationError
-from modelgen.quantities import key_name, listed
+from modelgen.quantities import listed
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Array, Names, Request
@@ -22,12 +22,7 @@ _LARGEST = 1e75  # beyond this a derivative's square would spill into the values
 
 def checked_names(names: Names, chosen: Any) -> list[str]:
     """The names of some parameters and states."""
-    found = [key_name(key) for key in listed(chosen)]
-    for name in found:
-        if name in names.derived:
-            arguments.param_index(names, name)
-        arguments.index_of(name, names.params + names.states, "parameter or state")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(arguments.settable_name(names, key) for key in listed(chosen)))
 
 
 def simulate_with(kernels: Kernels, request: Request, by: Any) -> Result:

@@ -75,8 +75,10 @@ class Simulation:
                 value = arguments.number(value, repr(name))
             if name in self._states:
                 y[self._states[name]] = value
+            elif name in self._params:
+                p[self._params[name]] = value
             else:
-                p[self._params[name] if name in self._params else self._refuse(name)] = value
+                arguments.settable_name(self._names, name)  # raises
         before = run.y, run.p
         if status := run.set(y, p):
             error = self._model.failure(status, run)
@@ -110,8 +112,3 @@ class Simulation:
                 "pass sim.t + dt."
             )
         return time
-
-    def _refuse(self, name: str) -> int:
-        if name in self._names.derived:
-            return arguments.param_index(self._names, name)
-        return arguments.index_of(name, [*self._params, *self._states], "parameter or state")

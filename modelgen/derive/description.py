@@ -28,19 +28,8 @@ def pack_tables(tables: list[Table]) -> bytes:
 
 def describe(model: Model, g: Graph, guards: list[Guard], laws: list[ContactLaw]) -> dict[str, Any]:
     """The names and labels that the runtime needs, as JSON."""
-    states = model.state_names
     return {
-        "names": {
-            "model": model.name,
-            "states": states,
-            "rates": model.rate_names,
-            "coordinates": len(model.q),
-            "params": model.param_names,
-            "defaults": tuple(model.params.values()),
-            "derived": tuple(map(name_of, model.derived)),
-            "contacts": tuple(contact.name for contact in model.contacts),
-            "events": tuple(event.name for event in model.events),
-        },
+        "names": model.names(),
         "kind": next(
             k.__name__ for k in (Lagrangian, Linkage, Kane, Model) if isinstance(model, k)
         ),

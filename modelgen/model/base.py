@@ -188,6 +188,20 @@ class Model:
             for state in self.states
         )
 
+    def names(self) -> dict[str, Any]:
+        """The fields of a backend's `Names`."""
+        return {
+            "model": self.name,
+            "states": self.state_names,
+            "rates": self.rate_names,
+            "coordinates": len(self.q),
+            "params": self.param_names,
+            "defaults": tuple(self.params.values()),
+            "derived": tuple(map(name_of, self.derived)),
+            "contacts": tuple(str(contact.name) for contact in self.contacts),
+            "events": tuple(str(event.name) for event in self.events),
+        }
+
     def _check_variables(self, used: set[sp.Expr]) -> None:
         known = {self.time, *self.states, *self.params, *self.derived}
         strangers = {v.expr if isinstance(v, sp.Derivative) else v for v in used} - known

@@ -11,7 +11,6 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.expressions import name_of
 from modelgen.model.kinds import Lagrangian
 from modelgen.reference.constraints import Constraints
 from modelgen.reference.guards import Guards, rounding
@@ -32,17 +31,7 @@ class Reference:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.names = Names(
-            model=model.name,
-            states=model.state_names,
-            rates=model.rate_names,
-            coordinates=len(model.q),
-            params=model.param_names,
-            defaults=tuple(model.params.values()),
-            derived=tuple(map(name_of, model.derived)),
-            contacts=tuple(str(contact.name) for contact in model.contacts),
-            events=tuple(str(event.name) for event in model.events),
-        )
+        self.names = Names(**model.names())
         self._p0 = arguments.parameters(self.names, None)
         with within_sympys_depth():
             self.motion = Motion(model)

@@ -15,7 +15,6 @@ class Library:
     dtype: np.dtype[Any]
     rows: list[tuple[int, int]]
     outputs: int
-    params: int
     operations: int
     def __init__(self, entry: object, tables: bytes) -> None: ...
 

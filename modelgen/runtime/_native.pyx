@@ -42,7 +42,7 @@ cdef class Library:
     cdef cnp.ndarray tables
     cdef int width, type_number
     cdef readonly object dtype, rows
-    cdef readonly int outputs, params, operations
+    cdef readonly int outputs, operations
 
     def __init__(self, entry, bytes tables):
         self.model = <const mg_model *>PyCapsule_GetPointer(entry, "modelgen.entry")
@@ -51,7 +51,7 @@ cdef class Library:
         self.width = self.engine.doubles_per_real
         self.dtype = np.dtype(np.float64 if self.width == 1 else np.complex128)
         self.type_number = self.dtype.num
-        self.outputs, self.params = self.model.outputs, self.model.params
+        self.outputs = self.model.outputs
         self.operations = max(self.model.free_size.operations, self.model.held_size.operations)
         self.rows = [
             (self.model.row[i].kind, self.model.row[i].owner) for i in range(self.model.solved_rows)

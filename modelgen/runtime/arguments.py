@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modelgen.errors import ModelError
-from modelgen.quantities import key_name
+from modelgen.quantities import alternatives, key_name
 from modelgen.runtime.backend import Array, Names
 
 DEFAULT_SAMPLES = 1001
@@ -25,10 +24,7 @@ def index_of(key: Any, choices: Sequence[str], what: str) -> int:
     name = key_name(key)
     if name in choices:
         return choices.index(name)
-    close = difflib.get_close_matches(name, choices, n=1)
-    hint = f"Did you mean {close[0]!r}? " if close else ""
-    known = ", ".join(map(repr, choices)) or "none"
-    raise ModelError(f"The model has no {what} {name!r}. {hint}It has: {known}.")
+    raise ModelError(f"The model has no {what} {name!r}. {alternatives(name, choices)}")
 
 
 def param_index(names: Names, key: Any) -> int:
@@ -38,6 +34,15 @@ def param_index(names: Names, key: Any) -> int:
             "Set those, or give it a number in the model."
         )
     return index_of(key, names.params, "parameter")
+
+
+def settable_name(names: Names, key: Any) -> str:
+    """The name of a parameter or a state."""
+    name = key_name(key)
+    if name in names.derived:
+        param_index(names, name)  # raises, and says why
+    index_of(name, names.params + names.states, "parameter or state")
+    return name
 
 
 def real_array(value: Any, what: str) -> Array:

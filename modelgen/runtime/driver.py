@@ -55,12 +55,9 @@ def advance(
         budget = 2 + int((run.stats["steps"] - steps) * _PAUSE_SECONDS / spent)
 
 
-def execute(
-    model: CompiledModel, request: Request, initial: Array, p: Array, stop: tuple[int, int] = (0, 0)
-) -> Outcome:
-    """`stop` is a source of events, and the occurrence of it that ends the run."""
+def execute(model: CompiledModel, request: Request, initial: Array, p: Array) -> Outcome:
     run = _native.Run(model.library)
-    status = run.start(request.t0, initial, p, _native.Options(request, stop=stop))
+    status = run.start(request.t0, initial, p, _native.Options(request))
     if status != Status.OK:
         raise model.failure(status, run)
     t = np.empty(len(request.times) + 1)

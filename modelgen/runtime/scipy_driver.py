@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.integrate
 
-from modelgen.errors import SimulationError
+from modelgen.errors import ModelgenError, SimulationError
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Array, Request
 from modelgen.runtime.model import CompiledModel, Quantity
@@ -54,17 +54,17 @@ def _stepper(
 ) -> Any:
     n = len(model.names.states)
 
-    def evaluate(quantity: Quantity, count: int, t: float, y: Array) -> Array:
-        status, values = run.evaluate(quantity, t, np.ascontiguousarray(y), None, count)
-        if status != Status.OK:
-            raise _OutsideDomain(t)
-        return values
+    def evaluate(quantity: Quantity, t: float, y: Array) -> Array:
+        try:
+            return model.evaluate(run, quantity, t, np.ascontiguousarray(y), None)
+        except ModelgenError:
+            raise _OutsideDomain(t) from None
 
     def jacobian(t: float, y: Array) -> Array:
-        return evaluate(Quantity.JACOBIAN, n * n, t, y).reshape(n, n)
+        return evaluate(Quantity.JACOBIAN, t, y).reshape(n, n)
 
     return getattr(scipy.integrate, request.method)(
-        partial(evaluate, Quantity.RATES, n),
+        partial(evaluate, Quantity.RATES),
         run.t,
         run.y,
         request.t1,

@@ -15,7 +15,7 @@ static void bound_switches(mg_run *run) {
 }
 
 /* Whether the mode had to change to suit the switch's value. */
-static bool refresh(mg_run *run, mg_frame *f, int index, bool was_unset) {
+static bool refresh(mg_run *run, mg_frame *f, int index) {
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
     const double u = mg_value(f->w.guard[g]), slack = DEEP * MAX_WIDENING * mg_value(f->w.error[g]);
@@ -23,7 +23,8 @@ static bool refresh(mg_run *run, mg_frame *f, int index, bool was_unset) {
     mg_switch *s = &run->switches[index];
     if (isnan(u))
         return false;
-    if (was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 && fabs(u) <= slack) {
+    if (s->was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 &&
+        fabs(u) <= slack) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
@@ -52,7 +53,7 @@ void mg_refresh_switches(mg_run *run, mg_frame *f) {
         if (count)
             bound_switches(run);
         for (int i = 0; i < count && round <= 2 * count; i++)
-            changed |= refresh(run, f, i, run->switches[i].was_unset);
+            changed |= refresh(run, f, i);
     }
 }
 
