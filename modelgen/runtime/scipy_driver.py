@@ -44,7 +44,7 @@ def follow_scipy(model: CompiledModel, run: _native.Run, request: Request) -> in
                 # The series tell whether the motion itself leaves the domain.
                 tried = abs(outside.args[0] - run.t)
                 status = run.advance(end, _STEPS_AT_AN_EDGE)
-                first_step = min(max(tried / 4, shortest), abs(end - run.t))
+                first_step = max(tried / 4, shortest)
         if status not in (Status.PAUSED, Status.RESTART, Status.HAND_OVER):
             return status
 
@@ -71,7 +71,7 @@ def _stepper(
         rtol=max(request.rtol, _SMALLEST_RTOL),
         atol=np.maximum(request.atol, _SMALLEST_ATOL),
         max_step=request.max_step,
-        first_step=first_step or None,
+        first_step=first_step and min(first_step, abs(request.t1 - run.t)),
         **({"jac": jacobian} if request.method in _IMPLICIT else {}),
     )
 
