@@ -13,13 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1] / "modelgen" / "runtime" / "csrc"
 # From the bottom up. "csrc" is the headers that lie in no folder.
 LAYERS = ["numerics", "csrc", "dynamics", "detect", "record", "modes", "steppers", "drive"]
-OPEN_TO_ALL = {"real.h", "model.h", "batch.h", "families.h", "tolerances.h"}
 MATRIX = re.compile(r"\bw(\.|->)(mass|inverse|gradient|position_gradient|push|solver)\b")
 
 
 def may_use(user: Path, used: Path) -> bool:
     above, below = user.parent.name, used.parent.name
-    if above == below or used.name in OPEN_TO_ALL:
+    if above == below or below == "include":
         return True
     return "kernel" not in (above, below) and LAYERS.index(above) > LAYERS.index(below)
 

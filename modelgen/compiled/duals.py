@@ -11,7 +11,7 @@ from modelgen.runtime import _native
 from modelgen.runtime.backend import Array
 from modelgen.runtime.enums import Quantity
 
-SCALE = 2.0**-600  # MG_DUAL_SCALE in csrc/real.h
+SCALE = 2.0**-600  # MG_DUAL_SCALE in csrc/include/real.h
 
 
 def seeded(values: Array, direction: Any = 0.0) -> Array:

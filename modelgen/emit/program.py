@@ -15,7 +15,7 @@ from modelgen.emit.degrees import free_degree
 from modelgen.emit.families import FamilyKernels
 from modelgen.emit.jacobian import jacobian_kernel
 from modelgen.emit.mass import NEGLIGIBLE, VANISHING, Mass
-from modelgen.emit.outlook import outlook_kernel
+from modelgen.emit.rest_bounds import rest_bounds_kernel
 from modelgen.emit.series import SeriesKernel, series_kernel
 from modelgen.emit.sources import kernel_headers, template
 from modelgen.emit.spelling import comment_text, guard_info, listed, row_info, table
@@ -64,7 +64,7 @@ def emit(equations: Equations) -> Program:
     jacobian = jacobian_kernel(context)
     cold = [jacobian.text, kernels.event_applies(context), kernels.reset(context)]
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
-    cold.append(outlook_kernel(context))
+    cold.append(rest_bounds_kernel(context))
     families = [FamilyKernels(context, x, f"family{i}") for i, x in enumerate(equations.families)]
     smooth.insert(0, kernels.values(context, mass.inverse))
     constants = kernels.constants(context)

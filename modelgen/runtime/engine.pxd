@@ -1,4 +1,4 @@
-# csrc/engine.h, as far as Python needs it. An mg_real is one double or, in a variant, two.
+# csrc/include/engine.h, as far as Python needs it. An mg_real is one double or, in a variant, two.
 
 cdef extern from "engine.h" nogil:
     enum: MG_ABI, MG_FIT_ORDER

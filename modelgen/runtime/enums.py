@@ -7,8 +7,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-_CSRC = Path(__file__).with_name("csrc")
-_HEADERS = "".join((_CSRC / name).read_text("utf-8") for name in ("engine.h", "model.h"))
+_INCLUDE = Path(__file__).with_name("csrc") / "include"
+_HEADERS = "".join((_INCLUDE / name).read_text("utf-8") for name in ("engine.h", "model.h"))
 _ENUMS = [
     re.findall(r"\w+", body)
     for body in re.findall(r"\benum \{([^}=]*)\}", re.sub(r"(?s)/\*.*?\*/", "", _HEADERS))

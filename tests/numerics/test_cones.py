@@ -38,7 +38,7 @@ int solve(int count, const int *tangents, int *law_then_mode, const mg_real *fri
 
 
 def solver(folder, number, *flags):
-    names = "cones.c", "island.c", "sparse.c", "minimum_degree.c"
+    names = "cones.c", "alart_curnier.c", "sparse.c", "minimum_degree.c"
     library = compiled(folder, names, PROBE, flags)
 
     def solve(W, w, mu, tangents, law=COULOMB, guess=0, least_norm=True, tolerance=1e-12, sweeps=3):

@@ -24,7 +24,7 @@ struct mg_run {
     mg_arena arena; /* all memory but the logs' */
 
     /* The model at the start of the step, at its end, and at any other point. */
-    struct mg_frame *now, *next, *probe;
+    struct mg_expansion *now, *next, *probe;
     struct mg_active_set *active;
     struct mg_slots *slots; /* null without families */
     struct mg_dynamics *dynamics;

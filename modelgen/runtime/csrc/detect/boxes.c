@@ -79,7 +79,7 @@ static void list_users(mg_boxes *b, int box) {
     }
 }
 
-void mg_move_boxes(mg_run *run, const mg_frame *f, int order, double length) {
+void mg_move_boxes(mg_run *run, const mg_expansion *f, int order, double length) {
     const mg_model *m = run->model;
     mg_boxes *b = run->detector->boxes;
     const double t = time_of(f), elapsed = fabs(t - run->start), unit = fabs(f->unit),

@@ -25,8 +25,8 @@ mg_status mg_lay_out_boxes(mg_run *run);
 void mg_restart_boxes(mg_run *run);
 /* So that every member is looked at again, as it must be once a parameter has changed. */
 void mg_forget_boxes(mg_run *run);
-/* Makes the boxes hold a frame's polynomials, up to `order`, for `length`; and lists `due`. */
-void mg_move_boxes(mg_run *run, const mg_frame *f, int order, double length);
+/* Makes the boxes hold an expansion's polynomials, up to `order`, for `length`; and lists `due`. */
+void mg_move_boxes(mg_run *run, const mg_expansion *f, int order, double length);
 /* How far ahead the boxes should hold, so that few steps are cut short by them. */
 double mg_length_to_cover(const mg_run *run, double longest);
 /* Learns from a step of this duration, which that length may have limited. */

@@ -155,7 +155,7 @@ static mg_crossing likely_crossing(const mg_run *run) {
 /* Most crossings need no search: Newton's method finds one, and the hull up to there shows that
  * nothing comes before it. Returns whether that held for the guard itself. */
 static bool enter_likely(mg_run *run, race *r) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     mg_hull *hull = &run->detector->step_hull;
     mg_crossing x = likely_crossing(run);
     if (x.trigger == NOTHING)
@@ -217,7 +217,7 @@ static void enter_bridge_end(mg_run *run, race *r) {
 
 mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level, double respite) {
     const mg_model *m = run->model;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     race r = {NO_CROSSING, window, window, 1, respite, retry_level, 0};
     if (!m->guards)
         return r.first;

@@ -1,4 +1,4 @@
-/* Finds the first crossing within a step, from the polynomials in the present frame.
+/* Finds the first crossing within a step, from the polynomials in the present expansion.
  *
  * A guard is a value that is watched through a step: a gap, an event's expression, a switch's
  * operand or a slip. It crosses when it leaves its bounds, which modes/ sets. */

@@ -18,7 +18,7 @@ mg_status mg_lay_out_detector(mg_run *run) {
 
 void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c) {
     const mg_model *m = run->model;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     if (x->trigger == GUARD) {
         for (int k = 0; k <= f->order; k++)
             c[k] = -x->side * f->w.guard[k * MG_PAD(m->guards) + x->index];
@@ -54,7 +54,7 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
 }
 
 int mg_leading_sign(const mg_run *run, int guard, double window) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     double power = 1;
     for (int k = 0; k <= f->order; k++, power *= window) {
         const double c = mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);

@@ -11,7 +11,7 @@ static mg_real along(const mg_run *run, const mg_contact *c, const mg_real *dire
 }
 
 void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const mg_contact *c = &run->active->contact[x->index];
     const mg_real *slip = f->w.guard + c->slip_guard, speed = mg_length(slip, c->tangents);
     const int side = x->side > 0 ? 1 : -1, part = side * x->side - 1;
@@ -31,7 +31,7 @@ void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
 }
 
 void mg_cone_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const mg_contact *c = &run->active->contact[x->index];
     const int stride = MG_PAD(run->model->solved_rows);
     mg_real friction[MG_MAX_TANGENTS] = {0};
@@ -50,7 +50,7 @@ void mg_cone_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
 
 /* The product is kept whole: cut at the series' order, it would be less accurate than they are. */
 int mg_squared_cone_polynomial(const mg_run *run, const mg_crossing *x, double *p) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const mg_contact *c = &run->active->contact[x->index];
     const int stride = MG_PAD(run->model->solved_rows), terms = f->order;
     const double mu = mg_value(run->active->friction[x->index]);

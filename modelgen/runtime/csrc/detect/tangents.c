@@ -35,7 +35,7 @@ static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
 }
 
 mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     if (x->trigger == NOTHING) {
         *length = mg_dual(at, -mg_tangent(f->w.time.high + f->w.time.low) / f->unit);
         return MG_OK;

@@ -7,7 +7,7 @@
 typedef struct mg_drive {
     mg_step singular_step; /* it crosses a singular position, and may pass the time asked for */
     struct mg_rest *rest;
-    struct mg_outlook *outlook;
+    struct mg_rest_bounds *rest_bounds;
 
     /* Scratch, for single points. */
     mg_real *outputs, *unset_state;
@@ -29,8 +29,8 @@ void mg_watch_anchor(mg_run *run, const mg_step *step);
 /* For a run that has ended: if motion had ceased, goes back to there and returns true. */
 bool mg_return_to_anchor(mg_run *run);
 
-/* outlook.c */
-mg_status mg_lay_out_outlook(mg_run *run);
+/* rest_bounds.c */
+mg_status mg_lay_out_rest_bounds(mg_run *run);
 /* `is_slow` tells for each first-order state whether its rate is noise. */
 bool mg_time_changes_nothing(mg_run *run, const bool *is_slow);
 

@@ -5,7 +5,7 @@
 
 /* Finds the constraints' rank at the model's start, since a scratch run has no step to give it. */
 static void learn_rank(mg_run *run) {
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     for (int i = 0; i < run->model->states; i++)
         run->drive->unset_state[i] = NAN;
     run->random = 1;
@@ -14,9 +14,9 @@ static void learn_rank(mg_run *run) {
         f->rank = run->active->count;
 }
 
-static mg_frame *move_probe(mg_run *run, double t, const mg_real *y, const mg_real *p) {
+static mg_expansion *move_probe(mg_run *run, double t, const mg_real *y, const mg_real *p) {
     const mg_model *m = run->model;
-    mg_frame *f = run->probe;
+    mg_expansion *f = run->probe;
     if (p) {
         const bool changed = mg_set_parameters(run, p);
         if (changed && m->constraints)
@@ -44,7 +44,7 @@ static mg_real *copy_residuals(const mg_model *m, const mg_real *by_row, mg_real
     return out + m->constraints + m->invariants;
 }
 
-static void copy_rows(const mg_run *run, const mg_frame *f, mg_real *out) {
+static void copy_rows(const mg_run *run, const mg_expansion *f, mg_real *out) {
     const int count = run->model->public_rows;
     CLEAR(out, 3 * count);
     for (int a = 0; a < run->active->count; a++) {
@@ -57,7 +57,7 @@ static void copy_rows(const mg_run *run, const mg_frame *f, mg_real *out) {
     }
 }
 
-static mg_status differentiate_outputs(mg_run *run, mg_frame *f, mg_real *out) {
+static mg_status differentiate_outputs(mg_run *run, mg_expansion *f, mg_real *out) {
     const mg_model *m = run->model;
     if (!m->outputs_use_rates) {
         m->output_jacobian(&f->w, NULL, out);
@@ -74,7 +74,7 @@ static mg_status differentiate_outputs(mg_run *run, mg_frame *f, mg_real *out) {
 mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y,
                       const mg_real *p, mg_real *out) {
     const mg_model *m = run->model;
-    mg_frame *f = move_probe(run, t, y, p);
+    mg_expansion *f = move_probe(run, t, y, p);
     if (quantity == MG_START_STATE) {
         run->random = 1;
         TRY(mg_complete_start(run, f, y));
@@ -140,7 +140,7 @@ mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_r
         TRY(mg_wake_contacts(run, contacts, count, run->drive->struck));
         contacts = run->drive->struck;
     }
-    mg_frame *f = move_probe(run, t, y, p);
+    mg_expansion *f = move_probe(run, t, y, p);
     run->random = 1;
     TRY(mg_publish_culprit(run, mg_load_friction(run)));
     mg_compute_values(run, f);

@@ -104,7 +104,7 @@ static void sample(mg_run *run, const mg_step *step) {
 /* Records the step, makes its end the present, and acts on the crossing there. */
 static mg_status commit(mg_run *run, mg_step *step) {
     const mg_crossing *x = &step->crossing;
-    mg_frame *from = run->now, *to = run->next;
+    mg_expansion *from = run->now, *to = run->next;
     if (step->arrives)
         to->w.time = (mg_wide){mg_dual(step->to, mg_tangent(to->w.time.high + to->w.time.low)), 0};
     if (x->trigger == NOTHING && ticks(run))
@@ -262,7 +262,7 @@ mg_status mg_advance(mg_run *run, double to, long budget) {
 /* Settles the modes by the series, for a stepper that cannot. */
 static mg_status settle(mg_run *run, double end) {
     mg_step step = {.to = end};
-    mg_restart_follower(run);
+    mg_restart_external(run);
     TRY(begin_call(run, end));
     if (run->dynamics->singular.is_crossing)
         return MG_HAND_OVER;
@@ -274,10 +274,10 @@ static mg_status settle(mg_run *run, double end) {
 mg_status mg_settle(mg_run *run, double end) { return mg_finish_call(run, settle(run, end)); }
 
 static mg_status follow(mg_run *run, double to, const mg_real *states) {
-    TRY(mg_load_foreign_step(run, to, states));
+    TRY(mg_load_external_step(run, to, states));
     while (mg_has_part_left(run))
-        TRY(take_step(run, &mg_follower_stepper, to));
-    return mg_end_foreign_step(run);
+        TRY(take_step(run, &mg_external_stepper, to));
+    return mg_end_external_step(run);
 }
 
 mg_status mg_follow(mg_run *run, double to, const mg_real *states) {

@@ -1,8 +1,9 @@
 /* Rest: nothing will move again, to within the tolerances.
  *
  * Where motion ceases, the state becomes the anchor, and the run goes on for as long as it stays
- * there. Rest is certain once time is seen to change nothing (outlook.c), and the state is either
- * in balance or has stayed for long; or once the span ends. The run then goes back to the anchor.
+ * there. Rest is certain once time is seen to change nothing (rest_bounds.c), and the state is
+ * either in balance or has stayed for long; or once the span ends. The run then goes back to the
+ * anchor.
  */
 #include "drive.h"
 
@@ -30,7 +31,7 @@ mg_status mg_lay_out_rest(mg_run *run) {
     TAKE(rest->allowed, m->states);
     TAKE(rest->passing, MG_PAD(m->states));
     TAKE(rest->is_slow, m->states);
-    return mg_lay_out_outlook(run);
+    return mg_lay_out_rest_bounds(run);
 }
 
 void mg_restart_rest(mg_run *run) {
@@ -71,7 +72,7 @@ static bool is_still(mg_run *run, double window) {
 /* Whether what is left of the accelerations is the rounding of the rows' forces. */
 static bool is_balanced(mg_run *run) {
     const mg_model *m = run->model;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     double largest = 0;
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];

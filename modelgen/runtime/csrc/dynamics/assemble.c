@@ -8,7 +8,7 @@ typedef struct {
     bool velocities;
 } equations;
 
-static const mg_real *gradient_of(mg_run *run, mg_frame *f, equations *e) {
+static const mg_real *gradient_of(mg_run *run, mg_expansion *f, equations *e) {
     if (!e->velocities)
         return mg_position_gradient(run, f, &e->stride);
     e->stride = MG_PAD(run->model->speeds);
@@ -19,7 +19,7 @@ static int state_of(const mg_run *run, const equations *e, int column) {
     return e->velocities ? run->model->speed_state[column] : column;
 }
 
-static double evaluate(mg_run *run, mg_frame *f, const equations *e, mg_real *residual) {
+static double evaluate(mg_run *run, mg_expansion *f, const equations *e, mg_real *residual) {
     for (int i = 0; i < run->model->switches; i++)
         f->w.mode[i] = run->active->switches[i].sliding ? 1 : NAN;
     mg_compute_values(run, f);
@@ -33,7 +33,7 @@ static double evaluate(mg_run *run, mg_frame *f, const equations *e, mg_real *re
 }
 
 /* The row that is furthest from zero beyond rounding and atol, or -1. */
-static int worst_row(mg_run *run, mg_frame *f, equations *e, const mg_real *residual) {
+static int worst_row(mg_run *run, mg_expansion *f, equations *e, const mg_real *residual) {
     const mg_real *G = gradient_of(run, f, e);
     double worst = 1, largest_state = 0;
     for (int j = 0; j < e->columns; j++)
@@ -55,7 +55,7 @@ static int worst_row(mg_run *run, mg_frame *f, equations *e, const mg_real *resi
 }
 
 /* Gauss-Newton, with steps cut to where the equations are nearly linear, to keep to the branch. */
-static void descend(mg_run *run, mg_frame *f, equations *e, mg_real *residual) {
+static void descend(mg_run *run, mg_expansion *f, equations *e, mg_real *residual) {
     mg_real *change = run->dynamics->assembly.change, *from = run->dynamics->assembly.from;
     double size = evaluate(run, f, e, residual);
     for (int iteration = 0; iteration < MAX_ASSEMBLY_STEPS; iteration++) {
@@ -86,7 +86,7 @@ static int constraint_number(const mg_model *m, int row) {
     return row < m->constraints ? row : m->constraints + row - (m->rows - m->invariants);
 }
 
-static mg_status solve(mg_run *run, mg_frame *f, const bool *fixed, bool velocities) {
+static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool velocities) {
     const mg_model *m = run->model;
     int *rows = run->dynamics->assembly.rows;
     double *scale = run->dynamics->assembly.scale;
@@ -120,7 +120,7 @@ static mg_status solve(mg_run *run, mg_frame *f, const bool *fixed, bool velocit
     return status;
 }
 
-mg_status mg_assemble(mg_run *run, mg_frame *f, const bool *fixed) {
+mg_status mg_assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
     const mg_model *m = run->model;
     if (!m->constraints && !m->invariants)
         return MG_OK;
@@ -136,7 +136,7 @@ mg_status mg_assemble(mg_run *run, mg_frame *f, const bool *fixed) {
                : MG_OK;
 }
 
-mg_status mg_complete_start(mg_run *run, mg_frame *f, const mg_real *initial) {
+mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {
     const mg_model *m = run->model;
     mg_real *own = run->dynamics->assembly.own_start, *y = f->w.y;
     bool *fixed = run->dynamics->assembly.fixed;

@@ -20,8 +20,8 @@ mg_status mg_reserve_dense_rows(mg_run *run, int count) {
     return MG_OK;
 }
 
-mg_scaled_rows mg_dense_rows(mg_run *run, const mg_frame *f, const double *scale, const int *rows,
-                             int count, bool by_coordinates) {
+mg_scaled_rows mg_dense_rows(mg_run *run, const mg_expansion *f, const double *scale,
+                             const int *rows, int count, bool by_coordinates) {
     mg_dynamics *d = run->dynamics;
     const int n = by_coordinates ? run->model->coordinates : run->model->speeds;
     int stride = MG_PAD(n);
@@ -39,14 +39,14 @@ mg_scaled_rows mg_dense_rows(mg_run *run, const mg_frame *f, const double *scale
     return (mg_scaled_rows){d->kkt.dense_rows, n, n, scale, d->counting, count, d->kkt.joined};
 }
 
-void mg_find_row_basis(mg_run *run, const mg_frame *f, const double *scale, const int *rows,
+void mg_find_row_basis(mg_run *run, const mg_expansion *f, const double *scale, const int *rows,
                        int count, int known_rank) {
     const mg_scaled_rows scaled = mg_dense_rows(run, f, scale, rows, count, false);
     run->dynamics->basis.least = run->active->closed_count ? run->active->wedge_angle : 0;
     mg_orthonormalise(&run->dynamics->basis, &scaled, known_rank);
 }
 
-mg_status mg_drop_idle_friction(mg_run *run, mg_frame *f) {
+mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f) {
     const mg_basis *basis = &run->dynamics->basis;
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = &run->active->contact[i];
@@ -70,21 +70,21 @@ const mg_contact *mg_slipping_contact(const mg_run *run, int row) {
     return c->has_friction && c->slip ? c : NULL;
 }
 
-mg_real mg_slip_direction(const mg_frame *f, const mg_contact *c, int tangent) {
+mg_real mg_slip_direction(const mg_expansion *f, const mg_contact *c, int tangent) {
     const mg_real *slip = f->w.velocity + c->tangent_row;
     return c->tangents == 1 ? c->slip
            : c->turning     ? slip[tangent] / mg_length(slip, c->tangents)
                             : c->direction[tangent];
 }
 
-mg_real mg_friction_per_normal(const mg_run *run, const mg_frame *f, const mg_contact *c,
+mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *f, const mg_contact *c,
                                int tangent) {
     return -run->active->friction[c - run->active->contact] * mg_slip_direction(f, c, tangent);
 }
 
 /* Adds what a row's column of B has beyond its row of G. */
-static void add_sideways_force(mg_run *run, const mg_frame *f, const int *rows, int count, int i,
-                               mg_real *A) {
+static void add_sideways_force(mg_run *run, const mg_expansion *f, const int *rows, int count,
+                               int i, mg_real *A) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n), rank = run->dynamics->basis.rank, row = rows[i];
     const mg_contact *c = mg_slipping_contact(run, row);
@@ -106,7 +106,7 @@ static void add_sideways_force(mg_run *run, const mg_frame *f, const int *rows, 
     }
 }
 
-static int speed_without_mass(const mg_run *run, const mg_frame *f, int column) {
+static int speed_without_mass(const mg_run *run, const mg_expansion *f, int column) {
     const int n = run->model->speeds;
     if (column < n)
         return column;
@@ -120,7 +120,7 @@ static int speed_without_mass(const mg_run *run, const mg_frame *f, int column) 
 }
 
 /* Undoes the scaling and the change of basis in the inverse Z, and leaves it in `kkt.inverse`. */
-static void unscale(mg_run *run, const mg_frame *f, const mg_real *Z, int count) {
+static void unscale(mg_run *run, const mg_expansion *f, const mg_real *Z, int count) {
     const int n = run->model->speeds, rank = run->dynamics->basis.rank, inner = n + rank,
               side = n + count;
     const mg_real *T = run->dynamics->basis.T;
@@ -144,7 +144,7 @@ static void unscale(mg_run *run, const mg_frame *f, const mg_real *Z, int count)
 }
 
 /* Unless islands take it, leaves the inverse in `kkt.inverse`: for the speeds, then the rows. */
-mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool friction) {
+mg_status mg_factor(mg_run *run, mg_expansion *f, const int *rows, int count, bool friction) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
     mg_compute_rows(run, f);
@@ -185,7 +185,7 @@ mg_status mg_factor(mg_run *run, mg_frame *f, const int *rows, int count, bool f
     return MG_OK;
 }
 
-static void add_load(const mg_run *run, mg_frame *f, int row, mg_real load) {
+static void add_load(const mg_run *run, mg_expansion *f, int row, mg_real load) {
     const mg_row G = mg_row_of(run, f, row);
     f->loaded[run->model->speeds + row] = load;
     for (int e = 0; e < G.count; e++)
@@ -193,7 +193,7 @@ static void add_load(const mg_run *run, mg_frame *f, int row, mg_real load) {
 }
 
 /* Solves the system just factored for the loads. Friction that slips follows its normal force. */
-static void respond_to_loads(mg_run *run, mg_frame *f) {
+static void respond_to_loads(mg_run *run, mg_expansion *f) {
     const int n = run->model->speeds, count = run->active->count;
     const mg_real *load = run->active->load;
     mg_real *multipliers = run->dynamics->multipliers, *forces = f->loaded + n;
@@ -223,7 +223,7 @@ static void respond_to_loads(mg_run *run, mg_frame *f) {
 }
 
 /* Factors the active rows, and lays the result out for the series kernel. */
-mg_status mg_factor_active(mg_run *run, mg_frame *f) {
+mg_status mg_factor_active(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int n = m->speeds, count = run->active->count, side = n + count,
               length = MG_PAD(n + m->solved_rows);
@@ -254,7 +254,7 @@ mg_status mg_factor_active(mg_run *run, mg_frame *f) {
     return MG_OK;
 }
 
-void mg_solve_factored(mg_run *run, const mg_frame *f, int count, mg_real *speeds,
+void mg_solve_factored(mg_run *run, const mg_expansion *f, int count, mg_real *speeds,
                        mg_real *multipliers) {
     const mg_dynamics *d = run->dynamics;
     const int n = run->model->speeds, side = n + count;
@@ -269,7 +269,7 @@ void mg_solve_factored(mg_run *run, const mg_frame *f, int count, mg_real *speed
             mg_dot(d->kkt.inverse + i * side, d->kkt.given, side);
 }
 
-mg_status mg_prepare_solve(mg_run *run, mg_frame *f) {
+mg_status mg_prepare_solve(mg_run *run, mg_expansion *f) {
     if (is_held(run))
         return mg_factor_active(run, f);
     f->determinant = f->pivot = 1;
@@ -279,7 +279,7 @@ mg_status mg_prepare_solve(mg_run *run, mg_frame *f) {
     return mg_compute_inverse(run, f);
 }
 
-void mg_stop_rows(mg_run *run, mg_frame *f, const int *rows, int count) {
+void mg_stop_rows(mg_run *run, mg_expansion *f, const int *rows, int count) {
     const mg_model *m = run->model;
     mg_real *change = run->dynamics->speed_change, *impulses = run->dynamics->multipliers;
     CLEAR(change, m->speeds);

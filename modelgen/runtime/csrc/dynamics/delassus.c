@@ -64,8 +64,8 @@ static void finish(accumulator *a, mg_sparse_rows *rows, int i) {
     rows->start[i + 1] = next;
 }
 
-static void respond_by_blocks(const mg_run *run, const mg_frame *f, mg_row G, mg_delassus_space *d,
-                              int i) {
+static void respond_by_blocks(const mg_run *run, const mg_expansion *f, mg_row G,
+                              mg_delassus_space *d, int i) {
     accumulator response = {d->speed_sum, d->speed_is_listed,
                             d->responses.column + d->responses.start[i], 0};
     for (int e = 0; e < G.count; e++) {
@@ -78,8 +78,8 @@ static void respond_by_blocks(const mg_run *run, const mg_frame *f, mg_row G, mg
 }
 
 /* With an entry for every speed. */
-static void respond_in_full(const mg_run *run, const mg_frame *f, mg_row G, mg_delassus_space *d,
-                            int i) {
+static void respond_in_full(const mg_run *run, const mg_expansion *f, mg_row G,
+                            mg_delassus_space *d, int i) {
     const int n = run->model->speeds, constraints = run->model->constraints;
     const mg_real *inverse = constraints ? run->dynamics->kkt.inverse : f->w.inverse;
     const int down = constraints ? n + constraints : 1, across = constraints ? 1 : MG_PAD(n);
@@ -94,7 +94,7 @@ static void respond_in_full(const mg_run *run, const mg_frame *f, mg_row G, mg_d
 
 /* A row's gradient, the squared length by which it is scaled, and its change of the speeds under a
  * unit impulse, along the constraints. */
-static mg_status add_row(mg_run *run, const mg_frame *f, int row, mg_delassus_space *d, int i) {
+static mg_status add_row(mg_run *run, const mg_expansion *f, int row, mg_delassus_space *d, int i) {
     const mg_model *m = run->model;
     const mg_row G = mg_row_of(run, f, row);
     mg_sparse_rows *gradients = &d->gradients, *responses = &d->responses;
@@ -159,7 +159,7 @@ static mg_status multiply(mg_run *run, mg_delassus_space *d, int count) {
     return MG_OK;
 }
 
-mg_status mg_fill_delassus(mg_run *run, mg_frame *f, const int *rows, int count,
+mg_status mg_fill_delassus(mg_run *run, mg_expansion *f, const int *rows, int count,
                            mg_delassus_space *d) {
     const mg_model *m = run->model;
     TRY(reserve_rows(run, d, count));
@@ -176,13 +176,14 @@ mg_status mg_fill_delassus(mg_run *run, mg_frame *f, const int *rows, int count,
     return multiply(run, d, count);
 }
 
-mg_status mg_delassus(mg_run *run, mg_frame *f, const int *rows, int count, mg_delassus_matrix *W) {
+mg_status mg_delassus(mg_run *run, mg_expansion *f, const int *rows, int count,
+                      mg_delassus_matrix *W) {
     TRY(mg_fill_delassus(run, f, rows, count, &run->dynamics->delassus));
     *W = run->dynamics->delassus.W;
     return MG_OK;
 }
 
-void mg_apply_impulses(mg_run *run, mg_frame *f, const mg_real *impulses, int count, int sign) {
+void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int count, int sign) {
     const mg_sparse_rows *responses = &run->dynamics->delassus.responses;
     for (int i = 0; i < count; i++)
         for (int e = responses->start[i]; e < responses->start[i + 1]; e++)
@@ -190,7 +191,7 @@ void mg_apply_impulses(mg_run *run, mg_frame *f, const mg_real *impulses, int co
                 sign * impulses[i] * responses->entry[e];
 }
 
-void mg_add_reactions(mg_run *run, const mg_frame *f, const mg_real *impulses, int count,
+void mg_add_reactions(mg_run *run, const mg_expansion *f, const mg_real *impulses, int count,
                       double factor, mg_real *reactions) {
     const mg_model *m = run->model;
     const mg_sparse_rows *G = &run->dynamics->delassus.gradients;

@@ -1,7 +1,7 @@
 /* The memory of this layer, and its state at the start of a run. */
 #include "dynamics.h"
 
-static mg_status lay_out_frame(mg_run *run, mg_frame *f) {
+static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const size_t speeds = m->speeds, rows = m->rows, dense_rows = run->compiled->rows;
     const size_t unknowns = run->slots || !rows ? 0 : speeds + m->solved_rows;
@@ -34,9 +34,9 @@ static mg_status lay_out_frame(mg_run *run, mg_frame *f) {
     return MG_OK;
 }
 
-static mg_status lay_out_frames(mg_run *run, const double *tables) {
+static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     const mg_model *m = run->model;
-    mg_frame *frames = run->dynamics->frames;
+    mg_expansion *expansions = run->dynamics->expansions;
     mg_work shared = {.tables = tables, .accuracy = &run->accuracy};
     TAKE(shared.p, m->params);
     TAKE(shared.constants, m->constant_count);
@@ -51,10 +51,10 @@ static mg_status lay_out_frames(mg_run *run, const double *tables) {
     for (int g = 0; g < MG_PAD(run->compiled->guards); g++)
         shared.lower[g] = -INFINITY, shared.upper[g] = INFINITY;
     for (int i = 0; i < 3; i++) {
-        frames[i].w = shared;
-        TRY(lay_out_frame(run, &frames[i]));
+        expansions[i].w = shared;
+        TRY(lay_out_expansion(run, &expansions[i]));
     }
-    run->now = &frames[0], run->next = &frames[1], run->probe = &frames[2];
+    run->now = &expansions[0], run->next = &expansions[1], run->probe = &expansions[2];
     return MG_OK;
 }
 
@@ -63,7 +63,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     const size_t n = MG_PAD(m->states), speeds = m->speeds, rows = m->rows;
     TAKE(run->dynamics, 1);
     mg_dynamics *d = run->dynamics;
-    TRY(lay_out_frames(run, tables));
+    TRY(lay_out_expansions(run, tables));
     TAKE(d->longest_row, rows);
     d->basis.usual = d->longest_row;
     TAKE(d->basis.length, rows);

@@ -71,7 +71,8 @@ static mg_status reserve_matrices(mg_run *run, mg_islands *s) {
     return MG_OK;
 }
 
-static void list_rows(mg_run *run, const mg_frame *f, const int *rows, int count, bool friction) {
+static void list_rows(mg_run *run, const mg_expansion *f, const int *rows, int count,
+                      bool friction) {
     mg_islands *s = run->dynamics->islands;
     s->listed = s->count = count;
     for (int i = 0; i < count; i++) {
@@ -141,7 +142,7 @@ bool mg_suit_islands(const mg_run *run, const int *rows, int count) {
     return suit;
 }
 
-mg_status mg_factor_islands(mg_run *run, mg_frame *f, const int *rows, int count, bool friction,
+mg_status mg_factor_islands(mg_run *run, mg_expansion *f, const int *rows, int count, bool friction,
                             mg_rank_rule rule) {
     TRY(reserve_rows(run, count));
     mg_islands *s = run->dynamics->islands;
@@ -164,7 +165,7 @@ mg_status mg_factor_islands(mg_run *run, mg_frame *f, const int *rows, int count
         f->rank += system->rank;
         for (int k = 0; friction && k < n; k++)
             f->is_redundant[rows[members[system->order[k]]]] = k >= system->rank;
-        /* The frame takes the smallest determinant, and a negative sign if any has one. */
+        /* The expansion takes the smallest determinant, and a negative sign if any has one. */
         const double size = smaller(fabs(f->determinant), fabs(system->determinant));
         f->determinant = f->determinant < 0 || system->determinant < 0 ? -size : size;
         if (outcome != MG_SOLVED)
@@ -174,7 +175,7 @@ mg_status mg_factor_islands(mg_run *run, mg_frame *f, const int *rows, int count
     return MG_OK;
 }
 
-void mg_solve_islands(mg_run *run, const mg_frame *f, mg_real *speeds, mg_real *multipliers) {
+void mg_solve_islands(mg_run *run, const mg_expansion *f, mg_real *speeds, mg_real *multipliers) {
     mg_islands *s = run->dynamics->islands;
     COPY(s->free_motion, speeds, run->model->speeds);
     mg_divide_by_mass(run, f, s->free_motion, speeds);

@@ -1,14 +1,14 @@
 /* The rates at one point, and their exact Jacobian. */
 #include "dynamics.h"
 
-mg_status mg_solve_rates(mg_run *run, mg_frame *f) {
+mg_status mg_solve_rates(mg_run *run, mg_expansion *f) {
     TRY(mg_prepare_solve(run, f));
     mg_compute_series(run, f, 0, 1);
     return mg_check_rates(run, f);
 }
 
 /* Turns a column's forces that speeds and rows lack into changes of the speeds' rates. */
-static void solve_column(mg_run *run, const mg_frame *f, mg_real *column) {
+static void solve_column(mg_run *run, const mg_expansion *f, mg_real *column) {
     const mg_model *m = run->model;
     const int speeds = m->speeds, count = run->active->count;
     mg_real *solved = run->dynamics->jacobian.solved, *of_rows = run->dynamics->multipliers;
@@ -34,7 +34,7 @@ static mg_real *column_of(const mg_run *run, int j) {
     return run->dynamics->jacobian.columns + colour * (m->states + run->compiled->solved_rows);
 }
 
-static mg_status compute_columns(mg_run *run, mg_frame *f) {
+static mg_status compute_columns(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     TRY(mg_solve_rates(run, f));
     if (!run->active->count && m->speeds)
@@ -52,7 +52,7 @@ static mg_status compute_columns(mg_run *run, mg_frame *f) {
     return MG_OK;
 }
 
-mg_status mg_compute_jacobian(mg_run *run, mg_frame *f, mg_real *J) {
+mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *J) {
     const mg_model *m = run->model;
     const size_t n = m->states;
     TRY(compute_columns(run, f));
@@ -68,8 +68,8 @@ mg_status mg_compute_jacobian(mg_run *run, mg_frame *f, mg_real *J) {
     return MG_OK;
 }
 
-mg_status mg_compute_jacobian_entries(mg_run *run, mg_frame *f, const int *start, const int *row,
-                                      mg_real *entries) {
+mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start,
+                                      const int *row, mg_real *entries) {
     TRY(compute_columns(run, f));
     for (int j = 0; j < run->model->states; j++) {
         const mg_real *column = column_of(run, j);

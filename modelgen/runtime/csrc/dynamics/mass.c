@@ -1,7 +1,7 @@
 /* The mass matrix and its inverse. */
 #include "dynamics.h"
 
-void mg_compute_mass(mg_run *run, mg_frame *f) {
+void mg_compute_mass(mg_run *run, mg_expansion *f) {
     if (f->has_mass)
         return;
     const mg_model *m = run->model;
@@ -22,7 +22,7 @@ void mg_compute_mass(mg_run *run, mg_frame *f) {
         f->scale[i] = 1 / sqrt(f->scale[i] > 0 ? f->scale[i] : heaviest > 0 ? lightest : 1);
 }
 
-bool mg_mass_looks_regular(const mg_run *run, const mg_frame *f) {
+bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f) {
     bool is_regular = true;
     for (int i = 0; i < run->model->speeds; i++)
         is_regular &= mg_value(f->w.margin[i]) > 0;
@@ -31,7 +31,7 @@ bool mg_mass_looks_regular(const mg_run *run, const mg_frame *f) {
 
 /* A speed whose mass is only rounding, or -1. Size cannot tell: sin(pi)^2 is as small as an
  * electron's mass. But only the former changes when the state is shifted by its rounding. */
-static int mass_lost_in_rounding(mg_run *run, mg_frame *f) {
+static int mass_lost_in_rounding(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int diagonal = MG_PAD(m->speeds) + 1;
     mg_real *state = run->dynamics->mass.state, *shifted = run->dynamics->mass.shifted_diagonal;
@@ -54,7 +54,7 @@ static int mass_lost_in_rounding(mg_run *run, mg_frame *f) {
 }
 
 /* The slow way, for a mass matrix that is indefinite, badly scaled or singular. */
-static mg_status invert_with_care(mg_run *run, mg_frame *f) {
+static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
     mg_compute_mass(run, f);
@@ -89,7 +89,7 @@ static mg_status invert_with_care(mg_run *run, mg_frame *f) {
 }
 
 /* Returns whether every block was regular. The inverse is kept by columns. */
-static bool invert_blocks(mg_run *run, mg_frame *f) {
+static bool invert_blocks(mg_run *run, mg_expansion *f) {
     const int stride = MG_PAD(run->model->speeds);
     mg_real *a = run->dynamics->mass.block;
     for (int first = 0; first < run->model->speeds; first++) {
@@ -109,7 +109,7 @@ static bool invert_blocks(mg_run *run, mg_frame *f) {
     return true;
 }
 
-mg_status mg_compute_inverse(mg_run *run, mg_frame *f) {
+mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
     if (f->has_inverse)
         return MG_OK;
     const mg_model *m = run->model;
@@ -137,7 +137,7 @@ mg_status mg_compute_inverse(mg_run *run, mg_frame *f) {
     return MG_OK;
 }
 
-void mg_divide_by_mass(const mg_run *run, const mg_frame *f, const mg_real *b, mg_real *x) {
+void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x) {
     const int n = run->model->speeds;
     CLEAR(x, n);
     for (int j = 0; j < n; j++) {
@@ -147,7 +147,7 @@ void mg_divide_by_mass(const mg_run *run, const mg_frame *f, const mg_real *b, m
     }
 }
 
-void mg_copy_mass(mg_run *run, mg_frame *f, mg_real *out) {
+void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out) {
     const mg_model *m = run->model;
     mg_compute_mass(run, f);
     const int n = m->coordinates - m->quaternions;
@@ -155,7 +155,7 @@ void mg_copy_mass(mg_run *run, mg_frame *f, mg_real *out) {
         COPY(out + i * n, f->w.mass + i * MG_PAD(m->speeds), n);
 }
 
-void mg_rate_rounding(mg_run *run, const mg_frame *f, double *rounding) {
+void mg_rate_rounding(mg_run *run, const mg_expansion *f, double *rounding) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
     const mg_real *rates = f->w.y + MG_PAD(m->states);

@@ -1,7 +1,7 @@
 /* Calls the families' kernels for the groups of slots, and gives any row in sparse form. */
 #include "dynamics.h"
 
-mg_row mg_slot_row(const mg_run *run, const mg_frame *f, int row, bool by_coordinates) {
+mg_row mg_slot_row(const mg_run *run, const mg_expansion *f, int row, bool by_coordinates) {
     const mg_place at = run->slots->row_place[row];
     const mg_family *family = at.group->family;
     const mg_real *G = mg_slot_gradients(&f->w, at.group, at.lane);
@@ -39,7 +39,7 @@ static void solve_order(mg_work *w, int k, mg_real unit) {
     for (int a = 0; a < count; a++)
         multipliers[a] = members->residual[m->speeds + rows[a]];
     COPY(members->solved, members->residual, m->speeds);
-    mg_solve_factored(run, (mg_frame *)w, count, members->solved, multipliers);
+    mg_solve_factored(run, (mg_expansion *)w, count, members->solved, multipliers);
     CLEAR(force, m->rows);
     const mg_real over_step = k / unit;
     for (int a = 0; a < count; a++) {
@@ -48,7 +48,7 @@ static void solve_order(mg_work *w, int k, mg_real unit) {
         const mg_contact *c = mg_slipping_contact(run, rows[a]);
         for (int t = 0; c && !c->turning && t < c->tangents; t++)
             force[c->tangent_row + t] =
-                mg_friction_per_normal(run, (mg_frame *)w, c, t) * force[rows[a]];
+                mg_friction_per_normal(run, (mg_expansion *)w, c, t) * force[rows[a]];
     }
     if (k > 1 || !w->loaded || !is_held(run))
         return;
@@ -71,7 +71,7 @@ void mg_connect_members(mg_run *run, mg_work *shared) {
     shared->members = members;
 }
 
-void mg_refresh_stale_groups(mg_run *run, mg_frame *f) {
+void mg_refresh_stale_groups(mg_run *run, mg_expansion *f) {
     EACH_GROUP(g) {
         if (!g->is_stale)
             continue;
@@ -83,7 +83,7 @@ void mg_refresh_stale_groups(mg_run *run, mg_frame *f) {
     }
 }
 
-void mg_compute_all_gaps(mg_run *run, mg_frame *f, mg_real *gaps) {
+void mg_compute_all_gaps(mg_run *run, mg_expansion *f, mg_real *gaps) {
     const mg_model *own = run->compiled;
     for (int i = 0; i < own->contacts; i++)
         gaps[mg_public_guard(run, i)] = f->w.guard[i];

@@ -2,18 +2,18 @@
 #include "dynamics.h"
 #include "quaternions.h"
 
-static mg_real row_position(const mg_run *run, const mg_frame *f, int row) {
+static mg_real row_position(const mg_run *run, const mg_expansion *f, int row) {
     const mg_row_info *info = &run->model->row[row];
     return info->kind == MG_ROW_NORMAL ? f->w.guard[info->owner] : f->w.position[row];
 }
 
-const mg_real *mg_position_gradient(const mg_run *run, const mg_frame *f, int *stride) {
+const mg_real *mg_position_gradient(const mg_run *run, const mg_expansion *f, int *stride) {
     const mg_model *m = run->model;
     *stride = MG_PAD(m->speeds_are_velocities ? m->speeds : m->coordinates);
     return m->speeds_are_velocities ? f->w.gradient : f->w.position_gradient;
 }
 
-mg_row mg_position_row(const mg_run *run, const mg_frame *f, int row) {
+mg_row mg_position_row(const mg_run *run, const mg_expansion *f, int row) {
     if (row >= run->compiled->rows)
         return mg_slot_row(run, f, row, !run->model->speeds_are_velocities);
     int stride;
@@ -22,7 +22,7 @@ mg_row mg_position_row(const mg_run *run, const mg_frame *f, int row) {
 }
 
 /* Fills `residual`, and returns the worst in tolerances. */
-static double position_residuals(mg_run *run, const mg_frame *f, const int *rows, int count,
+static double position_residuals(mg_run *run, const mg_expansion *f, const int *rows, int count,
                                  mg_real *residual, int *worst_row) {
     double worst = 0;
     for (int i = 0; i < count; i++) {
@@ -43,10 +43,11 @@ static double position_residuals(mg_run *run, const mg_frame *f, const int *rows
 }
 
 /* The least change of the coordinates that takes the rows' residuals to zero. */
-static mg_status find_change(mg_run *run, mg_frame *f, const int *rows, int count, int known_rank) {
+static mg_status find_change(mg_run *run, mg_expansion *f, const int *rows, int count,
+                             int known_rank) {
     mg_dynamics *d = run->dynamics;
     if (run->model->speeds_are_velocities && mg_suit_islands(run, rows, count)) {
-        const mg_frame before = *f;
+        const mg_expansion before = *f;
         TRY(mg_factor_islands(run, f, rows, count, false, known_rank ? FULL_RANK : CLEAR_RANK));
         f->rank = before.rank, f->determinant = before.determinant;
         CLEAR(d->projection.change, run->model->speeds);
@@ -65,7 +66,7 @@ static mg_status find_change(mg_run *run, mg_frame *f, const int *rows, int coun
 
 /* Bodies that fit a gap exactly have rows that are all but dependent. Mending an error within
  * tolerance by way of those would move the bodies far, and into their other walls. */
-static bool is_overreaching(const mg_run *run, const mg_frame *f, const int *rows, int count,
+static bool is_overreaching(const mg_run *run, const mg_expansion *f, const int *rows, int count,
                             double worst) {
     bool has_contact = false, is_far = false;
     for (int i = 0; i < count; i++)
@@ -77,7 +78,7 @@ static bool is_overreaching(const mg_run *run, const mg_frame *f, const int *row
     return is_far;
 }
 
-mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int count,
+mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count,
                                int known_rank) {
     const mg_model *m = run->model;
     const int n = m->coordinates;
@@ -123,7 +124,7 @@ mg_status mg_project_positions(mg_run *run, mg_frame *f, const int *rows, int co
                                                        : MG_OK;
 }
 
-static bool has_drifted(mg_run *run, mg_frame *f) {
+static bool has_drifted(mg_run *run, mg_expansion *f) {
 #ifdef MG_DUAL
     return (void)run, (void)f, true;
 #else
@@ -143,7 +144,7 @@ static bool has_drifted(mg_run *run, mg_frame *f) {
 #endif
 }
 
-mg_status mg_project(mg_run *run, mg_frame *f, int known_rank) {
+mg_status mg_project(mg_run *run, mg_expansion *f, int known_rank) {
     if (!run->active->count || !has_drifted(run, f)) {
         const mg_model *m = run->model;
         if (m->quaternions && m->invariants == m->quaternions)

@@ -1,7 +1,7 @@
 /* How the speeds respond to a generalised force or impulse. */
 #include "dynamics.h"
 
-mg_status mg_respond(mg_run *run, mg_frame *f, const int *rows, int count, const mg_real *force,
+mg_status mg_respond(mg_run *run, mg_expansion *f, const int *rows, int count, const mg_real *force,
                      mg_real *change, bool *moves) {
     const int n = run->model->speeds;
     TRY(count ? mg_factor(run, f, rows, count, false) : mg_compute_inverse(run, f));

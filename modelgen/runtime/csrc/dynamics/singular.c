@@ -11,7 +11,7 @@ void mg_note_regularity(mg_run *run) {
         d->longest_row[row] = larger(d->longest_row[row], run->now->row_length[row]);
 }
 
-bool mg_are_contacts_to_blame(mg_run *run, const mg_frame *f) {
+bool mg_are_contacts_to_blame(mg_run *run, const mg_expansion *f) {
     const mg_basis *basis = &run->dynamics->basis;
     const int *rows = run->active->rows, count = run->model->constraints;
     if (!run->active->closed_count)
@@ -30,8 +30,8 @@ bool mg_is_at_toggle(mg_run *run) {
 }
 
 static double pivot_at(mg_run *run, double at) {
-    const mg_frame *now = run->now;
-    mg_frame *f = run->probe;
+    const mg_expansion *now = run->now;
+    mg_expansion *f = run->probe;
     f->w.time = mg_wide_add(now->w.time, at * now->unit);
     mg_states_at(run, mg_crossing_order(run, at), at, f->w.y);
     mg_compute_values(run, f);
@@ -42,7 +42,7 @@ static double pivot_at(mg_run *run, double at) {
 
 /* Where the terms of a step this long are smallest, which is where the false pole takes over. */
 int mg_crossing_order(const mg_run *run, double length) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const int n = run->model->states;
     int best = f->order < SINGULAR_ORDER ? f->order : SINGULAR_ORDER;
     double least = INFINITY, power = length, before = 0;
@@ -58,7 +58,7 @@ int mg_crossing_order(const mg_run *run, double length) {
 }
 
 bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_limit) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     if (!(end_pivot < f->pivot))
         return false;
     const double slack = pow(larger(1, SINGULAR_RTOL / run->options.rtol), 1.0 / f->order);
@@ -92,7 +92,7 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
 }
 
 bool mg_is_nearing_singular(mg_run *run, double window) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     return run->model->constraints &&
            (run->dynamics->singular.time_to > 0 ||
             f->pivot < NEAR_SINGULAR * run->dynamics->largest_pivot ||

@@ -112,7 +112,7 @@ static mg_status reserve(mg_run *run, size_t values, size_t history) {
     mg_slots *s = run->slots;
     if (values > s->value_capacity) {
         for (int i = 0; i < 3; i++)
-            TAKE(run->dynamics->frames[i].w.member_values, 2 * values);
+            TAKE(run->dynamics->expansions[i].w.member_values, 2 * values);
         s->value_capacity = 2 * values;
     }
     if (history > s->history_capacity) {
@@ -138,7 +138,7 @@ mg_status mg_arrange_slots(mg_run *run) {
     s->members.guards = m->guards, s->members.free_guards = m->free_guards;
     s->members.rows = m->rows;
     /* The series have new strides, and their padding must be zero. */
-    for (mg_frame *f = run->dynamics->frames; f < run->dynamics->frames + 3; f++) {
+    for (mg_expansion *f = run->dynamics->expansions; f < run->dynamics->expansions + 3; f++) {
         CLEAR(f->w.guard, ORDERS * MG_PAD(m->guards));
         CLEAR(f->w.error, MG_PAD(m->guards));
         CLEAR(f->w.force, ORDERS * MG_PAD(m->rows));

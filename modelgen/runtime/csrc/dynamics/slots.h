@@ -38,7 +38,7 @@ MG_INLINE const mg_model *mg_largest_model(const mg_run *run) {
 /* slots.c */
 /* Makes run->model that of all members awake, so that the layers take enough memory. */
 mg_status mg_lay_out_slots(mg_run *run);
-/* Numbers the groups' contacts, switches, rows and guards. All frames lose their values. */
+/* Numbers the groups' contacts, switches, rows and guards. All expansions lose their values. */
 mg_status mg_arrange_slots(mg_run *run);
 /* A contact's, an event's or a guard's index as callers know it, among all the model's. A member's
  * other guards count as its first contact. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "batch.h"
-#include "judging.h"
+#include "error_norms.h"
 #include "tolerances.h"
 
 #define STRIDE MG_PAD(MG_STATES)

@@ -32,7 +32,7 @@ typedef struct {
     mg_work w;
     int bundle_count;
     bundle bundles[];
-} follower;
+} external;
 
 MG_INLINE mg_simd magnitude(mg_simd x) { return (mg_simd)((mg_mask)x & 0x7fffffffffffffffLL); }
 MG_INLINE mg_simd greater(mg_simd a, mg_simd b) { return mg_choose(a > b, a, b); }
@@ -46,7 +46,7 @@ MG_INLINE double greatest(mg_simd x) {
 }
 
 /* Expands the motion from the state in `y`. Returns whether the modes and the mass matrix hold. */
-static int expand(follower *f, mg_real *y, double t, int order, double unit) {
+static int expand(external *f, mg_real *y, double t, int order, double unit) {
     mg_work *w = &f->w;
     w->y = y, w->time.high = mg_number(t);
     for (int i = 0; i < MG_SWITCHES; i++)
@@ -68,7 +68,7 @@ static int expand(follower *f, mg_real *y, double t, int order, double unit) {
 
 /* The step that the tangents' series allow, in units, or NaN. It also checks the last step against
  * the fresh rates. A tangent's tolerance is its state's, and grows with the tangent's norm. */
-static double allowed_step(const follower *f, const bundle *b, int order, double unit) {
+static double allowed_step(const external *f, const bundle *b, int order, double unit) {
     mg_simd norm = {0}, last = {0}, before = {0}, miss = {0}, poison = {0};
     EACH_STATE(i) {
         const mg_real *y = f->series + i;
@@ -87,7 +87,7 @@ static double allowed_step(const follower *f, const bundle *b, int order, double
 }
 
 /* Horner's rule for every state, and for its tangents' slopes. */
-MG_INLINE void sum_series(const follower *f, int order, double at, mg_real *y, mg_simd *slope) {
+MG_INLINE void sum_series(const external *f, int order, double at, mg_real *y, mg_simd *slope) {
     enum { block = 3 };
     for (int first = 0; first < MG_STATES; first += block) {
         const int count = MG_STATES - first < block ? MG_STATES - first : block;
@@ -107,7 +107,7 @@ MG_INLINE void sum_series(const follower *f, int order, double at, mg_real *y, m
 }
 
 /* Writes the bundle's tangents of `count` numbers into an array [direction][sample][count]. */
-static void store(const follower *f, const bundle *b, const mg_real *from, int count, double *to) {
+static void store(const external *f, const bundle *b, const mg_real *from, int count, double *to) {
     const int first = (int)(b - f->bundles) * MG_SIMD_WIDTH;
     for (int lane = 0; lane < MG_SIMD_WIDTH && first + lane < f->job.directions; lane++) {
         double *row = to + ((first + lane) * f->job.sample_count + b->sampled) * count;
@@ -117,7 +117,7 @@ static void store(const follower *f, const bundle *b, const mg_real *from, int c
 }
 
 /* Takes the samples of the series' step, which runs from t to `end`. */
-static int take_samples(follower *f, bundle *b, int order, double t, double end, double unit) {
+static int take_samples(external *f, bundle *b, int order, double t, double end, double unit) {
     for (; b->sampled < f->job.sample_count; b->sampled++) {
         const double time = f->job.times[b->sampled];
         if ((time - end) / unit > 0)
@@ -134,7 +134,7 @@ static int take_samples(follower *f, bundle *b, int order, double t, double end,
     return 1;
 }
 
-static int carry(follower *f, bundle *b, double to, int order) {
+static int carry(external *f, bundle *b, double to, int order) {
     f->w.p = b->p, f->w.constants = b->constants;
     b->spare_steps += STEPS_PER_STEP;
     double t = f->t;
@@ -159,7 +159,7 @@ static int carry(follower *f, bundle *b, double to, int order) {
 
 /* Modified Gram-Schmidt, to the length that the job gives. Adds up the logs of the stretches.
  * Returns whether those were near enough to each other for every direction to keep its digits. */
-static int orthonormalise(follower *f) {
+static int orthonormalise(external *f) {
     const double length = f->job.length;
     double least = 1, most = 1;
     for (int direction = 0; direction < f->job.directions; direction++) {
@@ -191,7 +191,7 @@ static int orthonormalise(follower *f) {
 }
 
 static int follow(void *self, double t, const double *y, int order) {
-    follower *f = self;
+    external *f = self;
     for (bundle *b = f->bundles; b < f->bundles + f->bundle_count; b++) {
         if (!carry(f, b, t, order))
             return 0;
@@ -207,7 +207,7 @@ static int follow(void *self, double t, const double *y, int order) {
 }
 
 /* Reads the bundle's tangents of one number from an array [direction][count]. */
-static mg_simd gather(const follower *f, const bundle *b, const double *from, int count) {
+static mg_simd gather(const external *f, const bundle *b, const double *from, int count) {
     const int first = (int)(b - f->bundles) * MG_SIMD_WIDTH;
     mg_simd tangent = {0};
     for (int lane = 0; lane < MG_SIMD_WIDTH && first + lane < f->job.directions; lane++)
@@ -215,7 +215,7 @@ static mg_simd gather(const follower *f, const bundle *b, const double *from, in
     return tangent;
 }
 
-static void start_bundle(follower *f, bundle *b, const double *initial, const double *y) {
+static void start_bundle(external *f, bundle *b, const double *initial, const double *y) {
     const mg_tangent_job *job = &f->job;
     f->w.p = b->p, f->w.constants = b->constants;
     for (int i = 0; i < MG_PARAMS; i++)
@@ -232,7 +232,7 @@ static void start_bundle(follower *f, bundle *b, const double *initial, const do
 
 static void *create(const mg_tangent_job *job, double t, const double *initial, const double *y) {
     const int count = (job->directions + MG_SIMD_WIDTH - 1) / MG_SIMD_WIDTH;
-    follower *f = calloc(1, sizeof *f + (size_t)count * sizeof(bundle));
+    external *f = calloc(1, sizeof *f + (size_t)count * sizeof(bundle));
     if (!f)
         return NULL;
     f->job = *job, f->t = t, f->bundle_count = count;

@@ -32,7 +32,7 @@ void mg_guess_from_loads(mg_run *run) {
 static mg_status let_go(mg_run *run, int count) {
     const int *touching = run->modes->contacts->touching, guards = MG_PAD(run->model->guards);
     mg_contact_problem *p = &run->modes->contacts->problem;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     for (int k = 0; k < count; k++)
         run->active->contact[touching[k]].state = CLOSED;
     TRY(mg_pose_contacts(run, f, touching, count));

@@ -18,7 +18,7 @@ static mg_real derivative(const mg_run *run, const mg_real *series, int stride, 
 /* Reads one contact's accelerations and forces from the series. One that moves along its wall gets
  * the direction of that in `w`. */
 static void read_contact(mg_run *run, int cone, double at) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const int guards = MG_PAD(run->model->guards), rows = MG_PAD(run->model->solved_rows);
     mg_contact_problem *p = &run->modes->contacts->problem;
     const int i = p->contact[cone], normal = p->cones[cone].row, tangents = p->cones[cone].tangents;

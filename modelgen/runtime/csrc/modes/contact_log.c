@@ -1,7 +1,7 @@
 /* Logs contacts that come to rest, lift off, stick and slip. */
 #include "contacts.h"
 
-void mg_set_slip_errors(mg_run *run, mg_frame *f) {
+void mg_set_slip_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     for (int g = m->free_guards; g < m->guards; g++) {
         const mg_contact *c = &run->active->contact[m->guard[g].owner];

@@ -24,7 +24,7 @@ static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
     return MG_OK;
 }
 
-static mg_status pose(mg_run *run, mg_frame *f, const int *contacts, int count, bool friction) {
+static mg_status pose(mg_run *run, mg_expansion *f, const int *contacts, int count, bool friction) {
     mg_contact_problem *p = &run->modes->contacts->problem;
     TRY(reserve(run, p, count));
     p->count = count, p->size = 0, p->tolerable = p->softness = 0;
@@ -41,11 +41,11 @@ static mg_status pose(mg_run *run, mg_frame *f, const int *contacts, int count, 
     return mg_delassus(run, f, p->rows, p->size, &p->W);
 }
 
-mg_status mg_pose_contacts(mg_run *run, mg_frame *f, const int *contacts, int count) {
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, const int *contacts, int count) {
     return pose(run, f, contacts, count, true);
 }
 
-mg_status mg_pose_normals(mg_run *run, mg_frame *f, const int *contacts, int count) {
+mg_status mg_pose_normals(mg_run *run, mg_expansion *f, const int *contacts, int count) {
     return pose(run, f, contacts, count, false);
 }
 

@@ -153,7 +153,7 @@ static bool has_speed_left(const mg_run *run) {
 }
 
 mg_status mg_close_rows(mg_run *run) {
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     mg_update_rows(run);
     if (!run->active->closed_count || (!MG_IS_DUAL && f->has_rows && !has_speed_left(run)))
         return MG_OK;
@@ -181,7 +181,7 @@ static bool is_held_down(const mg_run *run, int cone) {
 }
 
 /* Closes the touching contacts that are pressed, and part no faster than `still` errors. With
- * `has_loads`, the frame has the forces from before the impact. */
+ * `has_loads`, the expansion has the forces from before the impact. */
 static mg_status close_touching(mg_run *run, int count, int fired, double still, bool struck,
                                 bool has_loads) {
     const mg_contacts *contacts = run->modes->contacts;

@@ -64,7 +64,7 @@ MG_INLINE int mg_contact_of(const mg_run *run, const mg_crossing *x) {
     return x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
 }
 
-/* Makes the present frame's forces the loads. */
+/* Makes the present expansion's forces the loads. */
 MG_INLINE void mg_keep_forces(mg_run *run) {
     COPY(run->active->load, run->now->w.force, run->model->solved_rows);
     run->active->has_loads = true;
@@ -94,9 +94,9 @@ void mg_load_slot_friction(mg_run *run, const mg_group *g, int lane);
 
 /* contact_problem.c */
 /* Lays out the problem of some contacts, all under Coulomb's law, and finds its Delassus matrix. */
-mg_status mg_pose_contacts(mg_run *run, mg_frame *f, const int *contacts, int count);
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, const int *contacts, int count);
 /* The same without friction. */
-mg_status mg_pose_normals(mg_run *run, mg_frame *f, const int *contacts, int count);
+mg_status mg_pose_normals(mg_run *run, mg_expansion *f, const int *contacts, int count);
 /* u += sign W P. */
 void mg_add_response(const mg_contact_problem *p, int sign, const mg_real *P, mg_real *u);
 /* Finds P from w. With a `guess` in P it finds a solution near that, and otherwise the one of least
@@ -111,7 +111,7 @@ mg_cone_problem mg_cones_of(const mg_contact_problem *p, double tolerance, int n
 void mg_take_mode(mg_run *run, int cone);
 
 /* impact.c: applies the problem's `total`, which leaves the velocities `after`. */
-void mg_strike(mg_run *run, mg_frame *f);
+void mg_strike(mg_run *run, mg_expansion *f);
 
 /* contact_change.c */
 void mg_suspect_wedge(mg_run *run);

@@ -96,7 +96,7 @@ static mg_real balance_energy(mg_run *run, passage *p, mg_real lambda, mg_real i
 static mg_status solve(mg_run *run, passage *p) {
     const mg_model *m = run->model;
     const mg_corners *s = run->modes->corners;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     const mg_real *normal = normal_in(run, s->before);
     for (int j = 0; j < m->speeds; j++)
         *speed(run, j) = s->old_speeds[j];
@@ -175,7 +175,7 @@ static void turn(mg_run *run, int index, int side) {
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */
 static bool only_touches(const mg_run *run, int guard, int side, double at) {
-    const mg_frame *last = run->next;
+    const mg_expansion *last = run->next;
     if (at == 0)
         return false;
     double value = 0, slope = 0, half_curvature = 0;
@@ -228,7 +228,7 @@ static void turn_alike(mg_run *run, int crossed, double at) {
 /* Whether a start, a reset or an impact at this crossing stands in for the corner's own rule. */
 static bool is_replaced(mg_run *run) {
     const mg_model *m = run->model;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     const mg_real *normal = normal_in(run, run->modes->corners->before);
     if (dot(run, normal, normal) == 0)
         return run->modes->moved_at == run->modes->instant;

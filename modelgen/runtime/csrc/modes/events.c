@@ -70,9 +70,9 @@ void mg_decide_events(mg_run *run, double window) {
 }
 
 /* Any event that crosses within its error of this crossing fires with it. */
-void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_frame *there) {
+void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there) {
     const mg_model *m = run->model;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->modes->events->event[i];
         const int g = m->contacts + i;
@@ -104,7 +104,7 @@ bool mg_is_any_event_due(const mg_run *run) {
 
 mg_status mg_load_state(mg_run *run, const mg_real *y, const mg_real *p) {
     const mg_model *m = run->model;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     for (int i = 0; i < m->states; i++) {
         if (!isfinite(mg_value(y[i])))
             return fail(run, MG_NOT_FINITE, i, 1);

@@ -27,7 +27,7 @@ static double fastest_approach(const mg_contact_problem *p, const mg_real *u) {
 
 /* The last two stages, with restitution scaled by `part`. `gain` is the work that all three do,
  * over the energy that the first took. */
-static mg_status rebound(mg_run *run, const mg_frame *f, double part, double *gain) {
+static mg_status rebound(mg_run *run, const mg_expansion *f, double part, double *gain) {
     mg_contact_problem *p = &run->modes->contacts->problem;
     COPY(p->total, p->compression, p->size);
     COPY(p->after, p->before, p->size);
@@ -56,7 +56,7 @@ static mg_status rebound(mg_run *run, const mg_frame *f, double part, double *ga
 
 /* Unequal restitutions, or friction at several contacts, can add energy. Then less is given back.
  */
-static mg_status rebound_without_gain(mg_run *run, const mg_frame *f, double part) {
+static mg_status rebound_without_gain(mg_run *run, const mg_expansion *f, double part) {
     double gain, low = 0, high = part;
     TRY(rebound(run, f, part, &gain));
     if (!(gain > ENERGY_GAIN))
@@ -68,7 +68,7 @@ static mg_status rebound_without_gain(mg_run *run, const mg_frame *f, double par
     return rebound(run, f, low, &gain);
 }
 
-static mg_status read_velocities(mg_run *run, const mg_frame *f) {
+static mg_status read_velocities(mg_run *run, const mg_expansion *f) {
     mg_contact_problem *p = &run->modes->contacts->problem;
     for (int k = 0; k < p->count; k++) {
         const int contact = p->contact[k], normal = p->cones[k].row;
@@ -99,7 +99,7 @@ static mg_status explain_failure(mg_run *run) {
     return status == MG_OK ? MG_CONTACTS_UNSOLVED : status == MG_NO_MEMORY ? status : MG_CRUSHED;
 }
 
-void mg_strike(mg_run *run, mg_frame *f) {
+void mg_strike(mg_run *run, mg_expansion *f) {
     const mg_contact_problem *p = &run->modes->contacts->problem;
     const int direction = run->options.direction;
     mg_apply_impulses(run, f, p->total, p->size, direction);
@@ -119,7 +119,7 @@ void mg_strike(mg_run *run, mg_frame *f) {
 /* Whether the load on the closed contacts would keep every bounce within a few of the gaps' errors.
  * A pile can feed on its errors, and rattle at that height for ever. So the longer that slight
  * impacts follow each other, the more errors count as few. */
-static bool is_slight(mg_run *run, const mg_frame *f, bool grazed) {
+static bool is_slight(mg_run *run, const mg_expansion *f, bool grazed) {
     mg_contacts *contacts = run->modes->contacts;
     const mg_contact_problem *p = &run->modes->contacts->problem;
     double load = 0;
@@ -145,7 +145,7 @@ static bool is_slight(mg_run *run, const mg_frame *f, bool grazed) {
     return length > 1 ? height <= GRAZED * length * length : grazed && height <= GRAZED;
 }
 
-mg_status mg_impact(mg_run *run, mg_frame *f, const int *contacts, int count, mg_rebound kind) {
+mg_status mg_impact(mg_run *run, mg_expansion *f, const int *contacts, int count, mg_rebound kind) {
     mg_contact_problem *p = &run->modes->contacts->problem;
     TRY(mg_pose_contacts(run, f, contacts, count));
     TRY(read_velocities(run, f));

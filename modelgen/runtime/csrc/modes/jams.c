@@ -14,7 +14,7 @@ static int first_slipping_contact(const mg_run *run) {
 
 /* Whether friction takes the effective inverse mass to less than `part` of its own value. */
 static bool is_jamming(mg_run *run, double part) {
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     if (first_slipping_contact(run) < 0)
         return false;
     const double with_friction = f->determinant;
@@ -33,7 +33,7 @@ static void open_slipping_contacts(mg_run *run) {
 }
 
 mg_status mg_avoid_jam(mg_run *run, mg_status status) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     if (status == MG_OK ? f->determinant > DEGENERATE : status != MG_SINGULAR_MASS)
         return status;
     const int slipping = first_slipping_contact(run);

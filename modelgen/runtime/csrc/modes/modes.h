@@ -78,8 +78,8 @@ mg_status mg_lay_out_events(mg_run *run);
 void mg_restart_events(mg_run *run);
 void mg_decide_events(mg_run *run, double window);
 void mg_forget_event_sides(mg_run *run);
-/* Marks the events that fire with the crossing. `there` is the frame at it. */
-void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_frame *there);
+/* Marks the events that fire with the crossing. `there` is the expansion at it. */
+void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there);
 bool mg_is_any_event_due(const mg_run *run);
 /* Fires the marked events, and sets `jumped` if one changes the state or a parameter. */
 mg_status mg_fire_events(mg_run *run, const mg_crossing *x, bool *jumped);
@@ -88,7 +88,7 @@ mg_status mg_load_state(mg_run *run, const mg_real *y, const mg_real *p);
 /* clocks.c */
 mg_status mg_lay_out_clocks(mg_run *run);
 void mg_restart_clocks(mg_run *run);
-/* Reads the periods from the present frame's values. A clock with a new one is set afresh. */
+/* Reads the periods from the present expansion's values. A clock with a new one is set afresh. */
 mg_status mg_set_clocks(mg_run *run);
 /* Whether a clock is due at the time t. If so, it moves on to its next tick. */
 bool mg_take_tick(mg_run *run, int event, double t);
@@ -103,7 +103,7 @@ mg_status mg_lay_out_switches(mg_run *run);
 void mg_restart_switches(mg_run *run);
 void mg_forget_switch(mg_run *run, int index);
 /* Computes values and errors, with every mode that a jump has left behind set afresh. */
-void mg_refresh_switches(mg_run *run, mg_frame *f);
+void mg_refresh_switches(mg_run *run, mg_expansion *f);
 bool mg_decide_switches(mg_run *run, double window);
 bool mg_force_switch(mg_run *run);
 mg_status mg_flip(mg_run *run, const mg_crossing *x);
@@ -129,11 +129,11 @@ mg_status mg_start_impacts(mg_run *run);
 mg_status mg_lay_out_waking(mg_run *run);
 /* Puts every member to sleep. */
 mg_status mg_restart_waking(mg_run *run);
-/* Wakes the members that may touch at the present state, which has jumped. The frame needs its
+/* Wakes the members that may touch at the present state, which has jumped. The expansion needs its
  * values again. */
 mg_status mg_wake_here(mg_run *run);
-/* For a fixed step: along one unit of the present frame's straight lines, with each state off them
- * by up to `slack`. Contacts wake OFF, and no frame keeps its values. */
+/* For a fixed step: along one unit of the present expansion's straight lines, with each state off
+ * them by up to `slack`. Contacts wake OFF, and no expansion keeps its values. */
 mg_status mg_wake_within_step(mg_run *run, double slack, bool may_sleep);
 /* Wakes those that may touch within `length` along the present polynomials, up to `order`. If those
  * are series, and `can_extend` says so, they may be completed for the members that woke, and
@@ -146,13 +146,13 @@ mg_status mg_wake_contacts(mg_run *run, const int *public_contacts, int count, i
 /* Logs how the step about to be taken differs from the last. The detector's hull is current. */
 mg_status mg_log_contact_changes(mg_run *run);
 /* Gives an error to each slip that is watched or logged. The others' are infinite. */
-void mg_set_slip_errors(mg_run *run, mg_frame *f);
+void mg_set_slip_errors(mg_run *run, mg_expansion *f);
 
 /* impact.c */
 /* An impact may lose its rebound as part of a long rattle, or also as a single slight graze. */
 typedef enum { BY_RESTITUTION, UNLESS_RATTLING, UNLESS_GRAZING, PLASTIC } mg_rebound;
-/* Changes the frame's speeds and its rows' velocities. */
-mg_status mg_impact(mg_run *run, mg_frame *f, const int *contacts, int count, mg_rebound kind);
+/* Changes the expansion's speeds and its rows' velocities. */
+mg_status mg_impact(mg_run *run, mg_expansion *f, const int *contacts, int count, mg_rebound kind);
 
 /* bridge.c: gives the contacts modes again, if they are on a bridge. */
 mg_status mg_end_bridge(mg_run *run, bool is_complete);

@@ -34,7 +34,7 @@ static mg_status share_with_margin(mg_run *run, double margin, bool *found) {
 }
 
 mg_status mg_share_friction(mg_run *run, const mg_crossing *x, bool *shared) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     mg_contact_problem *p = &run->modes->contacts->problem;
     if (x->at > 0)
         TRY(mg_solve_rates(run, run->now));

@@ -42,7 +42,7 @@ bool mg_follow_slip(mg_run *run, mg_contact *c) {
  * against the slip as it now is, and applies the difference. */
 static mg_status correct_friction(mg_run *run, double duration, bool *solved) {
     mg_contact_problem *p = &run->modes->contacts->problem;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     int *closed = run->modes->contacts->touching, count = 0;
     for (int i = 0; i < run->model->contacts; i++) {
         if (run->active->contact[i].state == CLOSED)

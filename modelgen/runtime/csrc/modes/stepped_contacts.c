@@ -28,7 +28,7 @@ void mg_release_contacts(mg_run *run) {
     run->modes->stepped->fall = 0;
 }
 
-static double speed_of(const mg_run *run, const mg_frame *f, int contact) {
+static double speed_of(const mg_run *run, const mg_expansion *f, int contact) {
     return mg_value(f->w.velocity[run->active->contact[contact].normal_row]);
 }
 
@@ -42,7 +42,7 @@ double mg_fall_distance(const mg_run *run, double h) { return h * run->modes->st
 double mg_tolerated_overlap(mg_run *run) {
     const mg_model *m = run->model;
     const double h = run->options.step;
-    mg_frame *f = run->probe;
+    mg_expansion *f = run->probe;
     f->w.time = run->now->w.time;
     COPY(f->w.y, run->now->w.y, m->states);
     mg_compute_values(run, f);
@@ -70,7 +70,7 @@ mg_status mg_check_overlaps(mg_run *run) {
     return MG_OK;
 }
 
-mg_status mg_note_approaches(mg_run *run, mg_frame *f, double h) {
+mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h) {
     mg_stepped_contacts *stepped = run->modes->stepped;
     mg_compute_rows(run, f);
     for (int i = 0; i < run->model->contacts; i++) {
@@ -97,15 +97,15 @@ mg_status mg_note_approaches(mg_run *run, mg_frame *f, double h) {
 }
 
 /* Within this distance of its wall, a contact may be pushed against it by its neighbours. */
-static double skin(const mg_run *run, const mg_frame *f, int contact, double h) {
+static double skin(const mg_run *run, const mg_expansion *f, int contact, double h) {
     return DEEP * mg_value(f->w.error[contact]) + h * run->modes->stepped->fall;
 }
 
-static double gap_at_midpoint(const mg_run *run, const mg_frame *f, int contact, double h) {
+static double gap_at_midpoint(const mg_run *run, const mg_expansion *f, int contact, double h) {
     return mg_value(f->w.guard[contact]) - h / 2 * run->modes->stepped->contact[contact].speed;
 }
 
-static int list_touching(mg_run *run, const mg_frame *f, double h) {
+static int list_touching(mg_run *run, const mg_expansion *f, double h) {
     mg_stepped_contacts *stepped = run->modes->stepped;
     int count = 0;
     stepped->fall = 0;
@@ -133,7 +133,8 @@ static double rebound(double e, double speed, double fall, double gap, double h)
 }
 
 /* The least speed away from its wall that a contact may have after the step. */
-static double least_speed(const mg_run *run, const mg_frame *f, int i, double h, bool is_elastic) {
+static double least_speed(const mg_run *run, const mg_expansion *f, int i, double h,
+                          bool is_elastic) {
     const mg_stepped_contacts *stepped = run->modes->stepped;
     const double before = stepped->contact[i].speed, unheld = speed_of(run, f, i),
                  gap = gap_at_midpoint(run, f, i, h), landing = -larger(gap, 0) / (h / 2),
@@ -157,7 +158,7 @@ static mg_cone_status solve(mg_run *run, double tolerance, int sweeps, int newto
 
 /* Sweeps, from the last step's forces. They fall short where much changes at once, and then the
  * following steps make up for it; Newton's method steps in if they fall far short. */
-static mg_status solve_step(mg_run *run, const mg_frame *f, double h, bool is_elastic) {
+static mg_status solve_step(mg_run *run, const mg_expansion *f, double h, bool is_elastic) {
     mg_stepped_contacts *stepped = run->modes->stepped;
     mg_contact_problem *p = &run->modes->contacts->problem;
     for (int k = 0; k < p->count; k++) {
@@ -205,7 +206,8 @@ static void remember_forces(mg_run *run, double h) {
     }
 }
 
-mg_status mg_add_step_impulses(mg_run *run, mg_frame *f, double h, bool is_trial, mg_real *force) {
+mg_status mg_add_step_impulses(mg_run *run, mg_expansion *f, double h, bool is_trial,
+                               mg_real *force) {
     mg_contact_problem *p = &run->modes->contacts->problem;
     mg_compute_rows(run, f);
     const int *touching = run->modes->contacts->touching, count = list_touching(run, f, h);
@@ -237,14 +239,14 @@ double mg_step_tolerance(const mg_run *run) {
     return run->modes->stepped->is_exact ? EXACT_STEP_TOLERANCE : STEP_TOLERANCE;
 }
 
-/* A contact that has only just woken is still OFF, so its `when` is read from the frame. */
-static bool can_overlap(const mg_run *run, const mg_frame *f, int contact) {
+/* A contact that has only just woken is still OFF, so its `when` is read from the expansion. */
+static bool can_overlap(const mg_run *run, const mg_expansion *f, int contact) {
     const mg_contact_state state = run->active->contact[contact].state;
     return mg_value(f->w.armed[contact]) != 0 &&
            (state == OPEN || (state == OFF && !has_far_side(run, contact)));
 }
 
-mg_status mg_push_apart(mg_run *run, mg_frame *f, double h, int round, bool *overlaps) {
+mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool *overlaps) {
     mg_stepped_contacts *stepped = run->modes->stepped;
     mg_contact_problem *p = &run->modes->contacts->problem;
     const double falls = !stepped->is_exact ? PILE_SLOP

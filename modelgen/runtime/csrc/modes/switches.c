@@ -31,7 +31,7 @@ void mg_restart_switches(mg_run *run) {
 }
 
 void mg_allow_nudge(mg_run *run, mg_real at) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     mg_nudge *nudge = &run->modes->nudge;
     mg_states_at(run, f->order, at, nudge->y);
     nudge->time = mg_wide_add(f->w.time, at * f->unit);
@@ -52,7 +52,7 @@ static void bound_switches(mg_run *run) {
 }
 
 /* Whether the mode had to change to suit the switch's value. */
-static bool refresh(mg_run *run, mg_frame *f, int index) {
+static bool refresh(mg_run *run, mg_expansion *f, int index) {
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
     const double u = mg_value(f->w.guard[g]), slack = DEEP * MAX_WIDENING * mg_value(f->w.error[g]);
@@ -76,7 +76,7 @@ static bool refresh(mg_run *run, mg_frame *f, int index) {
     return true;
 }
 
-void mg_refresh_switches(mg_run *run, mg_frame *f) {
+void mg_refresh_switches(mg_run *run, mg_expansion *f) {
     const int count = run->model->switches;
     bool changed = true;
     /* Each round settles at least one more level of nested switches. */

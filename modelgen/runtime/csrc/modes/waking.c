@@ -4,8 +4,8 @@
 
 typedef enum {
     NONE_WOKE,  /* or fell asleep */
-    SOME_WOKE,  /* and the frame's values are to be computed again for the stale groups */
-    SLOTS_MOVED /* the guards have new numbers, and every frame has lost its values */
+    SOME_WOKE,  /* and the expansion's values are to be computed again for the stale groups */
+    SLOTS_MOVED /* the guards have new numbers, and every expansion has lost its values */
 } mg_waking;
 
 mg_status mg_lay_out_waking(mg_run *run) {
@@ -182,7 +182,7 @@ static bool only_gaps_woke(const mg_run *run) {
 }
 
 mg_status mg_wake_along(mg_run *run, int order, double length, bool can_extend, bool *extended) {
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     mg_waking outcome;
     mg_move_boxes(run, f, order, length);
     EACH_GROUP(g) g->is_stale = false;

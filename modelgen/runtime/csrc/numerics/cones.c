@@ -1,6 +1,6 @@
-/* Cuts a cone problem into islands. A lone planar contact has a closed form; island.c solves the
- * others. */
-#include "island.h"
+/* Cuts a cone problem into islands. A lone planar contact has a closed form; alart_curnier.c solves
+ * the others. */
+#include "alart_curnier.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,7 @@ typedef struct {
     int *column;
     mg_real *W;
     double *compliance;
-    mg_island island;
+    mg_cone_island island;
 } partition;
 
 static mg_real entry(const mg_cone_problem *p, int row, int column) {
@@ -79,7 +79,7 @@ static size_t lay_out(const mg_cone_problem *p, partition *all, char *memory) {
         const int rows = 1 + c->tangents, given = p->start[c->row + rows] - p->start[c->row];
         entries += (size_t)rows * (size_t)(rows + given < p->rows ? rows + given : p->rows);
     }
-    mg_island *s = &all->island;
+    mg_cone_island *s = &all->island;
 #define TAKE(array, count) ((array) = take(memory, &used, (size_t)(count) * sizeof *(array)))
     TAKE(all->owner, p->rows), TAKE(all->local_row, p->rows), TAKE(all->place, p->rows);
     TAKE(all->scale, p->rows), TAKE(all->compliance, p->rows);
@@ -137,13 +137,13 @@ static void find_islands(const mg_cone_problem *p, partition *all) {
 /* Numbers a cone's rows in its island, and scales them. Tangents share a scale, which keeps the
  * cone round. A row that nothing can move has no scale of its own. */
 static void add_cone(const mg_cone_problem *p, partition *all, const mg_cone *c, const mg_real *P) {
-    mg_island *s = &all->island;
+    mg_cone_island *s = &all->island;
     double normal = mg_value(entry(p, c->row, c->row)), tangent = 0;
     for (int i = c->row + 1; i <= c->row + c->tangents; i++)
         tangent += mg_value(entry(p, i, i));
     normal = normal > 0 ? normal : tangent > 0 ? tangent : 1;
     const double scales[] = {1 / sqrt(normal), 1 / sqrt(tangent > 0 ? tangent : normal)};
-    s->cones[s->count++] = (mg_island_cone){
+    s->cones[s->count++] = (mg_scaled_cone){
         .row = s->rows,
         .rows = 1 + c->tangents,
         .law = c->law,
@@ -169,7 +169,7 @@ static void add_cone(const mg_cone_problem *p, partition *all, const mg_cone *c,
 
 /* Copies a cone's rows of W into the island, its own columns first. */
 static void add_entries(const mg_cone_problem *p, partition *all, const mg_cone *c,
-                        mg_island_cone *local, int *column, mg_real *W) {
+                        mg_scaled_cone *local, int *column, mg_real *W) {
     const int first = p->start[c->row], last = p->start[c->row + local->rows];
     int width = 0;
     for (; width < local->rows; width++)
@@ -208,7 +208,7 @@ static bool needs_no_impulse(const mg_cone_problem *p, const partition *all, int
 
 /* Returns the residual. */
 static double solve_together(const mg_cone_problem *p, partition *all, int root, mg_real *P) {
-    mg_island *s = &all->island;
+    mg_cone_island *s = &all->island;
     s->count = s->rows = s->sweeps = s->newton_steps = 0;
     s->size = DBL_MIN, s->is_analysed = s->is_factored = false;
     for (int k = root; k >= 0; k = all->next[k])
@@ -221,7 +221,7 @@ static double solve_together(const mg_cone_problem *p, partition *all, int root,
             all->compliance[i] > LIGHTEST * heaviest ? all->compliance[i] / heaviest : LIGHTEST;
     const bool is_idle = needs_no_impulse(p, all, root, P);
     size_t columns = 0, entries = 0;
-    mg_island_cone *local = s->cones;
+    mg_scaled_cone *local = s->cones;
     for (int k = root; k >= 0 && !is_idle; k = all->next[k], local++) {
         add_entries(p, all, &p->cones[k], local, all->column + columns, all->W + entries);
         columns += (size_t)local->width, entries += (size_t)(local->width * local->rows);
@@ -244,7 +244,7 @@ mg_cone_status mg_solve_cones(const mg_cone_problem *p, mg_cone_work *work, mg_r
     partition all;
     if (!reserve(p, work, &all))
         return MG_CONES_NO_MEMORY;
-    mg_island *s = &all.island;
+    mg_cone_island *s = &all.island;
     s->compliance = p->least_norm ? all.compliance : NULL;
     s->tolerance = p->tolerance, s->newton_budget = p->newton_steps, s->lacks_memory = false;
     s->tolerable = p->tolerable;

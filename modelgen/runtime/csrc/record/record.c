@@ -78,7 +78,7 @@ mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_rea
 }
 
 mg_status mg_log_step(mg_run *run) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const int n = run->model->states;
     mg_real *row = append(&run->report.step_log);
     if (!row)

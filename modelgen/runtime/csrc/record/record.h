@@ -21,12 +21,12 @@ void mg_restart_recorder(mg_run *run, double t);
 /* Logs the present state as that after the event. `impulse` is null for all but impacts. */
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before,
                        const mg_impulse *impulse);
-/* Logs the present frame's polynomials. */
+/* Logs the present expansion's polynomials. */
 mg_status mg_log_step(mg_run *run);
 /* Widens the report's range of each state to include the present one. */
 void mg_note_extremes(mg_run *run);
 
-/* samples.c: from the present frame's polynomials. */
+/* samples.c: from the present expansion's polynomials. */
 /* Takes the samples due before `length`, or with `inclusive` up to it. */
 void mg_take_samples(mg_run *run, double length, bool inclusive);
 /* Takes some of the samples of a step that has very many. Returns whether it did. */

@@ -6,8 +6,8 @@
  * have a true pole there, so they are solved for. */
 static void read_from_series(mg_run *run, mg_real at) {
     const mg_model *m = run->model;
-    const mg_frame *now = run->now;
-    mg_frame *f = run->probe;
+    const mg_expansion *now = run->now;
+    mg_expansion *f = run->probe;
     mg_states_at(run, now->order, at, f->w.y);
     mg_compute_values(run, f);
     COPY(f->w.force, now->w.force, m->solved_rows);
@@ -20,7 +20,7 @@ static void read_from_series(mg_run *run, mg_real at) {
 
 /* Solves for the rates and forces at the probe's state. Returns whether those can be trusted. */
 static bool solve_at_probe(mg_run *run, bool in_step) {
-    mg_frame *f = run->probe;
+    mg_expansion *f = run->probe;
     const bool constrained = in_step && run->model->constraints;
     mg_compute_values(run, f);
     if (constrained)
@@ -38,8 +38,8 @@ static bool solve_at_probe(mg_run *run, bool in_step) {
 /* A fixed step knows only its mean rates and forces. The probe has the state. */
 static void read_from_fixed_step(mg_run *run) {
     const mg_model *m = run->model;
-    const mg_frame *now = run->now;
-    mg_frame *f = run->probe;
+    const mg_expansion *now = run->now;
+    mg_expansion *f = run->probe;
     mg_compute_fresh_values(run, f);
     if (m->constraints)
         mg_project(run, f, now->rank);
@@ -49,7 +49,7 @@ static void read_from_fixed_step(mg_run *run) {
 }
 
 static void read_forces_from_series(mg_run *run, mg_real at) {
-    const mg_frame *now = run->now;
+    const mg_expansion *now = run->now;
     const int stride = MG_PAD(run->model->solved_rows);
     mg_real *force = run->probe->w.force;
     for (int a = 0; a < run->active->count; a++) {
@@ -100,8 +100,8 @@ static void store(mg_run *run, bool is_last) {
 
 void mg_take_samples(mg_run *run, double length, bool inclusive) {
     const mg_model *m = run->model;
-    const mg_frame *now = run->now;
-    mg_frame *f = run->probe;
+    const mg_expansion *now = run->now;
+    mg_expansion *f = run->probe;
     mg_samples *s = &run->report.samples;
     const int culprit = run->report.culprit;
     while (s->count < s->wanted) {
@@ -155,7 +155,7 @@ bool mg_take_early_samples(mg_run *run, double length) {
 void mg_take_last_sample(mg_run *run) {
     const mg_model *m = run->model;
     mg_samples *s = &run->report.samples;
-    mg_frame *f = run->probe;
+    mg_expansion *f = run->probe;
     if (!s->t || s->count > s->wanted || !s->ends_with_sample)
         return;
     const mg_report before = run->report;

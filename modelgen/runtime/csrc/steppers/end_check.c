@@ -24,7 +24,7 @@ static void forgive_rounding(mg_run *run, double ratio) {
 }
 
 static double rate_mismatch(mg_run *run, double length) {
-    const mg_frame *now = run->now, *next = run->next;
+    const mg_expansion *now = run->now, *next = run->next;
     const mg_real *slope = run->steppers->taylor->end_slope;
     const double ratio = now->unit / next->unit,
                  mismatch = run->model->rate_mismatch(&now->w, &next->w, slope, length, ratio);
@@ -36,7 +36,7 @@ static double rate_mismatch(mg_run *run, double length) {
 
 static double force_mismatch(mg_run *run, double length) {
     const mg_model *m = run->model;
-    const mg_frame *now = run->now;
+    const mg_expansion *now = run->now;
     double worst = 0;
     for (int a = m->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
@@ -55,7 +55,7 @@ static double force_mismatch(mg_run *run, double length) {
 
 mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatch) {
     const mg_model *m = run->model;
-    mg_frame *now = run->now, *next = run->next;
+    mg_expansion *now = run->now, *next = run->next;
     const mg_taylor *taylor = run->steppers->taylor;
     const double real_length = mg_value(length);
     next->w.time = mg_wide_add(now->w.time, length * now->unit);

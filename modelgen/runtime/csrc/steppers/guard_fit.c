@@ -6,7 +6,7 @@ enum { S = MG_STAGES, CHECK = S + 1, ORDER = S + 1 }; /* forces have one order l
 
 static void copy_states(mg_run *run) {
     const mg_radau *radau = &run->steppers->implicit->radau;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     const int n = run->model->states;
     for (int i = 0; i < n; i++) {
         for (int k = 1; k <= S; k++)
@@ -18,7 +18,7 @@ static void copy_states(mg_run *run) {
     f->natural = 1;
 }
 
-static bool sample_forces(mg_run *run, mg_frame *f, mg_real *forces) {
+static bool sample_forces(mg_run *run, mg_expansion *f, mg_real *forces) {
     if (mg_solve_rates(run, f) != MG_OK)
         return false;
     COPY(forces, f->w.force, run->model->solved_rows);
@@ -34,7 +34,7 @@ static bool sample(mg_run *run, int index) {
     const double part = index == CHECK ? MG_RADAU_CHECK_POINT : mg_radau_nodes[index];
     mg_real *y = run->probe->w.y;
     mg_radau_states_at(radau, &implicit->problem, part, y);
-    mg_frame *f = mg_probe_after(run, part * radau->step, y);
+    mg_expansion *f = mg_probe_after(run, part * radau->step, y);
     if (has_watched_forces(run) &&
         !sample_forces(run, f, implicit->forces + index * MG_PAD(m->solved_rows)))
         return false;
@@ -55,7 +55,7 @@ static bool find_force_rounding(mg_run *run) {
     mg_real *y = run->probe->w.y;
     for (int i = 0; i < run->model->states; i++)
         y[i] = run->now->w.y[i] * (1 + ROUNDING * mg_irregular(i));
-    mg_frame *f = mg_probe_after(run, 0, y);
+    mg_expansion *f = mg_probe_after(run, 0, y);
     if (mg_solve_rates(run, f) != MG_OK)
         return false;
     for (int row = 0; row < run->model->solved_rows; row++)
@@ -111,7 +111,7 @@ static double force_error(const mg_run *run, int row) {
 double mg_fit_polynomials(mg_run *run) {
     const mg_model *m = run->model;
     mg_implicit *implicit = run->steppers->implicit;
-    mg_frame *now = run->now;
+    mg_expansion *now = run->now;
     const int guards = watched_guards(run);
     run->steppers->hand_over->has_series = false;
     copy_states(run);

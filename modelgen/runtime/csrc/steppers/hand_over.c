@@ -31,10 +31,10 @@ static bool looks_stiff(const mg_run *run) {
     return third < TRIAL_TERM(run->options.rtol) && mg_is_limited_by_states(run, natural);
 }
 
-/* The present frame has a series. Returns the length of a trial, or 0 for none. */
+/* The present expansion has a series. Returns the length of a trial, or 0 for none. */
 static double trial_length(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const double natural = f->natural * fabs(f->unit);
     if (run->options.method == MG_IMPLICIT)
         return smaller(natural, run->typical_step);

@@ -1,8 +1,8 @@
 /* The implicit stepper: chooses Radau steps, and hands their polynomials to the loop. */
 #include "implicit.h"
 
-mg_frame *mg_probe_after(mg_run *run, double after, const mg_real *y) {
-    mg_frame *f = run->probe;
+mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y) {
+    mg_expansion *f = run->probe;
     f->w.time = mg_wide_add(run->now->w.time, after);
     for (int i = 0; i < run->model->states; i++)
         f->w.y[i] = y[i];
@@ -13,7 +13,7 @@ mg_frame *mg_probe_after(mg_run *run, double after, const mg_real *y) {
 static bool rates(void *context, double after, const mg_real *y, mg_real *out) {
     mg_run *run = context;
     const mg_model *m = run->model;
-    mg_frame *f = mg_probe_after(run, after, y);
+    mg_expansion *f = mg_probe_after(run, after, y);
     if (m->rates && !is_held(run) && m->rates(&f->w, out))
         return true;
     if (mg_prepare_solve(run, f) != MG_OK)
@@ -42,7 +42,7 @@ static bool explicit_rates(void *context, double after, const mg_real *y, mg_rea
 static bool jacobian(void *context, double after, const mg_real *y, mg_real *entries) {
     mg_run *run = context;
     const mg_columns *J = &run->steppers->implicit->radau.jacobian;
-    mg_frame *f = mg_probe_after(run, after, y);
+    mg_expansion *f = mg_probe_after(run, after, y);
     return mg_compute_jacobian_entries(run, f, J->start, J->row, entries) == MG_OK;
 }
 
@@ -140,7 +140,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     begin(run);
     const double horizon = mg_size(units_to(run->now, step->to) * run->now->unit),
                  rounding = ROUNDING * fabs(time_of(run->now) - run->start);
-    /* After a change of mode the frame has a series, which shows how fast any new motion is. */
+    /* After a change of mode the expansion has a series, which shows how fast any new motion is. */
     const double after_change =
         hand_over->has_series ? run->now->natural * fabs(run->now->unit) : INFINITY;
     for (int rejections = 0;; rejections++) {
@@ -183,8 +183,8 @@ static mg_status refuse(mg_run *run, double part) {
 
 /* Returns false if the rows are too near a singular position for that to be safe. */
 static bool project_end(mg_run *run) {
-    const mg_frame *now = run->now;
-    mg_frame *next = run->next;
+    const mg_expansion *now = run->now;
+    mg_expansion *next = run->next;
     mg_real *before = run->probe->w.y;
     COPY(before, next->w.y, run->model->states);
     if (mg_project(run, next, now->rank) != MG_OK)
@@ -203,7 +203,7 @@ static bool project_end(mg_run *run) {
 
 static mg_status attempt(mg_run *run, mg_step *step) {
     mg_implicit *implicit = run->steppers->implicit;
-    mg_frame *now = run->now, *next = run->next;
+    mg_expansion *now = run->now, *next = run->next;
     const double at = smaller(step->crossing.at, 1);
     step->arrives &= at == 1;
     /* A pulse may have begun between the nodes. */

@@ -11,7 +11,7 @@
 /* Which of the two methods takes the next step. */
 typedef struct mg_hand_over {
     bool is_implicit;
-    bool has_series; /* the present frame's polynomials are a series, not an implicit step's */
+    bool has_series; /* the present expansion's polynomials are a series, not an implicit step's */
     long long blind_trial_at; /* the count of steps at which to try without a sign of stiffness */
     int wait;                 /* Taylor steps until the next look for stiffness */
     int backoff;              /* the wait after a trial that fails; it doubles each time */
@@ -42,9 +42,9 @@ typedef struct mg_implicit {
 extern const mg_stepper mg_implicit_stepper;
 void mg_free_implicit(mg_run *run);
 /* Puts a state in the probe, some time after the present, and computes its values. */
-mg_frame *mg_probe_after(mg_run *run, double after, const mg_real *y);
+mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y);
 
-/* guard_fit.c: gives the present frame the solved step's polynomials, of the states, the guards
+/* guard_fit.c: gives the present expansion the solved step's polynomials, of the states, the guards
  * and the forces. Returns the error of the last two, in tolerances. */
 double mg_fit_polynomials(mg_run *run);
 

@@ -35,7 +35,7 @@ void mg_restart_moreau(mg_run *run) {
 static mg_status notice_changes(mg_run *run, bool *changed) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     const bool jumped = memcmp(f->w.y, moreau->left_y, m->states * sizeof(mg_real)) != 0;
     *changed = jumped || memcmp(f->w.p, moreau->left_p, m->params * sizeof(mg_real)) != 0;
     moreau->has_step &= !*changed;
@@ -48,7 +48,7 @@ static mg_status notice_changes(mg_run *run, bool *changed) {
 
 static mg_status solve_step(mg_run *run, double to) {
     mg_moreau *moreau = run->steppers->moreau;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const double h = run->options.step, left = mg_value(units_to(f, to) * f->unit),
                  slack = GRID_SLACK * h + ROUNDING * fabs(time_of(f));
     /* The last two steps share what is left, so that neither is tiny. */
@@ -60,8 +60,8 @@ static mg_status solve_step(mg_run *run, double to) {
     return MG_OK;
 }
 
-/* Gives a frame the step's rates and forces, which its samples show. */
-static void describe(mg_run *run, mg_frame *f, double unit) {
+/* Gives an expansion the step's rates and forces, which its samples show. */
+static void describe(mg_run *run, mg_expansion *f, double unit) {
     const mg_model *m = run->model;
     const mg_moreau *moreau = run->steppers->moreau;
     f->unit = unit, f->order = MG_MOREAU_ORDER, f->natural = 1;
@@ -73,7 +73,7 @@ static void describe(mg_run *run, mg_frame *f, double unit) {
 
 static mg_status polynomial(mg_run *run, mg_step *step) {
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     step->window = 1;
     step->crossing = NO_CROSSING;
     bool changed;
@@ -95,7 +95,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
 static mg_status attempt(mg_run *run, mg_step *step) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *next = run->next;
+    mg_expansion *next = run->next;
     if (mg_value(units_to(run->now, step->to)) <= 0)
         return MG_OK;
     step->ready = true;

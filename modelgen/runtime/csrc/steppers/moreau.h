@@ -32,10 +32,10 @@ mg_status mg_lay_out_moreau(mg_run *run);
 void mg_restart_moreau(mg_run *run);
 
 /* moreau_step.c */
-/* Solves a step of length h from the present frame. It uses the other two. */
+/* Solves a step of length h from the present expansion. It uses the other two. */
 mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial);
-/* Puts a frame a part of the way along what is left of that step. */
-void mg_move_along_step(mg_run *run, mg_frame *f, double part);
+/* Puts an expansion a part of the way along what is left of that step. */
+void mg_move_along_step(mg_run *run, mg_expansion *f, double part);
 
 /* moreau_events.c: finds the first event or corner in what is left of the step. The window ends
  * there. */

@@ -9,11 +9,11 @@ typedef struct {
 } limit;
 
 /* Above zero until the crossing. */
-static double room_in(const mg_frame *f, const limit *l) {
+static double room_in(const mg_expansion *f, const limit *l) {
     return l->side * (l->bound - mg_value(f->w.guard[l->guard]));
 }
 
-static const mg_frame *probe_at(mg_run *run, double part) {
+static const mg_expansion *probe_at(mg_run *run, double part) {
     mg_move_along_step(run, run->probe, part);
     mg_compute_fresh_values(run, run->probe);
     return run->probe;

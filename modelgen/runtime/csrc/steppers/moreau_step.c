@@ -4,14 +4,14 @@
 
 #include "quaternions.h"
 
-static void compute_values(mg_run *run, mg_frame *f) {
+static void compute_values(mg_run *run, mg_expansion *f) {
     mg_normalise_quaternions(run->model, f->w.y);
     mg_compute_fresh_values(run, f);
 }
 
 /* Of free motion, along the constraints, at the probe. */
 static mg_status find_rates(mg_run *run, mg_real *rates) {
-    mg_frame *f = run->probe;
+    mg_expansion *f = run->probe;
     compute_values(run, f);
     TRY(mg_solve_rates(run, f));
     COPY(rates, f->w.y + MG_PAD(run->model->states), run->model->states);
@@ -21,7 +21,7 @@ static mg_status find_rates(mg_run *run, mg_real *rates) {
 /* The coordinates' rates at the step's end, with the speeds that it has now. */
 static mg_status find_velocities(mg_run *run, mg_real *rates) {
     const mg_model *m = run->model;
-    const mg_frame *end = run->next;
+    const mg_expansion *end = run->next;
     if (m->speeds_are_velocities) {
         for (int j = 0; j < m->coordinates; j++)
             rates[j] = end->w.y[m->speed_state[j]];
@@ -70,7 +70,7 @@ static mg_status check_stability(mg_run *run) {
 /* Wakes the members that may touch on the way to where `next` is. */
 static mg_status wake_members(mg_run *run, double h, bool may_sleep) {
     const mg_model *m = run->model;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     if (!run->slots)
         return MG_OK;
     f->unit = h;
@@ -87,7 +87,7 @@ static mg_status wake_members(mg_run *run, double h, bool may_sleep) {
 static mg_status change_speeds(mg_run *run, double h, bool is_trial) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *f = run->next;
+    mg_expansion *f = run->next;
     const mg_real *start = run->now->w.y;
     f->w.time = moreau->end_time;
     for (int i = 0; i < m->states; i++)
@@ -113,7 +113,7 @@ static mg_status change_speeds(mg_run *run, double h, bool is_trial) {
 static mg_status remove_overlaps(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *f = run->next;
+    mg_expansion *f = run->next;
     for (int j = 0; j < m->speeds; j++)
         moreau->speeds[j] = f->w.y[m->speed_state[j]];
     for (int round = 0; round < OVERLAP_ROUNDS; round++) {
@@ -135,7 +135,7 @@ static mg_status remove_overlaps(mg_run *run, double h) {
 /* Whether the speeds, before the step and after it, are only what the solver's tolerance leaves. */
 static bool is_still(mg_run *run, double h) {
     const mg_model *m = run->model;
-    mg_frame *f = run->next;
+    mg_expansion *f = run->next;
     mg_compute_mass(run, f);
     double speed = 0, held = 0;
     for (int j = 0; j < m->speeds; j++) {
@@ -149,7 +149,7 @@ static bool is_still(mg_run *run, double h) {
 mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    mg_frame *f = run->next;
+    mg_expansion *f = run->next;
     const mg_real *start = run->now->w.y;
     TRY(find_middle_rates(run, h));
     TRY(check_stability(run));
@@ -178,9 +178,9 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     return MG_OK;
 }
 
-void mg_move_along_step(mg_run *run, mg_frame *f, double part) {
+void mg_move_along_step(mg_run *run, mg_expansion *f, double part) {
     const mg_moreau *moreau = run->steppers->moreau;
-    const mg_frame *now = run->now;
+    const mg_expansion *now = run->now;
     f->w.time = part == 1 ? moreau->end_time : mg_wide_add(now->w.time, part * now->unit);
     if (part == 1)
         COPY(f->w.y, moreau->end, run->model->states);

@@ -15,7 +15,7 @@ double mg_largest_term(const mg_run *run, int k) {
 }
 
 bool mg_is_limited_by_states(const mg_run *run, double length) {
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     return length >
            STEP_SAFETY * mg_step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
 }
@@ -32,7 +32,7 @@ static mg_status blame_singularity(mg_run *run) {
 
 mg_status mg_review_progress(mg_run *run, double length, double to) {
     mg_taylor *taylor = run->steppers->taylor;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const double step = fabs(time_of(f) - taylor->review.time) / STEPS_PER_REVIEW,
                  to_go = mg_steps_to_go(run, to, step);
     taylor->review.time = time_of(f);
@@ -60,7 +60,7 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
 mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_taylor *taylor = run->steppers->taylor;
     const mg_model *m = run->model;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     if (mg_is_at_toggle(run))
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
     const bool forced = taylor->collapses++ < MAX_COLLAPSES && mg_force_switch(run);

@@ -3,7 +3,7 @@
 
 #include "taylor.h"
 
-void mg_set_tolerances(mg_run *run, mg_frame *f) {
+void mg_set_tolerances(mg_run *run, mg_expansion *f) {
     if (has_watched_forces(run)) {
         mg_compute_force_errors(run, f);
         mg_set_slip_errors(run, f);
@@ -11,7 +11,7 @@ void mg_set_tolerances(mg_run *run, mg_frame *f) {
     run->model->guard_tolerances(&f->w, watched_guards(run));
 }
 
-double mg_natural_step(const mg_run *run, const mg_frame *f, int order) {
+double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
     const mg_model *m = run->model;
     const double step =
         STEP_SAFETY * mg_step_within(m->tail(&f->w, order, watched_guards(run)), order);
@@ -51,7 +51,7 @@ static bool truncate_series(mg_real *series, int count, int terms) {
 
 /* Where a root or a power leaves no full series, the finite terms serve, and the check at the end
  * of the step sizes it. A switch in a branch that is not taken may have no value at all. */
-static mg_status repair(mg_run *run, mg_frame *f) {
+static mg_status repair(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     for (int attempt = 0;; attempt++) {
         TRY(mg_check_rates(run, f));
@@ -83,7 +83,7 @@ static mg_status repair(mg_run *run, mg_frame *f) {
 }
 
 /* Units are powers of two, so they cost no rounding. */
-mg_status mg_expand(mg_run *run, mg_frame *f, double unit) {
+mg_status mg_expand(mg_run *run, mg_expansion *f, double unit) {
     union {
         double real;
         uint64_t bits;

@@ -7,7 +7,7 @@ mg_status mg_lay_out_steppers(mg_run *run) {
     TAKE(run->steppers->hand_over, 1);
     TRY(mg_lay_out_taylor(run));
     TRY(mg_lay_out_moreau(run));
-    return mg_lay_out_follower(run);
+    return mg_lay_out_external(run);
 }
 
 void mg_free_steppers(mg_run *run) {

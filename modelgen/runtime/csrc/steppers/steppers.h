@@ -1,13 +1,13 @@
 /* What the loop asks of a method of integration.
  *
- * A stepper fills the frames `now` and `next`, and keeps its own state in a struct that is listed
- * in mg_steppers. The loop finds the crossings, takes the samples, and has modes/ react. */
+ * A stepper fills the expansions `now` and `next`, and keeps its own state in a struct that is
+ * listed in mg_steppers. The loop finds the crossings, takes the samples, and has modes/ react. */
 #ifndef MG_STEPPERS_H
 #define MG_STEPPERS_H
 
 #include "modes.h"
 
-/* One step. Lengths are in the present frame's units. */
+/* One step. Lengths are in the present expansion's units. */
 typedef struct {
     double to;            /* the stop time, which the step must not pass */
     double window;        /* how far the polynomials hold */
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct mg_steppers {
     struct mg_taylor *taylor;
-    struct mg_follower *follower;
+    struct mg_external *external;
     struct mg_implicit *implicit; /* null until it is needed */
     struct mg_hand_over *hand_over;
     struct mg_moreau *moreau;
@@ -63,7 +63,7 @@ void mg_note_series(mg_run *run);
 const mg_stepper *mg_choose_stepper(mg_run *run, double to);
 
 /* series.c: sets the errors of forces and slips, and the guards' tolerances. */
-void mg_set_tolerances(mg_run *run, mg_frame *f);
+void mg_set_tolerances(mg_run *run, mg_expansion *f);
 
 /* taylor.c */
 extern const mg_stepper mg_taylor_stepper;
@@ -71,16 +71,16 @@ extern const mg_stepper mg_taylor_stepper;
 /* moreau.c */
 extern const mg_stepper mg_moreau_stepper;
 
-/* follow.c: steps through another integrator's step, part by part. Its `polynomial` gives
+/* external.c: steps through another integrator's step, part by part. Its `polynomial` gives
  * MG_RESTART once a mode has changed. */
-extern const mg_stepper mg_follower_stepper;
-mg_status mg_lay_out_follower(mg_run *run);
+extern const mg_stepper mg_external_stepper;
+mg_status mg_lay_out_external(mg_run *run);
 /* The other integrator starts afresh. */
-void mg_restart_follower(mg_run *run);
+void mg_restart_external(mg_run *run);
 /* Takes its step, as the states at the Chebyshev extrema from the present time to `to`. */
-mg_status mg_load_foreign_step(mg_run *run, double to, const mg_real *states);
+mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states);
 bool mg_has_part_left(const mg_run *run);
 /* After the last part: MG_OK, MG_RESTART or MG_HAND_OVER. */
-mg_status mg_end_foreign_step(const mg_run *run);
+mg_status mg_end_external_step(const mg_run *run);
 
 #endif

@@ -24,7 +24,7 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
 
 static mg_status expand_once(mg_run *run) {
     const double limit = run->steppers->taylor->step_limit;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     mg_refresh_switches(run, f);
     TRY(mg_project(run, f, run->active->count));
     return mg_expand(run, f,
@@ -60,7 +60,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
 }
 
 static void rejudge(mg_run *run, mg_step *step) {
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     mg_set_tolerances(run, f);
     f->natural = mg_natural_step(run, f, f->order);
     step->window = smaller(f->natural, step->window);
@@ -70,7 +70,7 @@ static void rejudge(mg_run *run, mg_step *step) {
 /* Crosses a singular position in one step, without checks or projection on the way. */
 static mg_status cross_singular(mg_run *run, mg_step *step) {
     mg_singularity *singular = &run->dynamics->singular;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     const double length = smaller(2 * singular->time_to / fabs(f->unit),
                                   mg_value(units_to(f, run->report.next_tick)));
     double mismatch;
@@ -89,7 +89,7 @@ static double shorter(double length, double mismatch) {
     return length * larger(smaller(0.5, 2 / sqrt(mismatch)), DEEPEST_CUT);
 }
 
-/* In the present frame's units. */
+/* In the present expansion's units. */
 static double elapsed(const mg_run *run) {
     return fabs((time_of(run->now) - run->start) / run->now->unit);
 }
@@ -154,7 +154,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
 static mg_status accept(mg_run *run, const mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
     mg_singularity *singular = &run->dynamics->singular;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     const double at = mg_value(step->length), unit = fabs(f->unit);
     if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0)
         TRY(mg_review_progress(run, at, step->to));

@@ -31,10 +31,10 @@ mg_status mg_lay_out_taylor(mg_run *run);
 void mg_restart_taylor(mg_run *run, double tolerance);
 
 /* series.c */
-/* Expands the motion at a frame that has its values, errors and solver. */
-mg_status mg_expand(mg_run *run, mg_frame *f, double unit);
+/* Expands the motion at an expansion that has its values, errors and solver. */
+mg_status mg_expand(mg_run *run, mg_expansion *f, double unit);
 /* The step that the series allows if it ends at `order`. NaN if it does not end in finite terms. */
-double mg_natural_step(const mg_run *run, const mg_frame *f, int order);
+double mg_natural_step(const mg_run *run, const mg_expansion *f, int order);
 
 /* order.c */
 void mg_choose_order(mg_run *run, double tolerance);

@@ -20,7 +20,7 @@ static bool is_halting(const mg_run *run) {
 /* Only its speed carries a mechanism through a singular position on the right branch. */
 static void watch_branch(mg_run *run) {
     mg_dynamics *d = run->dynamics;
-    const mg_frame *f = run->now;
+    const mg_expansion *f = run->now;
     if (run->active->count > run->model->constraints)
         return;
     if (f->rank > d->halt.rank && d->halt.rank >= 0)
@@ -35,7 +35,7 @@ static void watch_branch(mg_run *run) {
 
 double mg_mass_condition(mg_run *run, int *worst) {
     const mg_model *m = run->model;
-    mg_frame *f = run->now;
+    mg_expansion *f = run->now;
     *worst = 0;
     if (m->mass_is_constant || m->constraints || m->speeds < 2 || m->speeds > MOST_CHECKED_SPEEDS)
         return 1;

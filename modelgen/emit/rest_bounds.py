@@ -34,12 +34,12 @@ class _Outlook(Bounds):
         return super()._range(node)
 
 
-def outlook_kernel(context: Context) -> str:
+def rest_bounds_kernel(context: Context) -> str:
     block = context.block()
     block.line(f"return {int(_write_bounds(context, block))};")
     return block.function(
         "How far time can change each rate or force. Gives 0 if it can change anything else.",
-        "int mg_model_outlook(mg_work *w, const mg_interval *box, mg_interval *change)",
+        "int mg_model_rest_bounds(mg_work *w, const mg_interval *box, mg_interval *change)",
     )
 
 

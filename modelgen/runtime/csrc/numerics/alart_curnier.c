@@ -4,7 +4,7 @@
  * centre. Centred on zero and weakened by stages, that is Tikhonov's regularisation, which ends at
  * the solution of least norm. Centred on the last P, it is the proximal point method, which ends at
  * any solution. Gauss-Seidel sweeps move P on wherever Newton's method stalls. */
-#include "island.h"
+#include "alart_curnier.h"
 
 #include "linear.h"
 
@@ -17,12 +17,13 @@ typedef struct {
 
 static const spring no_spring = {0, NULL};
 
-static double stiffness_at(const mg_island *s, spring k, int row) {
+static double stiffness_at(const mg_cone_island *s, spring k, int row) {
     return s->compliance ? k.stiffness * s->compliance[row] : k.stiffness;
 }
 
 /* z = P - u for one contact. */
-static inline void trial_point(const mg_island *s, const mg_island_cone *c, spring k, mg_real *z) {
+static inline void trial_point(const mg_cone_island *s, const mg_scaled_cone *c, spring k,
+                               mg_real *z) {
     for (int a = 0; a < c->rows; a++) {
         const int i = c->row + a;
         const mg_real *W = c->W + a * c->width;
@@ -43,7 +44,7 @@ static mg_real tangential_length(const mg_real *z, int rows) {
 
 /* Replaces z by its projection, and notes the mode. With `keep_mode`, follows the mode that is
  * noted instead. D, if given, gets the derivative. */
-static inline void project(const mg_island *s, mg_island_cone *c, bool keep_mode, mg_real *z,
+static inline void project(const mg_cone_island *s, mg_scaled_cone *c, bool keep_mode, mg_real *z,
                            double D[MG_CONE_ROWS][MG_CONE_ROWS]) {
     const bool is_loaded = c->law == MG_CONE_LOADED, is_sliding = c->law == MG_CONE_SLIDING;
     if (is_loaded)
@@ -76,9 +77,9 @@ static inline void project(const mg_island *s, mg_island_cone *c, bool keep_mode
 }
 
 /* Fills F. Returns its largest entry, and its sum of squares in `merit`. */
-static double evaluate(mg_island *s, spring k, bool keep_modes, double *merit) {
+static double evaluate(mg_cone_island *s, spring k, bool keep_modes, double *merit) {
     double largest = 0, squares = 0;
-    for (mg_island_cone *c = s->cones; c < s->cones + s->count; c++) {
+    for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
         trial_point(s, c, k, z);
         project(s, c, keep_modes, z, NULL);
@@ -94,7 +95,7 @@ static double evaluate(mg_island *s, spring k, bool keep_modes, double *merit) {
 }
 
 /* The residual that rounding alone leaves. */
-static double noise(const mg_island *s) {
+static double noise(const mg_cone_island *s) {
     double largest = s->size;
     for (int i = 0; i < s->rows; i++)
         largest = mg_size(s->P[i]) > largest ? mg_size(s->P[i]) : largest;
@@ -102,14 +103,14 @@ static double noise(const mg_island *s) {
 }
 
 /* The residual of the problem itself, beyond rounding. */
-static double residual(mg_island *s) {
+static double residual(mg_cone_island *s) {
     return fmax(evaluate(s, no_spring, false, NULL) - noise(s), 0);
 }
 
 /* Returns the largest change. */
-static double sweep(mg_island *s, spring k) {
+static double sweep(mg_cone_island *s, spring k) {
     double largest = 0;
-    for (mg_island_cone *c = s->cones; c < s->cones + s->count; c++) {
+    for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0}, *P = s->P + c->row;
         trial_point(s, c, k, z);
         for (int a = 0; a < c->rows && k.stiffness != 0; a++)
@@ -170,7 +171,7 @@ static void solve_dense(const mg_real *A, int n, const int *pivots, mg_real *x) 
     }
 }
 
-static bool factor_sparse(mg_island *s, int entries) {
+static bool factor_sparse(mg_cone_island *s, int entries) {
     mg_sparse_status status = MG_SPARSE_OK;
     if (!s->is_analysed)
         status = mg_sparse_analyse(s->lu, s->rows, entries, s->jacobian_row, s->jacobian_column);
@@ -181,12 +182,12 @@ static bool factor_sparse(mg_island *s, int entries) {
 }
 
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
-static bool factor(mg_island *s, spring k) {
+static bool factor(mg_cone_island *s, spring k) {
     const bool is_dense = s->rows <= MG_DENSE_ISLAND;
     int entries = 0;
     if (is_dense)
         CLEAR(s->jacobian, s->rows * s->rows);
-    for (mg_island_cone *c = s->cones; c < s->cones + s->count; c++) {
+    for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
         double D[MG_CONE_ROWS][MG_CONE_ROWS];
         trial_point(s, c, k, z);
@@ -211,7 +212,7 @@ static bool factor(mg_island *s, spring k) {
 }
 
 /* Solves for the change that takes F to zero, with the last factors. */
-static void find_change(mg_island *s) {
+static void find_change(mg_cone_island *s) {
     COPY_ROWS(s->from, s->P);
     COPY_ROWS(s->change, s->F);
     if (s->rows <= MG_DENSE_ISLAND)
@@ -220,14 +221,14 @@ static void find_change(mg_island *s) {
         mg_sparse_solve(s->lu, s->change);
 }
 
-static void move(mg_island *s, double part) {
+static void move(mg_cone_island *s, double part) {
     for (int i = 0; i < s->rows; i++)
         s->P[i] = s->from[i] - part * s->change[i];
 }
 
 /* Returns whether F got within `wanted`. Full steps change many modes at once, and are quickest
  * when they work; `damped` ones are halved until F shrinks. */
-static bool newton(mg_island *s, spring k, double wanted, bool damped) {
+static bool newton(mg_cone_island *s, spring k, double wanted, bool damped) {
     double merit, largest = evaluate(s, k, false, &merit);
     for (int step = 0; !(largest <= wanted + noise(s)); step++) {
         if (step == STEPS_PER_SOLVE || !isfinite(largest) || !factor(s, k))
@@ -244,12 +245,12 @@ static bool newton(mg_island *s, spring k, double wanted, bool damped) {
     return true;
 }
 
-static bool has_budget(const mg_island *s) {
+static bool has_budget(const mg_cone_island *s) {
     return s->newton_steps < s->newton_budget && !s->lacks_memory;
 }
 
 /* Takes P to the solution with a `weakest` spring towards zero. Returns whether it got there. */
-static bool find_least_norm(mg_island *s, double weakest) {
+static bool find_least_norm(mg_cone_island *s, double weakest) {
     CLEAR(s->P, s->rows);
     if (newton(s, (spring){weakest, NULL}, 0, false))
         return true;
@@ -279,7 +280,7 @@ static bool find_least_norm(mg_island *s, double weakest) {
 
 /* Iterative refinement with the last factors takes out the spring's bias. It keeps the modes, so
  * that a contact on its cone's edge stays there. */
-static void refine(mg_island *s) {
+static void refine(mg_cone_island *s) {
     for (int round = 0; round < REFINEMENTS; round++) {
         if (evaluate(s, no_spring, true, NULL) <= noise(s))
             return;
@@ -289,10 +290,10 @@ static void refine(mg_island *s) {
 }
 
 /* Whether P solves the problem. The modes stay as they are. */
-static bool is_solved(mg_island *s, double *miss) {
+static bool is_solved(mg_cone_island *s, double *miss) {
     *miss = 0;
-    for (const mg_island_cone *c = s->cones; c < s->cones + s->count; c++) {
-        mg_island_cone afresh = *c;
+    for (const mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
+        mg_scaled_cone afresh = *c;
         mg_real z[MG_CONE_ROWS] = {0};
         trial_point(s, c, no_spring, z);
         project(s, &afresh, false, z, NULL);
@@ -305,7 +306,7 @@ static bool is_solved(mg_island *s, double *miss) {
     return *miss <= s->tolerance;
 }
 
-static double find_any_solution(mg_island *s, double stiffness) {
+static double find_any_solution(mg_cone_island *s, double stiffness) {
     double least = INFINITY, halved = INFINITY;
     int halved_at = 0;
     COPY_ROWS(s->best, s->P);
@@ -338,7 +339,7 @@ static double find_any_solution(mg_island *s, double stiffness) {
 }
 
 /* In dual numbers, P's derivative follows from F = 0 in the modes found, not from the way there. */
-static void differentiate(mg_island *s) {
+static void differentiate(mg_cone_island *s) {
     for (int i = 0; i < s->rows; i++)
         s->P[i] = mg_value(s->P[i]);
     const bool is_regular = factor(s, (spring){WEAKEST_PROXIMAL, s->P});
@@ -351,7 +352,7 @@ static void differentiate(mg_island *s) {
     }
 }
 
-static double solve_values(mg_island *s, int sweeps) {
+static double solve_values(mg_cone_island *s, int sweeps) {
     double miss;
     if (!s->compliance) {
         for (int i = 0; i < sweeps; i++) {
@@ -375,7 +376,7 @@ static double solve_values(mg_island *s, int sweeps) {
     return find_any_solution(s, WEAKEST_SPRING);
 }
 
-double mg_solve_island(mg_island *s, int sweeps) {
+double mg_solve_island(mg_cone_island *s, int sweeps) {
     const double miss = solve_values(s, sweeps);
     if (MG_IS_DUAL)
         differentiate(s);

@@ -1,6 +1,6 @@
 /* The arithmetic by which the engine judges a step, in SIMD over all states or all guards. */
-#ifndef MG_JUDGING_H
-#define MG_JUDGING_H
+#ifndef MG_ERROR_NORMS_H
+#define MG_ERROR_NORMS_H
 
 #include "tolerances.h"
 #include "vectors.h"

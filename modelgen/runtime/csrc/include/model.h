@@ -224,7 +224,7 @@ typedef struct {
     int mechanical_states; /* the coordinates and their speeds; or all, if there are no speeds */
     /* `box` has the range of time, and then of each state; mechanical ones count as fixed. Gives
      * how far that can change each state's rate or force, or returns 0 if it can change more. */
-    int (*outlook)(mg_work *, const mg_interval *box, mg_interval *change);
+    int (*rest_bounds)(mg_work *, const mg_interval *box, mg_interval *change);
 } mg_model;
 
 #endif

@@ -7,7 +7,7 @@
 #define N MG_FIT_ORDER
 _Static_assert(N == MG_CHEBYSHEV_ORDER, "callers give the states at the nodes of the fit");
 
-typedef struct mg_follower {
+typedef struct mg_external {
     mg_chebyshev chebyshev;
     long long started_at; /* the count of steps when the other integrator last started */
 
@@ -22,12 +22,12 @@ typedef struct mg_follower {
     mg_real *states, *guards, *forces;
     double *guard_tails, *force_tails;
     mg_real *unprojected, *unused_slope;
-} mg_follower;
+} mg_external;
 
-mg_status mg_lay_out_follower(mg_run *run) {
+mg_status mg_lay_out_external(mg_run *run) {
     const mg_model *m = run->model;
-    TAKE(run->steppers->follower, 1);
-    mg_follower *s = run->steppers->follower;
+    TAKE(run->steppers->external, 1);
+    mg_external *s = run->steppers->external;
     TAKE(s->interpolant, (N + 1) * MG_PAD(m->states));
     TAKE(s->states, (N + 1) * MG_PAD(m->states));
     TAKE(s->guards, (N + 1) * MG_PAD(m->guards));
@@ -39,11 +39,11 @@ mg_status mg_lay_out_follower(mg_run *run) {
     return MG_OK;
 }
 
-void mg_restart_follower(mg_run *run) { run->steppers->follower->started_at = run->report.steps; }
+void mg_restart_external(mg_run *run) { run->steppers->external->started_at = run->report.steps; }
 
-mg_status mg_load_foreign_step(mg_run *run, double to, const mg_real *states) {
+mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
     const mg_model *m = run->model;
-    mg_follower *s = run->steppers->follower;
+    mg_external *s = run->steppers->external;
     const int n = MG_PAD(m->states);
     for (int i = 0; i < (N + 1) * m->states; i++) {
         if (!isfinite(mg_value(states[i])))
@@ -62,10 +62,10 @@ mg_status mg_load_foreign_step(mg_run *run, double to, const mg_real *states) {
     return MG_OK;
 }
 
-bool mg_has_part_left(const mg_run *run) { return run->steppers->follower->done < 1; }
+bool mg_has_part_left(const mg_run *run) { return run->steppers->external->done < 1; }
 
-mg_status mg_end_foreign_step(const mg_run *run) {
-    const mg_follower *s = run->steppers->follower;
+mg_status mg_end_external_step(const mg_run *run) {
+    const mg_external *s = run->steppers->external;
     if (!run->modes->expanded)
         return MG_RESTART;
     const double fall = s->start_pivot - run->now->pivot;
@@ -78,8 +78,8 @@ mg_status mg_end_foreign_step(const mg_run *run) {
 /* The states, guards and forces at the nodes of a part. It leaves the probe at the last node. */
 static mg_status evaluate_nodes(mg_run *run, double from, double to) {
     const mg_model *m = run->model;
-    const mg_follower *s = run->steppers->follower;
-    mg_frame *f = run->probe;
+    const mg_external *s = run->steppers->external;
+    mg_expansion *f = run->probe;
     const mg_work whole = {.y = s->interpolant};
     for (int j = 0; j <= N; j++) {
         const double at = from + (to - from) * s->chebyshev.nodes[j];
@@ -99,12 +99,12 @@ static mg_status evaluate_nodes(mg_run *run, double from, double to) {
     return MG_OK;
 }
 
-/* Makes the present frame's polynomials those of a part, given in fractions of the step. */
+/* Makes the present expansion's polynomials those of a part, given in fractions of the step. */
 static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     const mg_model *m = run->model;
-    const mg_follower *s = run->steppers->follower;
+    const mg_external *s = run->steppers->external;
     const int guards = MG_PAD(m->guards);
-    mg_frame *now = run->now, *end = run->probe;
+    mg_expansion *now = run->now, *end = run->probe;
     TRY(evaluate_nodes(run, from, to));
     now->order = N;
     now->unit = (to - from) * (s->end - s->start);
@@ -135,7 +135,7 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
 }
 
 static mg_status polynomial(mg_run *run, mg_step *step) {
-    mg_follower *s = run->steppers->follower;
+    mg_external *s = run->steppers->external;
     if (!run->modes->expanded)
         return MG_RESTART;
     s->part = smaller(s->part, 1 - s->done);
@@ -153,8 +153,8 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
 
 static mg_status attempt(mg_run *run, mg_step *step) {
     const mg_model *m = run->model;
-    mg_follower *s = run->steppers->follower;
-    mg_frame *now = run->now, *next = run->next;
+    mg_external *s = run->steppers->external;
+    mg_expansion *now = run->now, *next = run->next;
     const double length = smaller(step->crossing.at, 1),
                  end = s->done < 1 ? s->start + s->done * (s->end - s->start) : s->end;
     next->w.time = length < 1 ? mg_wide_add(now->w.time, length * now->unit) : (mg_wide){end, 0};
@@ -171,4 +171,4 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     return MG_OK;
 }
 
-const mg_stepper mg_follower_stepper = {polynomial, attempt, NULL, .settles_modes = false};
+const mg_stepper mg_external_stepper = {polynomial, attempt, NULL, .settles_modes = false};

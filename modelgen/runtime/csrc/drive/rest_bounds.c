@@ -3,16 +3,16 @@
 #include "drive.h"
 
 /* Scratch. */
-typedef struct mg_outlook {
+typedef struct mg_rest_bounds {
     mg_interval *box, *change;
     mg_real *speeds, *multipliers;
     double *middle, *radius; /* of each row's force */
-} mg_outlook;
+} mg_rest_bounds;
 
-mg_status mg_lay_out_outlook(mg_run *run) {
+mg_status mg_lay_out_rest_bounds(mg_run *run) {
     const mg_model *m = run->model;
     const int rows = m->rows;
-    mg_outlook *s;
+    mg_rest_bounds *s;
     TAKE(s, 1);
     TAKE(s->box, 1 + m->states);
     TAKE(s->change, m->states);
@@ -20,7 +20,7 @@ mg_status mg_lay_out_outlook(mg_run *run) {
     TAKE(s->multipliers, rows);
     TAKE(s->middle, rows);
     TAKE(s->radius, rows);
-    run->drive->outlook = s;
+    run->drive->rest_bounds = s;
     return MG_OK;
 }
 
@@ -30,7 +30,7 @@ static bool varies(mg_interval change) { return change.low != 0 || change.high !
  */
 static bool bound_changes(mg_run *run, const bool *is_slow) {
     const mg_model *m = run->model;
-    const mg_outlook *s = run->drive->outlook;
+    const mg_rest_bounds *s = run->drive->rest_bounds;
     const double now = time_of(run->now),
                  end = isinf(run->end) ? run->start + run->options.direction * LAST_TIME : run->end;
     const mg_interval any = {NAN, NAN};
@@ -42,7 +42,7 @@ static bool bound_changes(mg_run *run, const bool *is_slow) {
     }
     for (bool widened = true; widened;) {
         CLEAR(s->change, m->states);
-        if (!m->outlook(&run->now->w, s->box, s->change))
+        if (!m->rest_bounds(&run->now->w, s->box, s->change))
             return false;
         widened = false;
         for (int i = m->mechanical_states; i < m->states; i++) {
@@ -56,8 +56,8 @@ static bool bound_changes(mg_run *run, const bool *is_slow) {
 /* Adds what a change of one speed's force does to the rows' forces. Returns whether they take up
  * all of it. */
 static bool take_up(mg_run *run, int speed, mg_interval change) {
-    const mg_outlook *s = run->drive->outlook;
-    const mg_frame *f = run->now;
+    const mg_rest_bounds *s = run->drive->rest_bounds;
+    const mg_expansion *f = run->now;
     const int n = run->model->speeds, count = run->active->count;
     CLEAR(s->speeds, n);
     CLEAR(s->multipliers, count);
@@ -78,7 +78,7 @@ static bool take_up(mg_run *run, int speed, mg_interval change) {
 }
 
 static bool stays_within_limits(const mg_run *run, int row) {
-    const mg_outlook *s = run->drive->outlook;
+    const mg_rest_bounds *s = run->drive->rest_bounds;
     const mg_row_info *info = &run->model->row[row];
     const double least = s->middle[row] - s->radius[row] + run->now->force_error[row];
     if (info->kind == MG_ROW_SLIDING)
@@ -98,7 +98,7 @@ static bool stays_within_limits(const mg_run *run, int row) {
 bool mg_time_changes_nothing(mg_run *run, const bool *is_slow) {
     const mg_model *m = run->model;
     const mg_active_set *active = run->active;
-    const mg_outlook *s = run->drive->outlook;
+    const mg_rest_bounds *s = run->drive->rest_bounds;
     if (!bound_changes(run, is_slow))
         return false;
     int unheld = 0;

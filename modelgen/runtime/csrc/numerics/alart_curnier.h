@@ -1,7 +1,7 @@
 /* One island of a cone problem: contacts that W couples. It is scaled so that W's diagonal is
  * about 1. Only the cone solver's own files use this. */
-#ifndef MG_ISLAND_H
-#define MG_ISLAND_H
+#ifndef MG_ALART_CURNIER_H
+#define MG_ALART_CURNIER_H
 
 #include "cones.h"
 #include "sparse.h"
@@ -17,11 +17,11 @@ typedef struct {
     mg_cone_law law;
     mg_cone_mode mode;
     mg_real friction, load; /* load: the normal P, where that is given */
-} mg_island_cone;
+} mg_scaled_cone;
 
 typedef struct {
     int count, rows;
-    mg_island_cone *cones;
+    mg_scaled_cone *cones;
     mg_real *w, *P;
     double *compliance;     /* each row's weight in the norm that is to be least, or null */
     double size, tolerance; /* the largest w, and the part of it that the residual may be */
@@ -33,9 +33,9 @@ typedef struct {
     int *jacobian_row, *jacobian_column, pivots[MG_DENSE_ISLAND];
     mg_sparse *lu;
     bool is_analysed, is_factored, lacks_memory;
-} mg_island;
+} mg_cone_island;
 
 /* Improves P. Returns the residual, as a part of the size. */
-double mg_solve_island(mg_island *island, int sweeps);
+double mg_solve_island(mg_cone_island *island, int sweeps);
 
 #endif

@@ -37,8 +37,8 @@ typedef struct {
     /* `initial` is as for mg_start, and `y` the state that it gave. Null if memory is short. */
     void *(*create)(const mg_tangent_job *, double t, const double *initial, const double *y);
     /* Carries the tangents to the end of the run's next step. Returns 0 if it gives up. */
-    int (*follow)(void *follower, double t, const double *y, int order);
-    void (*destroy)(void *follower);
+    int (*follow)(void *external, double t, const double *y, int order);
+    void (*destroy)(void *external);
 } mg_dual_lanes;
 
 #endif

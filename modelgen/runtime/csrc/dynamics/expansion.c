@@ -11,11 +11,11 @@ bool mg_set_parameters(mg_run *run, const mg_real *p) {
     m->constants(w);
     run->dynamics->has_constants = true;
     for (int i = 0; i < 3; i++)
-        run->dynamics->frames[i].has_mass = run->dynamics->frames[i].has_inverse = false;
+        run->dynamics->expansions[i].has_mass = run->dynamics->expansions[i].has_inverse = false;
     return true;
 }
 
-void mg_compute_values(mg_run *run, mg_frame *f) {
+void mg_compute_values(mg_run *run, mg_expansion *f) {
     run->model->values(&f->w);
     EACH_GROUP(g) g->family->values(&f->w, g);
     f->has_rows = false;
@@ -23,7 +23,7 @@ void mg_compute_values(mg_run *run, mg_frame *f) {
         f->has_mass = f->has_inverse = false;
 }
 
-void mg_compute_fresh_values(mg_run *run, mg_frame *f) {
+void mg_compute_fresh_values(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     for (int i = 0, corner = 0; i < m->switches; i++) {
         const bool is_corner = corner < m->corners && m->corner_switch[corner] == i;
@@ -36,12 +36,12 @@ void mg_compute_fresh_values(mg_run *run, mg_frame *f) {
     mg_compute_values(run, f);
 }
 
-void mg_compute_errors(mg_run *run, mg_frame *f) {
+void mg_compute_errors(mg_run *run, mg_expansion *f) {
     run->model->errors(&f->w);
     EACH_GROUP(g) g->family->errors(&f->w, g);
 }
 
-void mg_compute_rows(mg_run *run, mg_frame *f) {
+void mg_compute_rows(mg_run *run, mg_expansion *f) {
     if (f->has_rows)
         return;
     run->model->evaluate_rows(&f->w);
@@ -50,7 +50,7 @@ void mg_compute_rows(mg_run *run, mg_frame *f) {
 }
 
 /* The kernel leaves friction that turns out of the forces. This gives its order 0. */
-static void complete_forces(const mg_run *run, mg_frame *f) {
+static void complete_forces(const mg_run *run, mg_expansion *f) {
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = &run->active->contact[i];
         for (int a = 0; c->turning && a < c->tangents; a++)
@@ -59,7 +59,7 @@ static void complete_forces(const mg_run *run, mg_frame *f) {
     }
 }
 
-void mg_compute_series(mg_run *run, mg_frame *f, int order, double unit) {
+void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit) {
     f->order = order;
     f->unit = unit;
     if (run->slots && is_held(run))
@@ -73,7 +73,7 @@ void mg_compute_series(mg_run *run, mg_frame *f, int order, double unit) {
         complete_forces(run, f);
 }
 
-mg_status mg_check_rates(mg_run *run, const mg_frame *f) {
+mg_status mg_check_rates(mg_run *run, const mg_expansion *f) {
     const int n = run->model->states;
     for (int i = 0; i < n; i++) {
         if (!isfinite(mg_value(f->w.y[MG_PAD(n) + i])))
@@ -82,7 +82,7 @@ mg_status mg_check_rates(mg_run *run, const mg_frame *f) {
     return MG_OK;
 }
 
-double mg_velocity_error(const mg_run *run, const mg_frame *f, int row) {
+double mg_velocity_error(const mg_run *run, const mg_expansion *f, int row) {
     const mg_model *m = run->model;
     const mg_row G = mg_row_of(run, f, row);
     double error = ROUNDING * mg_size(f->w.velocity[row]);
@@ -91,7 +91,7 @@ double mg_velocity_error(const mg_run *run, const mg_frame *f, int row) {
     return 2 * error;
 }
 
-double mg_slip_error(const mg_run *run, const mg_frame *f, const mg_contact *c) {
+double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact *c) {
     double error = 0;
     for (int a = 0; a < c->tangents; a++)
         error = larger(mg_velocity_error(run, f, c->tangent_row + a), error);
@@ -99,7 +99,7 @@ double mg_slip_error(const mg_run *run, const mg_frame *f, const mg_contact *c) 
 }
 
 /* Multipliers are judged against the largest force in play, each in its own row's units. */
-void mg_compute_force_errors(mg_run *run, mg_frame *f) {
+void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int n = m->speeds;
     const double relative = FORCE_ERROR * larger(run->options.rtol, FORCE_ROUNDING);
