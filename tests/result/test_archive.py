@@ -7,7 +7,7 @@ import pytest
 import modelgen as mg
 from tests.handmade import assert_same_run, ball_run
 
-SAMPLE = Path(__file__).parents[1] / "data" / "run_v1.npz"
+SAMPLE = Path(__file__).parents[1] / "data" / "results" / "0.1" / "run_v1.npz"
 AWKWARD = ["=1+1", 'a,"b"', "x;=2", "two\nlines", "φ", "ϕ", "*/ $"]
 
 
