@@ -9,7 +9,8 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.model.checks import as_dict, quoted, warn
-from modelgen.model.expressions import name_of, replaced, variables_in
+from modelgen.model.expressions import name_of, replaced, variables_in, written_out
+from modelgen.model.jumps import can_jump
 from modelgen.model.kinds import Kane
 from modelgen.model.parameters import by_element
 
@@ -28,10 +29,14 @@ def from_kane(method: Any, **keywords: Any) -> Kane:
     _warn_of_idle_potentials(free, kinematics)
     if method._uaux:
         forcing = _put_in_reactions(_formed(method), forcing, in_speeds, keywords)
+    energy = sp.Add(*(body.kinetic_energy(method._inertial) for body in method.bodies))
     accelerations = u.diff(time)
     if variables_in(*forcing) & set(accelerations):  # loads in the accelerations are added mass
-        mass -= forcing.jacobian(accelerations)
+        added = -forcing.jacobian(accelerations)
+        mass += added
+        energy += u.dot(added * u) / 2
         forcing = forcing.xreplace(dict.fromkeys(accelerations, sp.S.Zero))
+    [energy] = written_out(replaced([energy], in_speeds))
 
     velocity_rows = (
         list((method._k_nh * u + method._f_nh).xreplace(in_speeds)) if method._udep else []
@@ -42,6 +47,7 @@ def from_kane(method: Any, **keywords: Any) -> Kane:
         kinematics=kinematics,
         mass=mass.tolist(),
         forcing=list(forcing),
+        kinetic_energy=energy if can_jump(energy, by_element(keywords.get("params"))) else None,
         constraints=[*method._f_h, *velocity_rows],
         **keywords,
     )

@@ -92,10 +92,14 @@ class Kane(Model):
 
     `mass` and `forcing` have a row for each speed. The `constraints`, in `q` or linear in `u`,
     add their forces, unless the kinematics keep them already. The states are `q`, `u`, then `odes`.
+
+    `kinetic_energy`, in `q`, `u` and time, plays the Lagrangian's part at corners. It is None
+    unless it can jump.
     """
 
     mass: tuple[tuple[sp.Expr, ...], ...]
     forcing: tuple[sp.Expr, ...]
+    kinetic_energy: sp.Expr | None = None
 
     def __init__(
         self,
@@ -105,6 +109,7 @@ class Kane(Model):
         kinematics: Sequence[sp.Expr],
         mass: Sequence[Sequence[sp.Expr]],
         forcing: Sequence[sp.Expr],
+        kinetic_energy: sp.Expr | None = None,
         constraints: Any = None,
         contacts: Any = None,
         odes: Any = None,
@@ -122,8 +127,12 @@ class Kane(Model):
             contacts=as_contacts(contacts),
             odes=as_rates(odes, "odes"),
         )
-        self._finish([*self.q, *self.u, *self.odes], equations, **common)
-        refuse_feedback(self, [row.expression for row in self.constraints])
+        energy = []
+        if kinetic_energy is not None:
+            energy = [as_expression(kinetic_energy, "The kinetic energy")]
+            self._set(kinetic_energy=energy[0])
+        self._finish([*self.q, *self.u, *self.odes], [*equations, *energy], **common)
+        refuse_feedback(self, [*energy, *(row.expression for row in self.constraints)])
         kept = kept_constraints(self, self.kinematics)
         self._set(invariants=kept, constraints=tuple(x for x in self.constraints if x not in kept))
 
@@ -135,8 +144,9 @@ def refuse_feedback(model: Model, differentiated: Sequence[sp.Expr]) -> None:
     used = variables_in(*differentiated) if feedback else ()
     if found := feedback & {undotted(v) for v in used}:
         raise ModelError(
-            f"The input {quoted_variables(found)} follows the states, and is in L, H or "
-            "a constraint. Apply it as a force; or, if it is geometry, write out its expression."
+            f"The input {quoted_variables(found)} follows the states, and is in L, H, a "
+            "kinetic energy or a constraint. Apply it as a force; or, if it is geometry, write out "
+            "its expression."
         )
 
 
