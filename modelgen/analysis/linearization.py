@@ -35,17 +35,13 @@ class Linearization:
 
     A: Array
     B: Array
+    C: Array
+    D: Array
     states: tuple[str, ...]
     inputs: tuple[str, ...]
-    C: Array = field(default_factory=lambda: np.empty((0, 0)))
-    D: Array = field(default_factory=lambda: np.empty((0, 0)))
-    outputs: tuple[str, ...] = ()
-    _coordinates: int = field(default=0, repr=False)  # how many of `states` are positions
-    _motion: str | None = field(default=None, repr=False)  # what shows that it is not at rest
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        no_rows = {"C": state["A"][:0], "D": state["B"][:0]}  # modelgen 0.1 pickled neither
-        vars(self).update(no_rows | state)
+    outputs: tuple[str, ...]
+    _coordinates: int = field(repr=False)  # how many of `states` are positions
+    _motion: str | None = field(repr=False)  # what shows that it is not at rest
 
     @property
     def eigenvalues(self) -> Any:
@@ -129,10 +125,10 @@ def linearize(
     return Linearization(
         A=slopes[free, :count],
         B=slopes[free, count:],
-        states=tuple(names.states[i] for i in free),
-        inputs=tuple(names.params[i] for i in chosen),
         C=both[:, :count],
         D=both[:, count:],
+        states=tuple(names.states[i] for i in free),
+        inputs=tuple(names.params[i] for i in chosen),
         outputs=measured,
         _coordinates=sum(i < names.coordinates for i in free),
         _motion=_motion(point, slopes[:, :count], names.rates),

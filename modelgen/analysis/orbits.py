@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,7 @@ class Orbit:
     period: float
     floquet: Any  # the largest first, without the 1 along the motion
     states: tuple[str, ...]
-    params: dict[str, float] = field(default_factory=dict)  # those that events reset, as `y`
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"params": {}} | state)  # modelgen 0.1 pickled none
+    params: dict[str, float]  # those that events reset, as `y`
 
     @property
     def stable(self) -> bool:

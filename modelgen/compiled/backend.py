@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from modelgen.description import Description
 from modelgen.errors import BuildError, ModelError, SimulationError
 from modelgen.result import Result
 from modelgen.runtime import ABI, _native, arguments
@@ -37,8 +36,6 @@ class Compiled:
     output_jacobian: Any
 
     def __init__(self, program: Program, library: Path | None = None) -> None:
-        if not isinstance(program.description, Description):  # modelgen 0.1 pickled a dict
-            raise BuildError(_STALE)
         self.program, self.description = program, program.description
         self.library = compile_cached(program) if library is None else library
         loaded = _native.Library(_entry(self.library), program.data)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
-from modelgen.errors import BuildError, ModelError
+from modelgen.errors import ModelError
 from modelgen.model.attitudes import Attitude
 from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables, real_number
 from modelgen.model.consistency import check_consistency, find_time
@@ -35,7 +35,6 @@ _OF_A_SYSTEM = frozenset(
     "equilibrium lyapunov periodic_orbit scipy_events explore plot animate inverse_dynamics "
     "output output_jac".split()
 )
-_LAYOUT = 2  # of a pickled model; it rises when a release changes what models hold
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
 
 
@@ -98,16 +97,10 @@ class Model:
         return for_notebook(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
-        return state | {"_layout": _LAYOUT}
+        return {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_layout") != _LAYOUT:
-            raise BuildError(
-                "This model was pickled by another version of modelgen. Make it again from its "
-                "source, and build it with mg.build."
-            )
-        self._set(**{name: value for name, value in state.items() if name != "_layout"})
+        self._set(**state)
 
     @cached_property
     def state_names(self) -> tuple[str, ...]:

@@ -144,4 +144,5 @@ class Record:
             before=table[4 : 4 + count],
             after=table[4 + count :],
             sources=self._names.contacts + self._names.events,
+            states=self._names.states,
         )

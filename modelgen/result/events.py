@@ -33,7 +33,7 @@ class EventLog:
     before: Array  # (states, events)
     after: Array
     sources: tuple[str, ...]  # the contacts' names, then the events'
-    states: tuple[str, ...] = ()  # of the rows of `before` and `after`; the run sets them
+    states: tuple[str, ...]  # of the rows of `before` and `after`
 
     def __len__(self) -> int:
         return len(self.t)

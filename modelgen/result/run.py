@@ -43,6 +43,7 @@ class Result:
     events: EventLog
     derivatives: dict[str, Array]  # those that are not states themselves, such as x_ddot
     outputs: dict[str, Array]
+    reset_params: dict[str, Array]  # those that events reset
     energy: Array | None
     constraint_forces: Array  # (rows, times)
     constraint_names: tuple[str | None, ...]  # for each row
@@ -60,10 +61,6 @@ class Result:
     sensitivities: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
     # The same run sampled at other times, with `dense_output` if asked. It is never saved.
     resample: Callable[..., Result] | None = None
-    reset_params: dict[str, Array] = field(default_factory=dict)  # those that events reset
-
-    def __post_init__(self) -> None:
-        self.events.states = self.states
 
     def __repr__(self) -> str:
         span = f" from t = {self.t[0]:g} to {self.t[-1]:g}" if len(self.t) else ""
@@ -77,8 +74,9 @@ class Result:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"resample": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"reset_params": {}} | state)  # modelgen 0.1 pickled none
-        self.__post_init__()
+        # modelgen 0.1 pickled neither `reset_params` nor the log's `states`.
+        vars(self).update({"reset_params": {}} | state)
+        self.events.states = self.states
 
     def __getitem__(self, name: Any) -> Array:
         """A quantity at each sample.
@@ -196,7 +194,7 @@ class Result:
     def load(cls, path: PathLike) -> Result:
         """The run that `save` wrote to an `.npz`."""
         saved = archive.read_npz(as_path(path))
-        return cls(events=EventLog(**saved.pop("events")), **saved)
+        return cls(events=EventLog(**saved.pop("events"), states=saved["states"]), **saved)
 
     def to_pandas(self, *names: Any) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""
