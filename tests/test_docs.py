@@ -2,9 +2,12 @@
 
 A page's ```python blocks share one namespace. Its `modelgen build` lines run too, and its other
 commands must parse. A block fenced as ```python notest or ```sh notest is left out.
+
+MODELGEN_MANUAL names a folder whose README.md, docs/ and models/ replace the checkout's.
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -17,7 +20,7 @@ import modelgen as mg
 from modelgen.cli import main
 from modelgen.cli.options import make_parser
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(os.environ.get("MODELGEN_MANUAL") or Path(__file__).parents[1]).resolve()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```([^\n]*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^(?:\$ )?(?:\S*/)?modelgen ((?:\\\n|[^&|>\n])*)", re.MULTILINE)
