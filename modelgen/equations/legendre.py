@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -12,9 +13,16 @@ from modelgen.equations.notation import Notation
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
 from modelgen.model.events import Event
-from modelgen.model.expressions import name_of, replaced
+from modelgen.model.expressions import (
+    is_function_of_time,
+    name_of,
+    replaced,
+    rewritten,
+    variables_in,
+)
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Lagrangian
+from modelgen.model.table import TableLookup
 
 
 def hamiltonian(model: Model) -> Hamiltonian:
@@ -98,8 +106,21 @@ def _start(model: Lagrangian, momenta: dict[str, sp.Expr]) -> dict[str, sp.Expr]
     given = {**model.guess, **model.initial}
     pairs = zip(model.states, model.state_names, strict=True)
     values = {state: given.get(name, sp.S.Zero) for state, name in pairs}
-    start = replaced(list(momenta.values()), values | {model.time: sp.S.Zero})
+    level = rewritten(list(momenta.values()), partial(_before_first_knot, model.time))
+    start = replaced(level, values | {model.time: sp.S.Zero})
     return _without_velocities(model, given) | dict(zip(momenta, start, strict=True))
+
+
+def _before_first_knot(time: sp.Symbol, node: sp.Basic) -> sp.Basic:
+    """A run that starts on the first knot of a table in time has yet to cross that corner."""
+    if not (isinstance(node, TableLookup) and node.order):
+        return node
+    [argument] = node.args
+    if any(map(is_function_of_time, variables_in(argument))):
+        return node
+    start, rate = replaced([argument, argument.diff(time)], {time: sp.S.Zero})
+    is_first = start.is_number and float(start) == node.table.x[0]
+    return sp.S.Zero if is_first and not rate.is_nonpositive else node
 
 
 def _keeping_velocities(model: Lagrangian, event: Event, momenta: dict[str, sp.Expr]) -> Event:

@@ -8,16 +8,13 @@ from itertools import islice
 
 import numpy as np
 import sympy as sp
-from sympy.core.relational import Relational
 
 from modelgen.model.base import Model
 from modelgen.model.events import Contact, Event
-from modelgen.model.expressions import entries, name_of, subexpressions, variables_in
-from modelgen.model.hamiltonian import Hamiltonian
+from modelgen.model.expressions import entries, subexpressions, variables_in
 from modelgen.model.kinds import Lagrangian
 from modelgen.model.numbers import Point, Surface, near_the_start, slopes_at, values_at
 from modelgen.model.ranges import Range, Ranges
-from modelgen.model.table import TableLookup
 
 _MAX_REPORTED = 3  # of each kind
 _MAX_MEASURED = 8  # gaps, or switches, that are tested with numbers
@@ -36,7 +33,6 @@ def traps_in(model: Model) -> list[str]:
         _gaps_that_cannot_close(contacts, ranges),
         _gaps_with_two_slips(contacts),
         _gaps_that_are_no_distance(model, contacts),
-        _steps_in_a_hamiltonian(model),
     )
     return [message for kind in kinds for message in islice(kind, _MAX_REPORTED)]
 
@@ -165,41 +161,3 @@ def _has_one_mass(model: Lagrangian, velocities: Sequence[sp.Expr], point: Point
 
     mass = np.array([[L(a, b) - L(a) - L(b) + L() for a in velocities] for b in velocities])
     return bool(np.allclose(mass, mass[0, 0] * np.eye(len(mass)), 0, _MISMATCH * abs(mass[0, 0])))
-
-
-def _steps_in_a_hamiltonian(model: Model) -> Iterator[str]:
-    """Only a Lagrangian's velocities jump where its energy does."""
-    if not isinstance(model, Hamiltonian):
-        return
-    edges = (_edge_of(node) for node in subexpressions(model.H))
-    placed = ((x, variables_in(x) & set(model.q)) for x in edges if x is not None)
-    for edge, q in islice(((x, sorted(q, key=str)) for x, q in placed if q), _MAX_MEASURED):
-        surface = Surface([edge], q)
-        point = surface.nearest(near_the_start(model))
-        normal = surface.slopes(point)[0]
-        reach = max(abs(point[x]) for x in q) or 1
-        changes = []
-        for part in (_MISMATCH, 10 * _MISMATCH):  # a slope's change grows tenfold, and a step's not
-            move = dict(zip(q, part * reach * normal / (np.linalg.norm(normal) or 1), strict=True))
-            sides = [point | {x: point[x] + sign * move[x] for x in q} for sign in (-1, 1)]
-            low, high = (values_at([model.H], side)[0] for side in sides)
-            changes.append(abs(high - low))
-        if changes[0] > max(changes[1] / 2, _MISMATCH * abs(high)):
-            yield (
-                f"The Hamiltonian jumps as {name_of(q[0])!r} moves, but its step will exert no "
-                "force. Use an mg.Lagrangian, whose velocities jump there, or round the step off."
-            )
-            return
-
-
-def _edge_of(node: sp.Basic) -> sp.Expr | None:
-    """An expression that is zero where this one may jump."""
-    if isinstance(node, Relational):
-        return node.lhs - node.rhs
-    if isinstance(node, (sp.sign, sp.Heaviside)):
-        return node.args[0]
-    if isinstance(node, (sp.floor, sp.ceiling, sp.frac, sp.Mod)):
-        return sp.sin(sp.pi * node.args[0] / (node.args[1] if node.args[1:] else 1))
-    if isinstance(node, TableLookup) and node.order:
-        return node.args[0] - node.table.x[1]
-    return None

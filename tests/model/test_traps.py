@@ -109,17 +109,3 @@ def test_an_inequality_as_a_gap_is_told_what_to_write(inequality):
 def test_a_model_asked_to_run_says_to_build_it():
     with pytest.raises(AttributeError, match=r"mg\.build"):
         particle().simulate(1)
-
-
-@pytest.mark.parametrize(
-    ("V", "jumps"),
-    [
-        (sp.Heaviside(x - 1), True),
-        (sp.Piecewise((x, x > r), (0, True)), True),
-        (sp.Heaviside(x - 1) * (x - 1), False),
-        (sp.Heaviside(t - 1) * x, False),
-    ],
-)
-def test_a_step_in_a_hamiltonian_is_reported(V, jumps):
-    model = mg.Hamiltonian(y**2 / 2 + V, [x], [y], params={r: 2})
-    assert ("Hamiltonian jumps" in warnings_of(model)) == jumps
