@@ -16,9 +16,8 @@ from modelgen.model.base import Model
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.reference.constraints import Constraints
-from modelgen.reference.corners import Corners
 from modelgen.reference.guards import Guards, rounding
-from modelgen.reference.impacts import Impacts, Reset
+from modelgen.reference.jumps import Jumps
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.record import Observer
 from modelgen.reference.run import Run
@@ -43,10 +42,8 @@ class Reference:
             self.motion = Motion(model)
             self.constraints = Constraints(self.motion)
             gaps = self._oriented_gaps()
-            self.impacts = Impacts(self.motion, gaps)
-            self.resets = [Reset(self.motion, event) for event in model.events]
+            self.jumps = Jumps(self.motion, self.constraints, gaps)
             self.guards = Guards(self.motion, gaps)
-            self.corners = Corners(self.motion, self.motion.corners)
             self.observer = Observer(self.motion)
             self._gaps = self.motion.function(gaps)
 
@@ -88,7 +85,8 @@ class Reference:
         if not contacts:
             return y.copy()
         rank = self.constraints.rank_near(t, self._checked(t, y), p)
-        return self.impacts.strike(t, y, p, list(contacts), rank)[0]
+        inertia = self.motion.inertia(t, y, p, rank)
+        return self.jumps.impacts.strike(t, y, p, list(contacts), inertia)[0]
 
     def energy(self, t: float, y: Array, p: Array) -> float:
         if not self.model.has_energy:

@@ -17,6 +17,7 @@ from modelgen.reference.symbols import Numeric, jacobian
 from modelgen.runtime.backend import Array
 
 SATISFIED = 1e-9  # of a row's slope times the size of the state
+LEAST_MOMENT = 1e-100  # beside t = 0, where time has no rounding
 EPS = np.finfo(float).eps
 
 
@@ -41,7 +42,7 @@ class Constraints:
         self._positions = s.numeric([*rows, *jacobian(rows, s.q)])
         self._velocities = s.numeric(motion.velocity_rows)
 
-        self._quaternions = [slice(i, i + 4) for i in self._model.names()["quaternions"]]
+        self.quaternions = [slice(i, i + 4) for i in self._model.names()["quaternions"]]
 
         given = {**self._model.guess, **self._model.initial}
         values = [s.convert(given[n]) if n in given else 0 * s.t for n in self._model.state_names]
@@ -51,7 +52,7 @@ class Constraints:
         """The whole start state. Given values are held, and the rest are solved for."""
         names, q, v = self._model.state_names, self._motion.q, self._motion.v
         initial = initial.copy()
-        for part in self._quaternions:
+        for part in self.quaternions:
             if not np.isnan(initial[part]).all():
                 initial[part] = np.where(np.isnan(initial[part]), 0, initial[part])
         y = np.where(np.isnan(initial), self._own_start(t, np.zeros(len(names)), p), initial)
@@ -65,9 +66,11 @@ class Constraints:
         y = self._assemble(t, y, p, free[q])
         if not self._rows:
             return y
+        if self._motion.kinks:  # a start on one has the speeds of the side that lies ahead
+            t += max(4 * np.spacing(abs(t)), LEAST_MOMENT)
         inertia = self._motion.inertia(t, y, p)
         y[v][free[v]] -= Rank().split(inertia.G[:, free[v]])[0] @ self._velocities(t, y, p)
-        broken = ~_satisfied(self._velocities(t, y, p), inertia.G, y[v])
+        broken = ~satisfied(self._velocities(t, y, p), inertia.G, y[v])
         if broken.any():
             raise ModelError(
                 f"The start velocities contradict {self._rows[broken.argmax()].label}. Leave some "
@@ -85,7 +88,7 @@ class Constraints:
     def normalised(self, y: Array) -> Array:
         """With each free frame's quaternion at unit length."""
         y = y.copy()
-        for part in self._quaternions:
+        for part in self.quaternions:
             if not y[part].any():
                 raise ModelError(
                     f"The quaternion {quoted(self._model.state_names[part])} is all zeros. "
@@ -114,6 +117,27 @@ class Constraints:
             raise self.locked(t, y, f"{self._rows[culprit].label} cannot be kept")
         y[v] += inertia.solve(np.zeros_like(y[v]), -residual)
         return y
+
+    def polished(
+        self, t: float, y: Array, p: Array, free: NDArray[np.bool_], ranks: Ranks
+    ) -> Array:
+        """With the drift taken out of the `free` coordinates, if that is enough to remove it."""
+        if not self._position_rows:
+            return y
+        y_new = self._newton(t, y, p, free, ranks.positions if free.all() else Rank())
+        return y if self._broken(t, y_new, p) else y_new
+
+    def holonomic_terms(self, t: float, y: Array, p: Array) -> tuple[Array, Array]:
+        """The position constraints that exert forces, and their slopes."""
+        count = self._motion.holonomic.sum()
+        c, G = self._position_terms(t, y, p)
+        return c[:count], G[:count]
+
+    def relearn(self, t: float, y: Array, p: Array, ranks: Ranks) -> None:
+        """The constraints have changed, so their earlier ranks say nothing."""
+        ranks.positions.forget()
+        ranks.velocities.forget()
+        self.observe(t, y, p, ranks)
 
     def observe(self, t: float, y: Array, p: Array, ranks: Ranks) -> None:
         """Learn the ranks from a state that is on the constraints."""
@@ -198,7 +222,7 @@ class Constraints:
             step = rank.split(G[:, free])[0] @ c
             if np.abs(step).max(initial=0) <= 2 * EPS * np.abs(y[q]).max():
                 break
-            for fraction in 0.5 ** np.arange(1 if _satisfied(c, G, y[q]).all() else 30):
+            for fraction in 0.5 ** np.arange(1 if satisfied(c, G, y[q]).all() else 30):
                 trial = y.copy()
                 trial[q][free] -= fraction * step
                 c_new, G_new = self._position_terms(t, trial, p)
@@ -216,11 +240,11 @@ class Constraints:
     def _broken(self, t: float, y: Array, p: Array) -> str | None:
         """The label of the worst row that the positions do not satisfy, if any."""
         c, G = self._position_terms(t, y, p)
-        broken = ~_satisfied(c, G, y[self._motion.q])
+        broken = ~satisfied(c, G, y[self._motion.q])
         return self._position_rows[np.argmax(np.abs(c) * broken)].label if broken.any() else None
 
 
-def _satisfied(residual: Array, G: Array, x: Array) -> NDArray[np.bool_]:
+def satisfied(residual: Array, G: Array, x: Array) -> NDArray[np.bool_]:
     slopes, size = np.abs(G).sum(axis=1), np.abs(x).max()
     # A row's own slope vanishes at a singular position, but its rounding does not.
     rounding = 1e-13 * slopes.max(initial=0) * (1 + size)

@@ -48,9 +48,14 @@ class Watch:
         noise = rounding(self._guards.values, self._t0 + step.start, step.at(step.start), self._p)
         self._band = np.maximum(noise, self.slack * ~self.has_left)
         crossing = self._scan(step.start, step.end, MAX_HALVINGS)
-        if crossing is None and is_last:  # no later step will show that these went on through
-            arrived = self.has_left & (self.sides * self._values(step.end) <= 0)
-            arrived &= self._guards.headings(self._t0 + step.end, step.y, self._p) != 0
+        # No later step will show that these went on through, or show it before a projection.
+        arrived = self.has_left & (is_last | self._guards.is_kink)
+        if crossing is None and arrived.any():
+            end = self._t0 + step.end, step.at(step.end), self._p
+            slack = 10 * rounding(self._guards.values, *end) * self._guards.is_kink
+            arrived &= self.sides * self._values(step.end) <= slack
+            if arrived.any():
+                arrived &= self._guards.is_kink | (self._guards.headings(*end) != 0)
             if arrived.any():
                 return Crossing(int(arrived.argmax()), step.end, step.end)
         return crossing

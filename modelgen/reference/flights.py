@@ -133,8 +133,9 @@ class _Pieces:
             run.events.t, run.events.source, run.events.before.T, strict=True
         ):
             p, event = self._params[-1], int(source) - len(run.contacts)
-            resets = 0 <= event < len(backend.resets)
-            self._params.append(backend.resets[event](t, before, p, Rank())[1] if resets else p)
+            resets = backend.jumps.resets
+            is_reset = 0 <= event < len(resets)
+            self._params.append(resets[event](t, before, p, Rank())[1] if is_reset else p)
 
     def start(self, index: int) -> dict[str, Any]:
         return {"initial": self._run.y[:, index], "params": self._params[self._passed(index)]}

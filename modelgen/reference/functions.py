@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import sympy as sp
@@ -163,12 +164,17 @@ def without_false_poles(node: sp.Basic) -> sp.Basic:
     return node
 
 
+_ZIGZAGS: WeakKeyDictionary[Table, Table] = WeakKeyDictionary()  # one each, or switches differ
+
+
 def _between_knots(lookup: TableLookup) -> sp.Expr:
     """A zigzag that changes sign at each of a table's knots."""
-    knots = lookup.table.x
-    padded = np.concatenate([[2 * knots[0] - knots[1]], knots, [2 * knots[-1] - knots[-2]]])
-    x = np.sort(np.concatenate([knots, (padded[1:] + padded[:-1]) / 2]))
-    return Table(x, np.resize([1, 0, -1, 0], len(x)))(lookup.args[0])
+    if lookup.table not in _ZIGZAGS:
+        knots = lookup.table.x
+        padded = np.concatenate([[2 * knots[0] - knots[1]], knots, [2 * knots[-1] - knots[-2]]])
+        x = np.sort(np.concatenate([knots, (padded[1:] + padded[:-1]) / 2]))
+        _ZIGZAGS[lookup.table] = Table(x, np.resize([1, 0, -1, 0], len(x)))
+    return _ZIGZAGS[lookup.table](lookup.args[0])
 
 
 _SWITCH: dict[type, Callable[..., sp.Expr]] = {

@@ -42,6 +42,11 @@ class Guards:
         index = np.arange(len(expressions))
         self.is_contact = index < len(gaps)
         self.is_switch = index >= len(gaps) + len(events)
+        self.is_corner, self.is_kink, self.is_in_momenta = (
+            self.is_switch & np.array([x in kind for x in expressions], dtype=bool)
+            for kind in (motion.corners, motion.kinks, motion.momentum_switches)
+        )
+        self.expressions = expressions
         self.labels = [f"the gap of contact {contact.name!r}" for contact in model.contacts]
         self.labels += [f"event {event.name!r}" for event in model.events]
         self.values = motion.function(expressions)
@@ -71,6 +76,11 @@ class Guards:
             ahead = self.values(t + moment, y + moment * moving, p)
             signs[self._in_rates] = np.sign(ahead - self.values(t, y, p))[self._in_rates]
         return signs
+
+    def time_to_clear(self, t: float, y: Array, p: Array, slack: Array) -> Array:
+        """In which each, if within its slack of zero, gets clearly away. 0 if it stands still."""
+        rates = np.where(self.headings(t, y, p) != 0, np.abs(self._rates(t, y, p)), 0)
+        return np.divide(2 * slack, rates, out=np.zeros_like(slack), where=rates > 0)
 
     def apply(self, t: float, y: Array, p: Array) -> NDArray[np.bool_]:
         """Whether each one's condition holds."""

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from modelgen.errors import ModelError, SimulationError
 from modelgen.model.events import Event
-from modelgen.reference.linear import Rank
+from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.symbols import NotCovered, jacobian
 from modelgen.runtime.backend import Array
@@ -49,7 +49,7 @@ class Impacts:
         self._laws = motion.function(motion.symbols.converted(laws))
 
     def strike(
-        self, t: float, y: Array, p: Array, rows: list[int], rank: Rank | None, direction: float = 1
+        self, t: float, y: Array, p: Array, rows: list[int], inertia: Inertia, direction: float = 1
     ) -> tuple[Array, Array]:
         """The state after these contacts are struck together, and the impulse at each."""
         restitution, friction = self._laws(t, y, p).reshape(-1, 2)[rows].T
@@ -64,7 +64,7 @@ class Impacts:
             if direction < 0 and e != 1:
                 raise ModelError(f"{label} loses energy, so it cannot run backwards. Run forwards.")
         rates, J = self._rows(t, y, p, rows)
-        response = self._motion.inertia(t, y, p, rank).solve(J.T)
+        response = inertia.solve(J.T) * inertia.can_move(J)
         W, rates = J @ response, direction * rates
         try:
             impulses = (1 + restitution) * _plastic(W, rates)
@@ -115,6 +115,7 @@ class Reset:
         self._rows = _Rows(motion, s.converted(event.impact), labels)
         settable = motion.model.state_names + motion.model.param_names
         self._targets = [settable.index(name) for name in event.reset]
+        self.named = np.isin(np.arange(len(s.y)), self._targets)  # among the states
         self._labels = [f"the reset of {name!r} in {label}" for name in event.reset]
         self._values = motion.function(s.converted(event.reset.values()))
 
@@ -123,7 +124,7 @@ class Reset:
         y = y.copy()
         if self._stopped:
             rates, J = self._rows(t, y, p, self._stopped)
-            inertia = self._motion.inertia(t, y, p, rank).with_rows(J)
+            inertia = self._motion.inertia(t, y, p, rank).holding(J)
             change = np.concatenate([np.zeros(len(inertia.G) - len(J)), -rates])
             y[self._motion.v] += inertia.solve(np.zeros(J.shape[1]), change)
         both = np.concatenate([y, p])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modelgen.errors import SimulationError
 from modelgen.runtime.backend import Array
@@ -24,6 +26,9 @@ class Rank:
 
     def __init__(self) -> None:
         self._peaks: Array | None = None
+
+    def forget(self) -> None:
+        self._peaks = None
 
     def observe(self, G: Array) -> None:
         values: Array = np.asarray(np.linalg.svd(G, compute_uv=False), np.float64)
@@ -46,8 +51,26 @@ class Inertia:
         if len(G):
             self.inverse, self.free = (rank or Rank()).split(G)
 
-    def with_rows(self, rows: Array) -> Inertia:
-        return Inertia(self.M, np.vstack([self.G, rows]), None, self._names)
+    def holding(self, rows: Array) -> Inertia:
+        """With more rows, which are met as far as the first ones allow."""
+        if not len(rows):
+            return self
+        if not len(self.G):
+            return Inertia(self.M, rows, None, self._names)
+        lengths = np.linalg.norm(rows, axis=1)
+        lengths[lengths == 0] = 1
+        U, values, Vt = np.linalg.svd(rows / lengths[:, None] @ self.free)
+        rank = int((values > REDUNDANT).sum())
+        inverse = self.free @ Vt[:rank].T @ (U[:, :rank] / values[:rank]).T / lengths
+        both = copy(self)
+        both.G, both.free = np.vstack([self.G, rows]), self.free @ Vt[rank:].T
+        both.inverse = np.hstack([self.inverse - inverse @ rows @ self.inverse, inverse])
+        return both
+
+    def can_move(self, rows: Array) -> NDArray[np.bool_]:
+        """Whether the constraints let each row's velocity change."""
+        along = rows @ self.free if len(self.G) else rows
+        return np.linalg.norm(along, axis=1) > 100 * np.finfo(float).eps * np.abs(rows).sum(axis=1)
 
     def solve(self, f: Array, b: Array | None = None) -> Array:
         if not len(self.G):

@@ -20,6 +20,8 @@ from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.symbols import Numeric, Symbols, jacobian, real_symbols
 from modelgen.runtime.backend import Array
 
+CANCELLED = 1e-14  # of the size of its terms: a sum this small is zero
+
 
 def finite(values: Array, labels: Sequence[str], t: float) -> Array:
     """The values, unless one is NaN or infinite. There is a label for each row."""
@@ -43,7 +45,7 @@ class Motion:
         self._speed_names = model.force_names
         self._odes = self._explicit_odes()
 
-        self.constraints = s.converted(row.expression for row in model.constraints)
+        self.constraints = self._without_identities([row.expression for row in model.constraints])
         self.holonomic = np.array([not row.has(*s.v) for row in self.constraints], dtype=bool)
         self.velocity_rows = [
             self._explicit(s.rate(row)) if holonomic else row
@@ -61,11 +63,7 @@ class Motion:
         self._parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, parts)]))]
         self._labels = self._term_labels()
         self._late_odes = s.numeric(self._odes, s.a) if s.has_rates(self._odes) else None
-        in_lagrangian = switches_in([self._L] if isinstance(model, Lagrangian) else [])
-        self.corners = [x for x in in_lagrangian if x.has(s.t, *s.y) and not x.has(*s.v)]
-        others = switches_in(term for part in parts for term in part)
-        self.switches = [*self.corners]
-        self.switches += [x for x in others if x.has(s.t, *s.y) and x not in self.corners]
+        self._find_switches([term for part in parts for term in part])
 
     def inertia(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Inertia:
         return self._evaluate(t, y, p, rank)[0]
@@ -120,18 +118,55 @@ class Motion:
         pairs = zip(self.symbols.v, self.momenta, strict=True)
         return sp.Add(*(v * momentum for v, momentum in pairs)) - self._L
 
+    def _without_identities(self, typed: Sequence[sp.Expr]) -> list[sp.Expr]:
+        """With 0 for rows whose terms cancel everywhere. Their rounding is no direction."""
+        s = self.symbols
+        rows = s.converted(typed)
+        sums = [x for x in rows if x.is_Add and not switches_in([x]) and not s.has_rates([x])]
+        if not sums:
+            return rows
+        t, *others = np.random.default_rng(0).uniform(0.2, 1, (1 + len(s.y) + len(s.p), 4))
+        y, p = np.vsplit(np.array(others), [len(s.y)])
+        values = s.numeric([term for row in sums for term in row.args])(t, y, p)
+        by_row = np.vsplit(values, np.cumsum([len(row.args) for row in sums])[:-1])
+        zeros = [
+            row
+            for row, terms in zip(sums, by_row, strict=True)
+            if (np.abs(terms.sum(axis=0)) < CANCELLED * np.abs(terms).sum(axis=0)).all()
+        ]
+        return [sp.S.Zero if row in zeros else row for row in rows]
+
+    def _find_switches(self, terms: Sequence[sp.Expr]) -> None:
+        """`corners` are where the energy may jump, and `kinks` where the constraints may."""
+        s = self.symbols
+
+        def moving(expressions: Sequence[sp.Expr]) -> list[sp.Expr]:
+            return [x for x in switches_in(expressions) if x.has(s.t, *s.y)]
+
+        in_energy = moving([self.function_of_corners])
+        self.corners = [x for x in in_energy if not x.has(*s.v)]
+        self.momentum_switches = [x for x in moving(self.momenta) if x.has(*s.v)]
+        self.kinks = moving([*self.constraints, *self.velocity_rows])
+        found = [*self.corners, *self.momentum_switches, *self.kinks, *moving(terms)]
+        self.switches = list(dict.fromkeys(found))
+
     def _dynamics(self) -> tuple[list[sp.Expr], list[sp.Expr]]:
         s, model = self.symbols, self.model
+        self.function_of_corners = sp.S.Zero  # L, H, or Kane's kinetic energy
+        self.momenta: list[sp.Expr] = []  # where they follow from the speeds
         if isinstance(model, Hamiltonian):
-            H = s.convert(model.H)
+            H = self.function_of_corners = s.convert(model.H)
             F = [s.convert(force) - H.diff(q) for force, q in zip(model.forces, s.q, strict=True)]
             # Impulses act along slopes by p, so the equations take the same factor as those.
             weight = sp.hessian(H, s.v) if model.has_impulses else sp.eye(len(s.v))
             M, F = list(weight), list(weight * sp.Matrix(F))
         elif isinstance(model, Kane):
             M, F = s.converted(entries(model.mass)), s.converted(model.forcing)
+            if model.kinetic_energy is not None:
+                self.function_of_corners = s.convert(model.kinetic_energy)
+                self.momenta = jacobian([self.function_of_corners], s.v)
         elif isinstance(model, Lagrangian):
-            self._L = s.convert(model.L)
+            self._L = self.function_of_corners = s.convert(model.L)
             self.momenta = [self._L.diff(v) for v in s.v]
             M = jacobian(self.momenta, s.v)
             F = [

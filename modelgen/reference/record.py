@@ -79,7 +79,7 @@ class Record:
         """Take the samples due before this long after the start, but not within rounding of it."""
         request = self._request
         for t in request.times[len(self._samples) :]:
-            if abs(t - request.t0) >= abs(time) * (1 - 4e-15):
+            if abs(t - request.t0) >= abs(time) * (1 - 4e-15) - 2 * np.spacing(abs(t)):
                 break
             self._samples.append(self._observer(t, state(t - request.t0), p, self._rank))
 

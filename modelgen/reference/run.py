@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 
 from modelgen.errors import ModelError, SimulationError
 from modelgen.reference.clocks import Clocks
+from modelgen.reference.constraints import LEAST_MOMENT
 from modelgen.reference.crossings import Crossing, Watch
 from modelgen.reference.guards import rounding
+from modelgen.reference.jumps import Instant, Jump
+from modelgen.reference.linear import Inertia
 from modelgen.reference.record import Record
 from modelgen.reference.stepper import Step, Stepper
+from modelgen.reference.symbols import NotCovered
 from modelgen.result import Result
 from modelgen.runtime.backend import Array, Request
 from modelgen.runtime.status import advice_on_sides
@@ -39,7 +43,7 @@ class Run:
 
     def __init__(self, system: Reference, request: Request) -> None:
         self._system, self._request = system, request
-        self._model, self._guards = system.model, system.guards
+        self._model, self._guards, self._jumps = system.model, system.guards, system.jumps
         self._end = request.t1 - request.t0
         self._direction = -1.0 if self._end < 0 else 1.0
         self._stepper = Stepper(system.motion, system.constraints, request)
@@ -59,6 +63,10 @@ class Run:
     @property
     def _t(self) -> float:
         return self._stop if self._time == self._stepper.end else self._request.t0 + self._time
+
+    @property
+    def _now(self) -> Instant:
+        return Instant(self._t, self._y, self._p)
 
     def finish(self) -> Result:
         try:
@@ -94,9 +102,7 @@ class Run:
 
     def _begin(self) -> None:
         if self._direction > 0:
-            self._y = self._system.corners.at_start(
-                self._t, self._y, self._p, self._ranks.velocities
-            )
+            self._y = self._jumps.corners.at_start(*self._now)
         point = self._t, self._y, self._p
         self._system.constraints.observe(*point, self._ranks)
         self._system.motion.inertia(*point).check()
@@ -110,6 +116,9 @@ class Run:
                 f"contact {contact.name!r} starts {-values[index]:.3g} inside its wall. "
                 + advice_on_sides(contact.side == "initial")
             )
+        kinks = self._guards.is_kink & (np.abs(values) <= slack)
+        if self._end and kinks.any():
+            self._pass_kinks(kinks, slack, values >= -slack, at_start=True)
         self._restart(slack, cautious=bool(self._model.constraints or self._guards.is_switch.any()))
 
     def _advance(self) -> None:
@@ -121,7 +130,10 @@ class Run:
         else:
             beyond = crossing.jump or self._guards.is_switch[crossing.guard]
             time = crossing.far if beyond else crossing.near
-            y = self._state(step, time)
+            # A projection must not make the jump that a kink calls for.
+            y = step.at(time)
+            if not self._is_on_kink(crossing, Instant(self._request.t0 + time, y, self._p)):
+                y = self._state(step, time)
         self._record.sample_before(time, lambda at: self._state(step, at), self._p)
         self._at_once = self._at_once + 1 if abs(time) <= abs(self._time) * (1 + 1e-14) else 0
         self._time, self._y = time, y
@@ -133,9 +145,17 @@ class Run:
             clock = self._events.start + int(self._clocks.due(self._t).argmax())
             self._act(Crossing(clock, time, time, jump=True), step)
 
+    def _is_on_kink(self, crossing: Crossing, point: Instant) -> bool:
+        guards = self._guards
+        if not guards.is_kink.any():
+            return False
+        on_zero = np.abs(guards.values(*point)) <= 10 * rounding(guards.values, *point)
+        return bool(guards.is_kink[crossing.guard] or (on_zero & guards.is_kink).any())
+
     def _state(self, step: Step, time: float) -> Array:
-        y = step.at(sorted([step.start, time, step.end])[1])
-        return self._system.constraints.project(self._request.t0 + time, y, self._p, self._ranks)
+        time = sorted([step.start, time, step.end])[1]
+        t = self._request.t0 + time
+        return self._system.constraints.project(t, step.at(time), self._p, self._ranks)
 
     def _act(self, crossing: Crossing, step: Step) -> None:
         guards, watch, guard = self._guards, self._watch, crossing.guard
@@ -171,42 +191,104 @@ class Run:
         elif self._was_reset[guard] and not watch.has_left[guard]:
             raise self._rests(f"{guards.labels[guard]} fires ever faster")
 
+        blur = slack
+        if (kinks := crossed & guards.is_kink).any():
+            blur = self._pass_kinks(kinks, slack, watch.sides > 0)
+            slack = np.where(guards.is_switch, slack, blur)
         arrived = self._y
-        self._strike(guards.is_contact & applies & (np.abs(values) <= slack) & (watch.sides > 0))
+        self._strike(self._touching(slack, watch.sides > 0))
         is_replaced = self._y is not arrived
-        is_replaced |= self._fire(crossed)
+        is_replaced |= self._fire(crossed, slack)
         if self._stopped_by is None:
             if not is_replaced:
-                self._cross_corner(crossed, slack)
+                self._cross_corner(crossed, blur)
             self._restart(slack, cautious=guards.is_switch[guard])
 
-    def _cross_corner(self, crossed: NDArray[np.bool_], slack: Array) -> None:
-        """The corners are the first of the switches."""
-        first, corners = self._events.stop, self._system.corners
-        found = np.flatnonzero(crossed[first:][: len(self._system.motion.corners)])
-        headings = self._guards.headings(self._t, self._y, self._p)[first:]
-        for index in found[headings[found] != 0][:1]:
-            point = self._t, self._y, self._p, self._ranks.velocities
-            moment, self._y = corners.cross(*point, index, slack[first + index], self._direction)
+    def _moment(self, switches: NDArray[np.bool_], slack: Array) -> float:
+        """The time, in the run's direction, in which these switches get clear of zero."""
+        longest = self._guards.time_to_clear(*self._now, slack)[switches].max()
+        return self._direction * max(longest, 4 * np.spacing(abs(self._t)), LEAST_MOMENT)
+
+    def _pass_kinks(
+        self,
+        kinks: NDArray[np.bool_],
+        slack: Array,
+        in_front: NDArray[np.bool_],
+        at_start: bool = False,
+    ) -> Array:
+        """Goes on to just beyond switches in the constraints. Returns the guards' slack there."""
+        guards, motion, (t, y, p) = self._guards, self._system.motion, self._now
+        moment = self._moment(kinks, slack)
+        drift = moment * motion.rates(t, y, p, self._ranks.velocities)
+        before = self._now if at_start else Instant(t - moment, y - drift, p)
+        if abs(self._time + moment) < abs(self._end):
+            self._time += moment
+        else:
+            self._time = self._stepper.end = self._end
+            self._stop = t + moment
+        self._y = y + drift
+        slack = slack + np.nan_to_num(np.abs(guards.values(*self._now) - guards.values(t, y, p)))
+        # To move what a switch is on might take the state back across it.
+        on = set().union(*(guards.expressions[i].free_symbols for i in np.flatnonzero(kinks)))
+        pinned = np.array([x in on for x in motion.symbols.y])
+        jump = self._jumps.follow(before, self._now, np.zeros_like(pinned), pinned, self._ranks)
+        inertia = self._take(jump, slack, in_front)
+        if inertia is not None:
+            self._strike(self._touching(slack, in_front), inertia)
+        return slack
+
+    def _take(self, jump: Jump, slack: Array, in_front: NDArray[np.bool_]) -> Inertia | None:
+        """Moves to the jump's end, if no contact is in the way. Returns its `inertia`."""
+        guards = self._guards
+        for y in jump.path if self._model.contacts else ():
+            point = self._t, y, self._p
+            inside = guards.is_contact & in_front & (guards.values(*point) < -slack)
+            if (inside := inside & guards.apply(*point)).any():
+                raise NotCovered(
+                    f"At t = {self._t:.12g} a step in the constraints pushes against contact "
+                    f'{self._model.contacts[inside.argmax()].name!r}, which only backend="c" can '
+                    "follow. Use that."
+                )
+        self._y = jump.y
+        return jump.inertia
+
+    def _cross_corner(self, crossed: NDArray[np.bool_], blur: Array) -> None:
+        guards, corners, rank = self._guards, self._jumps.corners, self._ranks.velocities
+        if not (crossed & (guards.is_corner | guards.is_in_momenta)).any():
+            return
+        crossed = crossed & (np.abs(guards.values(*self._now)) <= blur)
+        if (in_momenta := crossed & guards.is_in_momenta).any():
+            corners.check_momenta(self._now, self._moment(in_momenta, blur), rank)
+        found = np.flatnonzero(crossed & guards.is_corner & (guards.headings(*self._now) != 0))
+        if found.size:
+            first, switches = found[0], [guards.expressions[index] for index in found]
+            moment, self._y = corners.cross(
+                self._now, rank, switches, blur[first], -self._watch.sides[first], self._direction
+            )
             if abs(self._time + moment) < abs(self._end):
                 self._time += moment
 
-    def _strike(self, closed: NDArray[np.bool_]) -> None:
+    def _touching(self, slack: Array, in_front: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        guards = self._guards
+        on_zero = np.abs(guards.values(*self._now)) <= slack
+        return guards.is_contact & in_front & on_zero & guards.apply(*self._now)
+
+    def _strike(self, closed: NDArray[np.bool_], inertia: Inertia | None = None) -> None:
         """The impact on these closed contacts, if any of them is approaching."""
-        t, before, p = self._t, self._y, self._p
+        t, before, p = self._now
         if not closed.any():
             return
         approaching = self._direction * self._guards.headings(t, before, p) < 0
         if (approaching & closed).any():
             rows = np.flatnonzero(closed).tolist()
-            rank = self._ranks.velocities
-            after, impulses = self._system.impacts.strike(t, before, p, rows, rank, self._direction)
+            inertia = inertia or self._system.motion.inertia(t, before, p, self._ranks.velocities)
+            after, impulses = self._jumps.impacts.strike(*self._now, rows, inertia, self._direction)
             for row, impulse in zip(rows, impulses, strict=True):
                 if approaching[row] or impulse > 1e-12 * impulses.max():
                     self._record.log(t, row, "impact", impulse, before, after)
             self._y = after
 
-    def _fire(self, crossed: NDArray[np.bool_]) -> bool:
+    def _fire(self, crossed: NDArray[np.bool_], slack: Array) -> bool:
         """Returns whether an event set a coordinate or a speed."""
         self._was_reset[:] = False
         point = self._t, self._y, self._p
@@ -217,18 +299,21 @@ class Run:
             guard = len(self._model.contacts) + index
             if not crossed[guard] or event.direction == self._watch.sides[guard]:
                 continue
-            y, p = self._y, self._p
+            before, inertia, in_front = self._now, None, self._watch.sides > 0
             if event.reset or event.impact:
                 if self._direction < 0:
                     raise ModelError(
                         f"event {event.name!r} overwrites values, so it cannot run backwards. "
                         "Run forwards."
                     )
-                y, p = self._system.resets[index](self._t, y, p, self._ranks.velocities)
-                y = self._system.constraints.project(self._t, y, p, self._ranks)
+                reset = self._jumps.resets[index]
+                self._y, self._p = reset(*before, self._ranks.velocities)
+                jump = self._jumps.follow(before, self._now, reset.named, reset.named, self._ranks)
+                inertia = self._take(jump, slack, in_front)
                 self._was_reset[guard] = True
-            self._record.log(self._t, guard, "event", 0, self._y, y)
-            self._y, self._p = y, p
+            self._record.log(self._t, guard, "event", 0, before.y, self._y)
+            if inertia is not None:
+                self._strike(self._touching(slack, in_front), inertia)
             self._fired[index] += 1
             if self._fired[index] == event.terminal and self._stopped_by is None:
                 self._stopped_by = event.name
