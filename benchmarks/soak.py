@@ -1,12 +1,16 @@
 """Random runs with impacts and friction, checked against the laws: `python -m benchmarks.soak`.
 
-The jack in the box is here, and the families of many contacts are in families/.
+The jack in the box is here, and the families of many contacts are in families/. The relations
+that generated models must obey are in relations/.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,10 +20,13 @@ import numpy as np
 
 import modelgen as mg
 from benchmarks.families import FAMILIES, Family
+from benchmarks.limits import guarded, time_limit
+from benchmarks.relations import RELATIONS, soak_relation
 
 DEEPEST_GAP = -1e-6
 MOMENTUM_DRIFT = 1e-7
 ENERGY_RISE = 1e-9  # of the energy in play, between two samples
+FAMILY_SECONDS = 20.0  # for one run
 
 
 @dataclass
@@ -35,6 +42,13 @@ class Report:
         self.seconds += run.stats["seconds"]
         self.slowest = max(self.slowest, (run.stats["seconds"], seed))
         self.lowest_gap = min(self.lowest_gap, gap)
+
+    def merge(self, other: Report) -> None:
+        self.events += other.events
+        self.seconds += other.seconds
+        self.slowest = max(self.slowest, other.slowest)
+        self.lowest_gap = min(self.lowest_gap, other.lowest_gap)
+        self.faults += other.faults
 
 
 def draw(seed: int, driven: bool) -> dict[str, Any]:
@@ -72,9 +86,10 @@ def soak_family(family: Family, seeds: Iterable[int]) -> Report:
     report = Report()
     for seed in seeds:
         try:
-            with warnings.catch_warnings():
+            system = family.system
+            with warnings.catch_warnings(), time_limit(FAMILY_SECONDS):
                 warnings.simplefilter("ignore", mg.ModelgenWarning)  # some bodies barely move
-                run = family.system.simulate(family.end, **family.draw(seed))
+                run = system.simulate(**{"t_span": family.end} | family.draw(seed))
         except mg.SimulationError as error:
             report.faults.append(f"seed {seed}: {error}")
             continue
@@ -83,17 +98,47 @@ def soak_family(family: Family, seeds: Iterable[int]) -> Report:
     return report
 
 
+def soak_guarded(family: Family, seeds: Iterable[int]) -> Report:
+    """A run that hangs or crashes is one more fault."""
+    report, _ = Report(), family.system  # built once, for every child
+    for seed, one in guarded(lambda seed: soak_family(family, [seed]), seeds):
+        report.merge(one if isinstance(one, Report) else Report(faults=[f"seed {seed}: {one}"]))
+    return report
+
+
+def print_relation(name: str, seeds: range) -> int:
+    """Returns the number of faults."""
+    start = sum(os.times()[:4])
+    faults = soak_relation(name, seeds)
+    seconds = sum(os.times()[:4]) - start
+    print(f"{name}: {len(seeds):,} models in {seconds:.1f} s of CPU, {len(faults)} faults")
+    for kind, count in Counter(fault.partition(":")[0] for _, fault in faults).most_common():
+        print(f"{count:7} {kind}")
+    for seed, fault in faults:
+        print(f"seed {seed}: {fault}")
+    if faults:
+        print(f"To see one: python -m benchmarks.relations {faults[0][0]} {name}")
+    sys.stdout.flush()
+    return len(faults)
+
+
 def main() -> int:
-    names = ["jack-driven", "jack", *FAMILIES]
+    names = ["jack-driven", "jack", *FAMILIES, "relations"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="FAMILY")
-    parser.add_argument("--runs", type=int, default=1000, help="of each family")
+    parser.add_argument(
+        "--only", nargs="+", choices=[*names, *RELATIONS], default=names, metavar="NAME"
+    )
+    parser.add_argument("--runs", type=int, default=1000, help="of each family and relation")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     options = parser.parse_args()
     seeds, faults = range(options.first, options.first + options.runs), 0
     for name in options.only:
+        if name == "relations" or name in RELATIONS:
+            chosen = RELATIONS if name == "relations" else [name]
+            faults += sum(print_relation(relation, seeds) for relation in chosen)
+            continue
         if name in FAMILIES:
-            report = soak_family(FAMILIES[name], seeds)
+            report = soak_guarded(FAMILIES[name], seeds)
         else:
             jack = mg.build(Path(__file__).parents[1] / "models" / "jack_box.py")
             report = soak(jack, seeds, driven=name == "jack-driven")

@@ -3,7 +3,10 @@
 from benchmarks.families.chains import Chain, JointedChain
 from benchmarks.families.discs import DroppedDiscs, PackedDiscs
 from benchmarks.families.family import Family
+from benchmarks.families.flush import FlushSquares
+from benchmarks.families.masses import UnequalMasses
 from benchmarks.families.polygons import Dominoes, MixedShapes
+from benchmarks.families.seams import Seams
 from benchmarks.families.solids import ShakenBall, ThrownBox
 
 FAMILIES: dict[str, Family] = {
@@ -15,4 +18,10 @@ FAMILIES: dict[str, Family] = {
     "dominoes": Dominoes(),
     "dice": ThrownBox(),
     "shaken": ShakenBall(),
+    "flush": FlushSquares(tiled=False),
+    "flush-tiles": FlushSquares(tiled=True),
+    "seams": Seams("square"),
+    "seams-slanted": Seams("slanted"),
+    "masses-discs": UnequalMasses("disc", "disc", "disc", "disc"),
+    "masses-boxes": UnequalMasses("box", "box", "disc"),
 }

@@ -30,7 +30,7 @@ class Family(ABC):
 
     @abstractmethod
     def start(self, random: np.random.Generator) -> dict[str, Any]:
-        """Keywords for `simulate`."""
+        """Keywords for `simulate`. A `t_span` among them replaces `end`."""
 
     @abstractmethod
     def gaps(self, run: mg.Result) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Polygons and discs of unit mass, whose contacts come from `mg.between`."""
+"""Polygons and discs, whose contacts come from `mg.between`."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ def distance(corners: np.ndarray, point: np.ndarray) -> np.ndarray:
 class Bodies(Family):
     outlines: list[np.ndarray]  # complex corners, anticlockwise; one alone is a disc of radius 1/2
     width = np.inf
+    masses: tuple[sp.Symbol, ...] = ()  # parameters, in place of unit masses
 
     def model(self) -> mg.Lagrangian:
         world, bodies, q = mg.Frame("world"), [], []
@@ -49,13 +50,18 @@ class Bodies(Family):
             corners = [(z.real, z.imag) for z in outline.round(15)]
             shape = mg.Polygon(corners) if len(corners) > 1 else mg.Circle(sp.S.Half)
             frame = world.child(f"body{i}", x=x, y=y, angle=a)
-            bodies.append(mg.Body(frame, mass=1, inertia=INERTIA, shape=shape))
+            mass = self.masses[i] if self.masses else 1
+            bodies.append(mg.Body(frame, mass=mass, inertia=INERTIA * mass, shape=shape))
             q += [x, y, a]
         laws = {"restitution": e, "friction": mu}
         contacts = self.contacts(world, bodies, laws)
         start = {q[3 * i + k]: (1.5, 1 + 2 * i)[k] for i in range(len(bodies)) for k in (0, 1)}
         L = mg.lagrangian_of(bodies, gravity=(0, -GRAVITY))
-        return mg.Lagrangian(L, q, contacts=contacts, params={e: 0, mu: 0}, initial=start)
+        params = {e: 0, mu: 0} | dict.fromkeys(self.masses, 1)
+        return mg.Lagrangian(L, q, contacts=contacts, params=params, initial=start)
+
+    def mass_values(self, run: mg.Result) -> np.ndarray:
+        return np.array([run.params[m.name] for m in self.masses] or [1] * len(self.outlines))
 
     def contacts(self, world: mg.Frame, bodies: list[mg.Body], laws: Any) -> list[mg.Contact]:
         frame = world.child("box", x=BOX[0] / 2, y=BOX[1] / 2)
@@ -82,15 +88,16 @@ class Bodies(Family):
         return np.array(found)
 
     def energy(self, run: mg.Result) -> np.ndarray:
-        masses = np.tile([1, 1, INERTIA], len(self.outlines))
-        heights = run.y[1 : run.coordinates : 3]
-        return masses @ run.y[run.coordinates :] ** 2 / 2 + GRAVITY * heights.sum(0)
+        masses, heights = self.mass_values(run), run.y[1 : run.coordinates : 3]
+        kinetic = np.kron(masses, [1, 1, INERTIA]) @ run.y[run.coordinates :] ** 2 / 2
+        return kinetic + GRAVITY * masses @ heights
 
     def imbalance(self, run: mg.Result) -> np.ndarray:
         """By how much each body's acceleration exceeds all that its contacts could give it."""
         a, pushes = accelerations(run), np.hypot(run.contact_forces, run.friction_forces)
         own = [[f"body{i}" in name for name in run.contacts] for i in range(len(self.outlines))]
-        return np.maximum(np.hypot(a[0::3], a[1::3] + GRAVITY) - np.array(own) @ pushes, 0)
+        needed = self.mass_values(run)[:, None] * np.hypot(a[0::3], a[1::3] + GRAVITY)
+        return np.maximum(needed - np.array(own) @ pushes, 0)
 
 
 class MixedShapes(Bodies):

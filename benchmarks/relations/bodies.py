@@ -1,0 +1,87 @@
+"""Discs and boxes, whose contacts come from `mg.between`, `mg.on_ground` and `mg.inside`."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import sympy as sp
+
+import modelgen as mg
+from benchmarks.relations.floors import Floor
+from benchmarks.relations.sheet import Shape, Sheet
+
+FAR = 64  # the size of a wall
+
+
+def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> Any:
+    """A row or a stack, on the "ground", in a "room" or on "tiles" that are level with it."""
+    sheet.words += [*kinds, support]
+    world = mg.Frame("world")
+    e, mu = sheet.restitution(), sheet.friction()
+    laws = {"restitution": e, "friction": mu}
+    stacked = sheet.number("stacked", 0, 1, 1, whole=True)
+    left = sheet.number(
+        "left", 0, 0.5, 0.25, zero=0.5, nudge="lift" if support == "room" else "shift"
+    )
+    bottom, made = sp.S.Zero, []
+    for i, kind in enumerate(kinds):
+        m, width = sheet.mass(f"m{i}"), sheet.number(f"width{i}", 0.5, 1, 0.5)
+        if kind == "disc":
+            height, tilt, inertia, outline = 0, 0, m * width**2 / 8, mg.Circle(width / 2)
+            wide = high = width
+        else:
+            height = sheet.number(f"height{i}", 0.5, 1, 0.5)
+            tilt = sheet.number(f"tilt{i}", 0, 0.5, 0.5, zero=0.8)
+            inertia, outline = m * (width**2 + height**2) / 12, mg.Rectangle(width, height)
+            wide = width * sp.cos(tilt) + height * sp.sin(tilt)
+            high = width * sp.sin(tilt) + height * sp.cos(tilt)
+        bottom += sheet.clearance(f"h{i}")
+        u = floor.x.first_speed + sheet.speed(f"u{i}", 0.3)
+        v = floor.y.first_speed + sheet.speed(f"v{i}", 0.8)
+        x = sheet.slider(f"x{i}", m, left + wide / 2, u)
+        y = sheet.slider(f"y{i}", m, bottom + high / 2, v, m * sheet.g)
+        a = sheet.slider(f"a{i}", inertia, tilt, sheet.speed(f"spin{i}", 0.8))
+        frame = world.child(f"{sheet.prefix}{kind}{i}", x=x, y=y, angle=a)
+        made.append((mg.Body(frame, m, inertia, shape=outline), Shape(x, y, a, width, height)))
+        left += (1 - stacked) * wide + sheet.number(f"apart{i}", 0, 0.25, 0.25, zero=0.5)
+        bottom = stacked * (bottom + high)
+
+    def fixture(name: str, x: Any, y: Any, width: Any, height: Any) -> tuple[mg.Body, Shape]:
+        x, y = floor.x.place + x, floor.y.place + y
+        frame = world.child(sheet.prefix + name, x=x, y=y)
+        return mg.Body(frame, shape=mg.Rectangle(width, height)), Shape(x, y, 0, width, height)
+
+    _, ground = fixture("ground", 0, -1, FAR, 2)
+    if support == "ground":
+        frame = world.child(f"{sheet.prefix}floor", x=floor.x.place, y=floor.y.place)
+        for body, shape in made:
+            sheet.add(mg.on_ground(body, frame=frame, **laws), e, mu, shape=shape, others=[ground])
+    elif support == "room":
+        wide = 2 * len(kinds) + 1  # with play, so that nothing wedges
+        room, _ = fixture("room", wide / 2, FAR / 2, wide, FAR)
+        walls = [ground] + [fixture("wall", x, 0, 2, 2 * FAR)[1] for x in (-1, wide + 1)]
+        for body, shape in made:
+            sheet.add(mg.inside(body, room, **laws), e, mu, shape=shape, others=walls)
+    tiles = [fixture(f"tile{i}", x, -1, 16, 2) for i, x in enumerate((-7, 9)) if support == "tiles"]
+    for (body, shape), (other, its) in [
+        *itertools.combinations(made, 2),
+        *itertools.product(made, tiles),
+    ]:
+        sheet.add(mg.between(body, other, **laws), e, mu, shape=shape, others=[its])
+    return sheet.random.choice([made[0][1].x, made[-1][1].y])
+
+
+def discs(sheet: Sheet, floor: Floor) -> Any:
+    kinds = ("disc",) * sheet.random.choice([1, 2, 3])
+    return bodies(sheet, floor, kinds, sheet.random.choice(["ground", "room"]))
+
+
+def boxes(sheet: Sheet, floor: Floor) -> Any:
+    kinds = sheet.random.choice([("box", "box"), ("box", "box", "box"), ("box", "disc")])
+    return bodies(sheet, floor, kinds, sheet.random.choice(["ground", "room"]))
+
+
+def tiled(sheet: Sheet, floor: Floor) -> Any:
+    kinds = sheet.random.choice([("box",), ("box",), ("box", "disc")])
+    return bodies(sheet, floor, kinds, "tiles")

@@ -1,0 +1,78 @@
+"""Bystander: a part that is not connected changes nothing, however heavy, fast or large."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from benchmarks.relations.compare import differences, reader
+from benchmarks.relations.generator import Case, draw
+from benchmarks.relations.sheet import Face, Sheet, t
+
+ATOL = 1e-10
+
+
+def stack(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
+    low = sheet.slider("low", heavy, 0, 0, heavy * large * sheet.g)
+    high = sheet.slider("high", heavy * sheet.mass(), large, 0, heavy * large * sheet.g)
+    sheet.touch(Face(low), 0.5)
+    sheet.touch(Face(high - low - large), 0.5)
+
+
+def driven(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
+    x = sheet.slider("x", heavy, 0, large * fast)
+    sheet.drivers[x] = large * fast * (t - 2 * sheet.ramp(t - sheet.number("turn", 0.25, 1, 0.25)))
+
+
+def flier(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
+    sheet.slider("y", heavy, large, large * fast, heavy * large * sheet.g)
+
+
+def bouncer(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
+    y = sheet.slider(
+        "y", heavy, large * sheet.number("h", 0.25, 1, 0.25), 0, heavy * large * sheet.g
+    )
+    sheet.slider("x", heavy, 0, large * fast)
+    sheet.touch(Face(y), sheet.restitution())
+
+
+def skidder(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
+    x = sheet.slider("x", heavy, 0, large * fast * sheet.number("u", 1, 2, 1))
+    y = sheet.slider("y", heavy, 0, 0, heavy * large * sheet.g)
+    sheet.touch(Face(y, (x.diff(t),)), 0, 0.5)
+
+
+BYSTANDERS = stack, driven, flier, bouncer, skidder
+FACTORS = "heavy", "large", "fast"
+
+
+def write_bystander(sheet: Sheet) -> None:
+    part = BYSTANDERS[sheet.index % len(BYSTANDERS)]
+    sheet.words.append(f"| bystander: {part.__name__}")
+    part(sheet, *(sheet.number(name, 1, 1, 1) for name in FACTORS))
+
+
+def with_bystander(case: Case) -> tuple[Case, np.ndarray]:
+    """And an `atol` that suits the bystander's size. It never oscillates faster."""
+    random = case.random("bystander")
+    structure = replace(case.structure, extra=write_bystander)
+    factor = random.choice(
+        ["heavy", *FACTORS[: 2 if "extra_low" in structure.system.states else 3]]
+    )
+    power = random.choice([-9, -6, -3, 3, 6, 9]) if case.lattice else random.uniform(-9, 9)
+    params = draw(structure.sheet, random, case.lattice) | case.params
+    params[f"extra_{factor}"] = 10.0**power
+    own = [name.startswith("extra_") for name in structure.system.states]
+    atol = ATOL * np.where(own, params["extra_large"], 1)
+    return replace(case, structure=structure, params=params), atol
+
+
+def bystander(case: Case) -> Iterator[str]:
+    run, (crowded, atol) = case.simulate(), with_bystander(case)
+    [factor] = [name for name in FACTORS if crowded.params[f"extra_{name}"] != 1]
+    other = reader(run.states)(crowded.simulate(atol=atol))
+    for fault in differences(f"bystander, {factor}", case, run, run.states, other):
+        yield f"{fault}, with a factor of {crowded.params[f'extra_{factor}']:.2g}"

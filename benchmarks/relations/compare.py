@@ -1,0 +1,55 @@
+"""Comparing two motions that should be one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+import modelgen as mg
+from benchmarks.relations.generator import TIMES, Case
+
+# Times of rest are good to 1e-5, and accelerations are about 10.
+TOLERANCE = 2e-4
+# Two runs may be on either side of an event this near, or at other phases of the last bounces.
+BLUR = 1e-3
+# How many times its own sensitivity a motion may be off by.
+SLACK = 100
+
+Reader = Callable[[mg.Result], np.ndarray]
+
+
+def reader(names: Sequence[str]) -> Reader:
+    return lambda run: np.array([run[name] for name in names])
+
+
+def clear_of_events(*runs: mg.Result, blur: float = BLUR) -> np.ndarray:
+    events = np.concatenate([run.events.t for run in runs])
+    return (np.abs(TIMES[:, None] - events) > blur).all(1)
+
+
+def sensitivity(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
+    """How far other steps' errors have moved the motion, by each time. They break no tie."""
+    others = (case.simulate(max_step=step) for step in (0.0313, 0.0071))
+    spread = np.max([np.abs(read(other) - read(run)).max(0) for other in others], axis=0)
+    return np.maximum.accumulate(spread * clear_of_events(run))
+
+
+def differences(
+    kind: str, case: Case, run: mg.Result, names: Sequence[str], other: np.ndarray
+) -> Iterator[str]:
+    """Where `other` first leaves the case's own `run`, unless chaos could have done that."""
+    read = reader(names)
+    apart = np.nan_to_num(np.abs(other - read(run)), nan=np.inf) * clear_of_events(run)
+    if apart.max() > TOLERANCE:
+        yield from first_beyond(
+            kind, names, apart, TOLERANCE + SLACK * sensitivity(case, run, read)
+        )
+
+
+def first_beyond(
+    kind: str, names: Sequence[str], apart: np.ndarray, allowed: np.ndarray
+) -> Iterator[str]:
+    for i in np.flatnonzero(apart.max(0) > allowed)[:1]:
+        name = names[apart[:, i].argmax()]
+        yield f"{kind}: {name} is off by {apart[:, i].max():.2g} at t = {TIMES[i]:.4f}"

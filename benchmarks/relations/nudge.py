@@ -1,0 +1,55 @@
+"""Nudge: a start a little off a tie gives nearly the same motion, where the physics is continuous.
+
+Two runs are nudged to either side of the tie. As long as they agree, the run on the tie must agree
+with them. That ends at a hard impact with several contacts in it, since its law is a convention.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import modelgen as mg
+from benchmarks.relations.compare import clear_of_events, first_beyond
+from benchmarks.relations.generator import TIMES, Case, generate
+
+LIFT, SHIFT = 1e-7, 2e-6
+# A fall through the lift takes 2e-4 and gives a speed of 2e-3, which levers and bounces multiply.
+TOLERANCE = 0.05
+AGREEMENT = 0.01  # of the two nudged runs
+HARD = 0.02  # an impulse that no fall through the lift gives
+TOGETHER = 0.005  # impacts this close may be simultaneous on the tie
+
+
+def nudged(case: Case, side: int) -> Case:
+    """A flush start that is elastic is not lifted, since it would chatter throughout."""
+    sheet, params, random = case.structure.sheet, dict(case.params), case.random("nudge")
+    for name, number in sheet.numbers.items():
+        size = random.choice([0, 1, 1]) * random.uniform(0.5, 1)
+        if number.nudge == "shift":
+            params[name] += side * random.choice([-1, 1]) * SHIFT * size
+        elif number.nudge == "lift" and params.get(f"{name[:2]}e") != 1:
+            params[name] += (1 + side / 2) * LIFT * size
+    return case.changed(**params)
+
+
+def horizon(run: mg.Result) -> float:
+    """The time of the first hard impact that another contact of its part has a share in."""
+    log = run.events
+    names = np.array(log.name, dtype=str)
+    parts = names.astype("U2")
+    for i in np.flatnonzero(log.impulse > HARD):
+        near = (np.abs(log.t - log.t[i]) < TOGETHER) & (parts == parts[i]) & (log.impulse > 0)
+        if (names[near] != names[i]).any():
+            return log.t[i]
+    return np.inf
+
+
+def nudge(case: Case) -> Iterator[str]:
+    case = generate(case.seed, lattice=True)
+    run, one, other = (each.simulate() for each in (case, nudged(case, 1), nudged(case, -1)))
+    clear = clear_of_events(run, blur=TOGETHER)
+    agree = np.maximum.accumulate(np.abs(one.y - other.y).max(0) * clear) < AGREEMENT
+    judged = clear & agree & (TIMES < min(horizon(one), horizon(other)))
+    yield from first_beyond("off the tie", run.states, np.abs(run.y - one.y) * judged, TOLERANCE)

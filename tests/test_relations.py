@@ -1,0 +1,30 @@
+"""A few seeds of the soak's relations, and of its families of ties."""
+
+import pytest
+
+from benchmarks.families import FAMILIES
+from benchmarks.relations import RELATIONS, soak_relation
+from benchmarks.relations.generator import STRUCTURES
+from benchmarks.relations.path import EXPORTED
+from benchmarks.soak import soak_guarded
+
+# They build quickly: a ridge on a lift, a driven pendulum, a clutch, and a bead at a corner.
+QUICK = 1, 3, 6, 19
+
+
+def seeds(*structures, turns=12):
+    return [index + STRUCTURES * turn for index in structures for turn in range(turns)]
+
+
+@pytest.mark.parametrize("relation", RELATIONS)
+def test_generated_models_obey(relation):
+    assert soak_relation(relation, seeds(*QUICK)) == []
+
+
+@pytest.mark.slow
+def test_the_export_of_a_generated_model_takes_the_same_path():
+    assert soak_relation("path", seeds(EXPORTED[0])) == []
+
+
+def test_a_block_glides_over_seams_at_any_size_and_speed():
+    assert soak_guarded(FAMILIES["seams"], range(20)).faults == []
