@@ -12,7 +12,7 @@ import modelgen as mg
 from benchmarks.families.family import GRAVITY, Family, e, mu
 from benchmarks.families.polygons import rectangle
 
-size = sp.Symbol("size", positive=True)
+size, launch = sp.Symbol("size", positive=True), sp.Symbol("launch")
 TRAVEL = 4  # sizes, without friction
 ERROR = 1e-4  # of the size, and of the first speed
 TILES = {  # in sizes, with seams at 0 and 2
@@ -49,8 +49,8 @@ class Seams(Family):
             mg.lagrangian_of([block], gravity=(0, -GRAVITY)),
             q,
             contacts=mg.between(block, tiles, restitution=e, friction=mu),
-            params={e: 0, mu: 0, size: 1},
-            initial={q[1]: size / 2},
+            params={e: 0, mu: 0, size: 1, launch: 1},
+            initial={q[1]: size / 2, "x_dot": launch},
         )
 
     def start(self, random: np.random.Generator) -> dict[str, Any]:
@@ -58,11 +58,11 @@ class Seams(Family):
         side, speed = 10 ** random.uniform(np.log10([0.002, 1e-5]), [2, 1])
         behind = random.choice([random.integers(-1, 4) / 2, random.uniform(0.5, 1.5)])
         way = random.choice([-1, 1])
-        friction = speed**2 / (2 * GRAVITY * side * random.uniform(1.5, 8))
+        friction = min(speed**2 / (2 * GRAVITY * side * random.uniform(1.5, 8)), self.most_friction)
         return {
             "t_span": TRAVEL * side / speed,
-            "initial": {"x": (1 - way * (1 + behind)) * side, "x_dot": way * speed},
-            "params": {size: side, mu: min(friction, self.most_friction) * random.integers(2)},
+            "initial": {"x": (1 - way * (1 + behind)) * side},
+            "params": {size: side, launch: way * speed, mu: friction * random.integers(2)},
         }
 
     def gaps(self, run: mg.Result) -> np.ndarray:
@@ -75,12 +75,13 @@ class Seams(Family):
 
     def other_faults(self, run: mg.Result) -> Iterator[str]:
         """It slows at mu g until it stops."""
-        first, slowing = run["x_dot"][0], run.params["mu"] * GRAVITY
+        first, slowing = run.params["launch"], run.params["mu"] * GRAVITY
         t = np.minimum(run.t, abs(first) / slowing) if slowing else run.t
         speed = first - np.sign(first) * slowing * t
         place = run["x"][0] + (first + speed) / 2 * t
         off = np.abs(
             [(run["x"] - place) / run.params["size"], (run["x_dot"] - speed) / first]
         ).max()
-        if off > ERROR:
-            yield f"a glide that is off by {off:.2g}, at size {run.params['size']:.2g} and speed {first:.2g}"
+        if not off <= ERROR:
+            case = f"size {run.params['size']:.2g}, speed {first:.2g}"
+            yield f"a glide that is off by {off:.2g} ({case})"

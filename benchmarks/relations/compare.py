@@ -11,6 +11,8 @@ from benchmarks.relations.generator import TIMES, Case
 
 # Times of rest are good to 1e-5, and accelerations are about 10.
 TOLERANCE = 2e-4
+# A pile that takes bridges cuts off bounces of up to 4,096 errors, whose speed is 3e-3.
+PILE_TOLERANCE = 1e-2
 # Two runs may be on either side of an event this near, or at other phases of the last bounces.
 BLUR = 1e-3
 # How many times its own sensitivity a motion may be off by.
@@ -29,8 +31,14 @@ def clear_of_events(*runs: mg.Result, blur: float = BLUR) -> np.ndarray:
 
 
 def sensitivity(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
-    """How far other steps' errors have moved the motion, by each time. They break no tie."""
-    others = (case.simulate(max_step=step) for step in (0.0313, 0.0071))
+    """How far other steps' errors, and rounding in the places, have moved the motion by each time.
+    Both are too small to break a tie that modelgen treats as one."""
+    numbers = case.structure.sheet.numbers
+    places = [name for name in numbers if numbers[name].nudge == "shift" and name != "t_change"]
+    others = (
+        case.changed(**{name: case.params[name] + shift for name in places}).simulate(max_step=step)
+        for shift, step in ((1e-14, 0.0313), (-1e-14, 0.0071))
+    )
     spread = np.max([np.abs(read(other) - read(run)).max(0) for other in others], axis=0)
     return np.maximum.accumulate(spread * clear_of_events(run))
 
@@ -41,9 +49,10 @@ def differences(
     """Where `other` first leaves the case's own `run`, unless chaos could have done that."""
     read = reader(names)
     apart = np.nan_to_num(np.abs(other - read(run)), nan=np.inf) * clear_of_events(run)
-    if apart.max() > TOLERANCE:
+    tolerance = PILE_TOLERANCE if run.stats["bridges"] else TOLERANCE
+    if apart.max() > tolerance:
         yield from first_beyond(
-            kind, names, apart, TOLERANCE + SLACK * sensitivity(case, run, read)
+            kind, names, apart, tolerance + SLACK * sensitivity(case, run, read)
         )
 
 

@@ -11,6 +11,10 @@ import modelgen as mg
 from benchmarks.relations.sheet import Sheet, t
 
 
+def speed_of(sheet: Sheet, q: Any) -> Any:
+    return mg.coordinates(f"{q.name}_rate") if sheet.spelling.equations == "kane" else q.diff(t)
+
+
 def resets(sheet: Sheet) -> list[mg.Event]:
     events = []
     if "change" in sheet.choices and sheet.spelling.change != "switch":
@@ -19,7 +23,7 @@ def resets(sheet: Sheet) -> list[mg.Event]:
         when = {"every": time} if sheet.spelling.change == "clock" else {"expression": t - time}
         events.append(mg.Event(**when, reset=reset, name="change"))
     if sheet.kicks:
-        reset = {q.diff(t): q.diff(t) + gain for q, gain in sheet.kicks.items()}
+        reset = {speed_of(sheet, q): speed_of(sheet, q) + gain for q, gain in sheet.kicks.items()}
         events.append(mg.Event(t - sheet.t_kick - sheet.delay, reset=reset, name="kick"))
     return events
 
@@ -40,14 +44,20 @@ def model_of(sheet: Sheet) -> mg.Model:
     return model.hamiltonian() if sheet.spelling.equations == "hamilton" else model
 
 
+def slope(place: Any, q: Any) -> Any:
+    """With no `Heaviside`, whose own derivative would be a delta."""
+    return place.diff(q).replace(sp.Heaviside, lambda u, *_: sp.Piecewise((1, u > 0), (0, True)))
+
+
 def by_kane(sheet: Sheet, common: dict[str, Any]) -> mg.Model:
     """Each mass is a particle on one line, and each generalised force acts on a point of it."""
-    speeds = {q.diff(t): mg.coordinates(f"{q.name}_rate") for q in sheet.q}
+    speeds = {q.diff(t): speed_of(sheet, q) for q in sheet.q}
     frame = mechanics.ReferenceFrame("N")
 
     def point(place: Any) -> mechanics.Point:
         made = mechanics.Point("P")
-        made.set_vel(frame, place.diff(t).xreplace(speeds) * frame.x)
+        speed = sum(slope(place, q) * speed_of(sheet, q) for q in sheet.q)
+        made.set_vel(frame, speed * frame.x)
         return made
 
     particles = [mechanics.Particle("particle", point(place), m) for m, place in sheet.masses]

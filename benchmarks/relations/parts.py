@@ -34,10 +34,11 @@ def point(sheet: Sheet, floor: Floor) -> Any:
 
 
 def kink(sheet: Sheet, floor: Floor) -> Any:
-    """A particle on level ground that turns down or up. Nothing holds it in the valley."""
+    """A particle on level ground that turns down or up. Nothing holds it in the valley, and
+    no flight on the lattice ends on the corner, where either side's normal would be right."""
     ridge = sheet.pick("ridge", "valley") == "ridge"
     angle = sheet.number("slope", 0.25, 0.5, 0.25)
-    x0 = sheet.number("x0", -0.5, 0 if ridge else -0.25, 0.25, nudge="shift")
+    x0 = sheet.number("x0", -0.62, 0 if ridge else -0.31, 0.31, nudge="shift")
     x, y = particle(sheet, floor, x0, sheet.clearance("h"), sheet.mass())
     level, slope = incline(floor, x, y), incline(floor, x, y, -angle if ridge else angle)
     sign = 1 if ridge else -1
