@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, SimulationError
 from modelgen.quantities import key_name, look_up
@@ -26,6 +28,7 @@ class Simulation:
         self._budget = steps_per_pause(self._model)
         self._states = self._names.state_index
         self._params = self._names.param_index
+        self._unnamed = np.full(len(self._states), np.nan)
         self._ended: str | None = None  # why it cannot go on
         self.stopped_by: str | None = None
         p, options = compiled.all_parameters(request.p), _native.Options(request, keep_events=False)
@@ -68,7 +71,7 @@ class Simulation:
     def set(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> None:
         """Changes parameters and states. If the model refuses them, nothing changes."""
         run = self._run
-        y, p = run.y, run.p
+        y, p = self._unnamed.copy(), run.p
         for key, value in (values if mapping is None else {**mapping, **values}).items():
             name = key if type(key) is str else key_name(key)
             if not (isinstance(value, float) and -_INFINITY < value < _INFINITY):

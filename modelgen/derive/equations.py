@@ -76,10 +76,22 @@ class EventLaw:
     direction: int
     terminal: int  # the occurrence that ends a run, or 0
     is_clock: bool  # its guard is then its period
-    moves: bool  # whether it has an impact, or resets a coordinate or a speed
+    has_impact: bool
     when: int
     states: dict[int, int]  # new values, by index
     params: dict[int, int]
+
+
+@dataclass(frozen=True)
+class CornerLaw:
+    """What the rule for a jump in the Lagrangian needs."""
+
+    corners: list[int]  # the switches on positions and time across which it can jump
+    speed_switches: list[int]  # those on speeds, across which its momenta must not
+    terms: list[int]  # which add up to it
+    momenta: list[int]
+    velocities: list[int]
+    speeds_are_momenta: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,5 +120,4 @@ class Equations:
     own_contacts: tuple[int, ...]  # the places of `contacts` among the model's
     families: tuple[Family, ...]  # which hold the rest
     mechanical_states: int  # the coordinates and their speeds; or all, if there are no speeds
-    lagrangian: int | None = None
-    corners: tuple[int, ...] = ()  # the indices of the switches across which it can jump
+    corner_law: CornerLaw | None

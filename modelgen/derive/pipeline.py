@@ -9,9 +9,9 @@ import sympy as sp
 
 from modelgen.derive import sliding
 from modelgen.derive.contacts import ContactEquations, Site, contact_equations, lower_sites
-from modelgen.derive.corners import corner_switches
+from modelgen.derive.corners import hamiltonian_corners, lagrangian_corners
 from modelgen.derive.description import describe, pack_tables
-from modelgen.derive.equations import Equations, EventLaw, Family, Guard, Row
+from modelgen.derive.equations import CornerLaw, Equations, EventLaw, Family, Guard, Row
 from modelgen.derive.families import Families
 from modelgen.derive.guards import function_guards, moving_switches
 from modelgen.derive.hamiltonian import hamiltons_equations
@@ -27,6 +27,7 @@ from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.model.scene import flatten_scene
 
 MAX_STATES = 4000
+_ROUNDING = 1e-12  # a constraint that is a number this small is identically zero
 
 
 def derive(model: Model) -> Equations:
@@ -49,7 +50,6 @@ class _Derivation:
         self.state_index = {name: index for index, name in enumerate(model.state_names)}
         self.positions = self.variables.states[: len(model.q)]
         self.rows: list[Row] = []
-        self.lagrangian: int | None = None
         seeds = {self.variables.states[i]: rate for i, rate in self.rates.items()}
         seeds[self.variables.time] = self.graph.one
         self.velocities = Velocities(self.graph, self.speeds, seeds)
@@ -61,11 +61,9 @@ class _Derivation:
         sites = lower_sites(g, model, variables, self.velocities)
         (contacts, gaps, slips, _), own_contacts, families = self._contacts(sites)
         events, crossings = self._events()
-        corners = (
-            [] if self.lagrangian is None else corner_switches(g, self.lagrangian, self.speeds)
-        )
+        corner_law = self._corner_law(energy)
         watched = [
-            *corners,
+            *(corner_law.corners + corner_law.speed_switches if corner_law else ()),
             *self.rates.values(),
             *self.momenta,
             *self.forces,
@@ -108,8 +106,7 @@ class _Derivation:
             outputs=tuple(outputs),
             tables=pack_tables(variables.lower.tables),
             mechanical_states=len(model.q) + len(model.u) if model.u else len(model.states),
-            lagrangian=self.lagrangian,
-            corners=tuple(map(modes.index, corners)),
+            corner_law=corner_law,
             own_contacts=tuple(own_contacts),
             families=tuple(families),
             description=describe(
@@ -127,22 +124,38 @@ class _Derivation:
 
     def _dynamics(self) -> tuple[list[int], list[int], int]:
         """Momenta, forces and energy."""
-        g, model, of_state = self.graph, self.model, self.variables.of_state
+        g, model = self.graph, self.model
         if isinstance(model, Hamiltonian):
             return hamiltons_equations(g, self.variables, model)
         if isinstance(model, Lagrangian):
-            self.lagrangian = of_state(model.L, "the Lagrangian")
             return lagrange(g, self.variables, model)
         if isinstance(model, Kane):
             return kanes_equations(g, self.variables, self.velocities, model)
         # A linkage's rows decide all of its motion, so any masses will do.
         return list(self.speeds), [g.zero] * len(self.speeds), g.zero
 
+    def _corner_law(self, energy: int) -> CornerLaw | None:
+        g, model, of_state = self.graph, self.model, self.variables.of_state
+        speeds = self.speeds[: len(model.u)]
+        if isinstance(model, Hamiltonian):
+            return hamiltonian_corners(g, energy, speeds, [self.rates[i] for i in range(len(speeds))])
+        if isinstance(model, Lagrangian):
+            return lagrangian_corners(g, of_state(model.L, "the Lagrangian"), speeds)
+        if isinstance(model, Kane) and model.kinetic_energy is not None:
+            return lagrangian_corners(g, of_state(model.kinetic_energy, "the kinetic energy"), speeds)
+        return None
+
     def _add_constraints(self) -> None:
-        for index, constraint in enumerate(self.model.constraints):
-            value = self.variables.of_state(constraint.expression, constraint.label)
+        g, constraints = self.graph, self.model.constraints
+        values = [self.variables.of_state(row.expression, row.label) for row in constraints]
+        for index, (constraint, value) in enumerate(zip(constraints, values, strict=True)):
             if self.velocities.has_speeds(value):
                 row = Row("constraint", index, self.velocities.checked(value, constraint.label))
+            elif g.is_const(value) and abs(g.data[value]) <= _ROUNDING:
+                row = Row("constraint", index, g.zero, g.zero)
+            elif g.level[value] == Level.PARAMETER and any(map(g.moves, values)):
+                # An entry of a transform, say. The start checks that it is zero.
+                row = Row("constraint", index, g.zero, value)
             else:
                 row = Row("constraint", index, self.velocities.of(value, constraint.label), value)
             self.rows.append(row)
@@ -177,7 +190,7 @@ class _Derivation:
                     direction=event.direction,
                     terminal=int(event.terminal),
                     is_clock=event.every is not None,
-                    moves=self.model.is_moved_by(event),
+                    has_impact=bool(event.impact),
                     when=variables.condition(event.when, f"`when` of {what}"),
                     states={states[k]: v for k, v in new.items() if k in states},
                     params={params.index(k): v for k, v in new.items() if k in params},

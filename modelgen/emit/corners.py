@@ -2,34 +2,52 @@
 
 from __future__ import annotations
 
+from modelgen.derive.equations import CornerLaw
 from modelgen.emit.context import Context
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import ErrorBound, Forward, gradient
 
 
+def corner_switches(context: Context) -> list[int]:
+    """Their indices among the switches. Those on speeds come last."""
+    law, switches = context.equations.corner_law, context.equations.switches
+    return [switches.index(node) for node in law.corners + law.speed_switches] if law else []
+
+
 def corner_kernel(context: Context) -> str:
-    g, equations, block = context.graph, context.equations, context.block()
-    if equations.lagrangian is not None and equations.corners:
-        states = equations.states
-        chosen = [g.input("seed", place, Level.INNER) for place in range(len(equations.corners))]
-        first = len(equations.contacts) + len(equations.events)
-        surfaces = [equations.guards[first + switch].value for switch in equations.corners]
-
-        def rate(of_inputs: dict[int, int]) -> int:
-            rates = Forward(g, of_inputs)(surfaces)
-            return g.sum(g.select(c, r, g.zero) for c, r in zip(chosen, rates, strict=True))
-
-        every = {states[i]: node for i, node in equations.rates.items()}
-        moving = {state: every[state] for state in states[: equations.coordinates]}
-        errors = {state: g.input("error", i) for i, state in enumerate(states)}
-        [error] = ErrorBound(g, errors)([equations.lagrangian])
-        total = rate(every | {equations.time: g.one})
-        normal = gradient(g, [(rate(moving), g.one)], context.speeds)
+    block = context.block()
+    if law := context.equations.corner_law:
         block.line("const mg_real *given __attribute__((unused)) = w->state_error;")
-        nodes = [equations.lagrangian, error, total, *equations.momenta, *normal]
-        for index, node in enumerate(nodes):
-            block.line(f"out[{index}] = {block.value(node)};")
+        for target, node in _side(context, law).items():
+            block.line(f"out->{target} = {block.value(node)};")
     return block.function(
         "The Lagrangian and its momenta, and the rate and the normal of one corner.",
-        "void mg_model_corner(mg_work *w, int column, mg_real *restrict out)",
+        "void mg_model_side(mg_work *w, int column, mg_side *out)",
     )
+
+
+def _side(context: Context, law: CornerLaw) -> dict[str, int]:
+    g, equations = context.graph, context.equations
+    states, positions = equations.states, equations.states[: equations.coordinates]
+    first = len(equations.contacts) + len(equations.events)
+    corners = corner_switches(context)[: len(law.corners)]
+    surfaces = [equations.guards[first + switch].value for switch in corners]
+    chosen = [g.input("seed", place, Level.INNER) for place in range(len(surfaces))]
+    surface = g.sum(g.select(c, s, g.zero) for c, s in zip(chosen, surfaces, strict=True))
+
+    rates = {states[i]: node for i, node in equations.rates.items()}
+    [rate] = Forward(g, rates | {equations.time: g.one})([surface])
+    [moving] = Forward(g, {state: rates[state] for state in positions})([surface])
+    slope = gradient(g, [(moving, g.one)], context.speeds)
+    error = ErrorBound(g, {state: g.input("error", i) for i, state in enumerate(states)})
+    arrays = {
+        "slope": slope,
+        "normal": gradient(g, [(surface, g.one)], positions) if law.speeds_are_momenta else slope,
+        "velocity": law.velocities,
+        "momentum": law.momenta,
+        "momentum_error": error(law.momenta) if law.speed_switches else [],
+        "term": law.terms,
+        "term_error": error(law.terms),
+    }
+    entries = {f"{name}[{i}]": n for name, nodes in arrays.items() for i, n in enumerate(nodes)}
+    return entries | {"rate": rate}

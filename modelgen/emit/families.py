@@ -337,7 +337,7 @@ class FamilyKernels:
             self._each_pack(block, closed_only=True)
             self._find_terms(block)
         self._convolve(before, len(operands))
-        before.line("mg_real *residual = w->members->residual;")
+        before.line("mg_real *residual = w->residual;")
         for j, push in enumerate(pushes):
             if push != g.zero:
                 impulse = f"{before(push)} * (unit * mg_one_over[k])"

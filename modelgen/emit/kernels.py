@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from modelgen.emit.context import Context, padded
+from modelgen.emit.context import Context
 from modelgen.emit.mass import Inverse
-from modelgen.graph.differentiate import ErrorBound, gradient
+from modelgen.graph.differentiate import ErrorBound
 
 
 def constants(context: Context) -> str:
@@ -73,41 +71,6 @@ def guard_errors(context: Context) -> str:
     return block.function(
         "How far the given errors in the states and in time can move each guard.",
         "static void guard_errors(mg_work *w, const mg_real *given, mg_real *restrict out)",
-    )
-
-
-def rows(context: Context, kept: Iterable[int]) -> str:
-    """`kept` is what the held series needs beyond `values`."""
-    g, equations, block = context.graph, context.equations, context.block()
-    positions = equations.states[: equations.coordinates]
-
-    def write_row(array: str, row: int, entries: list[int] | tuple[int, ...]) -> None:
-        for column, entry in enumerate(entries):
-            if entry != g.zero:
-                block.assign(f"{array}[{row * padded(len(entries)) + column}]", entry)
-
-    if equations.rows:
-        block.line("mg_real *restrict G = w->gradient, *restrict velocity = w->velocity;")
-        block.line("(void)G; /* an invariant has no gradient by the speeds */")
-    for node in kept:
-        block.assign(context.values(node), node)
-    for index, row in enumerate(equations.rows):
-        block.assign(f"velocity[{index}]", row.velocity)
-        write_row("G", index, gradient(g, [(row.velocity, g.one)], context.speeds))
-        write_row("w->push", index, row.push or ())
-        if row.position is not None and row.kind != "normal":  # a gap is a guard already
-            block.assign(f"w->position[{index}]", row.position)
-        if row.position is not None and not equations.speeds_are_velocities:
-            slopes = gradient(g, [(row.position, g.one)], positions)
-            write_row("w->position_gradient", index, slopes)
-    for index, contact in enumerate(equations.contacts):
-        block.assign(f"w->restitution[{index}]", contact.restitution)
-    for index, guard in enumerate(equations.guards):
-        if guard.kind == "slip":
-            block.assign(f"w->guard[{context.guard(index)}]", guard.value)
-    return block.function(
-        "The rows of constraints and contacts, from which the impact law follows.",
-        "static void rows(mg_work *w)",
     )
 
 

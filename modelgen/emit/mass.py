@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from modelgen.emit.context import Context, padded
 from modelgen.emit.pivots import pivot_plan
-from modelgen.emit.spelling import table
+from modelgen.emit.spelling import pattern_tables, table
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward
 
@@ -66,30 +67,36 @@ class Mass:
                     entries[i, j] = entries.get((j, i), entry) if symmetric else entry
         return entries
 
-    def block_tables(self) -> str:
-        """For a model of many bodies, the speeds that each speed is coupled to; else nothing."""
-        count = len(self._context.speeds)
-        if self.inverse is None or self._entries is None or count <= _FEW_SPEEDS:
-            return ""
-        speeds: list[int] = []
-        starts, ends = [0] * count, [0] * count
-        for block in _blocks(self._entries, count):
-            for speed in block:
-                starts[speed], ends[speed] = len(speeds), len(speeds) + len(block)
-            speeds += block
-        tables = {"block": speeds, "block_start": starts, "block_end": ends}
-        return "\n".join(table(name, numbers) for name, numbers in tables.items())
-
-    def pivot_table(self) -> str:
-        """The plan for mg_invert, or a null pointer if the matrix is to be taken as dense."""
-        context, plan = self._context, []
-        if self.inverse is None and _FEW_SPEEDS < len(context.speeds) <= _MOST_PLANNED:
+    @cached_property
+    def _coupled(self) -> list[set[int]]:
+        """For each speed, those that its momentum can depend on."""
+        context, coupled = self._context, [set[int]() for _ in self._context.speeds]
+        if self._entries is None:
             support = context.graph.support
-            coupled = [
+            return [
                 {j for j, speed in enumerate(context.speeds) if support[p] & support[speed]}
                 for p in context.equations.momenta
             ]
-            plan = pivot_plan(coupled)
+        for i, j in self._entries:
+            coupled[i].add(j)
+        return coupled
+
+    def pattern(self) -> str:
+        """Its tables, or nothing if the matrix is to be taken as full."""
+        count = len(self._context.speeds)
+        if self._entries is None and count > _MOST_PLANNED:
+            return ""
+        rows = [{i} | columns for i, columns in enumerate(self._coupled)]
+        for i, columns in enumerate(self._coupled):
+            for j in columns:
+                rows[j].add(i)
+        is_full = all(len(row) == count for row in rows)
+        return "" if is_full else pattern_tables("mass", list(map(sorted, rows)))
+
+    def pivot_table(self) -> str:
+        """The plan for mg_invert, or a null pointer if the matrix is to be taken as dense."""
+        is_planned = self.inverse is None and _FEW_SPEEDS < len(self._context.speeds) <= _MOST_PLANNED
+        plan = pivot_plan(self._coupled) if is_planned else []
         return table("pivots", plan) if plan else "static const int *const pivots = 0;"
 
     def kernel(self) -> str:

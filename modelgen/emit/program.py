@@ -10,12 +10,13 @@ from modelgen.derive.equations import Equations
 from modelgen.description import Description
 from modelgen.emit import control, kernels
 from modelgen.emit.context import Context, padded
-from modelgen.emit.corners import corner_kernel
+from modelgen.emit.corners import corner_kernel, corner_switches
 from modelgen.emit.degrees import free_degree
 from modelgen.emit.families import FamilyKernels
 from modelgen.emit.jacobian import jacobian_kernel
 from modelgen.emit.mass import NEGLIGIBLE, VANISHING, Mass
 from modelgen.emit.rest_bounds import rest_bounds_kernel
+from modelgen.emit.rows import Rows
 from modelgen.emit.series import SeriesKernel, series_kernel
 from modelgen.emit.sources import kernel_headers, template
 from modelgen.emit.spelling import comment_text, guard_info, listed, row_info, table
@@ -25,7 +26,6 @@ from modelgen.toolchain.program import Program, Unit
 
 _BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _LARGEST_INT = 2**31 - 1
-_BLOCK_FIELDS = ".block = block, .block_start = block_start, .block_end = block_end,"
 _ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
 # In long functions most of GCC's time goes to registers, and limits on that cost no speed.
@@ -40,7 +40,7 @@ _COLD_LEVELS = ((1_500, "-O1"),)
 
 def emit(equations: Equations) -> Program:
     context = Context(equations)
-    g, mass = context.graph, Mass(context)
+    g, mass, rows = context.graph, Mass(context), Rows(context)
     free = _ABSENT if context.constraint_count else series_kernel(context, mass.inverse, held=False)
     roots = [
         *context.values.slots,
@@ -56,7 +56,7 @@ def emit(equations: Equations) -> Program:
     smooth = [free.text, mass.kernel()]
     hot = [held.text, kernels.guard_errors(context)]
     hot += [
-        kernels.rows(context, for_held),
+        rows.kernel(for_held),
         control.inverse_dynamics_kernel(context),
         mass.rates_kernel(),
     ]
@@ -64,7 +64,7 @@ def emit(equations: Equations) -> Program:
     jacobian = jacobian_kernel(context)
     cold = [jacobian.text, kernels.event_applies(context), kernels.reset(context)]
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
-    cold.append(rest_bounds_kernel(context))
+    cold += [rest_bounds_kernel(context), rows.constraint_errors(), rows.displacement()]
     families = [FamilyKernels(context, x, f"family{i}") for i, x in enumerate(equations.families)]
     smooth.insert(0, kernels.values(context, mass.inverse))
     constants = kernels.constants(context)
@@ -73,6 +73,7 @@ def emit(equations: Equations) -> Program:
     model_c = template("model.c.in").substitute(
         _table(context, mass, free, held, families),
         legend=legend,
+        row_tables=rows.tables(),
         jacobian_tables=jacobian.tables,
         jacobian_fields=jacobian.fields,
         smooth_kernels="\n".join(filter(None, smooth)),
@@ -158,8 +159,7 @@ def _table(
     families: list[FamilyKernels],
 ) -> dict[str, Any]:
     g, equations = context.graph, context.equations
-
-    blocks = mass.block_tables()
+    law, mass_tables = equations.corner_law, mass.pattern()
     return {
         "states": len(equations.states),
         "coordinates": equations.coordinates,
@@ -193,8 +193,8 @@ def _table(
         ),
         "family": "mg_model_families" if families else "0",
         "pivots": mass.pivot_table(),
-        "blocks": blocks,
-        "block_fields": _BLOCK_FIELDS if blocks else "",
+        "mass_tables": mass_tables,
+        "mass_pattern": "mass_start, mass_column" if mass_tables else "0",
         "free_degree": 0 if context.constraint_count else free_degree(equations, mass.inverse),
         "mass_is_constant": int(mass.is_constant),
         "speeds_are_velocities": int(equations.speeds_are_velocities),
@@ -211,8 +211,11 @@ def _table(
         "quaternions": len(equations.description.names.quaternions),
         "quaternion_state": ", ".join(map(str, equations.description.names.quaternions)) or "0",
         "mechanical_states": equations.mechanical_states,
-        "corners": len(equations.corners),
-        "corner_switch": ", ".join(map(str, equations.corners)) or "0",
+        "discontinuities": len(law.corners) if law else 0,
+        "speed_switches": len(law.speed_switches) if law else 0,
+        "terms": len(law.terms) if law else 0,
+        "speeds_are_momenta": int(bool(law and law.speeds_are_momenta)),
+        "discontinuity": table("discontinuity", corner_switches(context)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(
             row_info(row, row.kind == "sliding" and row.owner in equations.coupled_switches)
@@ -221,7 +224,7 @@ def _table(
         "guard_info": listed(map(guard_info, equations.guards)),
         "event_info": listed(
             f"{event.direction}, {min(event.terminal, _LARGEST_INT)}, "
-            f"{int(bool(event.states or event.params))}, {int(event.is_clock)}, {int(event.moves)}"
+            f"{int(bool(event.states or event.params))}, {int(event.is_clock)}"
             for event in equations.events
         ),
     }

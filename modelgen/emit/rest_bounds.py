@@ -9,11 +9,12 @@ from __future__ import annotations
 from modelgen.emit.block import Block
 from modelgen.emit.bounds import Bounds
 from modelgen.emit.context import Context
+from modelgen.emit.corners import corner_switches
 
 _MOST_NODES = 1000  # more would slow every build, for the sake of a shorter wait for rest
 
 
-class _Outlook(Bounds):
+class _RestBounds(Bounds):
     def __init__(self, block: Block, boxes: dict[int, str], varying: set[int]) -> None:
         super().__init__(block, boxes.__getitem__)
         self._varying = varying
@@ -45,7 +46,7 @@ def rest_bounds_kernel(context: Context) -> str:
 
 def _write_bounds(context: Context, block: Block) -> bool:
     g, equations = context.graph, context.equations
-    acting = [i for i, x in enumerate(equations.events) if x.states or x.params or x.moves]
+    acting = [i for i, x in enumerate(equations.events) if x.states or x.params or x.has_impact]
     if any(family.is_timed for family in equations.families):
         return False
     if any(equations.events[index].is_clock for index in acting):
@@ -63,7 +64,7 @@ def _write_bounds(context: Context, block: Block) -> bool:
             varying.add(node)
     if len(varying) > _MOST_NODES:
         return False
-    bounds = _Outlook(block, boxes, varying)
+    bounds = _RestBounds(block, boxes, varying)
     for node in sorted(varying.intersection(fixed)):
         block.line(f"if (!mg_is_point({bounds(node)})) return 0;")
     for index in guards:
@@ -83,5 +84,5 @@ def _must_stay_fixed(context: Context) -> list[int]:
         fixed += [] if row.kind == "normal" else [row.velocity, *(row.push or ())]
     # A step in the potential that moves could reach a body, though it exerts no force before.
     positions = g.support_of(equations.states[: equations.coordinates])
-    corners = [equations.switches[index] for index in equations.corners]
+    corners = [equations.switches[index] for index in corner_switches(context)]
     return fixed + [switch for switch in corners if g.support_of(g.args[switch]) & positions]

@@ -232,26 +232,17 @@ class _Writer:
         return [turned[index] for index in order], len(sides) - len(short), max(short, default=0)
 
     def _write_solve(self, residuals: list[int]) -> None:
-        block, count, speeds = self.block, len(residuals), len(self.equations.implicit)
-        if self.has_members:
-            block.line("mg_real *residual = w->members->residual, *solved = w->members->solved;")
+        block, count = self.block, len(residuals)
+        if self.held:
+            block.line("mg_real *residual = w->residual, *solved = residual;")
         else:
             block.line(f"mg_real residual[{count}], solved[{padded(count)}] MG_ALIGNED;")
         for index, residual in enumerate(residuals):
             block.assign(f"residual[{index}]", residual)
-        if self.has_members:
-            block.line("w->members->solve_order(w, k, unit);")
-            if self.rows:
-                block.line("const mg_real *force = w->force + (k - 1) * MG_PAD(w->members->rows);")
-            return
         if not self.held:
-            block.line(f"mg_combine(w->inverse, {count}, {count}, 0, residual, solved);")
+            block.line(f"mg_combine(w->inverse, {count}, residual, solved);")
             return
-        block.line(f"mg_combine(w->solver, {count}, w->slot_count, w->slots, residual, solved);")
-        with block.scope("if (k == 1 && w->loaded)"):
-            block.line(f"for (int i = 0; i < {count}; i++) solved[i] += step * w->loaded[i];")
-        block.line(f"mg_real *restrict force = w->force + (k - 1) * {padded(len(self.rows))};")
-        block.line("const mg_real over = 1 / step;")
-        block.line(
-            f"for (int i = 0; i < {count - speeds}; i++) force[i] = solved[{speeds} + i] * over;"
-        )
+        block.line("w->solve_order(w, k, unit);")
+        if self.rows:
+            rows = self.context.count("rows", len(self.rows))
+            block.line(f"const mg_real *force = w->force + (k - 1) * MG_PAD({rows});")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
 
 from modelgen.derive.equations import Guard, Row
 from modelgen.graph.core import Graph
@@ -81,3 +82,9 @@ def table(name: str, values: Sequence[int] | Sequence[float], kind: str = "int")
     """A constant array. C has no empty ones."""
     entries = map(str, values) if kind == "int" else (literal(float(value)) for value in values)
     return f"static const {kind} {name}[] = {{{','.join(entries) or 0}}};"
+
+
+def pattern_tables(name: str, columns: Sequence[Sequence[int]]) -> str:
+    """The two arrays of an mg_pattern, from each row's columns."""
+    starts = list(accumulate(map(len, columns), initial=0))
+    return f"{table(f'{name}_start', starts)}\n{table(f'{name}_column', list(chain(*columns)))}"

@@ -158,6 +158,27 @@ class Graph:
             total = self.add(total, term)
         return total
 
+    def terms(self, a: int) -> list[int]:
+        """Nodes that add up to `a`. Sums are taken apart, also within a factor that is fixed."""
+        found, stack, seen = [], [(self.one, a)], set()
+        while stack:
+            factor, node = stack.pop()
+            op, args = self.op[node], self.args[node]
+            fixed = [arg for arg in args if self.level[arg] <= Level.PARAMETER]
+            # A shared sum is opened only once, or the terms could double at each level.
+            if op in ("add", "sub") and node not in seen:
+                seen.add(node)
+                stack += [(factor, args[0]), (factor if op == "add" else self.neg(factor), args[1])]
+            elif op == "neg":
+                stack.append((self.neg(factor), args[0]))
+            elif op == "mul" and len(fixed) == 1:
+                stack.append((self.mul(factor, fixed[0]), args[args[0] == fixed[0]]))
+            elif op == "div" and fixed == [args[1]]:
+                stack.append((self.div(factor, args[1]), args[0]))
+            else:
+                found.append(self.mul(factor, node))
+        return found
+
     def mul(self, a: int, b: int) -> int:
         if self.is_const(a, b):
             return self.const(self.data[a] * self.data[b])

@@ -17,9 +17,8 @@ from modelgen.model.patterns import ATOL, Pattern, Touch
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
 _NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
 _FLUSH = 4  # times a gap's error, a length: corners that differ by less are level with each other
-# A corner is closing on a side if it nears it faster than this times the square root of that
-# length. A fall through the length gives less speed.
-_CLOSING = 10
+_STILL = 16  # times that, as a speed: it is clear of the errors of a pair at rest
+_GLIDING = sp.Rational(1, 1000)  # of a pair's relative speed: a corner that closes slower glides
 
 
 class _Side(NamedTuple):
@@ -76,7 +75,9 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Figure, polygon: Figure) -> None:
     view = _View(pattern, point, polygon)
-    side = pattern.greatest(_separations(pattern, view, polygon, _flush(point, polygon)))
+    flush = _flush(point, polygon)
+    gliding = _gliding(pattern, view, 0, flush)
+    side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.touches = [Touch(view.height(_NONE, side.start, side.normal), (slip,))]
     pattern.when = _are_near(point, polygon)
@@ -100,7 +101,9 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
     flush, pick = _flush(first, second), pattern.pick
-    own, other = (_separations(pattern, *of, flush) for of in ((ahead, first), (behind, second)))
+    gliding = _gliding(pattern, ahead, second.reach, flush)
+    own = _separations(pattern, ahead, first, flush, gliding)
+    other = _separations(pattern, behind, second, flush, gliding)
     first_leads, *normals = pattern.greatest(
         [(score, (1, side.normal, _NONE)) for score, side in own]
         + [(score, (0, _NONE, side.normal)) for score, side in other]
@@ -138,7 +141,7 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
 
 
 def _separations(
-    pattern: Pattern, view: _View, polygon: Figure, flush: sp.Expr
+    pattern: Pattern, view: _View, polygon: Figure, flush: sp.Expr, gliding: sp.Expr
 ) -> list[tuple[sp.Expr, _Side]]:
     """How far the figure in view lies beyond each side.
 
@@ -148,10 +151,16 @@ def _separations(
     scored = []
     for side in _sides(polygon):
         corner = view.deepest(side.normal)
-        closing = -dot(side.normal, view.speed(corner)) - _CLOSING * sp.sqrt(flush)
+        closing = -dot(side.normal, view.speed(corner)) - gliding
         handicap = pattern.pick(closing, flush, 0)
         scored.append((view.height(corner, side.start, side.normal) - handicap, side))
     return scored
+
+
+def _gliding(pattern: Pattern, view: _View, reach: sp.Expr, flush: sp.Expr) -> sp.Expr:
+    """The speed of closing that counts as none."""
+    parts = [*view.velocity, reach * view.spin]
+    return _STILL * flush + _GLIDING * sum(pattern.pick(part, part, -part) for part in parts)
 
 
 def _flush(a: Figure, b: Figure) -> sp.Expr:

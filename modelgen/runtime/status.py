@@ -86,6 +86,16 @@ _MESSAGES = {
         "The mechanism locks at a toggle position at t = {t}{drivers}: {constraint} cannot be met "
         "beyond it. End the run before it, change the lengths, or drive another link."
     ),
+    Status.BRANCH_ENDS: (
+        "The mechanism cannot be assembled at t = {t}: {constraint} jumps, and the branch that the "
+        "mechanism is on ends {amount:.0%} of the way there. Make a smaller change, or start anew "
+        "with a guess on the other branch."
+    ),
+    Status.MOMENTUM_JUMPS: (
+        "A momentum jumps at t = {t}, where {guard} switches on a velocity, and no law says what the "
+        "motion does there. Make the Lagrangian's slope by the velocities continuous, or write the "
+        "change as a force, or as an Event with a reset."
+    ),
     Status.PAINLEVE: (
         "{source} jams at t = {t}: friction drives it into the wall faster than any force can hold "
         "it out. This is Painlevé's paradox, and rigid bodies have no solution here. Lower the "
@@ -157,6 +167,10 @@ class SingularMassError(ModelError, SimulationError):
     """A fault of the model, which may show only once a run has got there."""
 
 
+class BranchEndsError(ModelError, SimulationError):
+    """The same, for a jump that the mechanism cannot follow."""
+
+
 def explain(
     description: Description, status: int, fault: tuple[int, float], t: float, y: Any
 ) -> ModelgenError:
@@ -189,6 +203,8 @@ def explain(
     )
     if status == Status.SINGULAR_MASS:
         return SingularMassError(message)
+    if status == Status.BRANCH_ENDS:
+        return BranchEndsError(message)
     return ModelError(message) if status in _MODEL_FAULTS else SimulationError(message)
 
 

@@ -1,12 +1,11 @@
 /* One run: what all layers of the engine share, and a pointer to the state of each.
  *
- * From the top, the layers are drive, steppers, modes, record, detect, dynamics and numerics. A
- * file includes the headers of its own layer and of those below, so it can neither call upwards nor
- * see the state above it. */
+ * From the top, the layers are drive, steppers, events, contact, record, detect, broadphase,
+ * dynamics and numerics. A file includes the headers of its own layer and of those below, so it can
+ * neither call upwards nor see the state above it. */
 #ifndef MG_RUN_H
 #define MG_RUN_H
 
-#include "arena.h"
 #include "engine.h"
 #include "numerics.h"
 
@@ -20,7 +19,6 @@ struct mg_run {
     double start, span;  /* span: the length of the run, as far as it is known */
     double end;          /* the time asked for in the present call, which may be infinite */
     double typical_step; /* in time: the last window in which the modes were judged */
-    unsigned random;
     mg_arena arena; /* all memory but the logs' */
 
     /* The model at the start of the step, at its end, and at any other point. */
@@ -28,9 +26,11 @@ struct mg_run {
     struct mg_active_set *active;
     struct mg_slots *slots; /* null without families */
     struct mg_dynamics *dynamics;
+    struct mg_boxes *boxes; /* null without families */
     struct mg_detector *detector;
     struct mg_recorder *recorder;
-    struct mg_modes *modes;
+    struct mg_contacts *contacts;
+    struct mg_events *events;
     struct mg_steppers *steppers;
     struct mg_drive *drive;
 };
@@ -44,20 +44,14 @@ struct mg_run {
     } while (0)
 
 /* Points `array` at `count` zeroed elements, or returns MG_NO_MEMORY from the calling function. */
-#define TAKE_FROM(arena, array, count)                                                             \
-    TRY(((array) = mg_take(arena, (size_t)(count) * sizeof *(array))) ? MG_OK : MG_NO_MEMORY)
-#define TAKE(array, count) TAKE_FROM(&run->arena, array, count)
+#define TAKE(array, count) NEED((array) = mg_take(&run->arena, (size_t)(count) * sizeof *(array)))
+#define RESERVE(array, count) NEED(MG_RESERVE(&run->arena, array, count))
+#define NEED(memory) TRY((memory) ? MG_OK : MG_NO_MEMORY)
 
 MG_INLINE mg_status fail(mg_run *run, mg_status status, int culprit, double amount) {
     run->report.culprit = culprit;
     run->report.amount = amount;
     return status;
-}
-
-/* From a generator that each run seeds alike. */
-MG_INLINE int random_below(mg_run *run, int count) {
-    run->random = run->random * 1664525u + 1013904223u;
-    return (int)((run->random >> 16) % (unsigned)count);
 }
 
 MG_INLINE int first_invariant(const mg_run *run) {

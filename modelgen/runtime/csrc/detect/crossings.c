@@ -3,7 +3,7 @@
 
 typedef struct {
     mg_crossing first;
-    double window, end, widening, respite;
+    double window, end, widening;
     int retry_level, at_once;
 } race;
 
@@ -34,14 +34,8 @@ static bool is_falling_through(mg_run *run, const mg_crossing *x, const double *
     const mg_contact *contact = &run->active->contact[x->index];
     mg_compute_rows(run, run->now);
     return contact->state == OPEN &&
-           -c[1] > STILL_SPEED * mg_velocity_error(run, run->now, contact->normal_row) *
+           -c[1] > DEEP * mg_velocity_error(run, run->now, contact->normal_row) *
                        fabs(run->now->unit);
-}
-
-static bool is_of_contact(const mg_run *run, const mg_crossing *x) {
-    const mg_model *m = run->model;
-    return x->trigger == GUARD ? x->index < m->contacts || x->index >= m->free_guards
-                               : x->trigger != BLEND;
 }
 
 static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side, double error) {
@@ -65,7 +59,7 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     if (mg_exit_time(c, order, end, blur, late, &x.at) != MG_SOLVED)
         return;
     x.grazed =
-        c[0] < GRAZED * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < GRAZED * x.error;
+        c[0] < APART * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * x.error;
     if (trigger == GUARD && index < run->model->contacts && side < 0 && !late) {
         x.captured = c[0] <= x.error && c[1] * c[1] <= -4 * c[2] * x.error && x.grazed;
         if (x.captured)
@@ -73,8 +67,6 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     }
     if (x.at == 0 && run->active->closed_count)
         mg_exit_time(c, order, end, x.error, true, &x.clear_at);
-    if (x.at == 0 && x.clear_at * fabs(run->now->unit) > r->respite && is_of_contact(run, &x))
-        x.at = x.clear_at, x.captured = false;
     if (x.at > 0 && x.at <= r->end && !r->at_once)
         r->first = x, r->end = x.at;
     if (x.at > 0 || r->retry_level % ++r->at_once)
@@ -143,7 +135,7 @@ static mg_crossing likely_crossing(const mg_run *run) {
                 continue;
             const double inside = side * ((side < 0 ? w->lower[g] : w->upper[g]) - before),
                          at = k - 1 + inside / fabs(after - before);
-            if (inside > GRAZED * error && at < first.at)
+            if (inside > APART * error && at < first.at)
                 first = (mg_crossing){GUARD, g, side, at, .error = error};
             break;
         }
@@ -167,7 +159,7 @@ static bool enter_likely(mg_run *run, race *r) {
     hull->end = x.at;
     run->model->enclose(&f->w, f->order, watched_guards(run), hull);
     const int g = x.index;
-    const double clear = GRAZED * x.error;
+    const double clear = APART * x.error;
     if (!(hull->low[g] > f->w.lower[g] + clear && hull->high[g] < f->w.upper[g] - clear))
         return false;
     r->first = x, r->end = x.at;
@@ -194,37 +186,38 @@ static void enter_redundant(mg_run *run, race *r) {
     for (int i = 0; i < run->model->switches; i++) {
         const int g = switch_guard(run->model, i);
         for (int side = -1; run->active->switches[i].sliding && side <= 1; side += 2)
-            enter(run, r, GUARD, g, side, REDUNDANT_DRIFT * mg_value(error[g]));
+            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
     }
-    if (run->active->is_bridging)
-        return;
     for (int i = 0; i < run->model->contacts; i++) {
-        for (int side = -1; run->active->contact[i].state == CLOSED && side <= 1; side += 2)
-            enter(run, r, GUARD, i, side, REDUNDANT_DRIFT * mg_value(error[i]));
+        for (int side = -1; holds(&run->active->contact[i]) && side <= 1; side += 2)
+            enter(run, r, GUARD, i, side, FLAT * mg_value(error[i]));
     }
     for (int g = run->model->free_guards; g < run->model->guards; g++) {
         const mg_contact *c = &run->active->contact[run->model->guard[g].owner];
         for (int side = -1; rubs(c) && !c->slip && side <= 1; side += 2)
-            enter(run, r, GUARD, g, side, REDUNDANT_DRIFT * mg_value(error[g]));
+            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
     }
 }
 
-static void enter_bridge_end(mg_run *run, race *r) {
-    const double at = larger(mg_value(units_to(run->now, run->active->bridge_end)), 0);
-    if (at <= r->end)
-        r->first = (mg_crossing){BRIDGE_END, .at = at, .grazed = true}, r->end = at;
+static void enter_step_ends(mg_run *run, race *r) {
+    for (int i = 0; i < run->model->contacts; i++) {
+        const mg_contact *c = &run->active->contact[i];
+        const double at = larger(mg_value(units_to(run->now, c->step_end)), 0);
+        if (c->is_stepping && at <= r->end)
+            r->first = (mg_crossing){STEP_END, i, .at = r->end = at};
+    }
 }
 
-mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level, double respite) {
+mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level) {
     const mg_model *m = run->model;
     const mg_expansion *f = run->now;
-    race r = {NO_CROSSING, window, window, 1, respite, retry_level, 0};
+    race r = {NO_CROSSING, window, window, 1, retry_level, 0};
     if (!m->guards)
         return r.first;
-    if (run->active->is_bridging)
-        enter_bridge_end(run, &r);
+    if (run->active->stepping_count)
+        enter_step_ends(run, &r);
     if (r.retry_level > 1)
-        r.widening = smaller(r.retry_level, MAX_WIDENING);
+        r.widening = smaller(r.retry_level, APART);
     if (switch_guard(m, m->switches) < m->free_guards)
         mg_limit_pulses(run);
     run->detector->hull.end = window, run->detector->step_hull.end = -1;

@@ -1,11 +1,11 @@
 /* Finds the first crossing within a step, from the polynomials in the present expansion.
  *
  * A guard is a value that is watched through a step: a gap, an event's expression, a switch's
- * operand or a slip. It crosses when it leaves its bounds, which modes/ sets. */
+ * operand or a slip. It crosses when it leaves its bounds, which the layers above sets. */
 #ifndef MG_DETECT_H
 #define MG_DETECT_H
 
-#include "dynamics.h"
+#include "broadphase.h"
 #include "roots.h"
 
 typedef enum {
@@ -16,7 +16,7 @@ typedef enum {
     SLIP_SPEED, /* index: a contact with a round cone; side: -1 if its slip fades, 1 if it grows */
     SLIP_SWAY,  /* the same; side: plus or minus the component that sways, counted from 1 */
     BLEND,      /* index: a sliding switch; side: the mode it will take */
-    BRIDGE_END  /* no index or side */
+    STEP_END /* index: a contact whose time step ends */
 } mg_trigger;
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     double at, error;
     bool grazed;     /* it never got clear of its bound */
     bool captured;   /* a gap whose next hop is lower than its error */
+    bool is_retried; /* crossings have gone round in circles */
     double clear_at; /* if it is due at once: where it has gone DEEP errors past its bound */
 } mg_crossing;
 
@@ -34,7 +35,6 @@ typedef struct mg_detector {
     mg_hull hull;           /* over the window in which modes are judged */
     mg_hull step_hull;      /* over a shorter step */
     bool any_near;          /* whether a guard has no room in `hull` */
-    struct mg_boxes *boxes; /* with families */
 } mg_detector;
 
 /* Slips matter only while rows are active. */
@@ -56,9 +56,8 @@ int mg_leading_sign(const mg_run *run, int guard, double window);
 const double *mg_guards_at(mg_run *run, double length);
 
 /* crossings.c. With a `retry_level` above 0 it takes turns among crossings that are due at
- * once, and at higher levels it widens the errors. A contact that is due at once, but takes
- * longer than `respite` to go DEEP, crosses only then. */
-mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level, double respite);
+ * once, and at higher levels it widens the errors. */
+mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level);
 
 /* round_cones.c */
 void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p);

@@ -10,7 +10,7 @@ typedef struct mg_drive {
     struct mg_rest_bounds *rest_bounds;
 
     /* Scratch, for single points. */
-    mg_real *outputs, *unset_state;
+    mg_real *outputs, *unset_state, *jacobian;
     int *struck;
 } mg_drive;
 

@@ -1,6 +1,4 @@
 /* The model at a single point: rates, Jacobian, gaps, energy, mass and impacts. */
-#include <stdlib.h>
-
 #include "drive.h"
 
 /* Finds the constraints' rank at the model's start, since a scratch run has no step to give it. */
@@ -8,10 +6,8 @@ static void learn_rank(mg_run *run) {
     mg_expansion *f = run->now;
     for (int i = 0; i < run->model->states; i++)
         run->drive->unset_state[i] = NAN;
-    run->random = 1;
-    if (mg_complete_start(run, f, run->drive->unset_state) != MG_OK ||
-        mg_factor_active(run, f) != MG_OK)
-        f->rank = run->active->count;
+    if (mg_complete_start(run, f, run->drive->unset_state) != MG_OK)
+        CLEAR(f->row_rank, run->model->constraints);
 }
 
 static mg_expansion *move_probe(mg_run *run, double t, const mg_real *y, const mg_real *p) {
@@ -63,12 +59,10 @@ static mg_status differentiate_outputs(mg_run *run, mg_expansion *f, mg_real *ou
         m->output_jacobian(&f->w, NULL, out);
         return MG_OK;
     }
-    mg_real *jacobian = malloc((size_t)m->states * m->states * sizeof *jacobian);
-    const mg_status status = jacobian ? mg_compute_jacobian(run, f, jacobian) : MG_NO_MEMORY;
-    if (status == MG_OK)
-        m->output_jacobian(&f->w, jacobian, out);
-    free(jacobian);
-    return status;
+    RESERVE(run->drive->jacobian, (size_t)m->states * m->states);
+    TRY(mg_compute_jacobian(run, f, run->drive->jacobian));
+    m->output_jacobian(&f->w, run->drive->jacobian, out);
+    return MG_OK;
 }
 
 mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real *y,
@@ -76,7 +70,6 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
     const mg_model *m = run->model;
     mg_expansion *f = move_probe(run, t, y, p);
     if (quantity == MG_START_STATE) {
-        run->random = 1;
         TRY(mg_complete_start(run, f, y));
         COPY(out, f->w.y, m->states);
         return MG_OK;
@@ -141,12 +134,14 @@ mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_r
         contacts = run->drive->struck;
     }
     mg_expansion *f = move_probe(run, t, y, p);
-    run->random = 1;
     TRY(mg_publish_culprit(run, mg_load_friction(run)));
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
-    if (count)
-        TRY(mg_publish_culprit(run, mg_impact(run, f, contacts, count, BY_RESTITUTION)));
+    if (count) {
+        TRY(mg_pose_contacts(run, f, (mg_island){count, contacts}, NULL, true));
+        TRY(mg_publish_culprit(run, mg_find_impact(run, f, false, false)));
+        mg_apply_impulses(run, f, run->contacts->problem.total, 1);
+    }
     COPY(out, f->w.y, run->model->states);
     return MG_OK;
 }

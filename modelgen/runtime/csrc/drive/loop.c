@@ -1,5 +1,4 @@
 /* The loop, for every stepper: plan, step, sample, and react. */
-#include "boxes.h"
 #include "drive.h"
 
 /* Wakes the members that may touch within the step. */
@@ -29,13 +28,14 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
         step->covered = INFINITY;
         if (run->slots && !stepper->solves_contacts) {
             TRY(look_ahead(run, stepper, step));
-            if (!run->modes->expanded)
+            if (!run->active->is_expanded)
                 continue;
         }
         if (!stepper->solves_contacts) {
-            if (mg_decide_modes(run, step->window))
+            TRY(mg_decide_modes(run, step->window));
+            if (!run->active->is_expanded)
                 continue;
-            *x = mg_first_crossing(run, step->window, retry_level(run), run->modes->respite);
+            *x = mg_first_crossing(run, step->window, mg_retry_level(run));
         }
         if (x->at > 0)
             return MG_OK;
@@ -48,16 +48,18 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
 static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     const mg_crossing *x = &step->crossing;
     TRY(find_crossing(run, stepper, step));
+    if (MG_VALIDATES && stepper == &mg_taylor_stepper)
+        mg_validate_modes(run);
     if (stepper->settles_modes) {
-        run->modes->settled = true;
+        run->active->is_settled = true;
         mg_note_regularity(run);
     }
-    if (x->grazed || run->active->is_bridging)
+    if (x->grazed)
         return MG_OK;
     if (stepper->settles_modes && !stepper->solves_contacts && run->model->contacts &&
         !step->is_brief)
         TRY(mg_log_contact_changes(run));
-    return run->options.until_rest ? mg_look_for_rest(run, step->window) : MG_OK;
+    return run->options.until_rest && !run->active->stepping_count ? mg_look_for_rest(run, step->window) : MG_OK;
 }
 
 /* Whether a clock fires at the end of the step. */
@@ -68,9 +70,9 @@ static bool ticks(const mg_run *run) {
 /* Makes a tick the step's crossing. In dual numbers its time has a derivative too. */
 static void end_at_tick(mg_run *run, mg_step *step) {
     step->crossing = (mg_crossing){.trigger = GUARD,
-                                   .index = run->model->contacts + run->modes->ticking,
+                                   .index = run->model->contacts + run->events->ticking,
                                    .at = mg_value(step->length)};
-    const mg_real delay = mg_dual(0, mg_tangent(run->modes->tick));
+    const mg_real delay = mg_dual(0, mg_tangent(run->events->tick));
     if (delay == 0)
         return;
     step->length += delay / run->now->unit;
@@ -198,8 +200,7 @@ mg_status mg_finish_call(mg_run *run, mg_status status) {
         run->report.t = time_of(run->now);
         COPY(run->report.y, run->now->w.y, run->model->states);
     }
-    if (!run->active->is_bridging)
-        run->report.closed_contacts = run->active->closed_count;
+    run->report.closed_contacts = run->active->closed_count + run->active->stepping_count;
     if (status == MG_STOPPED || status == MG_AT_REST || status >= MG_NO_MEMORY)
         mg_take_last_sample(run);
     return mg_publish_culprit(run, status);
@@ -216,6 +217,7 @@ mg_status mg_publish_culprit(mg_run *run, mg_status status) {
     case MG_POSITIONS_CONFLICT:
     case MG_VELOCITIES_CONFLICT:
     case MG_TOGGLE:
+    case MG_BRANCH_ENDS:
     case MG_UNSTABLE:
         return status; /* it is no contact, event or guard */
     default:
@@ -233,7 +235,7 @@ static mg_status begin_call(mg_run *run, double to) {
         run->span = 1; /* a guess, which steps soon correct */
     if (is_first)
         run->accuracy.time_error = time_error(run, FIRST_UNIT * run->span);
-    return run->modes->starting ? mg_start_impacts(run) : MG_OK;
+    return run->contacts->is_starting ? mg_begin_motion(run, false) : MG_OK;
 }
 
 static mg_status advance(mg_run *run, double to, long budget) {
@@ -245,7 +247,7 @@ static mg_status advance(mg_run *run, double to, long budget) {
             TRY(continue_singular_step(run, to));
             if (singular->is_crossing)
                 return MG_OK;
-        } else if (run->modes->settled && mg_value(units_to(run->now, to)) <= 0) {
+        } else if (run->active->is_settled && mg_value(units_to(run->now, to)) <= 0) {
             mg_take_samples(run, 0, true);
             return MG_OK;
         } else {
@@ -267,7 +269,7 @@ static mg_status settle(mg_run *run, double end) {
     if (run->dynamics->singular.is_crossing)
         return MG_HAND_OVER;
     TRY(plan(run, &mg_taylor_stepper, &step));
-    run->modes->settled = false; /* so that mg_advance looks for an event at the very end */
+    run->active->is_settled = false; /* so that mg_advance looks for an event at the very end */
     return mg_is_nearing_singular(run, step.window) ? MG_HAND_OVER : MG_OK;
 }
 
@@ -282,6 +284,6 @@ static mg_status follow(mg_run *run, double to, const mg_real *states) {
 
 mg_status mg_follow(mg_run *run, double to, const mg_real *states) {
     const mg_status status = follow(run, to, states);
-    run->modes->expanded = false;
+    run->active->is_expanded = false;
     return mg_finish_call(run, status);
 }

@@ -73,16 +73,10 @@ static bool is_still(mg_run *run, double window) {
 static bool is_balanced(mg_run *run) {
     const mg_model *m = run->model;
     const mg_expansion *f = run->now;
-    double largest = 0;
-    for (int a = 0; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        const mg_row G = mg_row_of(run, f, row);
-        for (int e = 0; e < G.count && m->row[row].kind != MG_ROW_SLIDING; e++)
-            largest =
-                larger(mg_size(f->w.force[row] * G.entry[e]) * f->scale[G.column[e]], largest);
-    }
     for (int i = first_speed(m); i < m->mechanical_states; i++) {
-        const double held = first_speed(m) ? largest * f->scale[i - m->coordinates] : 0;
+        const int j = i - m->coordinates;
+        const bool has_forces = first_speed(m) && run->active->count && rate_of(run, i) > 0;
+        const double held = has_forces ? mg_island_force(run, f, j) * f->scale[j] : 0;
         const double scale = run->active->count ? larger(held, run->drive->rest->fastest[i]) : 0;
         if (rate_of(run, i) > BALANCED * scale)
             return false;
@@ -125,7 +119,7 @@ bool mg_return_to_anchor(mg_run *run) {
     rest->is_anchored = false;
     if (run->report.steps == rest->report.steps)
         return true;
-    mg_end_bridge(run, false); /* the anchor has modes, and is put back whatever this gives */
+    mg_end_time_steps(run); /* the anchor has modes, and is put back whatever this gives */
     mg_report *report = &run->report;
     report->events = rest->report.events;
     report->event_log.count = rest->report.event_log.count;
@@ -136,7 +130,7 @@ bool mg_return_to_anchor(mg_run *run) {
     mg_set_parameters(run, rest->p);
     run->dynamics->singular = (mg_singularity){0};
     mg_note_change(run);
-    mg_refresh_switches(run, run->now);
+    mg_refresh_switches(run);
     return true;
 }
 

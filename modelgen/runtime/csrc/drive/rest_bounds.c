@@ -62,7 +62,7 @@ static bool take_up(mg_run *run, int speed, mg_interval change) {
     CLEAR(s->speeds, n);
     CLEAR(s->multipliers, count);
     s->speeds[speed] = 1;
-    mg_solve_factored(run, f, count, s->speeds, s->multipliers);
+    mg_solve(run, s->speeds, s->multipliers);
     for (int j = 0; j < n; j++) {
         if (!(mg_size(s->speeds[j]) <= TAKEN_UP * f->scale[j] * f->scale[speed]))
             return false;

@@ -39,17 +39,17 @@ static void take_options(mg_run *run, const mg_options *options) {
         .guard_relative = larger(rtol, ROUNDING),
         .least = SMALLEST_ATOL,
         .rounding = ROUNDING,
-        .near = NEAR_BOUND,
+        .near = FLAT,
     };
 }
 
 static void forget_last_run(mg_run *run, double t, double tolerance) {
     run->start = t;
     run->span = run->end = 0;
-    run->random = 1;
     mg_restart_dynamics(run, t);
     mg_restart_recorder(run, t);
-    mg_restart_modes(run);
+    mg_restart_contacts(run);
+    mg_restart_events(run);
     mg_restart_steppers(run, tolerance);
     mg_restart_rest(run);
 }
@@ -88,12 +88,14 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     COPY(run->report.y, run->now->w.y, run->model->states);
     mg_note_extremes(run);
     TRY(mg_wake_here(run));
-    mg_refresh_switches(run, run->now);
-    TRY(mg_start_corners(run));
+    if (run->slots)
+        TRY(mg_load_friction(run));
+    mg_refresh_switches(run);
     TRY(mg_set_clocks(run));
     if (options->direction < 0)
         TRY(check_reversible(run));
-    return mg_start_contacts(run);
+    TRY(mg_check_start(run));
+    return mg_start_discontinuities(run);
 }
 
 mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p,
@@ -118,7 +120,7 @@ static int bad_restitution(mg_run *run) {
 static mg_status set(mg_run *run, const mg_real *y, const mg_real *p) {
     const bool is_checked =
         memcmp(p, run->now->w.p, run->model->params * sizeof *p) != 0 && bad_restitution(run) < 0;
-    TRY(mg_jump(run, y, p));
+    TRY(mg_impose(run, y, p));
     const int contact = is_checked ? bad_restitution(run) : -1;
     if (contact < 0)
         return MG_OK;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "drive.h"
+#include "stepped_contacts.h"
 
 static mg_status lay_out_drive(mg_run *run) {
     const mg_model *m = run->model;
@@ -21,9 +22,13 @@ static mg_status lay_out(mg_run *run, const double *tables) {
     if (run->compiled->families)
         TRY(mg_lay_out_slots(run));
     TRY(mg_lay_out_dynamics(run, tables));
+    if (run->slots)
+        TRY(mg_lay_out_boxes(run));
     TRY(mg_lay_out_detector(run));
     TRY(mg_lay_out_recorder(run));
-    TRY(mg_lay_out_modes(run));
+    TRY(mg_lay_out_contacts(run));
+    TRY(mg_lay_out_stepped_contacts(run));
+    TRY(mg_lay_out_events(run));
     TRY(mg_lay_out_steppers(run));
     TRY(lay_out_drive(run));
     return run->slots ? mg_restart_waking(run) : MG_OK;
@@ -46,8 +51,6 @@ void mg_destroy(mg_run *run) {
         return;
     free(run->report.event_log.rows);
     free(run->report.step_log.rows);
-    mg_free_steppers(run);
-    mg_free_contacts(run);
     mg_empty_arena(&run->arena);
     free(run);
 }

@@ -1,7 +1,7 @@
 /* The modes that set the equations of motion, and the rows that they make active.
  *
- * A row is a velocity that a multiplier holds at zero. Every layer reads this; only modes/ writes
- * it. */
+ * A row is a velocity that a multiplier holds at zero. Whoever changes a mode calls
+ * mg_update_rows. */
 #ifndef MG_ACTIVE_SET_H
 #define MG_ACTIVE_SET_H
 
@@ -10,17 +10,18 @@
 
 typedef enum {
     OPEN,
-    CLOSED, /* its normal row is active */
+    CLOSED, /* it pushes */
     OFF,    /* its `when` is false */
     BEHIND  /* its `when` is true, but it is on the far side of the wall */
 } mg_contact_state;
 
 typedef struct {
-    mg_contact_state state;
-    int slip; /* while closed: 0 if it sticks; else the slip's sign, or 1 on a round cone */
     int normal_row, tangent_row, slip_guard; /* further tangents and slips follow the first */
     int tangents;                            /* more than one make the cone round */
     bool has_friction;
+
+    mg_contact_state state;
+    int slip; /* while closed: 0 if it sticks; else the slip's sign, or 1 on a round cone */
 
     /* On a round cone, friction either turns with the slip, in the kernels, or is held against
      * `direction` for as long as the slip sways no further than `sway` from that. It stops turning
@@ -28,43 +29,87 @@ typedef struct {
     bool turning;
     mg_real direction[MG_MAX_TANGENTS];
     double sway, creep;
-    double lowest_gap; /* that a bridge may sink it to */
+
+    /* In a time step, a closed contact has no active rows. It pushes with its prescribed forces
+     * until the step ends, or until it has sunk to `lowest_gap`. */
+    bool is_stepping, has_prescribed;
+    double step_end, lowest_gap;
+
+    /* What contact/ remembers of it. This starts zeroed. */
+    struct mg_contact_history {
+        double held_since;             /* when friction was last given a direction to hold */
+        double time_scale, step;       /* its island's, as they were last found */
+        double choices_since;          /* the time of the first of its island's futile choices */
+        int choices;                   /* and their count */
+        long long jammed_at;           /* the last instant at which a jam opened it */
+        bool rests, as_started;        /* in the log, which follows the motion and not the rows */
+        int slip;                      /* likewise */
+    } past;
 } mg_contact;
 
 typedef struct {
     int row;      /* with which it can slide, or -1 */
     bool sliding; /* along its surface, in Filippov's sense */
+    bool was_unset; /* before the kernels last ran */
+    int flips;      /* at the instant `flipped_at` */
+    long long flipped_at, stranded_at;
 } mg_switch;
 
 typedef struct mg_active_set {
-    int *rows, count; /* constraints first */
-    int closed_count;
-    double wedge_angle; /* rows that part by less count as redundant; 0 unless a wedge was met */
-    bool has_turning;
-    /* For each row: a given force, if it is a constraint's or a closed contact's. Active rows add
-     * to these only what they must, so they set how redundant rows share. A change of mode drops
-     * them. */
-    mg_real *load;
-    bool has_loads;
-    /* On a bridge, closed contacts have no active rows. They push with their loads until its end.
-     */
-    bool is_bridging;
-    double bridge_end;
-    bool *is_further_tangent; /* for each row */
     mg_contact *contact;
     mg_real *friction; /* each contact's coefficient */
     mg_switch *switches;
+    /* For each row: a given force, if it is a constraint's or a closed contact's. Active rows add
+     * to these only what they must, so they set how redundant rows share. */
+    mg_real *prescribed;
+
+    /* These follow from the above. */
+    int *rows, count;                 /* constraints first */
+    int closed_count, stepping_count; /* of contacts with active rows, and in a time step */
+    bool has_turning, has_prescribed;
+    bool *is_further_tangent; /* for each row */
+
+    bool is_expanded; /* the present polynomials, whichever stepper made them, are in these modes */
+    bool is_settled;  /* nothing more happens at the present instant */
 } mg_active_set;
 
-MG_INLINE bool rubs(const mg_contact *c) { return c->state == CLOSED && c->has_friction; }
+MG_INLINE bool holds(const mg_contact *c) { return c->state == CLOSED && !c->is_stepping; }
+MG_INLINE bool rubs(const mg_contact *c) { return holds(c) && c->has_friction; }
 MG_INLINE bool is_round(const mg_contact *c) { return c->has_friction && c->tangents > 1; }
 
+/* Whether its `when` lets it be on the far side of its wall. */
+MG_INLINE bool mg_has_far_side(const mg_run *run, int contact) {
+    return run->model->guard[contact].setting != 0;
+}
+
 /* Whether any row has a force. */
-MG_INLINE bool is_held(const mg_run *run) { return run->active->count || run->active->is_bridging; }
+MG_INLINE bool is_held(const mg_run *run) { return run->active->count || run->active->stepping_count; }
 
 /* Whether a contact or a sliding switch holds a row, so that there are forces to watch. */
 MG_INLINE bool has_watched_forces(const mg_run *run) {
     return run->active->count > run->model->constraints;
 }
+
+/* The contact whose normal row this is, if it slips under friction; or null. */
+MG_INLINE const mg_contact *mg_slipping_contact(const mg_run *run, int row) {
+    const mg_row_info *info = &run->model->row[row];
+    const mg_contact *c = info->kind == MG_ROW_NORMAL ? &run->active->contact[info->owner] : NULL;
+    return c && c->has_friction && c->slip ? c : NULL;
+}
+
+MG_INLINE void mg_note_change(mg_run *run) {
+    run->active->is_expanded = run->active->is_settled = false;
+}
+
+mg_status mg_lay_out_active_set(mg_run *run);
+/* Finds each contact's and switch's rows and slips, in the model as it now is. */
+void mg_index_rows(mg_run *run);
+/* Leaves every guard without bounds, but for roots. */
+void mg_clear_bounds(mg_run *run);
+void mg_bound_gap(mg_run *run, int contact);
+/* Derives the active rows, and the bounds of gaps and slips, from the modes. */
+void mg_update_rows(mg_run *run);
+void mg_forget_contact(mg_run *run, int contact, mg_contact_state state);
+void mg_forget_switch(mg_run *run, int index);
 
 #endif

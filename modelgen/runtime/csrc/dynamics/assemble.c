@@ -2,80 +2,65 @@
 #include "dynamics.h"
 #include "quaternions.h"
 
+#define ASSEMBLY_TRIES 12 /* from shaken guesses: a guess of zero is often a singular position */
+#define ASSEMBLY_SHAKE 0.01 /* at most, times the square of the try */
+
 typedef struct {
-    int count, columns, stride;
-    const int *rows;
-    bool velocities;
+    mg_system system;
+    int unknowns;
+    bool is_start; /* so the switches have no sides yet */
 } equations;
 
-static const mg_real *gradient_of(mg_run *run, mg_expansion *f, equations *e) {
-    if (!e->velocities)
-        return mg_position_gradient(run, f, &e->stride);
-    e->stride = MG_PAD(run->model->speeds);
-    return f->w.gradient;
-}
-
 static int state_of(const mg_run *run, const equations *e, int column) {
-    return e->velocities ? run->model->speed_state[column] : column;
+    return e->system.by_coordinates ? column : run->model->speed_state[column];
 }
 
-static double evaluate(mg_run *run, mg_expansion *f, const equations *e, mg_real *residual) {
-    for (int i = 0; i < run->model->switches; i++)
-        f->w.mode[i] = run->active->switches[i].sliding ? 1 : NAN;
+static double residual_of(const mg_expansion *f, const equations *e, int row) {
+    return mg_value((e->system.by_coordinates ? f->w.position : f->w.velocity)[row]);
+}
+
+static double evaluate(mg_run *run, mg_expansion *f, const equations *e) {
+    for (int i = 0; e->is_start && i < run->model->switches; i++)
+        f->w.mode[i] = NAN;
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
-    double squared = 0;
-    for (int i = 0; i < e->count; i++) {
-        residual[i] = (e->velocities ? f->w.velocity : f->w.position)[e->rows[i]];
-        squared += mg_value(residual[i]) * mg_value(residual[i]);
-    }
-    return sqrt(squared);
+    double size = 0;
+    for (int a = 0; a < e->system.count; a++)
+        size = hypot(size, residual_of(f, e, e->system.rows[a]));
+    return size;
 }
 
 /* The row that is furthest from zero beyond rounding and atol, or -1. */
-static int worst_row(mg_run *run, mg_expansion *f, equations *e, const mg_real *residual) {
-    const mg_real *G = gradient_of(run, f, e);
-    double worst = 1, largest_state = 0;
-    for (int j = 0; j < e->columns; j++)
-        largest_state = larger(largest_state, mg_size(f->w.y[state_of(run, e, j)]));
+static int worst_row(mg_run *run, mg_expansion *f, const equations *e) {
+    double worst = 1;
     int found = -1;
-    for (int i = 0; i < e->count; i++) {
-        double allowed = 0;
-        for (int j = 0; j < e->columns; j++) {
-            const int state = state_of(run, e, j);
-            allowed +=
-                mg_size(G[e->rows[i] * e->stride + j]) *
-                (run->atol[state] + CONSISTENT * mg_size(f->w.y[state]) + ROUNDING * largest_state);
-        }
-        const double ratio = mg_value(residual[i]) == 0 ? 0 : mg_size(residual[i]) / allowed;
-        if (!(ratio <= worst))
-            worst = ratio, found = i;
+    mg_measure_constraints(run, f, e->unknowns == run->model->speeds ? e->system.scale : NULL);
+    for (const int *row = e->system.rows; row < e->system.rows + e->system.count; row++) {
+        const double miss = mg_row_miss(run, f, *row, e->system.by_coordinates, CONSISTENT);
+        found = miss > worst ? *row : found;
+        worst = larger(miss, worst);
     }
     return found;
 }
 
 /* Gauss-Newton, with steps cut to where the equations are nearly linear, to keep to the branch. */
-static void descend(mg_run *run, mg_expansion *f, equations *e, mg_real *residual) {
-    mg_real *change = run->dynamics->assembly.change, *from = run->dynamics->assembly.from;
-    double size = evaluate(run, f, e, residual);
-    for (int iteration = 0; iteration < MAX_ASSEMBLY_STEPS; iteration++) {
-        const mg_real *G = gradient_of(run, f, e);
-        const mg_scaled_rows scaled = {
-            G, e->stride, e->columns, run->dynamics->assembly.scale, e->rows, e->count, NULL};
-        mg_orthonormalise(&run->dynamics->basis, &scaled, e->count);
-        mg_least_change(&run->dynamics->basis, &scaled, residual, change);
-        const bool close = worst_row(run, f, e, residual) < 0;
+static void descend(mg_run *run, mg_expansion *f, const equations *e) {
+    mg_real *from = run->dynamics->assembly.from;
+    double size = evaluate(run, f, e);
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
+        const bool is_close = worst_row(run, f, e) < 0;
+        if (mg_find_least_change(run, f, &e->system) != MG_OK)
+            return;
         COPY(from, f->w.y, run->model->states);
         double part = 1, reached = size;
-        int halvings = 0;
-        for (; halvings < MAX_ASSEMBLY_HALVINGS; halvings++, part /= 2) {
-            for (int j = 0; j < e->columns; j++)
-                f->w.y[state_of(run, e, j)] = from[state_of(run, e, j)] + part * change[j];
-            reached = evaluate(run, f, e, residual);
-            if (close || reached <= (1 - part / 2) * size)
+        for (; part > CONSISTENT; part /= 2) {
+            for (int j = 0; j < e->unknowns; j++)
+                f->w.y[state_of(run, e, j)] = from[state_of(run, e, j)] + part * run->dynamics->change[j];
+            reached = evaluate(run, f, e);
+            if (is_close || reached <= (1 - part / 2) * size)
                 break;
         }
-        if (halvings == MAX_ASSEMBLY_HALVINGS || (close && !(reached < size / 2)))
+        if (part <= CONSISTENT || (is_close && !(reached < size / 2)))
             return;
         size = reached;
     }
@@ -86,72 +71,78 @@ static int constraint_number(const mg_model *m, int row) {
     return row < m->constraints ? row : m->constraints + row - (m->rows - m->invariants);
 }
 
-static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool velocities) {
+static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_positions, bool is_start) {
     const mg_model *m = run->model;
-    int *rows = run->dynamics->assembly.rows;
+    int *rows = run->dynamics->rows;
     double *scale = run->dynamics->assembly.scale;
-    equations e = {0, velocities ? m->speeds : m->coordinates, 0, rows, velocities};
+    equations e = {{rows, .scale = scale, .is_diagonal = true, .by_coordinates = of_positions},
+                   of_positions ? m->coordinates : m->speeds, is_start};
     for (int row = 0; row < m->constraints; row++) {
-        if (velocities || m->row[row].holonomic)
-            rows[e.count++] = row;
+        if (!of_positions || m->row[row].holonomic)
+            rows[e.system.count++] = row;
     }
-    for (int row = first_invariant(run); !velocities && row < run->compiled->rows; row++)
-        rows[e.count++] = row;
-    for (int j = 0; j < e.columns; j++)
-        scale[j] = !fixed[state_of(run, &e, j)];
-    mg_real *residual = run->dynamics->assembly.residual, *guess = run->dynamics->assembly.guess;
+    for (int row = first_invariant(run); of_positions && row < run->compiled->rows; row++)
+        rows[e.system.count++] = row;
+    for (int j = 0; j < m->states; j++)
+        scale[j] = j < e.unknowns && !(fixed && fixed[state_of(run, &e, j)]);
+    mg_real *guess = run->dynamics->assembly.guess;
     COPY(guess, f->w.y, m->states);
     mg_status status = MG_OK;
-    for (int attempt = 0; attempt < (velocities ? 1 : ASSEMBLY_TRIES); attempt++) {
-        for (int j = 0; attempt && j < e.columns; j++) {
-            const double shake =
-                (random_below(run, 2001) - 1000) * ASSEMBLY_SHAKE * attempt * attempt;
+    unsigned random = 1;
+    for (int attempt = 0; attempt < (of_positions && is_start ? ASSEMBLY_TRIES : 1); attempt++) {
+        for (int j = 0; attempt && j < e.unknowns; j++) {
+            random = random * 1664525u + 1013904223u; /* the generator of Numerical Recipes */
+            const double shake = (random * 0x1p-31 - 1) * ASSEMBLY_SHAKE * attempt * attempt;
             f->w.y[j] = guess[j] + scale[j] * shake * larger(1, mg_size(guess[j]));
         }
-        descend(run, f, &e, residual);
-        const int worst = worst_row(run, f, &e, residual);
+        descend(run, f, &e);
+        const int worst = worst_row(run, f, &e);
         if (worst < 0)
             return MG_OK;
         if (attempt == 0)
-            status =
-                fail(run, velocities ? MG_VELOCITIES_CONFLICT : MG_POSITIONS_CONFLICT,
-                     constraint_number(run->compiled, e.rows[worst]), mg_value(residual[worst]));
+            status = fail(run, of_positions ? MG_POSITIONS_CONFLICT : MG_VELOCITIES_CONFLICT,
+                          constraint_number(run->compiled, worst), residual_of(f, &e, worst));
     }
     return status;
 }
 
-mg_status mg_assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
+mg_status mg_assemble_nearby(mg_run *run, mg_expansion *f, const bool *fixed) {
+    const mg_status status = solve(run, f, fixed, true, false);
+    mg_measure_constraints(run, f, NULL);
+    return status;
+}
+
+static mg_status assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
     const mg_model *m = run->model;
-    if (!m->constraints && !m->invariants)
-        return MG_OK;
     mg_normalise_quaternions(m, f->w.y);
-    TRY(solve(run, f, fixed, false));
-    TRY(solve(run, f, fixed, true));
-    if (!m->is_linkage)
+    TRY(solve(run, f, fixed, true, true));
+    TRY(solve(run, f, fixed, false, true));
+    if (!m->constraints)
         return MG_OK;
-    mg_compute_mass(run, f);
-    mg_find_row_basis(run, f, f->scale, run->active->rows, m->constraints, m->speeds);
-    return run->dynamics->basis.rank < m->speeds
-               ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - run->dynamics->basis.rank)
-               : MG_OK;
+    mg_system constraints = mg_constraints_of(run);
+    constraints.is_diagonal = true;
+    TRY(mg_factor(run, f, &constraints));
+    mg_note_rank(run, f, &constraints);
+    mg_measure_constraints(run, f, NULL);
+    return m->is_linkage && f->rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - f->rank) : MG_OK;
 }
 
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {
     const mg_model *m = run->model;
-    mg_real *own = run->dynamics->assembly.own_start, *y = f->w.y;
+    mg_real *own = run->dynamics->assembly.guess, *y = f->w.y;
     bool *fixed = run->dynamics->assembly.fixed;
-    const double unset = -DBL_MAX; /* NaN could be a start value that failed to compute */
     for (int i = 0; i < m->states; i++)
-        own[i] = unset, y[i] = 0;
+        own[i] = UNSET;
+    CLEAR(y, m->states);
     m->start(&f->w, own, y, run->active->friction);
     mg_complete_quaternions(m, initial, own);
     for (int i = 0; i < m->states; i++) {
         const bool given = !isnan(mg_value(initial[i]));
-        fixed[i] = given || mg_value(own[i]) != unset;
+        fixed[i] = given || mg_value(own[i]) != UNSET;
         if (fixed[i])
             y[i] = given ? initial[i] : own[i];
         if (!isfinite(mg_value(y[i])))
             return fail(run, MG_NOT_FINITE, i, 1);
     }
-    return mg_assemble(run, f, fixed);
+    return m->constraints || m->invariants ? assemble(run, f, fixed) : MG_OK;
 }

@@ -24,9 +24,9 @@ static void watch_branch(mg_run *run) {
     if (run->active->count > run->model->constraints)
         return;
     if (f->rank > d->halt.rank && d->halt.rank >= 0)
-        doubt(run, MG_DOUBT_BRANCH, f->weakest_row, run->start);
-    if (run->report.steps == 0)
-        d->halt.rank = f->rank;
+        doubt(run, MG_DOUBT_BRANCH, f->weakest_row, d->halt.rank_time);
+    if (d->halt.rank < 0)
+        d->halt.rank = f->rank, d->halt.rank_time = time_of(f);
     if (f->pivot < d->halt.pivot && is_halting(run))
         d->halt.pivot = f->pivot, d->halt.row = f->weakest_row, d->halt.time = time_of(f);
     if (d->halt.pivot < DOUBTFUL_PIVOT * d->largest_pivot)
@@ -74,6 +74,5 @@ mg_status mg_watch_rounding(mg_run *run) {
 void mg_restart_doubts(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     run->report.doubt = MG_NO_DOUBT;
-    d->halt.pivot = INFINITY, d->halt.rank = -1;
     d->crawl.time = run->start, d->crawl.count = 0;
 }

@@ -3,8 +3,8 @@
 
 static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
-    const size_t speeds = m->speeds, rows = m->rows, dense_rows = run->compiled->rows;
-    const size_t unknowns = run->slots || !rows ? 0 : speeds + m->solved_rows;
+    const size_t speeds = m->speeds, rows = m->rows;
+    const int entries = m->by_speeds.start[run->compiled->rows];
     mg_work *w = &f->w;
     TAKE(w->y, ORDERS * MG_PAD(m->states));
     TAKE(w->guard, ORDERS * MG_PAD(m->guards));
@@ -20,16 +20,13 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     TAKE(w->force, ORDERS * MG_PAD(m->solved_rows));
     TAKE(w->velocity, rows);
     TAKE(w->position, rows);
-    TAKE(w->gradient, dense_rows * MG_PAD(speeds));
-    TAKE(w->position_gradient, m->speeds_are_velocities ? 0 : dense_rows * MG_PAD(m->coordinates));
-    TAKE(w->push, m->switches ? dense_rows * MG_PAD(speeds) : 0);
+    TAKE(w->gradient, entries);
+    TAKE(w->push, entries);
+    TAKE(w->position_gradient, m->by_coordinates.start[run->compiled->rows]);
     TAKE(w->restitution, m->contacts);
-    TAKE(w->solver, unknowns * MG_PAD(unknowns));
-    TAKE(w->slots, unknowns);
     TAKE(f->force_error, rows);
     TAKE(f->row_length, rows);
-    TAKE(f->is_redundant, rows);
-    TAKE(f->loaded, speeds + rows);
+    TAKE(f->row_rank, rows);
     TAKE(f->scale, speeds);
     return MG_OK;
 }
@@ -37,7 +34,8 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
 static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     const mg_model *m = run->model;
     mg_expansion *expansions = run->dynamics->expansions;
-    mg_work shared = {.tables = tables, .accuracy = &run->accuracy};
+    mg_work shared = {.tables = tables, .accuracy = &run->accuracy, .solve_order = mg_solve_order, .run = run};
+    TAKE(shared.residual, m->speeds + m->rows);
     TAKE(shared.p, m->params);
     TAKE(shared.constants, m->constant_count);
     TAKE(shared.history, ORDERS * (size_t)m->history_width);
@@ -46,8 +44,7 @@ static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     TAKE(shared.active, m->rows);
     TAKE(shared.lower, MG_PAD(m->guards));
     TAKE(shared.upper, MG_PAD(m->guards));
-    if (run->slots)
-        mg_connect_members(run, &shared);
+    shared.members = run->slots ? &run->slots->members : NULL;
     for (int g = 0; g < MG_PAD(run->compiled->guards); g++)
         shared.lower[g] = -INFINITY, shared.upper[g] = INFINITY;
     for (int i = 0; i < 3; i++) {
@@ -58,53 +55,69 @@ static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     return MG_OK;
 }
 
+static void join_row(mg_partition *speeds, mg_pattern pattern, int row) {
+    for (int e = pattern.start[row] + 1; e < pattern.start[row + 1]; e++)
+        mg_join(speeds, pattern.column[e - 1], pattern.column[e]);
+}
+
+static mg_status find_mechanisms(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_partition *speeds = &run->dynamics->mechanisms;
+    NEED(mg_begin_partition(speeds, &run->arena, m->speeds));
+    for (int j = 0; j < m->speeds; j++) {
+        if (m->mass_pattern.start)
+            join_row(speeds, m->mass_pattern, j);
+        else
+            mg_join(speeds, 0, j);
+    }
+    for (int row = 0; row < m->constraints; row++)
+        join_row(speeds, m->by_speeds, row);
+    mg_end_partition(speeds);
+    return MG_OK;
+}
+
 mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     const mg_model *m = run->model;
-    const size_t n = MG_PAD(m->states), speeds = m->speeds, rows = m->rows;
+    const size_t n = MG_PAD(m->states), room = 2 * n + m->rows;
     TAKE(run->dynamics, 1);
     mg_dynamics *d = run->dynamics;
     TRY(lay_out_expansions(run, tables));
-    TAKE(d->longest_row, rows);
-    d->basis.usual = d->longest_row;
-    TAKE(d->basis.length, rows);
-    TAKE(d->pivots.rows, speeds + rows);
-    TAKE(d->counting, rows + n);
-    for (size_t i = 0; i < rows + n; i++)
+    for (int k = 0; k < FACTOR_SETS; k++)
+        d->factors[k].lu.arena = &run->arena;
+    TAKE(d->counting, room);
+    TAKE(d->ones, n);
+    for (size_t i = 0; i < room; i++)
         d->counting[i] = (int)i;
-    TAKE(d->unused_slope, n);
-    TAKE(d->speed_change, speeds);
-    TAKE(d->multipliers, rows);
-    TAKE(d->mass.state, n);
-    TAKE(d->mass.shifted_diagonal, speeds);
-    TAKE(d->mass.scale, speeds);
-    TAKE(d->mass.force, speeds);
-    size_t widest = 0;
-    for (int j = 0; m->block && j < m->speeds; j++)
-        widest = (size_t)larger((double)widest, mg_block_of(run, j).count);
-    TAKE(d->mass.block, widest * widest);
-    TAKE(d->projection.rows, rows);
-    TAKE(d->projection.scale, n);
-    TAKE(d->projection.residual, rows);
-    TAKE(d->projection.change, n);
-    TAKE(d->assembly.rows, rows);
+    for (size_t i = 0; i < n; i++)
+        d->ones[i] = 1;
+    TAKE(d->noise, m->constraints);
+    TAKE(d->longest_row, m->constraints);
+    TAKE(d->change, n);
+    TAKE(d->multipliers, m->rows);
+    TAKE(d->spare, 3 * n);
+    TAKE(d->sizes, room);
+    TAKE(d->rows, m->rows);
     TAKE(d->assembly.fixed, n);
     TAKE(d->assembly.scale, n);
-    TAKE(d->assembly.residual, rows);
-    TAKE(d->assembly.change, n);
     TAKE(d->assembly.from, n);
     TAKE(d->assembly.guess, n);
-    TAKE(d->assembly.own_start, n);
-    TAKE(d->jacobian.columns, (size_t)m->colours * (m->states + run->compiled->solved_rows));
-    TAKE(d->jacobian.solved, speeds);
-    return mg_reserve_dense_rows(run, m->constraints + m->invariants);
+    TAKE(d->jacobian_columns, (size_t)m->colours * (m->states + run->compiled->solved_rows));
+    TRY(find_mechanisms(run));
+    return mg_lay_out_active_set(run);
 }
 
 void mg_restart_dynamics(mg_run *run, double t) {
     mg_dynamics *d = run->dynamics;
     d->singular = (mg_singularity){0};
-    d->largest_pivot = 0;
+    mg_forget_regularity(run);
     mg_restart_doubts(run);
-    CLEAR(d->longest_row, run->model->constraints);
     run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};
     run->now->unit = run->options.direction;
+    for (int i = 0; i < run->model->switches; i++)
+        mg_forget_switch(run, i);
+    for (int i = 0; i < run->model->contacts; i++)
+        mg_forget_contact(run, i, OPEN);
+    CLEAR(run->active->prescribed, run->model->rows);
+    mg_clear_bounds(run);
+    mg_update_rows(run);
 }

@@ -1,76 +1,60 @@
 /* The equations of motion at one instant, in given modes.
  *
- * Only this layer reads the kernels' matrices (mass, inverse, gradients and solver) and their
- * factors, so only it knows how they are stored. */
+ * Only this layer reads the kernels' matrices (mass, inverse and gradients) and their factors, so
+ * only it knows how they are stored. */
 #ifndef MG_DYNAMICS_H
 #define MG_DYNAMICS_H
 
 #include "active_set.h"
+#include "kkt.h"
 #include "linear.h"
 #include "slots.h"
 
 #define ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
+#define UNSET (-DBL_MAX) /* left by a kernel that gives no value; NaN is one that failed to compute */
+
+/* A void row's gradient is nothing but error, as is that of cos(q) - 1 where q is held at zero. */
+typedef enum { INDEPENDENT, REDUNDANT, VOID } mg_row_rank;
 
 /* The model at one instant, and its polynomials from there. Lengths of steps are in `unit`s. */
 typedef struct mg_expansion {
     mg_work w;
     double unit; /* negative in a run backwards */
     int order;
-    double natural;                   /* the step that the series' last terms allow */
-    double *force_error, *row_length; /* for each row */
-    mg_real *loaded;                  /* room for that of `w` */
-    double *scale;                    /* for each speed: 1 / sqrt(mass) */
-    bool has_rows, has_mass, has_inverse;
-    bool *is_redundant;    /* for each active row, where they are solved by islands */
-    int rank, weakest_row; /* of the active rows */
-    double pivot; /* about their least singular value: 1 if orthogonal, 0 at a singular position */
-    double determinant; /* of the scaled system; friction can make it negative */
+    double natural; /* the step that the series' last terms allow */
+    bool has_rows, has_mass, has_scales, has_inverse;
+    double *scale; /* for each speed: 1 / sqrt(mass) */
+
+    /* Of the active rows. */
+    mg_row_rank *row_rank;
+    double *force_error, *row_length;
+    int rank, weakest_row;
+    double pivot;  /* about the constraints' least singular value: 0 at a singular position */
+    bool may_jam; /* friction may have taken an island's determinant to zero, or below */
 } mg_expansion;
 
-/* W = G M^-1 G^T for some rows, which it numbers from 0. Row i has the entries from start[i] up to
- * start[i + 1]. */
+/* Off the rows, redundant ones part a little. So within a step, rows of the kinds named here keep
+ * the rank that they had at its start, unless they are clearly independent. */
+enum { KEEP_CONSTRAINTS = 1, KEEP_CONTACTS = 2, KEEP_ALL = 3, ONLY_CLEAR_ROWS = 4 };
+
+/* Rows to hold, and the metric in which the speeds or the coordinates then change least. */
 typedef struct {
-    int *start, *column;
-    mg_real *entry;
+    const int *rows; /* constraints first */
+    int count, rank_rule;
+    const double *scale; /* for each unknown, where 0 holds it; null for the expansion's own */
+    bool is_diagonal;    /* the metric is that of the scales alone, and not the mass matrix */
+    bool by_coordinates;
+    bool has_friction; /* of the contacts that slip */
+} mg_system;
+
+/* The Delassus matrix W = G M^-1 G^T of some rows, which it numbers from 0. */
+typedef struct {
+    mg_sparse_rows W, G;
+    mg_sparse_rows responses, by_speed; /* of the speeds to a unit impulse; their transpose */
     double *diagonal;
-    /* A row's squared length, weighted by mass. A contact's tangents share the largest of theirs.
-     */
-    double *compliance;
-} mg_delassus_matrix;
-
-/* A row's gradient: its entries, and the speed or coordinate of each. Any others are zero. */
-typedef struct {
-    int count;
-    const int *column;
-    const mg_real *entry;
-} mg_row;
-
-/* Speeds that the mass matrix couples to each other, and to no others. */
-typedef struct {
-    int count;
-    const int *speed;
-} mg_speed_block;
-
-/* Row i has the entries from start[i] up to start[i + 1]. */
-typedef struct {
-    int *start, *column;
-    mg_real *entry;
-    size_t capacity;
-} mg_sparse_rows;
-
-/* A Delassus matrix, and what it is made of. It starts zeroed, and grows as needed. */
-typedef struct {
-    mg_delassus_matrix W;
-    mg_sparse_rows gradients, responses; /* G, and the change of the speeds under a unit impulse */
-    mg_sparse_rows by_speed, product;    /* the responses' transpose, and W's entries */
-    mg_real *speed_sum, *row_sum;
-    bool *speed_is_listed, *row_is_listed;
-    int capacity; /* in rows */
-} mg_delassus_space;
-
-/* Which rows count as independent: all that are, those that were as the step began, or only those
- * that clearly are. */
-typedef enum { FULL_RANK, KEPT_RANK, CLEAR_RANK } mg_rank_rule;
+    double *compliance; /* a row's squared length, by mass; tangents share the largest of theirs */
+    mg_accumulator sum;
+} mg_delassus;
 
 /* The next singular position of the constraints. */
 typedef struct {
@@ -79,52 +63,47 @@ typedef struct {
     bool is_crossing; /* that step is under way, so only its series can be trusted */
 } mg_singularity;
 
+/* Each keeps its analysis for as long as its pattern stays. */
+enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, FACTOR_SETS };
+
 typedef struct mg_dynamics {
     mg_expansion expansions[3];
     bool has_constants;
+    mg_partition mechanisms; /* of the speeds, as the mass matrix and the constraints join them */
+    mg_kkt factors[FACTOR_SETS], *factored;
+    mg_delassus delassus;
+    int *counting; /* 0, 1, 2... */
+    double *ones;
+
+    mg_noise *noise; /* for each constraint, as last measured */
     mg_singularity singular;
     double largest_pivot, *longest_row; /* so far in the run */
     struct {
         double pivot, time; /* the smallest at which the mechanism has come to a halt */
-        int row, rank;      /* rank: at the start, or -1 */
+        int row;
+        int rank; /* with which the present constraints began, at `rank_time`; or -1 */
+        double rank_time;
     } halt;
     struct {
         double time; /* of the last check of the mass matrix */
         int count;   /* of checks in a row between which time hardly moved */
     } crawl;
-    mg_basis basis;     /* of the rows last orthonormalised */
-    mg_pivots pivots;   /* of the matrix last inverted */
-    bool is_by_islands; /* the rows last factored are there, and not in `kkt` */
-    struct mg_islands *islands;
-    int *counting; /* 0, 1, 2...: the columns of a dense row */
 
-    /* Scratch, by the file that uses it. */
-    mg_real *unused_slope, *speed_change, *multipliers;
+    /* Scratch, for any one call of this layer. */
+    mg_real *change, *multipliers, *spare;
+    double *sizes;
+    int *rows;
+    /* Scratch that lasts longer, by the file that uses it. */
     struct {
-        mg_real *state, *shifted_diagonal, *block;
-        double *scale, *force;
+        mg_real *lu;
+        int *pivots;
     } mass;
     struct {
-        int capacity; /* in rows, of these and of `basis` */
-        mg_real *scaled, *half_unscaled, *inverse, *given;
-        mg_real *dense_rows; /* with slots, those given to `basis` */
-        bool *joined;
-    } kkt;
-    struct {
-        int *rows;
-        double *scale;
-        mg_real *residual, *change;
-    } projection;
-    struct {
-        int *rows;
         bool *fixed;
         double *scale;
-        mg_real *residual, *change, *from, *guess, *own_start;
+        mg_real *from, *guess;
     } assembly;
-    mg_delassus_space delassus;
-    struct {
-        mg_real *columns, *solved;
-    } jacobian;
+    mg_real *jacobian_columns;
 } mg_dynamics;
 
 MG_INLINE double time_of(const mg_expansion *f) { return mg_value(f->w.time.high + f->w.time.low); }
@@ -134,144 +113,174 @@ MG_INLINE mg_real units_to(const mg_expansion *f, double t) {
     return ((t - f->w.time.high) - f->w.time.low) / f->unit;
 }
 
-/* The states `at` units along the present expansion's polynomials, cut off at `order`. */
+/* The states `at` units along the present polynomials, cut off at `order`. */
 MG_INLINE void mg_states_at(mg_run *run, int order, mg_real at, mg_real *y) {
-    run->model->states_at(&run->now->w, order, at, y, run->dynamics->unused_slope);
+    run->model->states_at(&run->now->w, order, at, y, run->dynamics->spare);
+}
+
+/* A row's gradient by the speeds; or, if it has a position, by the coordinates. */
+MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row, bool by_coordinates) {
+    const bool is_apart = by_coordinates && !run->model->speeds_are_velocities;
+    if (row < run->compiled->rows) {
+        const mg_pattern *p = is_apart ? &run->model->by_coordinates : &run->model->by_speeds;
+        const mg_real *entries = is_apart ? f->w.position_gradient : f->w.gradient;
+        return (mg_row){p->start[row + 1] - p->start[row], p->column + p->start[row], entries + p->start[row]};
+    }
+    const mg_place at = run->slots->row_place[row];
+    const mg_family *family = at.group->family;
+    const mg_real *G = mg_slot_gradients(&f->w, at.group, at.lane);
+    if (!is_apart)
+        return (mg_row){family->speeds, at.group->speed[at.lane], G + at.index * family->speeds};
+    return (mg_row){family->coordinates, at.group->state[at.lane],
+                    G + family->rows * family->speeds + at.index * family->coordinates};
+}
+
+MG_INLINE mg_row mg_row_of(const mg_run *run, const mg_expansion *f, int row) {
+    return mg_gradient_of(run, f, row, false);
+}
+
+MG_INLINE mg_real mg_position_of(const mg_run *run, const mg_expansion *f, int row) {
+    const mg_row_info *info = &run->model->row[row];
+    return info->kind == MG_ROW_NORMAL ? f->w.guard[info->owner] : f->w.position[row];
+}
+
+MG_INLINE double mg_scaled_length(mg_row row, const double *scale) {
+    double squared = 0;
+    for (int e = 0; e < row.count; e++) {
+        const double scaled = mg_value(row.entry[e]) * scale[row.column[e]];
+        squared += scaled * scaled;
+    }
+    return sqrt(squared);
+}
+
+MG_INLINE int mg_mechanism_of(const mg_run *run, int speed) {
+    return run->dynamics->mechanisms.island_of[speed];
+}
+
+MG_INLINE void mg_add_to_speeds(const mg_run *run, mg_expansion *f, mg_real factor, const mg_real *change) {
+    for (int j = 0; j < run->model->speeds; j++)
+        f->w.y[run->model->speed_state[j]] += factor * change[j];
+}
+
+MG_INLINE mg_system mg_constraints_of(const mg_run *run) {
+    return (mg_system){.rows = run->dynamics->counting, .count = run->model->constraints};
+}
+
+/* For a closed contact that slips: one component of the slip's unit vector, and of the friction. */
+MG_INLINE mg_real mg_slip_direction(const mg_expansion *f, const mg_contact *c, int tangent) {
+    const mg_real *slip = f->w.velocity + c->tangent_row;
+    return c->tangents == 1 ? c->slip
+           : c->turning     ? slip[tangent] / mg_length(slip, c->tangents)
+                            : c->direction[tangent];
+}
+
+MG_INLINE mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *f, const mg_contact *c, int tangent) {
+    return -run->active->friction[c - run->active->contact] * mg_slip_direction(f, c, tangent);
 }
 
 /* dynamics.c */
 mg_status mg_lay_out_dynamics(mg_run *run, const double *tables);
 void mg_restart_dynamics(mg_run *run, double t);
 
-/* expansion.c: the kernels. Values come first, and each of the others is computed once after them.
- */
+/* expansion.c: the kernels. Values come first, and each of the others is computed once after them. */
 bool mg_set_parameters(mg_run *run, const mg_real *p); /* returns whether any changed */
 void mg_compute_values(mg_run *run, mg_expansion *f);
-/* The same, with each switch on the side where it now is. Corners keep theirs. */
+/* The same, with each switch on the side where it now is. Discontinuities keep theirs. */
 void mg_compute_fresh_values(mg_run *run, mg_expansion *f);
 void mg_compute_errors(mg_run *run, mg_expansion *f);
 void mg_compute_rows(mg_run *run, mg_expansion *f);
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit);
 mg_status mg_check_rates(mg_run *run, const mg_expansion *f);
+
+/* errors.c */
 /* How far atol and rounding in the speeds can move a row's velocity. */
 double mg_velocity_error(const mg_run *run, const mg_expansion *f, int row);
 double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact *c);
-/* Sets `force_error` for the active rows, from the expansion's series. */
+/* The largest force in a speed's island of the active rows, weighted by mass. */
+double mg_island_force(mg_run *run, const mg_expansion *f, int speed);
+/* Sets the errors of the active rows' forces, and of the slips that are watched. */
 void mg_compute_force_errors(mg_run *run, mg_expansion *f);
+/* Sets the constraints' noise, at an expansion that has its values. `plain` is in the metric of
+ * these scales. */
+void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
+/* A row's position or velocity, over what atol and this `relative` error in the states allow. */
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position, double relative);
 
-/* members.c */
-void mg_connect_members(mg_run *run, mg_work *shared);
-mg_row mg_slot_row(const mg_run *run, const mg_expansion *f, int row, bool by_coordinates);
-/* Marks the slots that have an active row. */
-void mg_note_closed_slots(mg_run *run);
-/* Runs the kernels again for the groups in which a member came or went. */
-void mg_refresh_stale_groups(mg_run *run, mg_expansion *f);
-/* Of every contact, asleep or not, as callers number them. */
-void mg_compute_all_gaps(mg_run *run, mg_expansion *f, mg_real *gaps);
-
-/* By the speeds. */
-MG_INLINE mg_row mg_row_of(const mg_run *run, const mg_expansion *f, int row) {
-    const int n = run->model->speeds;
-    return row < run->compiled->rows
-               ? (mg_row){n, run->dynamics->counting, f->w.gradient + row * MG_PAD(n)}
-               : mg_slot_row(run, f, row, false);
-}
+/* branches.c: the switches' modes and the contacts' `when`, as the present values have them. */
+void mg_bound_switches(mg_run *run);
+/* Computes values and errors, with every mode that a jump has left behind set afresh. */
+void mg_refresh_switches(mg_run *run);
+bool mg_force_switch(mg_run *run);
+/* One that comes on is on the far side of its wall if it has one, and is more than `depth` in. */
+bool mg_arm_contact(mg_run *run, const mg_expansion *f, int contact, double depth);
+bool mg_arm_contacts(mg_run *run); /* these two return whether a state changed */
 
 /* mass.c */
-MG_INLINE mg_speed_block mg_block_of(const mg_run *run, int speed) {
-    const mg_model *m = run->model;
-    return m->block ? (mg_speed_block){m->block_end[speed] - m->block_start[speed],
-                                       m->block + m->block_start[speed]}
-                    : (mg_speed_block){m->speeds, run->dynamics->counting};
-}
-/* x = M^-1 b, at an expansion that has its inverse. */
-void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x);
 void mg_compute_mass(mg_run *run, mg_expansion *f);
+void mg_compute_scales(mg_run *run, mg_expansion *f);
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f);
 mg_status mg_compute_inverse(mg_run *run, mg_expansion *f);
+void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product);
+/* x = M^-1 b, at an expansion that has its inverse. */
+void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x);
 /* The mass matrix of the coordinates, dense and by rows. */
 void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out);
 /* For each speed, |M^-1| |M| |rates|: the scale of the rounding in its rate. */
 void mg_rate_rounding(mg_run *run, const mg_expansion *f, double *rounding);
 
-/* constraints.c */
-/* The contact whose normal row this is, if it slips under friction; or null. */
-const mg_contact *mg_slipping_contact(const mg_run *run, int row);
-/* For a closed contact that slips: one component of the slip's unit vector, and of the friction. */
-mg_real mg_slip_direction(const mg_expansion *f, const mg_contact *c, int tangent);
-mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *f, const mg_contact *c,
-                               int tangent);
-/* Factors the KKT system of some rows, with or without the friction of slipping contacts. */
-mg_status mg_factor(mg_run *run, mg_expansion *f, const int *rows, int count, bool friction);
+/* factors.c: the one pair through which any rows are held. */
+mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *system);
+/* Turns what the unknowns and the rows last factored lack into changes and multipliers. */
+MG_INLINE void mg_solve(mg_run *run, mg_real *change, mg_real *multipliers) {
+    mg_solve_kkt(run->dynamics->factored, change, multipliers);
+}
+/* Keeps which of those rows were redundant, for the steps that start at the expansion. */
+void mg_note_rank(mg_run *run, mg_expansion *f, const mg_system *system);
+/* The pivot of the constraints among them. */
+double mg_measure_pivot(mg_run *run, const mg_expansion *f, int *weakest_row);
+
+/* forces.c: the multipliers of the active rows. */
+mg_system mg_active_rows(const mg_run *run, const mg_expansion *f, bool has_friction);
 mg_status mg_factor_active(mg_run *run, mg_expansion *f);
-/* Solves the system last factored: turns what the speeds and its `count` rows lack into the speeds'
- * changes and the multipliers. */
-void mg_solve_factored(mg_run *run, const mg_expansion *f, int count, mg_real *speeds,
-                       mg_real *multipliers);
-/* Makes room for this many rows in `basis` and `kkt`. */
-mg_status mg_reserve_dense_rows(mg_run *run, int count);
-/* Some rows as `basis` takes them, by the speeds or the coordinates. There is room for them. */
-mg_scaled_rows mg_dense_rows(mg_run *run, const mg_expansion *f, const double *scale,
-                             const int *rows, int count, bool by_coordinates);
 /* Makes an expansion that has its values ready for mg_compute_series. */
 mg_status mg_prepare_solve(mg_run *run, mg_expansion *f);
-/* Brings the velocities of the rows just factored to zero, as a plastic impact would. */
-void mg_stop_rows(mg_run *run, mg_expansion *f, const int *rows, int count);
-/* Leaves a basis of the rows' gradients by the speeds in `basis`. */
-void mg_find_row_basis(mg_run *run, const mg_expansion *f, const double *scale, const int *rows,
-                       int count, int known_rank);
-
-/* Three components of slip span a plane. As that turns, loads and series leave friction a part
- * along its normal, which moves nothing. This takes it out of the forces of an expansion with rows.
- */
+/* Leaves the rates as order 1 of its states. */
+mg_status mg_solve_rates(mg_run *run, mg_expansion *f);
+void mg_solve_order(mg_work *w, int k, mg_real unit);
+/* What friction makes of the determinant of an active row's island: 1 if no contact slips. */
+double mg_friction_determinant(mg_run *run, mg_expansion *f, int row);
+/* Three components of slip span a plane. As that turns, prescribed forces and series leave friction
+ * a part along its normal, which moves nothing. This takes it out of an expansion's forces. */
 mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f);
 
-/* islands.c */
-/* Whether these rows can be solved by islands, and are best so. */
-bool mg_suit_islands(const mg_run *run, const int *rows, int count);
-mg_status mg_factor_islands(mg_run *run, mg_expansion *f, const int *rows, int count, bool friction,
-                            mg_rank_rule rule);
-void mg_solve_islands(mg_run *run, const mg_expansion *f, mg_real *speeds, mg_real *multipliers);
-
 /* projection.c */
-/* A holonomic row's gradient by the coordinates. */
-mg_row mg_position_row(const mg_run *run, const mg_expansion *f, int row);
-const mg_real *mg_position_gradient(const mg_run *run, const mg_expansion *f, int *stride);
+/* Leaves in `change` the least that takes some rows' positions or velocities to zero. */
+mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *system);
 /* Newton's method on the holonomic ones among `rows`. */
-mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count,
-                               int known_rank);
+mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count);
+/* Takes the errors out of the active rows' velocities. */
+mg_status mg_project_speeds(mg_run *run, mg_expansion *f);
+/* Whether contacts or switches have left their active rows by enough to be worth that. */
+bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position);
 /* Undoes the drift of one step, and leaves the expansion ready for its series. */
-mg_status mg_project(mg_run *run, mg_expansion *f, int known_rank);
+mg_status mg_project(mg_run *run, mg_expansion *f);
 
 /* delassus.c */
-/* The Delassus matrix of some rows, along the constraints. It lasts until the next call. */
-mg_status mg_delassus(mg_run *run, mg_expansion *f, const int *rows, int count,
-                      mg_delassus_matrix *W);
-mg_status mg_fill_delassus(mg_run *run, mg_expansion *f, const int *rows, int count,
-                           mg_delassus_space *space);
-/* Changes the speeds by `sign` times an impulse on each of the rows last given to mg_delassus. */
-void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int count, int sign);
+/* Fills `delassus` for some rows, with those of `held` kept at zero. */
+mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows, int count);
+/* Changes the speeds by `sign` times an impulse on each of those rows. */
+void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int sign);
 /* Adds to `reactions` what each constraint takes of the same impulses, times a factor. */
-void mg_add_reactions(mg_run *run, const mg_expansion *f, const mg_real *impulses, int count,
-                      double factor, mg_real *reactions);
+void mg_add_reactions(mg_run *run, const mg_real *impulses, double factor, mg_real *reactions);
 
-/* response.c: the change of the speeds under a generalised impulse, with some rows held. `moves`,
- * unless null, is told whether that is more than rounding. */
-mg_status mg_respond(mg_run *run, mg_expansion *f, const int *rows, int count, const mg_real *force,
-                     mg_real *change, bool *moves);
-
-/* jacobian.c. The expansion has its values. */
-/* Leaves the rates as order 1 of the expansion's states. */
-mg_status mg_solve_rates(mg_run *run, mg_expansion *f);
-/* The rates' derivatives by the states, dense and by rows. */
-mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *J);
+/* jacobian.c: the rates' derivatives by the states, at an expansion that has its values. */
+mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *by_rows);
 /* The same by columns, in the model's pattern or a full one. */
-mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start,
-                                      const int *row, mg_real *entries);
+mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start, const int *row, mg_real *entries);
 
 /* assemble.c */
-/* Solves the constraints for the states that are not `fixed`. */
-mg_status mg_assemble(mg_run *run, mg_expansion *f, const bool *fixed);
+/* Solves the constraints for the coordinates that are not `fixed`, from near a solution. */
+mg_status mg_assemble_nearby(mg_run *run, mg_expansion *f, const bool *fixed);
 /* NaN in `initial` stands for the model's own start value or guess. */
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial);
 
@@ -283,11 +292,13 @@ mg_status mg_watch_rounding(mg_run *run);
 double mg_mass_condition(mg_run *run, int *worst);
 
 /* singular.c */
+/* The constraints are new, so what was learned of their sizes and singular positions is void. */
+void mg_forget_regularity(mg_run *run);
 /* Notes the present rows' sizes, against which later ones are judged. */
 void mg_note_regularity(mg_run *run);
 /* Whether the constraints alone are regular at an expansion, so that only closed contacts can make
  * the rows dependent there. That is no singular position, since contacts may be redundant. */
-bool mg_are_contacts_to_blame(mg_run *run, const mg_expansion *f);
+bool mg_are_contacts_to_blame(mg_run *run, mg_expansion *f);
 bool mg_is_at_toggle(mg_run *run);
 /* Whether a singular position is within a few steps of `window`. */
 bool mg_is_nearing_singular(mg_run *run, double window);

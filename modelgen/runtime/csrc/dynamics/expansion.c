@@ -10,8 +10,8 @@ bool mg_set_parameters(mg_run *run, const mg_real *p) {
     COPY(w->p, p, m->params);
     m->constants(w);
     run->dynamics->has_constants = true;
-    for (int i = 0; i < 3; i++)
-        run->dynamics->expansions[i].has_mass = run->dynamics->expansions[i].has_inverse = false;
+    for (mg_expansion *f = run->dynamics->expansions; f < run->dynamics->expansions + 3; f++)
+        f->has_mass = f->has_scales = f->has_inverse = false;
     return true;
 }
 
@@ -20,17 +20,17 @@ void mg_compute_values(mg_run *run, mg_expansion *f) {
     EACH_GROUP(g) g->family->values(&f->w, g);
     f->has_rows = false;
     if (!run->model->mass_is_constant)
-        f->has_mass = f->has_inverse = false;
+        f->has_mass = f->has_scales = f->has_inverse = false;
 }
 
 void mg_compute_fresh_values(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
-    for (int i = 0, corner = 0; i < m->switches; i++) {
-        const bool is_corner = corner < m->corners && m->corner_switch[corner] == i;
+    for (int i = 0, next = 0; i < m->switches; i++) {
+        const bool is_listed = next < m->discontinuities && m->discontinuity[next] == i;
         const bool has_side =
             f->w.mode[i] != 0 || m->guard[switch_guard(m, i)].kind == MG_GUARD_STAIR;
-        corner += is_corner;
-        if (!(is_corner && has_side))
+        next += is_listed;
+        if (!(is_listed && has_side))
             f->w.mode[i] = NAN;
     }
     mg_compute_values(run, f);
@@ -59,11 +59,24 @@ static void complete_forces(const mg_run *run, mg_expansion *f) {
     }
 }
 
+static void note_closed_slots(mg_run *run) {
+    EACH_GROUP(g) g->closed = 0;
+    const mg_work *w = &run->now->w;
+    for (int i = run->compiled->contacts; i < run->model->contacts; i++) {
+        /* The choice of modes needs the slips of the open contacts that touch, too. */
+        const mg_contact *c = &run->active->contact[i];
+        if (c->state != CLOSED && !(c->state == OPEN && c->has_friction && mg_value(w->guard[i]) <= DEEP * mg_value(w->error[i])))
+            continue;
+        const mg_place at = run->slots->row_place[c->normal_row];
+        run->slots->groups[at.group - run->slots->groups].closed |= 1u << at.lane;
+    }
+}
+
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit) {
     f->order = order;
     f->unit = unit;
     if (run->slots && is_held(run))
-        mg_note_closed_slots(run);
+        note_closed_slots(run);
     (is_held(run) ? run->model->held_series : run->model->free_series)(&f->w, order, unit);
     EACH_GROUP(g) {
         if (order)
@@ -80,54 +93,4 @@ mg_status mg_check_rates(mg_run *run, const mg_expansion *f) {
             return fail(run, MG_NOT_FINITE, i, 0);
     }
     return MG_OK;
-}
-
-double mg_velocity_error(const mg_run *run, const mg_expansion *f, int row) {
-    const mg_model *m = run->model;
-    const mg_row G = mg_row_of(run, f, row);
-    double error = ROUNDING * mg_size(f->w.velocity[row]);
-    for (int e = 0; e < G.count; e++)
-        error += mg_size(G.entry[e]) * mg_value(f->w.state_error[m->speed_state[G.column[e]]]);
-    return 2 * error;
-}
-
-double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact *c) {
-    double error = 0;
-    for (int a = 0; a < c->tangents; a++)
-        error = larger(mg_velocity_error(run, f, c->tangent_row + a), error);
-    return error;
-}
-
-/* Multipliers are judged against the largest force in play, each in its own row's units. */
-void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
-    const mg_model *m = run->model;
-    const int n = m->speeds;
-    const double relative = FORCE_ERROR * larger(run->options.rtol, FORCE_ROUNDING);
-    double largest = DBL_MIN;
-    for (int j = 0; j < n; j++)
-        largest = larger(mg_size(f->w.y[MG_PAD(m->states) + m->speed_state[j]]) /
-                             (fabs(f->unit) * f->scale[j]),
-                         largest);
-    for (int a = 0; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        mg_row B = mg_row_of(run, f, row);
-        if (m->row[row].kind == MG_ROW_SLIDING)
-            B.entry = f->w.push + row * MG_PAD(n);
-        double length = DBL_MIN, size = 0;
-        for (int e = 0; e < B.count; e++)
-            length += mg_size(B.entry[e]) * f->scale[B.column[e]];
-        for (int k = 0; k < 3 && k < f->order; k++)
-            size += mg_size(f->w.force[k * MG_PAD(m->solved_rows) + row]);
-        largest = larger(size * length, largest);
-        f->force_error[row] = length;
-        for (int k = row; run->active->is_further_tangent[k]; k--)
-            f->force_error[k] = f->force_error[k - 1] =
-                larger(f->force_error[k], f->force_error[k - 1]);
-    }
-    for (int a = 0; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        f->force_error[row] = m->row[row].kind == MG_ROW_SLIDING
-                                  ? relative
-                                  : larger(relative * largest / f->force_error[row], SMALLEST_ATOL);
-    }
 }

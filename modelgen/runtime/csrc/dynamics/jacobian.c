@@ -1,45 +1,43 @@
-/* The rates at one point, and their exact Jacobian. */
+/* The exact Jacobian of the rates. */
 #include "dynamics.h"
 
-mg_status mg_solve_rates(mg_run *run, mg_expansion *f) {
-    TRY(mg_prepare_solve(run, f));
-    mg_compute_series(run, f, 0, 1);
-    return mg_check_rates(run, f);
+/* With no row to hold, a mass matrix that is full, or is inverted anyway, needs no factors. */
+static bool uses_inverse(const mg_run *run) {
+    return !run->active->count && (run->model->series_needs_inverse || !run->model->mass_pattern.start);
 }
 
 /* Turns a column's forces that speeds and rows lack into changes of the speeds' rates. */
 static void solve_column(mg_run *run, const mg_expansion *f, mg_real *column) {
     const mg_model *m = run->model;
-    const int speeds = m->speeds, count = run->active->count;
-    mg_real *solved = run->dynamics->jacobian.solved, *of_rows = run->dynamics->multipliers;
-    mg_real *lacking = count ? solved : run->dynamics->speed_change;
-    for (int j = 0; j < speeds; j++)
+    mg_dynamics *d = run->dynamics;
+    mg_real *lacking = uses_inverse(run) ? d->spare : d->change;
+    for (int j = 0; j < m->speeds; j++)
         lacking[j] = column[m->speed_state[j]];
-    for (int a = 0; a < count; a++) {
+    for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        of_rows[a] = row < run->compiled->solved_rows ? column[m->states + row] : 0;
+        d->multipliers[a] = row < run->compiled->solved_rows ? column[m->states + row] : 0;
     }
-    if (count)
-        mg_solve_factored(run, f, count, solved, of_rows);
+    if (uses_inverse(run))
+        mg_divide_by_mass(run, f, lacking, d->change);
     else
-        mg_divide_by_mass(run, f, lacking, solved);
-    for (int i = 0; i < speeds; i++)
-        column[m->speed_state[i]] = solved[i];
+        mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
+    for (int j = 0; j < m->speeds; j++)
+        column[m->speed_state[j]] = d->change[j];
 }
 
 /* The sum of the columns that have the colour of column j. */
 static mg_real *column_of(const mg_run *run, int j) {
     const mg_model *m = run->model;
     const size_t colour = m->colour ? m->colour[j] : j;
-    return run->dynamics->jacobian.columns + colour * (m->states + run->compiled->solved_rows);
+    return run->dynamics->jacobian_columns + colour * (m->states + run->compiled->solved_rows);
 }
 
 static mg_status compute_columns(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     TRY(mg_solve_rates(run, f));
     if (!run->active->count && m->speeds)
-        TRY(mg_compute_inverse(run, f));
-    mg_real *column = run->dynamics->jacobian.columns;
+        TRY(uses_inverse(run) ? mg_compute_inverse(run, f) : mg_factor_active(run, f));
+    mg_real *column = run->dynamics->jacobian_columns;
     m->jacobian(&f->w, column);
     for (int colour = 0; colour < m->colours;
          colour++, column += m->states + run->compiled->solved_rows) {

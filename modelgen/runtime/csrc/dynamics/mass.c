@@ -1,25 +1,33 @@
 /* The mass matrix and its inverse. */
 #include "dynamics.h"
 
+#define MASS_RANGE 1e-12 /* of a mechanism's heaviest speed: lighter ones are scaled as if this heavy */
+
 void mg_compute_mass(mg_run *run, mg_expansion *f) {
-    if (f->has_mass)
-        return;
-    const mg_model *m = run->model;
-    m->mass(&f->w);
+    if (!f->has_mass)
+        run->model->mass(&f->w);
     f->has_mass = true;
-    if (!m->rows && !m->families)
-        return;
-    const int diagonal = MG_PAD(m->speeds) + 1;
-    double heaviest = 0, lightest = INFINITY;
-    for (int i = 0; i < m->speeds; i++)
-        heaviest = larger(mg_size(f->w.mass[i * diagonal]), heaviest);
-    for (int i = 0; i < m->speeds; i++) {
-        f->scale[i] = mg_size(f->w.mass[i * diagonal]);
-        if (f->scale[i] > 0)
-            lightest = smaller(lightest, f->scale[i] = larger(f->scale[i], MASS_RANGE * heaviest));
+}
+
+/* A speed with no mass is scaled as the lightest that has one in its mechanism. */
+void mg_compute_scales(mg_run *run, mg_expansion *f) {
+    const mg_partition *mechanisms = &run->dynamics->mechanisms;
+    const size_t diagonal = MG_PAD(run->model->speeds) + 1;
+    mg_compute_mass(run, f);
+    for (int k = 0; !f->has_scales && k < mechanisms->count; k++) {
+        const mg_island speeds = mg_island_at(mechanisms, k);
+        const int *j, *end = speeds.member + speeds.count;
+        double heaviest = 0, lightest = INFINITY;
+        for (j = speeds.member; j < end; j++) {
+            f->scale[*j] = mg_size(f->w.mass[*j * diagonal]);
+            heaviest = larger(f->scale[*j], heaviest);
+            lightest = f->scale[*j] > 0 ? smaller(f->scale[*j], lightest) : lightest;
+        }
+        const double least = heaviest > 0 ? larger(lightest, MASS_RANGE * heaviest) : 1;
+        for (j = speeds.member; j < end; j++)
+            f->scale[*j] = 1 / sqrt(larger(f->scale[*j], least));
     }
-    for (int i = 0; i < m->speeds; i++)
-        f->scale[i] = 1 / sqrt(f->scale[i] > 0 ? f->scale[i] : heaviest > 0 ? lightest : 1);
+    f->has_scales = true;
 }
 
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f) {
@@ -34,10 +42,10 @@ bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f) {
 static int mass_lost_in_rounding(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int diagonal = MG_PAD(m->speeds) + 1;
-    mg_real *state = run->dynamics->mass.state, *shifted = run->dynamics->mass.shifted_diagonal;
+    mg_real *state = run->dynamics->spare, *shifted = run->dynamics->change;
     COPY(state, f->w.y, m->states);
     for (int i = 0; i < m->states; i++)
-        f->w.y[i] *= 1 + ROUNDING_SHIFT * (1 + i % 3);
+        f->w.y[i] *= 1 + ROUNDING * fabs(mg_irregular(i));
     m->values(&f->w);
     m->mass(&f->w);
     for (int i = 0; i < m->speeds; i++)
@@ -58,7 +66,7 @@ static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
     mg_compute_mass(run, f);
-    double *scale = run->dynamics->mass.scale;
+    double *scale = run->dynamics->sizes;
     for (int i = 0; i < n; i++) {
         double largest = 0;
         for (int j = 0; j < n; j++) {
@@ -74,39 +82,24 @@ static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
     const int lost = m->mass_is_constant ? -1 : mass_lost_in_rounding(run, f);
     if (lost >= 0)
         return fail(run, MG_SINGULAR_MASS, lost, 0);
-    mg_real *a = f->w.inverse;
-    CLEAR(a, n * stride);
+    mg_dynamics *d = run->dynamics;
+    RESERVE(d->mass.lu, (size_t)n * n);
+    RESERVE(d->mass.pivots, n);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
-            a[i * stride + j] = f->w.mass[i * stride + j] * (scale[i] * scale[j]);
-    mg_pivots *pivots = &run->dynamics->pivots;
-    if (mg_invert_pivoted(a, n, stride, SINGULAR, pivots) != MG_SOLVED)
-        return fail(run, MG_SINGULAR_MASS, pivots->failed_column, 0);
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            a[i * stride + j] *= scale[i] * scale[j];
-    return MG_OK;
-}
-
-/* Returns whether every block was regular. The inverse is kept by columns. */
-static bool invert_blocks(mg_run *run, mg_expansion *f) {
-    const int stride = MG_PAD(run->model->speeds);
-    mg_real *a = run->dynamics->mass.block;
-    for (int first = 0; first < run->model->speeds; first++) {
-        const mg_speed_block b = mg_block_of(run, first);
-        const int n = b.count;
-        if (b.speed[0] != first)
-            continue;
+            d->mass.lu[i * n + j] = f->w.mass[i * stride + j] * (scale[i] * scale[j]);
+    const int failed = mg_factor_dense(d->mass.lu, n, SINGULAR, d->mass.pivots);
+    if (failed >= 0)
+        return fail(run, MG_SINGULAR_MASS, failed, 0);
+    for (int j = 0; j < n; j++) {
+        mg_real *column = f->w.inverse + j * stride;
+        CLEAR(column, stride);
+        column[j] = scale[j];
+        mg_solve_dense(d->mass.lu, n, d->mass.pivots, column);
         for (int i = 0; i < n; i++)
-            for (int j = 0; j < n; j++)
-                a[i * n + j] = f->w.mass[b.speed[i] * stride + b.speed[j]];
-        if (mg_invert_pivoted(a, n, n, 0, &run->dynamics->pivots) != MG_SOLVED)
-            return false;
-        for (int i = 0; i < n; i++)
-            for (int j = 0; j < n; j++)
-                f->w.inverse[b.speed[j] * stride + b.speed[i]] = a[i * n + j];
+            column[i] *= scale[i];
     }
-    return true;
+    return MG_OK;
 }
 
 mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
@@ -114,37 +107,36 @@ mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
         return MG_OK;
     const mg_model *m = run->model;
     mg_compute_mass(run, f);
-    /* With blocks, `values` has eliminated the mass matrix, and so has judged it. */
-    if (m->block && mg_mass_looks_regular(run, f) && invert_blocks(run, f)) {
-        f->has_inverse = true;
-        return MG_OK;
-    }
     m->invert(&f->w);
-    if (!mg_mass_looks_regular(run, f))
-        TRY(invert_with_care(run, f));
-    if (!m->speeds_are_velocities || m->speeds != m->coordinates) {
-        /* It is kept by columns, and only a Lagrangian's is symmetric. */
-        mg_real *a = f->w.inverse;
-        for (int i = 0, stride = MG_PAD(m->speeds); i < m->speeds; i++) {
-            for (int j = 0; j < i; j++) {
-                const mg_real above = a[j * stride + i];
-                a[j * stride + i] = a[i * stride + j];
-                a[i * stride + j] = above;
-            }
+    /* It is kept by columns, and only a Lagrangian's is symmetric. */
+    const bool is_symmetric = m->speeds_are_velocities && m->speeds == m->coordinates;
+    mg_real *a = f->w.inverse;
+    for (int i = 0, stride = MG_PAD(m->speeds); !is_symmetric && i < m->speeds; i++) {
+        for (int j = 0; j < i; j++) {
+            const mg_real above = a[j * stride + i];
+            a[j * stride + i] = a[i * stride + j];
+            a[i * stride + j] = above;
         }
     }
+    if (!mg_mass_looks_regular(run, f))
+        TRY(invert_with_care(run, f));
     f->has_inverse = true;
     return MG_OK;
+}
+
+void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product) {
+    const int n = run->model->speeds;
+    mg_compute_mass(run, f);
+    for (int i = 0; i < n; i++)
+        product[i] = mg_dot(f->w.mass + i * MG_PAD(n), x, n);
 }
 
 void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x) {
     const int n = run->model->speeds;
     CLEAR(x, n);
-    for (int j = 0; j < n; j++) {
-        const mg_speed_block block = mg_block_of(run, j);
-        for (int k = 0; b[j] != 0 && k < block.count; k++)
-            x[block.speed[k]] += f->w.inverse[j * MG_PAD(n) + block.speed[k]] * b[j];
-    }
+    for (int j = 0; j < n; j++)
+        for (int i = 0; b[j] != 0 && i < n; i++)
+            x[i] += f->w.inverse[j * MG_PAD(n) + i] * b[j];
 }
 
 void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out) {
@@ -159,17 +151,13 @@ void mg_rate_rounding(mg_run *run, const mg_expansion *f, double *rounding) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
     const mg_real *rates = f->w.y + MG_PAD(m->states);
-    double *force = run->dynamics->mass.force;
-    for (int i = 0; i < n; i++) {
-        const mg_speed_block b = mg_block_of(run, i);
-        force[i] = 0;
-        for (const int *j = b.speed; j < b.speed + b.count; j++)
-            force[i] += mg_size(f->w.mass[i * stride + *j] * rates[m->speed_state[*j]]);
-    }
-    for (int i = 0; i < n; i++) {
-        const mg_speed_block b = mg_block_of(run, i);
-        rounding[i] = 0;
-        for (const int *j = b.speed; j < b.speed + b.count; j++)
-            rounding[i] += mg_size(f->w.inverse[*j * stride + i]) * force[*j];
-    }
+    double *force = run->dynamics->sizes;
+    CLEAR(force, n);
+    CLEAR(rounding, n);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            force[i] += mg_size(f->w.mass[i * stride + j] * rates[m->speed_state[j]]);
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < n; i++)
+            rounding[i] += mg_size(f->w.inverse[j * stride + i]) * force[j];
 }

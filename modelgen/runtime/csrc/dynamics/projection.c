@@ -1,170 +1,139 @@
-/* Coordinate projection: takes the state back onto the active rows, positions first. */
+/* Coordinate projection: takes the state back onto the active rows, positions first. It removes only
+ * errors. Anything larger is a jump, which belongs to contact/jump.c. */
 #include "dynamics.h"
 #include "quaternions.h"
 
-static mg_real row_position(const mg_run *run, const mg_expansion *f, int row) {
-    const mg_row_info *info = &run->model->row[row];
-    return info->kind == MG_ROW_NORMAL ? f->w.guard[info->owner] : f->w.position[row];
-}
+#define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
 
-const mg_real *mg_position_gradient(const mg_run *run, const mg_expansion *f, int *stride) {
-    const mg_model *m = run->model;
-    *stride = MG_PAD(m->speeds_are_velocities ? m->speeds : m->coordinates);
-    return m->speeds_are_velocities ? f->w.gradient : f->w.position_gradient;
-}
-
-mg_row mg_position_row(const mg_run *run, const mg_expansion *f, int row) {
-    if (row >= run->compiled->rows)
-        return mg_slot_row(run, f, row, !run->model->speeds_are_velocities);
-    int stride;
-    const mg_real *G = mg_position_gradient(run, f, &stride);
-    return (mg_row){run->model->coordinates, run->dynamics->counting, G + row * stride};
-}
-
-/* Fills `residual`, and returns the worst in tolerances. */
-static double position_residuals(mg_run *run, const mg_expansion *f, const int *rows, int count,
-                                 mg_real *residual, int *worst_row) {
+static double worst_miss(mg_run *run, const mg_expansion *f, const mg_system *s, int *worst_row) {
     double worst = 0;
-    for (int i = 0; i < count; i++) {
-        double tolerance = 0;
-        const mg_row G = mg_position_row(run, f, rows[i]);
-        for (int e = 0; e < G.count; e++) {
-            const int j = G.column[e];
-            const double size = mg_size(f->w.y[j]);
-            tolerance +=
-                mg_size(G.entry[e]) * (run->atol[j] + (run->options.rtol + ROUNDING) * size);
-        }
-        residual[i] = row_position(run, f, rows[i]);
-        const double ratio = residual[i] == 0 ? 0 : mg_size(residual[i]) / tolerance;
-        if (!(ratio <= worst))
-            worst = ratio, *worst_row = rows[i];
+    for (const int *row = s->rows; row < s->rows + s->count; row++) {
+        const double miss = mg_row_miss(run, f, *row, true, run->options.rtol);
+        *worst_row = miss > worst ? *row : *worst_row;
+        worst = larger(miss, worst);
     }
     return worst;
 }
 
-/* The least change of the coordinates that takes the rows' residuals to zero. */
-static mg_status find_change(mg_run *run, mg_expansion *f, const int *rows, int count,
-                             int known_rank) {
+mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s) {
     mg_dynamics *d = run->dynamics;
-    if (run->model->speeds_are_velocities && mg_suit_islands(run, rows, count)) {
-        const mg_expansion before = *f;
-        TRY(mg_factor_islands(run, f, rows, count, false, known_rank ? FULL_RANK : CLEAR_RANK));
-        f->rank = before.rank, f->determinant = before.determinant;
-        CLEAR(d->projection.change, run->model->speeds);
-        for (int i = 0; i < count; i++)
-            d->multipliers[i] = -d->projection.residual[i];
-        mg_solve_islands(run, f, d->projection.change, d->multipliers);
-        return MG_OK;
-    }
-    TRY(mg_reserve_dense_rows(run, count));
-    mg_scaled_rows scaled = mg_dense_rows(run, f, d->projection.scale, rows, count, true);
-    scaled.joined = NULL;
-    mg_orthonormalise(&d->basis, &scaled, known_rank);
-    mg_least_change(&d->basis, &scaled, d->projection.residual, d->projection.change);
+    TRY(mg_factor(run, f, s));
+    CLEAR(d->change, d->factored->size);
+    for (int a = 0; a < s->count; a++)
+        d->multipliers[a] = -(s->by_coordinates ? mg_position_of(run, f, s->rows[a]) : f->w.velocity[s->rows[a]]);
+    mg_solve(run, d->change, d->multipliers);
     return MG_OK;
 }
 
 /* Bodies that fit a gap exactly have rows that are all but dependent. Mending an error within
  * tolerance by way of those would move the bodies far, and into their other walls. */
-static bool is_overreaching(const mg_run *run, const mg_expansion *f, const int *rows, int count,
-                            double worst) {
+static bool is_overreaching(const mg_run *run, const mg_expansion *f, const mg_system *s, double worst) {
     bool has_contact = false, is_far = false;
-    for (int i = 0; i < count; i++)
-        has_contact |= run->model->row[rows[i]].kind == MG_ROW_NORMAL;
-    for (int j = 0; has_contact && worst <= PARTED_GAP && j < run->model->coordinates; j++)
-        is_far |= mg_size(run->dynamics->projection.change[j]) >
-                  FARTHEST_PROJECTION *
-                      (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
+    for (int a = 0; a < s->count; a++)
+        has_contact |= run->model->row[s->rows[a]].kind == MG_ROW_NORMAL;
+    for (int j = 0; has_contact && worst <= APART && j < run->model->coordinates; j++)
+        is_far |= mg_size(run->dynamics->change[j]) > DEEP * APART * (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
     return is_far;
 }
 
-mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count,
-                               int known_rank) {
+mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count) {
     const mg_model *m = run->model;
-    const int n = m->coordinates;
-    int *holonomic = run->dynamics->projection.rows, kept = 0, worst_row = 0;
-    for (int i = 0; i < count; i++) {
-        if (m->row[rows[i]].holonomic)
-            holonomic[kept++] = rows[i];
+    mg_dynamics *d = run->dynamics;
+    mg_system s = {d->rows, 0, f == run->now ? 0 : KEEP_CONSTRAINTS, m->speeds_are_velocities ? NULL : d->ones,
+                   .is_diagonal = true, .by_coordinates = true};
+    for (int a = 0; a < count; a++) {
+        if (m->row[rows[a]].holonomic)
+            d->rows[s.count++] = rows[a];
     }
     for (int row = first_invariant(run); row < run->compiled->rows; row++)
-        holonomic[kept++] = row, known_rank++;
+        d->rows[s.count++] = row;
     mg_compute_rows(run, f);
-    if (!kept)
-        return MG_OK;
-    if (m->speeds_are_velocities)
-        mg_compute_mass(run, f);
-    double *scale = run->dynamics->projection.scale, before = INFINITY, worst;
-    for (int j = 0; j < n; j++)
-        scale[j] = m->speeds_are_velocities ? f->scale[j] : 1;
-    mg_real *residual = run->dynamics->projection.residual,
-            *change = run->dynamics->projection.change;
-    for (int iteration = 0;; iteration++, before = worst) {
-        worst = position_residuals(run, f, holonomic, kept, residual, &worst_row);
-        if (iteration > 0 &&
-            (worst <= CONVERGED || !(worst < before / 2) || iteration == MAX_PROJECTIONS))
-            break;
-        TRY(find_change(run, f, holonomic, kept, known_rank));
-        if (is_overreaching(run, f, holonomic, kept, worst))
-            TRY(find_change(run, f, holonomic, kept, known_rank = 0));
-        for (int j = 0; j < n; j++)
-            f->w.y[j] += change[j];
+    int worst_row = 0;
+    double worst = worst_miss(run, f, &s, &worst_row);
+    for (double before = INFINITY; s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
+        TRY(mg_find_least_change(run, f, &s));
+        if (is_overreaching(run, f, &s, worst)) {
+            s.rank_rule |= ONLY_CLEAR_ROWS;
+            TRY(mg_find_least_change(run, f, &s));
+        }
+        for (int j = 0; j < m->coordinates; j++)
+            f->w.y[j] += d->change[j];
         mg_compute_values(run, f);
         mg_compute_rows(run, f);
+        before = smaller(worst, DBL_MAX);
+        worst = worst_miss(run, f, &s, &worst_row);
     }
-    if (worst <= PROJECTION_MISS)
+    if (worst <= JUMPED)
         return MG_OK;
-    for (int i = kept - 1; i >= 0; i--) {
-        const mg_row_info *info = &m->row[holonomic[i]];
-        if (info->kind == MG_ROW_NORMAL &&
-            mg_value(residual[i]) < -CRUSHED_DEPTH * mg_value(f->w.error[info->owner]))
+    for (int a = s.count - 1; a >= 0; a--) {
+        const mg_row_info *info = &m->row[s.rows[a]];
+        if (info->kind == MG_ROW_NORMAL && mg_value(f->w.guard[info->owner]) < -JUMPED * mg_value(f->w.error[info->owner]))
             return fail(run, MG_CRUSHED, info->owner, 0);
     }
-    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst)
-                                                       : MG_OK;
+    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst) : MG_OK;
 }
 
-static bool has_drifted(mg_run *run, mg_expansion *f) {
-#ifdef MG_DUAL
-    return (void)run, (void)f, true;
-#else
-    if (run->model->constraints)
-        return true;
+/* The factors of the active rows are current. */
+static void remove_speeds(mg_run *run, mg_expansion *f) {
+    mg_dynamics *d = run->dynamics;
+    CLEAR(d->change, run->model->speeds);
+    for (int a = 0; a < run->active->count; a++)
+        d->multipliers[a] = -f->w.velocity[run->active->rows[a]];
+    mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
+    mg_add_to_speeds(run, f, 1, d->change);
+    mg_compute_values(run, f);
     mg_compute_rows(run, f);
-    for (int i = 0; i < run->active->count; i++) {
-        const int row = run->active->rows[i];
-        const mg_row_info *info = &run->model->row[row];
-        if (info->kind == MG_ROW_NORMAL &&
-            fabs(f->w.guard[info->owner]) > DRIFT * f->w.error[info->owner])
-            return true;
-        if (fabs(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
-            return true;
-    }
-    return false;
-#endif
 }
 
-mg_status mg_project(mg_run *run, mg_expansion *f, int known_rank) {
-    if (!run->active->count || !has_drifted(run, f)) {
-        const mg_model *m = run->model;
-        if (m->quaternions && m->invariants == m->quaternions)
-            mg_normalise_quaternions(m, f->w.y), mg_compute_values(run, f);
-        else if (m->invariants)
-            TRY(mg_project_positions(run, f, NULL, 0, 0));
-        TRY(mg_prepare_solve(run, f));
-        /* A narrow wedge has forces so great that they do work even on a speed within its error. */
-        if (!run->active->closed_count || !(f->pivot < NARROW_WEDGE))
-            return MG_OK;
-    } else {
-        TRY(mg_project_positions(run, f, run->active->rows, run->active->count, known_rank));
-        TRY(mg_factor_active(run, f));
+/* Near a jam or a wedge, friction would make a great impulse of a small error. */
+mg_status mg_project_speeds(mg_run *run, mg_expansion *f) {
+    const mg_system smooth = mg_active_rows(run, f, false);
+    TRY(mg_factor(run, f, &smooth));
+    remove_speeds(run, f);
+    return MG_OK;
+}
+
+bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position) {
+    mg_compute_rows(run, f);
+    for (int a = run->model->constraints; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        const mg_row_info *info = &run->model->row[row];
+        if (in_position && info->kind == MG_ROW_NORMAL && mg_size(f->w.guard[info->owner]) > DRIFT * mg_value(f->w.error[info->owner]))
+            return true;
+        if (mg_size(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
+            return true;
     }
-    /* Near a jam or a wedge, friction would make a great impulse of a rounding error. In dual
-     * numbers every step projects, so there it is only left out near a jam. */
-    const bool smoothly =
-        run->active->closed_count && (!MG_IS_DUAL || fabs(f->determinant) < NEAR_JAM);
-    if (smoothly)
-        TRY(mg_factor(run, f, run->active->rows, run->active->count, false));
-    mg_stop_rows(run, f, run->active->rows, run->active->count);
-    return smoothly ? mg_factor_active(run, f) : MG_OK;
+    return MG_IS_DUAL; /* a derivative may have, whatever its value does */
+}
+
+static bool has_redundant_constraint(const mg_run *run) {
+    bool found = false;
+    for (int row = 0; row < run->model->constraints; row++)
+        found |= run->now->row_rank[row] != INDEPENDENT;
+    return found;
+}
+
+mg_status mg_project(mg_run *run, mg_expansion *f) {
+    const mg_model *m = run->model;
+    const bool has_drifted = run->active->count && (m->constraints || mg_has_drifted(run, f, true));
+    if (has_drifted || m->invariants > m->quaternions) {
+        TRY(mg_project_positions(run, f, run->active->rows, has_drifted ? run->active->count : 0));
+    } else if (m->quaternions) {
+        mg_normalise_quaternions(m, f->w.y);
+        mg_compute_values(run, f);
+    }
+    if (f != run->probe && has_redundant_constraint(run))
+        mg_measure_constraints(run, f, NULL);
+    bool slips = false;
+    for (int a = m->constraints; has_drifted && a < run->active->count; a++)
+        slips |= mg_slipping_contact(run, run->active->rows[a]) != NULL;
+    /* A derivative's error comes from the time of a crossing, so friction must act on it. */
+    if (slips && MG_IS_DUAL)
+        slips = mg_factor_active(run, f) != MG_OK || f->may_jam;
+    if (slips)
+        TRY(mg_project_speeds(run, f));
+    TRY(mg_prepare_solve(run, f));
+    if (has_drifted && !slips)
+        remove_speeds(run, f);
+    return MG_OK;
 }

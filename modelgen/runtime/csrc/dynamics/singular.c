@@ -4,6 +4,14 @@
  * symmetric step. */
 #include "dynamics.h"
 
+void mg_forget_regularity(mg_run *run) {
+    mg_dynamics *d = run->dynamics;
+    d->singular.time_to = d->largest_pivot = 0;
+    d->halt.pivot = INFINITY;
+    d->halt.rank = -1;
+    CLEAR(d->longest_row, run->model->constraints);
+}
+
 void mg_note_regularity(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     d->largest_pivot = larger(d->largest_pivot, run->now->pivot);
@@ -11,33 +19,33 @@ void mg_note_regularity(mg_run *run) {
         d->longest_row[row] = larger(d->longest_row[row], run->now->row_length[row]);
 }
 
-bool mg_are_contacts_to_blame(mg_run *run, const mg_expansion *f) {
-    const mg_basis *basis = &run->dynamics->basis;
-    const int *rows = run->active->rows, count = run->model->constraints;
-    if (!run->active->closed_count)
+/* The pivot of the constraints among some rows, or 0 if those have lost some of this rank. */
+static double pivot_of(mg_run *run, mg_expansion *f, mg_system system, int rank) {
+    int weakest;
+    system.rank_rule = KEEP_ALL;
+    const bool is_regular = mg_factor(run, f, &system) == MG_OK && run->dynamics->factored->rank >= rank;
+    return is_regular ? mg_measure_pivot(run, f, &weakest) : 0;
+}
+
+bool mg_are_contacts_to_blame(mg_run *run, mg_expansion *f) {
+    const mg_system constraints = mg_constraints_of(run);
+    if (!run->active->closed_count || mg_factor(run, run->now, &constraints) != MG_OK)
         return false;
-    mg_find_row_basis(run, run->now, run->now->scale, rows, count, count);
-    const int rank = basis->rank;
-    mg_find_row_basis(run, f, run->now->scale, rows, count, rank);
-    return basis->rank == rank && basis->pivot > NEAR_SINGULAR * run->dynamics->largest_pivot;
+    const int rank = run->dynamics->factored->rank;
+    return pivot_of(run, f, constraints, rank) > NEAR_SINGULAR * run->dynamics->largest_pivot;
 }
 
 /* For steps that are failing. */
 bool mg_is_at_toggle(mg_run *run) {
-    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot &&
-           run->now->weakest_row < run->model->constraints &&
-           !mg_are_contacts_to_blame(run, run->now);
+    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot && !mg_are_contacts_to_blame(run, run->now);
 }
 
 static double pivot_at(mg_run *run, double at) {
-    const mg_expansion *now = run->now;
     mg_expansion *f = run->probe;
-    f->w.time = mg_wide_add(now->w.time, at * now->unit);
+    f->w.time = mg_wide_add(run->now->w.time, at * run->now->unit);
     mg_states_at(run, mg_crossing_order(run, at), at, f->w.y);
     mg_compute_values(run, f);
-    mg_compute_rows(run, f);
-    mg_find_row_basis(run, f, now->scale, run->active->rows, run->active->count, now->rank);
-    return run->dynamics->basis.rank < now->rank ? 0 : run->dynamics->basis.pivot;
+    return pivot_of(run, f, mg_active_rows(run, f, true), run->now->rank);
 }
 
 /* Where the terms of a step this long are smallest, which is where the false pole takes over. */

@@ -1,6 +1,6 @@
 /* The slots of the members that are awake, and the model that they make with the compiled one.
  *
- * Every layer reads this; only modes/ gives members their slots. */
+ * Every layer reads this; only broadphase/ gives members their slots. */
 #ifndef MG_SLOTS_H
 #define MG_SLOTS_H
 
@@ -27,7 +27,7 @@ typedef struct mg_slots {
     mg_guard_info *guard;
     mg_place *contact_place, *row_place; /* past the compiled model's own */
     int *speed_of_state;
-    size_t value_capacity, history_capacity;
+    int **slot_of; /* by family and member: its slot's number plus one, or 0 while it sleeps */
 } mg_slots;
 
 /* For memory that is taken while running. */
@@ -35,16 +35,6 @@ MG_INLINE const mg_model *mg_largest_model(const mg_run *run) {
     return run->slots ? &run->slots->largest : run->model;
 }
 
-/* slots.c */
-/* Makes run->model that of all members awake, so that the layers take enough memory. */
-mg_status mg_lay_out_slots(mg_run *run);
-/* Numbers the groups' contacts, switches, rows and guards. All expansions lose their values. */
-mg_status mg_arrange_slots(mg_run *run);
-/* A contact's, an event's or a guard's index as callers know it, among all the model's. A member's
- * other guards count as its first contact. */
-int mg_public_guard(const mg_run *run, int guard);
-/* A row's column among the samples of the forces, or -1. */
-int mg_public_row(const mg_run *run, int row);
 /* One of the first constants of a member, such as MG_MEMBER_FRICTION. */
 MG_INLINE mg_real mg_member_constant(const mg_work *w, const mg_family *family, int member,
                                      int which) {

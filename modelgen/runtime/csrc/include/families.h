@@ -62,12 +62,8 @@ typedef struct mg_family {
 typedef struct mg_members {
     int guards, free_guards, rows; /* with the slots' */
     int *place;                    /* of each of the model's own guards, among all */
-    mg_real *residual, *solved;    /* of one order: for the speeds, and then for the rows */
     mg_real *history;
-    /* The held series calls these at each order. The first fills `solved` and the forces. */
-    void (*solve_order)(mg_work *, int k, mg_real unit);
-    void (*finish_order)(mg_work *, int k, mg_real unit);
-    void *run;
+    void (*finish_order)(mg_work *, int k, mg_real unit); /* the held series calls it */
 } mg_members;
 
 /* A group's part of `member_values` holds each value for all lanes, then each slot's gradients: of

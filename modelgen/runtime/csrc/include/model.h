@@ -4,7 +4,7 @@
 
 #include "real.h"
 
-#define MG_ABI 2
+#define MG_ABI 3
 #define MG_MAX_ORDER 30
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
 #define MG_PAD(count) (((count) + 7) & ~7)
@@ -66,35 +66,37 @@ typedef struct {
 
 /* The kernels' arguments and results at one instant. A "speed" is a state that is solved for with
  * the mass matrix. A series is [order][padded count], in powers of (t - time) / unit. */
-typedef struct {
+typedef struct mg_work {
     mg_wide time;
-    mg_real *y;              /* series of the states; order 0 is the input */
-    mg_real *guard;          /* series of the guards */
-    mg_real *force;          /* series of the rows' multipliers, to one order less */
-    mg_real *values;         /* what `values` and `rows` leave for the other kernels */
+    mg_real *y;     /* series of the states; order 0 is the input */
+    mg_real *guard; /* series of the guards */
+    mg_real *force; /* series of the rows' multipliers, to one order less */
+    mg_real *values, *member_values; /* what `values` and `rows` leave for the other kernels */
+
     mg_real *mass, *inverse; /* [speed][padded speeds]; `inverse` is stored by columns */
     mg_real *margin;         /* for each speed: above zero unless the mass matrix looks singular */
     mg_real *velocity, *position;                 /* for each row */
-    mg_real *gradient, *position_gradient, *push; /* [row][padded speeds or coordinates] */
+    mg_real *gradient, *push, *position_gradient; /* their entries, in the model's patterns */
     mg_real *restitution, *armed;                 /* for each contact */
-    mg_real *solver; /* a column of [speeds, multipliers] for each of `slots` */
-    int *slots, slot_count;
-    mg_real *state_error,
-        *error; /* what atol and rounding allow: in each state, and so each guard */
+
+    mg_real *state_error, *error; /* what atol and rounding allow: in each state, and each guard */
     double *tolerance, *guard_tolerance; /* of a step's error in each state and guard */
+
     /* The rest is shared by all instants of a run. */
-    mg_real *p, *constants, *history;
+    mg_real *p, *constants;
+    const double *tables;
+    const mg_accuracy *accuracy;
     double *mode;          /* for each switch; NaN asks the kernel to set it */
     double *active;        /* for each row, 1 or 0 */
     double *lower, *upper; /* for each guard: the range in which nothing happens */
-    const double *tables;
-    const mg_accuracy *accuracy;
-    mg_real *scratch; /* for the loops within a kernel */
-    /* With families: the run's slots, and what the members' kernels leave at this instant. */
-    const struct mg_members *members;
-    mg_real *member_values;
-    /* What given forces add to the speeds' rates, and then to the multipliers; or null. */
-    const mg_real *loaded;
+    mg_real *history, *scratch;       /* for the series, and for the loops within a kernel */
+    const struct mg_members *members; /* with families: the run's slots */
+
+    /* The held series calls this at each order, with what the speeds and then the rows lack in
+     * `residual`. It leaves the speeds' terms there, and writes the forces. */
+    void (*solve_order)(struct mg_work *, int k, mg_real unit);
+    mg_real *residual;
+    void *run;
 } mg_work;
 
 typedef enum {
@@ -136,28 +138,70 @@ typedef struct {
 } mg_guard_info;
 
 typedef struct {
-    int direction, terminal, resets; /* terminal: the occurrence that ends a run, or 0 */
-    int is_clock;                    /* its guard is then its period */
-    int moves; /* whether it has an impact, or resets a coordinate or a speed */
+    int direction, terminal; /* terminal: the occurrence that ends a run, or 0 */
+    int resets;
+    int is_clock; /* its guard is then its period */
 } mg_event_info;
+
+/* Where a matrix can be nonzero: row i in the columns listed from start[i] up to start[i + 1]. */
+typedef struct {
+    const int *start, *column;
+} mg_pattern;
+
+/* How far errors can move a constraint: its gradient in two metrics, its velocity and its position. */
+typedef struct {
+    mg_real by_mass, plain, velocity, position;
+} mg_noise;
+
+/* One side of a discontinuity in the Lagrangian. Each array has an entry for each speed. */
+typedef struct {
+    mg_real rate;    /* of the switch's guard */
+    mg_real *slope;  /* that rate's, by the speeds */
+    mg_real *normal; /* the same by the velocities, which are the speeds but in a Hamiltonian */
+    mg_real *velocity, *momentum, *momentum_error;
+    mg_real *term, *term_error; /* these two for each of the terms that add up to L */
+} mg_side;
 
 typedef struct {
     int abi;
     const void *engine; /* a variant brings its own */
-    int states, coordinates, speeds, params, outputs;
-    int rows, solved_rows; /* all of them; and without those of events' impacts */
-    int constraints, contacts, events, switches;
-    int guards, free_guards; /* all of them; and without the slips */
-    int constant_count, value_count, history_width;
-    int mass_is_constant, speeds_are_velocities, is_linkage;
+
+    /* States. The mechanical ones are the coordinates and their speeds; or all, with no speeds. */
+    int states, coordinates, speeds, mechanical_states, params, outputs;
+    const int *speed_state;      /* the state that each speed is */
+    int quaternions;             /* of free frames: each is four states, with an invariant */
+    const int *quaternion_state; /* the first of each */
+    int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;
+    int constant_count, value_count, history_width, scratch_count;
+
+    /* The mass matrix. Its pattern is symmetric, and null if it is full. */
+    mg_pattern mass_pattern;
+    int mass_is_constant;
     int series_needs_inverse; /* otherwise `values` has eliminated the mass matrix itself */
-    mg_series_size free_size, held_size;
-    const int *speed_state; /* the state that each speed is */
+
+    /* Rows: the constraints, the contacts' and the switches', which are solved for in the series;
+     * then those of events' impacts, and the invariants. */
+    int rows, solved_rows, constraints, invariants;
     const mg_row_info *row;
+    mg_pattern by_speeds, by_coordinates;
+
+    int contacts, events, switches;
+    int guards, free_guards; /* all of them; and without the slips */
     const mg_guard_info *guard;
     const mg_event_info *event;
 
-    /* Each kernel needs those above it to have run, as far as it uses their results. */
+    /* The switches across which the Lagrangian can jump, inner ones first; and then as many as
+     * `speed_switches` that are on speeds, across which the momenta must not. */
+    int discontinuities, speed_switches, terms;
+    const int *discontinuity;
+
+    /* The counts above leave out the members of families. Callers number all contacts together,
+     * and all forces: `public_contact` and `public_row` say where the model's own are among them. */
+    int families, public_contacts, public_rows;
+    const struct mg_family *family;
+    const int *public_contact, *public_row;
+
+    /* Kernels. Each needs those above it to have run, as far as it uses their results. */
     void (*constants)(mg_work *);
     void (*start)(mg_work *, mg_real *initial, mg_real *guess, mg_real *friction);
     void (*values)(mg_work *);
@@ -165,16 +209,35 @@ typedef struct {
     void (*mass)(mg_work *);
     void (*invert)(mg_work *);
     void (*evaluate_rows)(mg_work *);
+    /* `given` has an error for each state, then two sets of weights for the speeds, each as long as
+     * the states. Gives an mg_noise for each constraint. */
+    void (*constraint_errors)(mg_work *, const mg_real *given, mg_real *out);
+    /* The change of the coordinates that goes with a change of the speeds' integrals. */
+    void (*displacement)(mg_work *, const mg_real *by_speeds, mg_real *by_coordinates);
+    void (*side)(mg_work *, int discontinuity, mg_side *);
+    int (*event_applies)(mg_work *, int event);
+    void (*reset)(mg_work *, int event, mg_real *y, mg_real *p);
+    /* The rates alone, with no row active and no inverse. Null, or returns 0, if it cannot. */
+    int (*rates)(mg_work *, mg_real *rates);
+    /* The force to add along each speed, for an acceleration of each. */
+    void (*inverse_dynamics)(mg_work *, const mg_real *accelerations, mg_real *forces);
+    /* `box` has the range of time, and then of each state; mechanical ones count as fixed. Gives
+     * how far that can change each state's rate or force, or returns 0 if it can change more. */
+    int (*rest_bounds)(mg_work *, const mg_interval *box, mg_interval *change);
+
     /* With no row active, and with some. Order 0 gives the rates and the multipliers alone. */
     void (*free_series)(mg_work *, int order, mg_real unit);
     void (*held_series)(mg_work *, int order, mg_real unit);
-    /* The rates alone, with no row active and no inverse. Null, or returns 0, if it cannot. */
-    int (*rates)(mg_work *, mg_real *rates);
-    /* These take the rates from order 1 of `y`, in a unit of 1. */
-    void (*jacobian)(mg_work *, mg_real *columns);
+    mg_series_size free_size, held_size;
+    int free_degree; /* if no row is active, all series end at this order; 0 if they do not end */
+
+    /* These take the rates from order 1 of `y`, in a unit of 1. `jacobian` gives a column for each
+     * colour: the sum of the columns that have it. Its pattern is by columns, and null if full. */
     void (*evaluate_outputs)(mg_work *, mg_real *outputs);
-    int (*event_applies)(mg_work *, int event);
-    void (*reset)(mg_work *, int event, mg_real *y, mg_real *p);
+    void (*output_jacobian)(mg_work *, const mg_real *jacobian, mg_real *rows);
+    void (*jacobian)(mg_work *, mg_real *columns);
+    int colours;
+    const int *colour, *pattern_start, *pattern_row;
 
     /* Sums over whole series, compiled with the model for its sizes and its CPU. */
     void (*states_at)(const mg_work *, int order, mg_real at, mg_real *y, mg_real *slope);
@@ -186,45 +249,6 @@ typedef struct {
     double (*guard_mismatch)(const mg_work *now, const mg_work *next, const double *expected);
     double (*rate_mismatch)(const mg_work *now, const mg_work *next, const mg_real *slope,
                             double length, double unit_ratio);
-
-    int scratch_count;
-
-    int invariants; /* the last rows, which are never solved for */
-
-    /* `jacobian` gives a column for each colour: the sum of the columns that have it. Column j can
-     * be nonzero in the rows listed from pattern_start[j] on. For a full matrix these are null. */
-    int colours;
-    const int *colour, *pattern_start, *pattern_row;
-    int quaternions;             /* of free frames: each is four states, with an invariant */
-    const int *quaternion_state; /* the first of each */
-    /* Corners: the switches across which the Lagrangian can jump, inner ones first. */
-    int corners;
-    const int *corner_switch;
-    /* Gives L, its error, the rate of one corner's guard, the momenta, and that rate's slope by
-     * each speed, which is the corner's normal. */
-    void (*corner)(mg_work *, int corner, mg_real *out);
-
-    /* The speeds that the mass matrix couples to speed j are those of `block` from block_start[j]
-     * up to block_end[j]. These are null if it may couple them all. */
-    const int *block, *block_start, *block_end;
-    int free_degree; /* if no row is active, all series end at this order; 0 if they do not end */
-
-    /* The counts above leave out the members of families. Callers number all contacts together,
-     * and all forces: `public_contact` and `public_row` say where the model's own are among them.
-     */
-    int families, public_contacts, public_rows;
-    const struct mg_family *family;
-    const int *public_contact, *public_row;
-
-    /* The force to add along each speed, for an acceleration of each. */
-    void (*inverse_dynamics)(mg_work *, const mg_real *accelerations, mg_real *forces);
-    /* A row for each of the user's outputs. Those that use rates need the rates' Jacobian. */
-    void (*output_jacobian)(mg_work *, const mg_real *jacobian, mg_real *rows);
-    int outputs_use_rates;
-    int mechanical_states; /* the coordinates and their speeds; or all, if there are no speeds */
-    /* `box` has the range of time, and then of each state; mechanical ones count as fixed. Gives
-     * how far that can change each state's rate or force, or returns 0 if it can change more. */
-    int (*rest_bounds)(mg_work *, const mg_interval *box, mg_interval *change);
 } mg_model;
 
 #endif

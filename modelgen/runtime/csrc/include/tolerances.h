@@ -30,7 +30,6 @@
 #define MID_STEP 0.382 /* of a step: where else it is looked at. No period divides this evenly. */
 #define STEPS_AT_REST 64 /* that a state out of balance must stay, besides doubling the run */
 #define MOST_STEPS_AT_REST 200000 /* on an endless span, before the run gives up */
-#define CLEAR_FOR_GOOD 16.0 /* errors: a guard that time cannot bring nearer to zero stays open */
 #define TAKEN_UP 1e-9 /* of a force's free effect: rows that leave less have taken it up */
 
 /* --- Clocks --- */
@@ -64,8 +63,6 @@
 #define DEEPEST_CUT (1.0 / 16) /* a rejected step keeps at least this part of its length */
 #define MAX_REJECTIONS 120 /* each at least halves the step */
 #define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's singular point */
-#define MAX_CRAMPED_STEPS 8 /* that rejections keep below a pile's blink: more are a wedge's doing */
-#define MAX_COLLAPSES 12 /* of the step, in a row, that a change of mode may answer */
 #define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
 #define OVERFLOWING 1e60 /* a term this large before an infinite one asks for a smaller unit */
 #define SMALLER_UNIT 0x1p-24 /* by this factor */
@@ -181,13 +178,13 @@
 
 /* --- Guards --- */
 #define DEEP 2.0 /* errors: a guard that starts on its bound fires only if it goes this far past */
-#define GRAZED 16.0 /* errors: a guard that never got this far inside has made no progress */
+#define APART 16.0 /* errors: a guard that never got this far inside has made no progress */
+#define JUMPED 100.0 /* errors: a guard this far past its bound did not get there by integration */
+#define MOST_ITERATIONS 100 /* of a search that converges long before, if it ever does */
+#define SMALL_PART 1e-3
+#define LOW_TERMS 3
 #define FLAT 4.0 /* errors: a gap or a slip that stays within this is logged as at rest */
-#define NEAR_BOUND FLAT /* errors: a guard this near a bound gets a closer look; at least FLAT */
-#define REDUNDANT_DRIFT 4.0 /* errors: a redundant row that moves this far is released */
-#define GUARD_SLACK 16.0 /* errors: the most that rtol adds to a guard's tolerance */
 #define UNBOUNDED_ERROR 1e-10 /* of its value: the error of a guard whose slope is infinite */
-#define LONGEST_NUDGE 1e-3 /* of the window */
 
 /* --- Pulses --- */
 /* Of its level: how far an exponential's argument may come in at once. */
@@ -196,7 +193,6 @@
 #define POWER_STEP 8.0 /* the logarithm of how much a power may grow at once */
 #define FLAT_POWER 32.0 /* minus the logarithm of a power that is as good as zero */
 #define POLE_STEP 0.25 /* the part of itself that a denominator may shrink to at once */
-#define PULSE_BLUR 16.0 /* errors: a nearer limit could not be told from the present value */
 
 /* --- Roots of polynomials --- */
 #define MAX_SUBDIVISIONS 100
@@ -206,37 +202,18 @@
 #define PAST_PARABOLA 1.5 /* times the root of the first three terms: a bracket to try first */
 
 /* --- Crossings that make no progress --- */
-#define PATIENCE 12 /* mode changes at one instant, for each retry level */
-#define PATIENCE_PER_ROW 4 /* more, for each mode that can change */
 #define LATE_RETRY_LEVEL 2 /* above it, a guard fires where it gets DEEP, not where it leaves */
-#define ROUNDS_OF_PATIENCE 60 /* the retry level above which the run fails */
-#define RATTLE 0.01 /* of a step: unless time has moved on by this much */
-#define MAX_WIDENING 16.0 /* of errors, while retrying; well below JUMPED_GAP */
-#define ZENO_EVENTS 3 /* resets in a row that never leave the guard's error */
 
 /* --- The mass matrix --- */
-#define MASS_RANGE 1e-12 /* lighter coordinates are scaled as if this heavy, beside the heaviest */
 #define SINGULAR 1e-13 /* pivots of the scaled mass matrix below this are rounding */
-#define ROUNDING_SHIFT (4 * DBL_EPSILON) /* of the state, to see what rounding does to a mass */
 #define UNSTEADY_MASS 0.1 /* a mass that changes by this part is itself rounding */
 
 /* --- Constraints --- */
 #define RANK 1e-7 /* a row this close to the span of others is redundant: about sqrt(rounding) */
-#define SQUARED_RANK 1e-9 /* the same in an island, whose Delassus matrix holds only the squares */
-#define CLEARLY_INDEPENDENT 0.1 /* off the constraints, redundant rows part by less than this */
-#define PIVOT_PREFERENCE 3.0 /* in squared length, for an earlier row */
 #define DRIFT 0.25 /* errors: closed contacts are projected back from this far */
-#define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
-#define MAX_PROJECTIONS 8 /* steps of Newton's method */
-#define FARTHEST_PROJECTION 30.0 /* tolerances: the most that closed contacts may be moved back by */
-#define PROJECTION_MISS 100.0 /* tolerances: a projection that ends further off has failed */
 
 /* --- Assembly --- */
 #define CONSISTENT 1e-9 /* relative: start values typed to ten digits agree with a constraint */
-#define MAX_ASSEMBLY_STEPS 100
-#define MAX_ASSEMBLY_HALVINGS 30
-#define ASSEMBLY_TRIES 12 /* from shaken guesses: a guess of zero is often a singular position */
-#define ASSEMBLY_SHAKE 1e-5 /* times up to 1,000, and the square of the try */
 
 /* --- Singular positions --- */
 #define SINGULAR_MARGIN 0.4 /* of a step: a singular position is crossed from this far before */
@@ -263,57 +240,19 @@
 #define BLAMED_CONDITION 1e10 /* steps that fail at such a mass matrix fail because of it */
 
 /* --- Corners in the Lagrangian --- */
-#define SAME_SURFACE 1e-6 /* relative: corners whose normals agree this well are crossed as one */
-/* Errors of L: a lower step lets the motion through. A crossing may be taken this far late. */
-#define LEAST_BARRIER (2 * DEEP * MAX_WIDENING)
-#define MAX_CORNER_STEPS 60 /* of Newton's method, and halvings of one */
-#define CORNER_CONVERGED 1e-18 /* of the energies in play: the square of the speeds' relative error */
-#define HELD_BY_ROWS 1e-12 /* of the work that an impulse would do freely: less is rounding */
 
 /* --- Contacts --- */
-#define TOUCHING_GAP 2.0 /* errors: a gap within this of zero touches */
-#define PARTED_GAP 16.0 /* errors: a closed contact with a wider gap has been moved apart */
-#define GIVEN_DEPTH 32.0 /* errors: a start may be this deep, since a run in a pile may end so */
-#define JUMPED_GAP 100.0 /* errors: a gap this far below zero did not get there by integration */
-#define CRUSHED_DEPTH 100.0 /* errors: a contact that projection leaves this deep has no way out */
-#define STILL_SPEED 2.0 /* errors: a contact that moves no faster is still */
 #define FORCE_ERROR 10.0 /* times rtol, of the largest force */
-#define FORCE_ROUNDING 1e-13 /* stands in for a smaller rtol */
-#define NEAR_JAM 0.05 /* a scaled determinant below which projection leaves friction out */
-#define JAMMING 1e-3 /* of its frictionless value: an effective inverse mass that is vanishing */
-#define DEGENERATE 1e-4 /* the same, for one that is zero but for the errors of the contacts */
-#define HIDDEN_ANGLE 30.0 /* times sqrt(rtol): a wedge that the errors of its gaps can make, */
-#define NARROWEST_HIDDEN_ANGLE 3e-4 /* but no less than the cone solver can tell, */
-#define WIDEST_HIDDEN_ANGLE 0.01 /* and no more than this */
-#define NARROW_WEDGE 1e-4 /* a pivot below which closed contacts may keep no speed at all */
 
 /* --- Bridges. A "blink" is the time in which a contact could fall through its gap's error. --- */
-#define LONGEST_BLINK 1e-3 /* of the span: for contacts that nothing presses */
-#define RESPITE 16.0 /* blinks: modes that take longer to go wrong do, once others have failed */
-#define MOST_CHOICES 4 /* within a blink; then a wedge is suspected, and a bridge is made */
-#define CROWDED_CHANGES 40 /* of contacts' modes, which make a bridge if they all come */
-#define CROWDED_TIME 64.0 /* within this many blinks */
-#define LONGEST_BRIDGE 16.0 /* blinks */
-#define BRIDGE_SOFTNESS 1e-4 /* of W's diagonal: it keeps a wedge's loads moderate */
-#define SOFT_CREEP 10.0 /* times what that gives the largest load: a slower slip sticks */
-#define BRIDGE_SAG 8.0 /* errors: a contact that sinks this far ends the bridge */
-#define JAM_GAIN 100.0 /* times what the loads could do in a bridge: such a change is a jam's */
-#define SHORTEST_JAM 1e-7 /* of a bridge: the last step that leads the solver to a jam's impulse */
 
 /* --- The cone solver --- */
-#define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
 /* Bodies that fit a gap exactly wedge at an angle that the errors of their gaps hide. What this
  * leaves of their speeds cannot be told from zero. */
 #define WEDGE_ANGLE 1e-4
-#define IMPACT_STEPS 5000 /* of Newton's method: an impact always has a solution */
-#define CHOICE_STEPS 60 /* forces may have none, and a bridge costs less than a long search */
-#define SEARCH_STEPS 300 /* for any other problem */
-#define TIED_FORCE 5.0 /* times rtol, of the largest force: below FORCE_ERROR */
 
 /* --- Islands of a cone problem --- */
 #define MG_DENSE_ISLAND 40 /* rows: up to here a dense LU beats a sparse one */
-#define DEGENERATE_PAIR 1e-6 /* of a lone contact's determinant: its two rows are nearly one */
-#define LIGHTEST 1e-3 /* of the heaviest: lighter contacts share their forces as if this heavy */
 #define WEAKEST_SPRING 1e-7 /* about sqrt(rounding), which is how well the least norm is found */
 #define WEAKEST_PROXIMAL 1e-9 /* of the diagonal: it keeps Newton's matrix regular */
 #define STEPS_PER_SOLVE 8 /* of Newton's method, between sweeps */
@@ -329,30 +268,10 @@
 #define LARGEST_P 1e5 /* sizes: beyond this, rounding in P excuses no more residual */
 
 /* --- Round cones --- */
-#define CREEP 0.1 /* errors, over sqrt(rtol): a slower slip is cheaper with friction held */
-#define LEAST_CREEP 32.0 /* errors */
-#define SWAY (1.0 / 32) /* of a slow slip: how far it may leave the direction that is held, */
-#define LEAST_SWAY 32.0 /* plus this many errors: more than GRAZED */
-#define LARGEST_CORRECTION 10.0 /* of held friction, over the impulses that it corrects */
-#define SAME_DIRECTION 1e-6 /* radians: the cone solver's sharing is no more exact */
-#define LEAST_MARGIN 4.0 /* errors: a sharing must be this far inside the cones, */
-#define SMALLEST_MARGIN 1e-7 /* and this part of the largest force */
-#define MARGIN_BISECTIONS 4 /* of its logarithm, to find a wider one */
-#define LOOSENING 1e-5 /* of friction: well above that margin */
-#define STRESS_IMBALANCE 1e-11 /* of the largest force: what a self-stress may leave over */
 
 /* --- Impacts --- */
-#define HIGHEST_RATTLE 4096.0 /* errors: bounces that are lower, one upon another, are a rattle */
-#define LONG_RATTLE 50 /* impacts, after which it starts to lose its rebound */
-#define LEAST_IMPULSE 1e-10 /* of the largest: a smaller one is not logged */
-#define ENERGY_GAIN 1e-12 /* of the energy absorbed: an impact that adds more rebounds less */
-#define ENERGY_BISECTIONS 40 /* to find how much less */
 
 /* --- Sparse LU --- */
-/* As parts of the largest entry left in the row. The diagonal is the pivot if it is this large,
- * since the order was chosen for it. An old pivot may shrink further before all are chosen anew. */
-#define DIAGONAL_PIVOT 0.01
-#define KEPT_PIVOT 0.001
 
 /* --- Members that sleep --- */
 #define BOX_MARGIN 200.0 /* tolerances: more than a touching gap, or a projection's change */

@@ -48,13 +48,12 @@ MG_INLINE void mg_convolve(const mg_real *history, int count, int full, int degr
         mg_convolve_some(history + i, width, 1, degree < k ? degree : k - 1, k, sum + i);
 }
 
-MG_INLINE void mg_combine(const mg_real *columns, int length, int count, const int *slots,
-                          const mg_real *r, mg_real *x) {
+MG_INLINE void mg_combine(const mg_real *columns, int length, const mg_real *r, mg_real *x) {
     for (int i = 0; i < length; i++)
         x[i] = mg_number(0);
-    for (int j = 0; j < count; j++, columns += MG_PAD(length)) {
+    for (int j = 0; j < length; j++, columns += MG_PAD(length)) {
         for (int i = 0; i < length; i++)
-            x[i] = mg_add_product(x[i], columns[i], r[slots ? slots[j] : j]);
+            x[i] = mg_add_product(x[i], columns[i], r[j]);
     }
 }
 

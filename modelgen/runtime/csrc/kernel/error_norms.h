@@ -65,7 +65,7 @@ MG_INLINE void mg_guard_tolerances(mg_work *w, int guards, int count) {
         const mg_plain size = mg_abs(mg_read(c)) + mg_abs(mg_read(c + MG_PAD(guards))) +
                               mg_abs(mg_read(c + 2 * MG_PAD(guards)));
         const mg_plain error = mg_read(w->error + g),
-                       most = mg_max(GUARD_SLACK * error, a.rounding * size);
+                       most = mg_max(APART * error, a.rounding * size);
         MG_PLAIN_AT(w->guard_tolerance + g) =
             error + a.least + mg_min(most, a.guard_relative * size);
     }

@@ -107,7 +107,7 @@ MG_INLINE mg_interval mg_change(mg_interval a, double now) {
 
 /* Whether a guard stays as it is, or clear of zero. */
 MG_INLINE int mg_keeps_its_side(mg_interval a, double error) {
-    return mg_is_point(a) || a.low > CLEAR_FOR_GOOD * error || a.high < -CLEAR_FOR_GOOD * error;
+    return mg_is_point(a) || a.low > APART * error || a.high < -APART * error;
 }
 
 #endif

@@ -4,22 +4,21 @@
 
 #include "vectors.h"
 
-/* x = the sum of columns[j] * r[slots[j]], or of columns[j] * r[j] without slots. */
-MG_INLINE void mg_combine(const mg_real *columns, int length, int count, const int *slots,
-                          const mg_real *r, mg_real *x) {
+/* x = the sum of columns[j] * r[j], for a square matrix. */
+MG_INLINE void mg_combine(const mg_real *columns, int length, const mg_real *r, mg_real *x) {
     mg_pack even[MG_PACKS(length)], odd[MG_PACKS(length)];
     MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) even[i] = odd[i] = (mg_pack){0};
     int j = 0;
-    for (; j + 1 < count; j += 2, columns += 2 * MG_PAD(length)) {
-        const mg_real first = r[slots ? slots[j] : j], second = r[slots ? slots[j + 1] : j + 1];
+    for (; j + 1 < length; j += 2, columns += 2 * MG_PAD(length)) {
+        const mg_real first = r[j], second = r[j + 1];
         MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) {
             even[i] += MG_AT(columns + i * MG_PACK) * first;
             odd[i] += MG_AT(columns + MG_PAD(length) + i * MG_PACK) * second;
         }
     }
-    if (j < count) {
+    if (j < length) {
         MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) even[i] +=
-            MG_AT(columns + i * MG_PACK) * r[slots ? slots[j] : j];
+            MG_AT(columns + i * MG_PACK) * r[j];
     }
     MG_UNROLLED for (int i = 0; i < MG_PACKS(length); i++) MG_AT(x + i * MG_PACK) =
         even[i] + odd[i];

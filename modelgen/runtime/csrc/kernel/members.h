@@ -65,8 +65,11 @@ static __attribute__((unused)) void mg_vacate(mg_work *w, const mg_group *g, int
     const mg_family *family = g->family;
     for (int n = 0, at = lane; n < family->contacts; n++, at += MG_GROUP)
         w->guard[g->contact + at] = 1, w->armed[g->contact + at] = 0;
-    for (int n = 0, at = lane; n < family->switches; n++, at += MG_GROUP)
-        w->guard[g->switch_guard + at] = 0.5, w->mode[g->mode + at] = 1;
+    for (int n = 0, at = lane; n < family->switches; n++, at += MG_GROUP) {
+        w->guard[g->switch_guard + at] = w->mode[g->mode + at] = 1;
+        w->lower[g->switch_guard + at] = 0;
+        w->upper[g->switch_guard + at] = INFINITY;
+    }
     for (int n = 0, at = lane; n < family->function_guards; n++, at += MG_GROUP)
         w->guard[g->function_guard + at] = 1;
 }

@@ -51,8 +51,7 @@ static inline void project(const mg_cone_island *s, mg_scaled_cone *c, bool keep
         z[0] = c->load;
     const mg_real radius = c->friction * z[0], length = tangential_length(z, c->rows);
     if (!keep_mode)
-        c->mode = c->law == MG_CONE_BILATERAL                         ? MG_CONE_STICKS
-                  : !(mg_value(z[0]) > 0)                             ? MG_CONE_SEPARATES
+        c->mode = !(mg_value(z[0]) > 0)                             ? MG_CONE_SEPARATES
                   : is_sliding || mg_value(length) > mg_value(radius) ? MG_CONE_SLIDES
                                                                       : MG_CONE_STICKS;
     if (D)
@@ -129,56 +128,11 @@ static double sweep(mg_cone_island *s, spring k) {
     return largest / s->size;
 }
 
-static bool factor_dense(mg_real *A, int n, int *pivots) {
-    for (int k = 0; k < n; k++) {
-        int best = k;
-        for (int i = k + 1; i < n; i++)
-            best = mg_size(A[i * n + k]) > mg_size(A[best * n + k]) ? i : best;
-        if (!(mg_size(A[best * n + k]) > 0))
-            return false;
-        mg_real *restrict row = A + k * n;
-        pivots[k] = best;
-        for (int j = 0; j < n && best != k; j++) {
-            const mg_real kept = row[j];
-            row[j] = row[(best - k) * n + j], row[(best - k) * n + j] = kept;
-        }
-        row[k] = 1 / row[k];
-        for (int i = k + 1; i < n; i++) {
-            mg_real *restrict below = A + i * n;
-            if (below[k] == 0)
-                continue;
-            const mg_real multiple = below[k] *= row[k];
-            for (int j = k + 1; j < n; j++)
-                below[j] -= multiple * row[j];
-        }
-    }
-    return true;
-}
-
-static void solve_dense(const mg_real *A, int n, const int *pivots, mg_real *x) {
-    for (int i = 0; i < n; i++) {
-        mg_real sum = x[pivots[i]];
-        x[pivots[i]] = x[i];
-        for (int j = 0; j < i; j++)
-            sum -= A[i * n + j] * x[j];
-        x[i] = sum;
-    }
-    for (int i = n - 1; i >= 0; i--) {
-        mg_real sum = x[i];
-        for (int j = i + 1; j < n; j++)
-            sum -= A[i * n + j] * x[j];
-        x[i] = sum * A[i * n + i];
-    }
-}
-
 static bool factor_sparse(mg_cone_island *s, int entries) {
-    mg_sparse_status status = MG_SPARSE_OK;
-    if (!s->is_analysed)
-        status = mg_sparse_analyse(s->lu, s->rows, entries, s->jacobian_row, s->jacobian_column);
-    if (status == MG_SPARSE_OK)
-        s->is_analysed = true, status = mg_sparse_factor(s->lu, s->jacobian, 0);
-    s->lacks_memory |= status == MG_SPARSE_NO_MEMORY;
-    return status == MG_SPARSE_OK;
+    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row, s->jacobian_column);
+    const mg_outcome outcome = s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
+    s->lacks_memory |= outcome == MG_OUT_OF_MEMORY;
+    return outcome == MG_SOLVED;
 }
 
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
@@ -208,7 +162,7 @@ static bool factor(mg_cone_island *s, spring k) {
     }
     s->newton_steps++;
     return s->is_factored =
-               is_dense ? factor_dense(s->jacobian, s->rows, s->pivots) : factor_sparse(s, entries);
+               is_dense ? mg_factor_dense(s->jacobian, s->rows, 0, s->pivots) < 0 : factor_sparse(s, entries);
 }
 
 /* Solves for the change that takes F to zero, with the last factors. */
@@ -216,9 +170,9 @@ static void find_change(mg_cone_island *s) {
     COPY_ROWS(s->from, s->P);
     COPY_ROWS(s->change, s->F);
     if (s->rows <= MG_DENSE_ISLAND)
-        solve_dense(s->jacobian, s->rows, s->pivots, s->change);
+        mg_solve_dense(s->jacobian, s->rows, s->pivots, s->change);
     else
-        mg_sparse_solve(s->lu, s->change);
+        mg_sparse_solve(&s->lu, 0, s->rows, s->change);
 }
 
 static void move(mg_cone_island *s, double part) {

@@ -5,7 +5,6 @@
 
 #include "cones.h"
 #include "sparse.h"
-#include "tolerances.h"
 
 #define MG_CONE_ROWS (1 + MG_MAX_TANGENTS)
 
@@ -31,7 +30,7 @@ typedef struct {
     /* Scratch for Newton's method. */
     mg_real *centre, *best, *from, *F, *change, *jacobian;
     int *jacobian_row, *jacobian_column, pivots[MG_DENSE_ISLAND];
-    mg_sparse *lu;
+    mg_sparse lu;
     bool is_analysed, is_factored, lacks_memory;
 } mg_cone_island;
 

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ALIGNMENT 64
 #define BLOCK_BYTES 16384 /* small pieces share a block of this size; a large one has its own */
@@ -36,21 +37,26 @@ void *mg_take(mg_arena *arena, size_t bytes) {
     return arena->free - bytes;
 }
 
-mg_arena *mg_inner_arena(mg_arena *outer) {
-    mg_arena *inner = mg_take(outer, sizeof *inner);
-    if (inner) {
-        inner->sibling = outer->first_inner;
-        outer->first_inner = inner;
-    }
-    return inner;
+/* An array's size lies just before it. Doubling keeps what is abandoned below what is in use. */
+bool mg_grow(mg_arena *arena, void *address, size_t bytes) {
+    size_t *old;
+    memcpy(&old, address, sizeof old);
+    const size_t size = old && bytes < 2 * old[-1] ? 2 * old[-1] : bytes;
+    char *piece = size < SIZE_MAX / 2 ? mg_take(arena, ALIGNMENT + size) : NULL;
+    if (!piece)
+        return false;
+    size_t *array = (size_t *)(piece + ALIGNMENT);
+    array[-1] = size;
+    if (old)
+        memcpy(array, old, old[-1]);
+    memcpy(address, &array, sizeof array);
+    return true;
 }
 
 void mg_empty_arena(mg_arena *arena) {
-    for (mg_arena *inner = arena->first_inner; inner; inner = inner->sibling)
-        mg_empty_arena(inner);
     for (struct mg_block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
         free(block);
     }
-    *arena = (mg_arena){.sibling = arena->sibling};
+    *arena = (mg_arena){0};
 }

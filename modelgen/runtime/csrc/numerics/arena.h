@@ -2,25 +2,25 @@
 #ifndef MG_ARENA_H
 #define MG_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A zeroed one is empty. */
-typedef struct mg_arena {
+typedef struct {
     struct mg_block *blocks;
     char *free;
     size_t room; /* bytes from `free` to the end of its block */
-    struct mg_arena *first_inner, *sibling;
 } mg_arena;
 
-/* Zeroed bytes, aligned for SIMD, or null if memory is short. Earlier pieces stay where they are.
- */
+/* Zeroed bytes, aligned for SIMD, or null if memory is short. */
 void *mg_take(mg_arena *arena, size_t bytes);
-
-/* An arena that is freed with `outer`, or null. It suits arrays that are sized while running: when
- * they are too small, empty it and take them again. */
-mg_arena *mg_inner_arena(mg_arena *outer);
-
-/* Frees all that was taken. The arena can be used again. */
 void mg_empty_arena(mg_arena *arena);
+
+/* Makes room for `count` elements in an array that starts as null, and is sized while running. It
+ * keeps its contents, and the rest is zeroed. Gives false if memory is short. */
+#define MG_RESERVE(arena, array, count)                                                            \
+    (((array) && ((size_t *)(array))[-1] >= (size_t)(count) * sizeof *(array)) ||                  \
+     mg_grow(arena, &(array), (size_t)(count) * sizeof *(array)))
+bool mg_grow(mg_arena *arena, void *address, size_t bytes);
 
 #endif

@@ -2,26 +2,20 @@
  * the others. */
 #include "alart_curnier.h"
 
-#include <stdlib.h>
+#include "partition.h"
 
-#include "numerics.h"
-
-struct mg_cone_scratch {
-    mg_sparse lu;
-    char *memory;
-    size_t capacity;
-};
+#define DEGENERATE_PAIR 1e-6 /* of a lone contact's determinant: its two rows are nearly one */
+#define LIGHTEST 1e-3 /* of the heaviest: lighter contacts share their forces as if this heavy */
 
 /* The problem's cones, island by island, and what is needed to copy one island out. */
-typedef struct {
+typedef struct mg_cone_scratch {
+    mg_partition islands;
     int *owner, *local_row, *place; /* for each row: its cone; its row in the island; a column's */
-    double *scale;                  /* for each row */
-    int *parent, *next;             /* for each cone: a union-find forest; its island's next cone */
+    double *scale, *compliance;     /* for each row */
     int *column;
     mg_real *W;
-    double *compliance;
     mg_cone_island island;
-} partition;
+} scratch;
 
 static mg_real entry(const mg_cone_problem *p, int row, int column) {
     mg_real sum = 0;
@@ -35,8 +29,8 @@ static bool solve_alone(const mg_cone_problem *p, mg_cone *c, mg_real *P) {
     const int n = c->row, t = n + 1;
     const mg_real Wnn = entry(p, n, n), wn = p->w[n];
     const bool is_loaded = c->law == MG_CONE_LOADED;
-    if (c->law != MG_CONE_BILATERAL && (is_loaded ? mg_value(P[n]) <= 0 : mg_value(wn) >= 0)) {
-        memset(P + n, 0, (size_t)(1 + c->tangents) * sizeof *P);
+    if (is_loaded ? mg_value(P[n]) <= 0 : mg_value(wn) >= 0) {
+        CLEAR(P + n, 1 + c->tangents);
         return c->mode = MG_CONE_SEPARATES, true;
     }
     if (c->tangents > 1 || !(mg_value(Wnn) > 0) || !isfinite(mg_value(wn)))
@@ -67,76 +61,43 @@ static bool solve_alone(const mg_cone_problem *p, mg_cone *c, mg_real *P) {
     return c->mode = MG_CONE_SLIDES, true;
 }
 
-static void *take(char *memory, size_t *used, size_t bytes) {
-    *used += (bytes + 15) / 16 * 16;
-    return memory ? memory + *used - (bytes + 15) / 16 * 16 : NULL;
-}
-
-/* Returns the bytes needed. With null memory it only measures. */
-static size_t lay_out(const mg_cone_problem *p, partition *all, char *memory) {
-    size_t used = 0, entries = 0;
+static bool reserve(const mg_cone_problem *p, mg_arena *arena, scratch *all) {
+    size_t entries = 0;
     for (const mg_cone *c = p->cones; c < p->cones + p->count; c++) {
         const int rows = 1 + c->tangents, given = p->start[c->row + rows] - p->start[c->row];
         entries += (size_t)rows * (size_t)(rows + given < p->rows ? rows + given : p->rows);
     }
     mg_cone_island *s = &all->island;
-#define TAKE(array, count) ((array) = take(memory, &used, (size_t)(count) * sizeof *(array)))
-    TAKE(all->owner, p->rows), TAKE(all->local_row, p->rows), TAKE(all->place, p->rows);
-    TAKE(all->scale, p->rows), TAKE(all->compliance, p->rows);
-    TAKE(all->parent, p->count), TAKE(all->next, p->count), TAKE(s->cones, p->count);
-    TAKE(all->column, entries), TAKE(all->W, entries);
-    TAKE(s->w, p->rows), TAKE(s->P, p->rows), TAKE(s->centre, p->rows), TAKE(s->best, p->rows);
-    TAKE(s->from, p->rows), TAKE(s->F, p->rows), TAKE(s->change, p->rows);
-    TAKE(s->jacobian, entries + MG_DENSE_ISLAND * MG_DENSE_ISLAND);
-    TAKE(s->jacobian_row, entries), TAKE(s->jacobian_column, entries);
-#undef TAKE
-    return used;
+    s->lu.arena = arena;
+#define BY_ROW(array) MG_RESERVE(arena, array, p->rows)
+#define BY_ENTRY(array) MG_RESERVE(arena, array, entries + MG_DENSE_ISLAND * MG_DENSE_ISLAND)
+    return BY_ROW(all->owner) && BY_ROW(all->local_row) && BY_ROW(all->place) &&
+           BY_ROW(all->scale) && BY_ROW(all->compliance) && BY_ROW(s->cones) && BY_ROW(s->w) &&
+           BY_ROW(s->P) && BY_ROW(s->centre) && BY_ROW(s->best) && BY_ROW(s->from) &&
+           BY_ROW(s->F) && BY_ROW(s->change) && BY_ENTRY(all->column) && BY_ENTRY(all->W) &&
+           BY_ENTRY(s->jacobian) && BY_ENTRY(s->jacobian_row) && BY_ENTRY(s->jacobian_column) &&
+           mg_begin_partition(&all->islands, arena, p->count);
 }
 
-static bool reserve(const mg_cone_problem *p, mg_cone_work *work, partition *all) {
-    if (!work->scratch && !(work->scratch = calloc(1, sizeof *work->scratch)))
-        return false;
-    struct mg_cone_scratch *scratch = work->scratch;
-    const size_t needed = lay_out(p, all, NULL);
-    if (needed > scratch->capacity) {
-        free(scratch->memory);
-        scratch->memory = malloc(needed + needed / 2);
-        scratch->capacity = scratch->memory ? needed + needed / 2 : 0;
-    }
-    lay_out(p, all, scratch->memory);
-    all->island.lu = &scratch->lu;
-    return scratch->memory != NULL;
-}
-
-/* Each island's root is its first cone, from which `next` lists the others in order. */
-static void find_islands(const mg_cone_problem *p, partition *all) {
+static void find_islands(const mg_cone_problem *p, scratch *all) {
     for (int k = 0; k < p->count; k++) {
-        all->parent[k] = k, all->next[k] = -1;
-        for (int a = 0; a <= p->cones[k].tangents; a++)
-            all->owner[p->cones[k].row + a] = k, all->place[p->cones[k].row + a] = -1;
-    }
-    for (int k = 0; k < p->count; k++) {
-        const mg_cone *c = &p->cones[k];
-        int root = mg_root_of(all->parent, k);
-        for (int e = p->start[c->row]; e < p->start[c->row + 1 + c->tangents]; e++) {
-            const int other =
-                p->W[e] == 0 ? root : mg_root_of(all->parent, all->owner[p->column[e]]);
-            if (other < root)
-                all->parent[root] = other, root = other;
-            else
-                all->parent[other] = root;
+        for (int i = p->cones[k].row; i <= p->cones[k].row + p->cones[k].tangents; i++) {
+            all->owner[i] = k;
+            all->place[i] = -1;
         }
     }
-    for (int k = p->count - 1; k >= 0; k--) {
-        const int root = mg_root_of(all->parent, k);
-        if (root != k)
-            all->next[k] = all->next[root], all->next[root] = k;
+    for (int i = 0; i < p->rows; i++) {
+        for (int e = p->start[i]; e < p->start[i + 1]; e++) {
+            if (p->W[e] != 0)
+                mg_join(&all->islands, all->owner[i], all->owner[p->column[e]]);
+        }
     }
+    mg_end_partition(&all->islands);
 }
 
 /* Numbers a cone's rows in its island, and scales them. Tangents share a scale, which keeps the
  * cone round. A row that nothing can move has no scale of its own. */
-static void add_cone(const mg_cone_problem *p, partition *all, const mg_cone *c, const mg_real *P) {
+static void add_cone(const mg_cone_problem *p, scratch *all, const mg_cone *c, const mg_real *P) {
     mg_cone_island *s = &all->island;
     double normal = mg_value(entry(p, c->row, c->row)), tangent = 0;
     for (int i = c->row + 1; i <= c->row + c->tangents; i++)
@@ -161,14 +122,14 @@ static void add_cone(const mg_cone_problem *p, partition *all, const mg_cone *c,
         all->compliance[s->rows] = scale * scale;
         const double size = is_direction                           ? 0
                             : is_given                             ? mg_value(P[i]) / scale
-                            : a > 0 || c->law == MG_CONE_BILATERAL ? mg_size(s->w[s->rows])
+                            : a > 0 ? mg_size(s->w[s->rows])
                                                                    : -mg_value(s->w[s->rows]);
         s->size = size <= s->size || isnan(s->size) ? s->size : size;
     }
 }
 
 /* Copies a cone's rows of W into the island, its own columns first. */
-static void add_entries(const mg_cone_problem *p, partition *all, const mg_cone *c,
+static void add_entries(const mg_cone_problem *p, scratch *all, const mg_cone *c,
                         mg_scaled_cone *local, int *column, mg_real *W) {
     const int first = p->start[c->row], last = p->start[c->row + local->rows];
     int width = 0;
@@ -193,83 +154,71 @@ static void add_entries(const mg_cone_problem *p, partition *all, const mg_cone 
     local->width = width, local->column = column, local->W = W;
 }
 
-static bool needs_no_impulse(const mg_cone_problem *p, const partition *all, int root,
-                             const mg_real *P) {
-    for (int k = root; k >= 0; k = all->next[k]) {
-        const mg_cone *c = &p->cones[k];
-        const mg_real wn = p->w[c->row];
-        if (c->law == MG_CONE_BILATERAL ? wn != 0
-            : c->law == MG_CONE_LOADED  ? mg_value(P[c->row]) > 0
-                                        : !(mg_value(wn) >= 0))
+static bool needs_no_impulse(const mg_cone_problem *p, mg_island cones, const mg_real *P) {
+    for (int k = 0; k < cones.count; k++) {
+        const mg_cone *c = &p->cones[cones.member[k]];
+        if (c->law == MG_CONE_LOADED ? mg_value(P[c->row]) > 0 : !(mg_value(p->w[c->row]) >= 0))
             return false;
     }
     return true;
 }
 
 /* Returns the residual. */
-static double solve_together(const mg_cone_problem *p, partition *all, int root, mg_real *P) {
+static double solve_together(const mg_cone_problem *p, scratch *all, mg_island cones, mg_real *P) {
     mg_cone_island *s = &all->island;
     s->count = s->rows = s->sweeps = s->newton_steps = 0;
-    s->size = DBL_MIN, s->is_analysed = s->is_factored = false;
-    for (int k = root; k >= 0; k = all->next[k])
-        add_cone(p, all, &p->cones[k], P);
+    s->size = DBL_MIN;
+    s->is_analysed = s->is_factored = false;
+    for (int k = 0; k < cones.count; k++)
+        add_cone(p, all, &p->cones[cones.member[k]], P);
     double heaviest = 0;
     for (int i = 0; i < s->rows; i++)
-        heaviest = all->compliance[i] > heaviest ? all->compliance[i] : heaviest;
+        heaviest = larger(all->compliance[i], heaviest);
     for (int i = 0; i < s->rows; i++)
-        all->compliance[i] =
-            all->compliance[i] > LIGHTEST * heaviest ? all->compliance[i] / heaviest : LIGHTEST;
-    const bool is_idle = needs_no_impulse(p, all, root, P);
-    size_t columns = 0, entries = 0;
-    mg_scaled_cone *local = s->cones;
-    for (int k = root; k >= 0 && !is_idle; k = all->next[k], local++) {
-        add_entries(p, all, &p->cones[k], local, all->column + columns, all->W + entries);
-        columns += (size_t)local->width, entries += (size_t)(local->width * local->rows);
+        all->compliance[i] = larger(all->compliance[i] / heaviest, LIGHTEST);
+    const bool is_idle = needs_no_impulse(p, cones, P);
+    for (size_t k = 0, columns = 0, entries = 0; k < (size_t)cones.count && !is_idle; k++) {
+        mg_scaled_cone *local = &s->cones[k];
+        add_entries(p, all, &p->cones[cones.member[k]], local, all->column + columns, all->W + entries);
+        columns += (size_t)local->width;
+        entries += (size_t)(local->width * local->rows);
     }
     const double residual = is_idle ? 0 : mg_solve_island(s, p->sweeps);
-    local = s->cones;
-    for (int k = root; k >= 0; k = all->next[k], local++) {
-        mg_cone *c = &p->cones[k];
-        c->mode = is_idle ? MG_CONE_SEPARATES : local->mode;
-        for (int a = c->law == MG_CONE_LOADED; a < local->rows; a++)
-            P[c->row + a] = is_idle ? 0 : s->P[local->row + a] * all->scale[c->row + a];
+    for (int k = 0; k < cones.count; k++) {
+        mg_cone *c = &p->cones[cones.member[k]];
+        c->mode = is_idle ? MG_CONE_SEPARATES : s->cones[k].mode;
+        for (int a = c->law == MG_CONE_LOADED; a <= c->tangents; a++)
+            P[c->row + a] = is_idle ? 0 : s->P[s->cones[k].row + a] * all->scale[c->row + a];
     }
     return residual;
 }
 
-mg_cone_status mg_solve_cones(const mg_cone_problem *p, mg_cone_work *work, mg_real *P) {
-    *work = (mg_cone_work){.scratch = work->scratch};
+mg_outcome mg_solve_cones(const mg_cone_problem *p, mg_cone_work *work, mg_real *P) {
+    *work = (mg_cone_work){.arena = work->arena, .islands = p->count, .scratch = work->scratch};
     if (p->count == 0 || (p->count == 1 && solve_alone(p, p->cones, P)))
-        return work->islands = p->count, MG_CONES_SOLVED;
-    partition all;
-    if (!reserve(p, work, &all))
-        return MG_CONES_NO_MEMORY;
-    mg_cone_island *s = &all.island;
-    s->compliance = p->least_norm ? all.compliance : NULL;
-    s->tolerance = p->tolerance, s->newton_budget = p->newton_steps, s->lacks_memory = false;
+        return MG_SOLVED;
+    if (!MG_RESERVE(work->arena, work->scratch, 1) || !reserve(p, work->arena, work->scratch))
+        return MG_OUT_OF_MEMORY;
+    scratch *all = work->scratch;
+    mg_cone_island *s = &all->island;
+    s->compliance = p->least_norm ? all->compliance : NULL;
+    s->tolerance = p->tolerance;
     s->tolerable = p->tolerable;
+    s->newton_budget = p->newton_steps;
+    s->lacks_memory = false;
     bool solved = true;
-    find_islands(p, &all);
-    for (int root = 0; root < p->count; root++) {
-        if (all.parent[root] != root)
+    find_islands(p, all);
+    work->islands = all->islands.count;
+    for (int island = 0; island < work->islands; island++) {
+        const mg_island cones = mg_island_at(&all->islands, island);
+        if (cones.count == 1 && solve_alone(p, &p->cones[*cones.member], P))
             continue;
-        work->islands++;
-        if (all.next[root] < 0 && solve_alone(p, &p->cones[root], P))
-            continue;
-        const double residual = solve_together(p, &all, root, P);
-        work->sweeps += s->sweeps, work->newton_steps += s->newton_steps;
+        const double residual = solve_together(p, all, cones, P);
+        work->sweeps += s->sweeps;
+        work->newton_steps += s->newton_steps;
         solved &= residual <= p->tolerance || residual * s->size <= p->tolerable;
-        if (residual > work->residual)
-            work->residual = residual, work->culprit = root;
+        work->culprit = residual > work->residual ? *cones.member : work->culprit;
+        work->residual = larger(residual, work->residual);
     }
-    return s->lacks_memory ? MG_CONES_NO_MEMORY : solved ? MG_CONES_SOLVED : MG_CONES_UNSOLVED;
-}
-
-void mg_free_cone_work(mg_cone_work *work) {
-    if (work->scratch) {
-        mg_sparse_free(&work->scratch->lu);
-        free(work->scratch->memory);
-    }
-    free(work->scratch);
-    *work = (mg_cone_work){0};
+    return s->lacks_memory ? MG_OUT_OF_MEMORY : solved ? MG_SOLVED : MG_UNSOLVED;
 }

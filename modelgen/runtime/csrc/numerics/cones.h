@@ -4,17 +4,14 @@
 #ifndef MG_CONES_H
 #define MG_CONES_H
 
-#include <stdbool.h>
-
-#include "real.h"
+#include "numerics.h"
 
 #define MG_MAX_TANGENTS 3 /* a slip in space, whose three components span a plane */
 
 typedef enum {
     MG_CONE_COULOMB,  /* it separates, sticks or slides, as the laws decide */
     MG_CONE_SLIDING,  /* it is known to slide: its tangents' w is the unit direction of slip */
-    MG_CONE_LOADED,   /* its normal P is given, and only friction is found */
-    MG_CONE_BILATERAL /* one row, with u = 0 and P of either sign */
+    MG_CONE_LOADED    /* its normal P is given, and only friction is found */
 } mg_cone_law;
 
 typedef enum { MG_CONE_SEPARATES, MG_CONE_STICKS, MG_CONE_SLIDES } mg_cone_mode;
@@ -43,10 +40,9 @@ typedef struct {
     double softness;
 } mg_cone_problem;
 
-typedef enum { MG_CONES_SOLVED, MG_CONES_UNSOLVED, MG_CONES_NO_MEMORY } mg_cone_status;
-
-/* Start from a zeroed struct. Its scratch grows as needed, and is kept for the next problem. */
+/* Start from a zeroed struct with an arena. */
 typedef struct {
+    mg_arena *arena;
     int islands, sweeps, newton_steps; /* of the last problem, over all its islands */
     double residual;                   /* the worst island's, in the units of `tolerance` */
     int culprit;                       /* a cone of that island */
@@ -54,7 +50,6 @@ typedef struct {
 } mg_cone_work;
 
 /* P holds a first guess. If the problem is unsolved, P holds the best that was found. */
-mg_cone_status mg_solve_cones(const mg_cone_problem *problem, mg_cone_work *work, mg_real *P);
-void mg_free_cone_work(mg_cone_work *work);
+mg_outcome mg_solve_cones(const mg_cone_problem *problem, mg_cone_work *work, mg_real *P);
 
 #endif

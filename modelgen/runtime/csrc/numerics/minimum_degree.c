@@ -3,19 +3,18 @@
 #include "sparse.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-typedef struct {
+typedef struct mg_graph_node {
     int start, degree, room; /* its list of neighbours, in the pool */
     int previous, next;      /* among the nodes of its degree */
     int mark;
 } graph_node;
 
 typedef struct {
+    mg_sparse *lu;
     graph_node *node;
     int *first_of_degree, *pool;
-    size_t used, capacity;
+    size_t used;
     int stamp; /* the mark of the list that is being merged into */
 } graph;
 
@@ -39,22 +38,18 @@ static void leave_bucket(graph *g, int v) {
 }
 
 /* Moves a list to the pool's end, if it has no room for `wanted` neighbours. */
-static int make_room(graph *g, int v, int wanted) {
+static bool make_room(graph *g, int v, int wanted) {
     graph_node *node = g->node + v;
     if (wanted <= node->room)
-        return 1;
+        return true;
     const size_t room = 2 * (size_t)wanted;
-    if (g->used + room > g->capacity) {
-        const size_t capacity = 2 * (g->used + room);
-        int *pool = capacity > INT_MAX ? NULL : realloc(g->pool, capacity * sizeof(int));
-        if (!pool)
-            return 0;
-        g->pool = pool, g->capacity = capacity;
-    }
+    if (g->used + room > INT_MAX || !MG_RESERVE(g->lu->arena, g->lu->pool, g->used + room))
+        return false;
+    g->pool = g->lu->pool;
     memcpy(g->pool + g->used, g->pool + node->start, node->degree * sizeof(int));
     node->start = (int)g->used, node->room = (int)room;
     g->used += room;
-    return 1;
+    return true;
 }
 
 /* Marks v and its neighbours, and drops repeats and `gone` from its list. */
@@ -93,14 +88,14 @@ static void load_graph(graph *g, int size, const int *row_start, const int *colu
     }
 }
 
-static int eliminate(graph *g, int v) {
+static bool eliminate(graph *g, int v) {
     const int count = g->node[v].degree;
     for (int i = 0; i < count; i++) {
         const int u = g->pool[g->node[v].start + i];
         leave_bucket(g, u);
         mark_neighbours(g, u, v);
         if (!make_room(g, u, g->node[u].degree + count))
-            return 0;
+            return false;
         const int *joined = g->pool + g->node[v].start;
         int *list = g->pool + g->node[u].start, degree = g->node[u].degree;
         for (int j = 0; j < count; j++) {
@@ -110,10 +105,10 @@ static int eliminate(graph *g, int v) {
         g->node[u].degree = degree;
         enter_bucket(g, u);
     }
-    return 1;
+    return true;
 }
 
-static int order_nodes(graph *g, int size, int *order) {
+static bool order_nodes(graph *g, int size, int *order) {
     for (int k = 0, degree = 0; k < size; k++) {
         while (g->first_of_degree[degree] < 0)
             degree++;
@@ -124,22 +119,19 @@ static int order_nodes(graph *g, int size, int *order) {
         }
         leave_bucket(g, v);
         if (!eliminate(g, v))
-            return 0;
+            return false;
         degree -= degree > 0; /* a neighbour has lost v, and no more */
     }
-    return 1;
+    return true;
 }
 
-int mg_minimum_degree(int size, const int *row_start, const int *columns, int *order) {
-    graph g = {.capacity = 4 * (size_t)row_start[size] + 1};
-    g.node = calloc(size + 1, sizeof(graph_node));
-    g.first_of_degree = malloc((size + 1) * sizeof(int));
-    g.pool = malloc(g.capacity * sizeof(int));
-    int done = g.node && g.first_of_degree && g.pool;
-    if (done) {
-        load_graph(&g, size, row_start, columns);
-        done = order_nodes(&g, size, order);
-    }
-    free(g.node), free(g.first_of_degree), free(g.pool);
-    return done;
+bool mg_order_by_minimum_degree(mg_sparse *lu) {
+    const int size = lu->size;
+    if (!MG_RESERVE(lu->arena, lu->node, size) || !MG_RESERVE(lu->arena, lu->first_of_degree, size) ||
+        !MG_RESERVE(lu->arena, lu->pool, 2 * (size_t)lu->row_start[size]))
+        return false;
+    graph g = {lu, lu->node, lu->first_of_degree, lu->pool};
+    CLEAR(g.node, size);
+    load_graph(&g, size, lu->row_start, lu->entry_column);
+    return order_nodes(&g, size, lu->order);
 }

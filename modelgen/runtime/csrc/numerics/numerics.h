@@ -5,11 +5,26 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "arena.h"
 #include "real.h"
 #include "tolerances.h"
 
-typedef enum { MG_SOLVED, MG_NO_PIVOT, MG_NO_ROOT } mg_outcome;
+/* An invariant. Only a build with MG_VALIDATE checks it, as those under the sanitizers are. */
+#ifdef MG_VALIDATE
+#undef NDEBUG
+#include <assert.h>
+#define MG_VALIDATES 1
+#define MG_ASSERT(condition) assert(condition)
+#else
+#define MG_VALIDATES 0
+#define MG_ASSERT(condition) ((void)sizeof(condition))
+#endif
 
+typedef enum { MG_SOLVED, MG_UNSOLVED, MG_OUT_OF_MEMORY } mg_outcome;
+
+#include <stdlib.h> //XP
+#include <stdio.h> //XP
+#define XP(n, d) ({ static double v = -1e300; if (v == -1e300) v = getenv("X" #n) ? atof(getenv("X" #n)) : (d); v; }) //XP
 #define MG_IS_DUAL (sizeof(mg_real) > sizeof(double))
 
 #define COPY(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))
@@ -19,11 +34,10 @@ typedef enum { MG_SOLVED, MG_NO_PIVOT, MG_NO_ROOT } mg_outcome;
 MG_INLINE double larger(double a, double b) { return a > b ? a : b; }
 MG_INLINE double smaller(double a, double b) { return a < b ? a : b; }
 
-/* The root of k's tree in a union-find forest. It halves the path on the way. */
-MG_INLINE int mg_root_of(int *parent, int k) {
-    while (parent[k] != k)
-        k = parent[k] = parent[parent[k]];
-    return k;
+/* A fixed number for each index, of size 1 to 2 and with no pattern. */
+MG_INLINE double mg_irregular(int index) {
+    const unsigned bits = (index + 1u) * 2654435769u;
+    return (index & 1 ? -1 : 1) * (1 + bits * 0x1p-32);
 }
 
 #endif

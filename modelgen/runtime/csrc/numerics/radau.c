@@ -18,11 +18,6 @@ bool mg_lay_out_radau(mg_radau *r, int n, const int *start, const int *row, bool
     return done;
 }
 
-void mg_free_radau(mg_radau *r) {
-    for (int k = 0; k < MG_POLES; k++)
-        mg_free_resolvent(&r->resolvent[k]);
-}
-
 void mg_restart_radau(mg_radau *r) {
     r->has_jacobian = false;
     r->previous_step = r->factorisations = 0;
@@ -59,18 +54,18 @@ static void find_rounding(mg_radau *r, const mg_real *y) {
         r->rounding[i] = larger(mg_size(r->rates[i]), r->rounding[i] / 2);
 }
 
-static mg_sparse_status factor(mg_radau *r, const mg_real *y) {
+static mg_outcome factor(mg_radau *r, const mg_real *y) {
     r->factored_step = 0;
     for (int k = 0; k < MG_POLES; k++) {
         const mg_complex pole = r->method.pole[k],
                          shift = {pole.real / r->step, pole.imaginary / r->step};
-        const mg_sparse_status status = mg_factor_resolvent(&r->resolvent[k], &r->jacobian, shift);
-        if (status != MG_SPARSE_OK)
+        const mg_outcome status = mg_factor_resolvent(&r->resolvent[k], &r->jacobian, shift);
+        if (status != MG_SOLVED)
             return status;
     }
     r->factored_step = r->step;
     find_rounding(r, y);
-    return MG_SPARSE_OK;
+    return MG_SOLVED;
 }
 
 /* Carries the last step's polynomial on. */
@@ -180,21 +175,21 @@ static bool converge(mg_radau *r, const mg_radau_problem *p) {
     return false;
 }
 
-mg_radau_status mg_solve_radau_step(mg_radau *r, const mg_radau_problem *p, double step) {
+mg_outcome mg_solve_radau_step(mg_radau *r, const mg_radau_problem *p, double step) {
     r->step = step;
     guess(r);
     if (!r->has_jacobian) {
         r->factored_step = 0;
         if (!p->jacobian(p->context, 0, p->y, r->jacobian.entries))
-            return MG_RADAU_DIVERGED;
+            return MG_UNSOLVED;
         r->has_jacobian = r->jacobian_is_fresh = true;
     }
-    const mg_sparse_status status = step == r->factored_step ? MG_SPARSE_OK : factor(r, p->y);
-    if (status == MG_SPARSE_NO_MEMORY)
-        return MG_RADAU_NO_MEMORY;
-    if (status != MG_SPARSE_OK || !converge(r, p)) {
+    const mg_outcome status = step == r->factored_step ? MG_SOLVED : factor(r, p->y);
+    if (status == MG_OUT_OF_MEMORY)
+        return MG_OUT_OF_MEMORY;
+    if (status != MG_SOLVED || !converge(r, p)) {
         r->has_jacobian = r->jacobian_is_fresh;
-        return MG_RADAU_DIVERGED;
+        return MG_UNSOLVED;
     }
     for (int i = 0; i < r->size; i++) {
         mg_real c[S + 1] = {0};
@@ -202,7 +197,7 @@ mg_radau_status mg_solve_radau_step(mg_radau *r, const mg_radau_problem *p, doub
         mg_interpolate_nodes(c);
         COPY(r->polynomial[i], c, S + 1);
     }
-    return MG_RADAU_SOLVED;
+    return MG_SOLVED;
 }
 
 void mg_radau_states_at(const mg_radau *r, const mg_radau_problem *p, double part, mg_real *y) {

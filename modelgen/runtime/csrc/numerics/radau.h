@@ -15,12 +15,6 @@ typedef struct {
     double rtol;
 } mg_radau_problem;
 
-typedef enum {
-    MG_RADAU_SOLVED,
-    MG_RADAU_DIVERGED, /* or met a point with no value: a shorter step may do */
-    MG_RADAU_NO_MEMORY
-} mg_radau_status;
-
 typedef mg_real mg_radau_polynomial[MG_STAGES + 1];
 
 typedef struct {
@@ -49,21 +43,14 @@ typedef struct {
     mg_real *weight;              /* 1 / tolerance, of each value and each derivative */
 } mg_radau;
 
-/* A fixed number for each index, of size 1 to 2 and with no pattern. */
-MG_INLINE double mg_irregular(int index) {
-    const unsigned bits = (index + 1u) * 2654435769u;
-    return (index & 1 ? -1 : 1) * (1 + bits * 0x1p-32);
-}
-
 /* For a Jacobian with the given pattern. Returns false if memory is short. */
 bool mg_lay_out_radau(mg_radau *radau, int size, const int *start, const int *row, bool is_sparse,
                       mg_arena *arena);
 /* Frees what is not in the arena. */
-void mg_free_radau(mg_radau *radau);
 /* Forgets the last step and the Jacobian: the state or the equations have changed. */
 void mg_restart_radau(mg_radau *radau);
 
-mg_radau_status mg_solve_radau_step(mg_radau *radau, const mg_radau_problem *problem, double step);
+mg_outcome mg_solve_radau_step(mg_radau *radau, const mg_radau_problem *problem, double step);
 /* The solved step's states, at a part of its length. */
 void mg_radau_states_at(const mg_radau *radau, const mg_radau_problem *problem, double part,
                         mg_real *y);

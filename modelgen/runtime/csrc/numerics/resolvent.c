@@ -1,28 +1,26 @@
 #include "resolvent.h"
 
-#include <stdlib.h>
-
 /* Unknown j's real part is unknown 2j, and its imaginary part 2j + 1. The entries are J's, each
  * twice, and then the shift's four for each unknown. */
 static bool analyse(mg_sparse *sparse, const mg_columns *J, int count) {
-    int *rows = malloc(2 * (size_t)count * sizeof *rows), *columns = rows + count, place = 0;
+    int *rows = mg_take(sparse->arena, 2 * (size_t)count * sizeof *rows), place = 0;
     if (!rows)
         return false;
+    int *columns = rows + count;
     for (int j = 0; j < J->size; j++) {
         for (int e = 2 * J->start[j]; e < 2 * J->start[j + 1]; e++, place++)
             rows[place] = 2 * J->row[e / 2] + e % 2, columns[place] = 2 * j + e % 2;
     }
     for (int e = 0; e < 4 * J->size; e++, place++)
         rows[place] = e / 2, columns[place] = e / 4 * 2 + e % 2;
-    const mg_sparse_status status = mg_sparse_analyse(sparse, 2 * J->size, count, rows, columns);
-    free(rows);
-    return status == MG_SPARSE_OK;
+    return mg_sparse_analyse(sparse, 2 * J->size, count, rows, columns);
 }
 
 bool mg_lay_out_resolvent(mg_resolvent *r, const mg_columns *J, bool is_sparse, mg_arena *arena) {
     const size_t n = r->size = J->size;
     if (is_sparse) {
         const int count = 2 * J->start[n] + 4 * J->size;
+        r->sparse.arena = arena;
         r->sparse_entries = mg_take(arena, count * sizeof(mg_real));
         return r->sparse_entries && analyse(&r->sparse, J, count);
     }
@@ -31,9 +29,7 @@ bool mg_lay_out_resolvent(mg_resolvent *r, const mg_columns *J, bool is_sparse, 
     return r->dense && r->pivot_row;
 }
 
-void mg_free_resolvent(mg_resolvent *r) { mg_sparse_free(&r->sparse); }
-
-static mg_sparse_status factor_sparse(mg_resolvent *r, const mg_columns *J, mg_complex shift) {
+static mg_outcome factor_sparse(mg_resolvent *r, const mg_columns *J, mg_complex shift) {
     mg_real *entry = r->sparse_entries;
     for (int e = 0; e < J->start[J->size]; e++, entry += 2)
         entry[0] = entry[1] = -mg_value(J->entries[e]);
@@ -45,7 +41,7 @@ static mg_sparse_status factor_sparse(mg_resolvent *r, const mg_columns *J, mg_c
 MG_INLINE double size_of(mg_complex a) { return fabs(a.real) + fabs(a.imaginary); }
 
 /* Gaussian elimination with partial pivoting. Rows are swapped only from the pivot's column on. */
-static mg_sparse_status factor_dense(mg_complex *restrict a, int n, int *pivot_row) {
+static mg_outcome factor_dense(mg_complex *restrict a, int n, int *pivot_row) {
     for (int k = 0; k < n; k++) {
         mg_complex *restrict column = a + (size_t)k * n;
         int best = k;
@@ -55,7 +51,7 @@ static mg_sparse_status factor_dense(mg_complex *restrict a, int n, int *pivot_r
                 largest = size_of(column[i]), best = i;
         }
         if (!(largest > 0 && largest < INFINITY))
-            return MG_SPARSE_SINGULAR;
+            return MG_UNSOLVED;
         const mg_complex inverse = mg_complex_inverse(column[best]);
         pivot_row[k] = best;
         column[best] = column[k];
@@ -73,10 +69,10 @@ static mg_sparse_status factor_dense(mg_complex *restrict a, int n, int *pivot_r
             }
         }
     }
-    return MG_SPARSE_OK;
+    return MG_SOLVED;
 }
 
-mg_sparse_status mg_factor_resolvent(mg_resolvent *r, const mg_columns *J, mg_complex shift) {
+mg_outcome mg_factor_resolvent(mg_resolvent *r, const mg_columns *J, mg_complex shift) {
     if (!r->dense)
         return factor_sparse(r, J, shift);
     const size_t n = r->size;
@@ -106,7 +102,7 @@ MG_INLINE void subtract_multiple(mg_phasor *restrict b, const mg_complex *restri
 void mg_apply_resolvent(const mg_resolvent *r, mg_phasor *b) {
     const int n = r->size;
     if (!r->dense) {
-        mg_sparse_solve(&r->sparse, &b->real);
+        mg_sparse_solve(&r->sparse, 0, r->sparse.size, &b->real);
         return;
     }
     for (int k = 0; k < n; k++) {

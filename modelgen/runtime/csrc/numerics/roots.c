@@ -62,7 +62,7 @@ mg_outcome mg_root_near(const double *c, int order, double end, double *root) {
             return MG_SOLVED;
         }
     }
-    return MG_NO_ROOT;
+    return MG_UNSOLVED;
 }
 
 static void to_bernstein(const double *c, int order, double end, double *b) {
@@ -159,5 +159,5 @@ static double exit_time(const double *c, int order, double end, double error, bo
 mg_outcome mg_exit_time(const double *c, int order, double end, double error, bool late,
                         double *x) {
     *x = exit_time(c, order, end, error, late);
-    return *x < 0 ? MG_NO_ROOT : MG_SOLVED;
+    return *x < 0 ? MG_UNSOLVED : MG_SOLVED;
 }

@@ -7,10 +7,10 @@
 double mg_polynomial_at(const double *c, int order, double x, double *slope);
 
 /* Newton's method with no bracket, from the guess in `x`. Gives a falling root in (0, end] if it
- * finds one quickly, and otherwise MG_NO_ROOT. */
+ * finds one quickly, and otherwise MG_UNSOLVED. */
 mg_outcome mg_root_near(const double *c, int order, double end, double *x);
 
-/* The first time up to `end` at which the polynomial turns negative, or MG_NO_ROOT.
+/* The first time up to `end` at which the polynomial turns negative, or MG_UNSOLVED.
  *
  * One that starts within `error` of zero counts only if it goes DEEP errors below. The time is then
  * where it last left the positive side, which may be 0; or, if `late`, where it gets that deep. */

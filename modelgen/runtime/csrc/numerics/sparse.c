@@ -3,63 +3,39 @@
 #include "sparse.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "tolerances.h"
+/* As parts of the largest entry left in the row. The diagonal is the pivot if it is this large,
+ * since the order was chosen for it. An old pivot may shrink further before all are chosen anew. */
+#define DIAGONAL_PIVOT 0.1
+#define KEPT_PIVOT 0.001
 
 typedef struct {
     const mg_real *values;
     double least;
 } matrix;
 
-/* Resizes the array whose pointer is at `address`. On failure it stays as it was. */
-static bool resize(void *address, size_t bytes) {
-    void *array;
-    memcpy(&array, address, sizeof array);
-    if (!(array = realloc(array, bytes)))
-        return false;
-    memcpy(address, &array, sizeof array);
-    return true;
-}
-#define RESIZE(array, count) resize(&(array), (size_t)(count) * sizeof *(array))
-
 static bool reserve_pattern(mg_sparse *lu, int size, int count) {
-    if (size >= lu->size_capacity) {
-        const int n = size + size / 2 + 2;
-        if (!(RESIZE(lu->row_start, n) && RESIZE(lu->order, n) && RESIZE(lu->pivot_column, n) &&
-              RESIZE(lu->step_of_column, n) && RESIZE(lu->lower, n) && RESIZE(lu->upper, n) &&
-              RESIZE(lu->inverse_pivot, n) && RESIZE(lu->column_weight, n) &&
-              RESIZE(lu->dense_row, n) && RESIZE(lu->visited_at, n) && RESIZE(lu->path, n) &&
-              RESIZE(lu->next_edge, n) && RESIZE(lu->reached, n)))
-            return false;
-        lu->size_capacity = n;
-    }
-    if (count > lu->entry_capacity) {
-        if (!(RESIZE(lu->entry_column, count) && RESIZE(lu->entry_source, count)))
-            return false;
-        lu->entry_capacity = count;
-    }
-    return true;
+#define BY_ROW(array) MG_RESERVE(lu->arena, lu->array, size + 1)
+    return BY_ROW(row_start) && BY_ROW(order) && BY_ROW(pivot_column) && BY_ROW(step_of_column) &&
+           BY_ROW(lower) && BY_ROW(upper) && BY_ROW(inverse_pivot) && BY_ROW(column_weight) &&
+           BY_ROW(dense_row) && BY_ROW(visited_at) && BY_ROW(path) && BY_ROW(next_edge) &&
+           BY_ROW(reached) && MG_RESERVE(lu->arena, lu->entry_column, count) &&
+           MG_RESERVE(lu->arena, lu->entry_source, count);
 }
 
 static bool reserve_factors(mg_sparse *lu, long long count) {
-    if (count <= lu->factor_capacity)
-        return true;
-    count *= 2;
-    if (count > INT_MAX || !RESIZE(lu->factor, count) || !RESIZE(lu->factor_column, count))
-        return false;
-    lu->factor_capacity = (int)count;
-    return true;
+    return count < INT_MAX && MG_RESERVE(lu->arena, lu->factor, count) &&
+           MG_RESERVE(lu->arena, lu->factor_column, count);
 }
 
-mg_sparse_status mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
+bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
                                    const int *columns) {
-    lu->size = 0, lu->has_pivots = false;
+    lu->size = size;
+    lu->has_pivots = false;
     if (!reserve_pattern(lu, size, count))
-        return MG_SPARSE_NO_MEMORY;
+        return false;
     int *start = lu->row_start;
-    memset(start, 0, (size + 1) * sizeof(int));
+    CLEAR(start, size + 1);
     for (int e = 0; e < count; e++)
         start[rows[e]]++;
     for (int i = 0; i < size; i++)
@@ -69,10 +45,7 @@ mg_sparse_status mg_sparse_analyse(mg_sparse *lu, int size, int count, const int
         lu->entry_column[place] = columns[e];
         lu->entry_source[place] = e;
     }
-    if (!mg_minimum_degree(size, start, lu->entry_column, lu->order))
-        return MG_SPARSE_NO_MEMORY;
-    lu->size = size;
-    return MG_SPARSE_OK;
+    return mg_order_by_minimum_degree(lu);
 }
 
 static double weighted(const mg_sparse *lu, int column) {
@@ -181,7 +154,7 @@ static bool choose_pivot(mg_sparse *lu, int k) {
 
 static void weigh_columns(mg_sparse *lu, const mg_real *values) {
     double *weight = lu->column_weight;
-    memset(weight, 0, lu->size * sizeof(double));
+    CLEAR(weight, lu->size);
     for (int e = 0; e < lu->row_start[lu->size]; e++) {
         const double size = mg_size(values[lu->entry_source[e]]);
         if (size > weight[lu->entry_column[e]])
@@ -191,10 +164,8 @@ static void weigh_columns(mg_sparse *lu, const mg_real *values) {
         weight[j] = weight[j] > DBL_MIN ? 1 / weight[j] : 1;
 }
 
-static void clear_row(mg_sparse *lu) { memset(lu->dense_row, 0, lu->size * sizeof(mg_real)); }
-
-static mg_sparse_status factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
-    clear_row(lu);
+static mg_outcome factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
+    CLEAR(lu->dense_row, lu->size);
     weigh_columns(lu, a->values);
     lu->pivot_searches++;
     lu->has_pivots = false, lu->lower[0] = 0;
@@ -202,49 +173,39 @@ static mg_sparse_status factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
         lu->step_of_column[j] = lu->visited_at[j] = -1;
     for (int k = 0; k < lu->size; k++) {
         if (!find_fill(lu, k))
-            return MG_SPARSE_NO_MEMORY;
+            return MG_OUT_OF_MEMORY;
         const double least = eliminate_row(lu, a, k);
+        lu->last_step = k;
         if (!choose_pivot(lu, k) || !store_row(lu, k, least))
-            return MG_SPARSE_SINGULAR;
+            return MG_UNSOLVED;
     }
     lu->has_pivots = true;
-    return MG_SPARSE_OK;
+    return MG_SOLVED;
 }
 
-mg_sparse_status mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least) {
+mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least) {
     const matrix a = {values, least};
     bool is_safe = lu->has_pivots;
-    clear_row(lu);
+    CLEAR(lu->dense_row, lu->size);
     for (int k = 0; is_safe && k < lu->size; k++)
         is_safe = store_row(lu, k, eliminate_row(lu, &a, k));
-    return is_safe ? MG_SPARSE_OK : factor_with_new_pivots(lu, &a);
+    return is_safe ? MG_SOLVED : factor_with_new_pivots(lu, &a);
 }
 
-void mg_sparse_solve(const mg_sparse *lu, mg_real *b) {
+void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b) {
     mg_real *restrict x = lu->dense_row;
     const mg_real *factor = lu->factor;
     const int *column = lu->factor_column;
-    for (int k = 0; k < lu->size; k++) {
+    for (int k = first; k < end; k++) {
         mg_real sum = b[lu->order[k]];
         for (int e = lu->lower[k]; e < lu->upper[k]; e++)
             sum -= factor[e] * x[column[e]];
         x[lu->pivot_column[k]] = sum * lu->inverse_pivot[k];
     }
-    for (int k = lu->size - 1; k >= 0; k--) {
+    for (int k = end - 1; k >= first; k--) {
         mg_real sum = x[lu->pivot_column[k]];
         for (int e = lu->upper[k]; e < lu->lower[k + 1]; e++)
             sum -= factor[e] * b[column[e]];
         b[lu->pivot_column[k]] = sum;
     }
-}
-
-void mg_sparse_free(mg_sparse *lu) {
-    void *arrays[] = {lu->row_start,     lu->entry_column,   lu->entry_source,  lu->order,
-                      lu->pivot_column,  lu->step_of_column, lu->lower,         lu->upper,
-                      lu->factor_column, lu->factor,         lu->inverse_pivot, lu->column_weight,
-                      lu->dense_row,     lu->visited_at,     lu->path,          lu->next_edge,
-                      lu->reached};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        free(arrays[i]);
-    *lu = (mg_sparse){0};
 }

@@ -3,17 +3,14 @@
 #ifndef MG_SPARSE_H
 #define MG_SPARSE_H
 
-#include <stdbool.h>
+#include "numerics.h"
 
-#include "real.h"
-
-typedef enum { MG_SPARSE_OK, MG_SPARSE_SINGULAR, MG_SPARSE_NO_MEMORY } mg_sparse_status;
-
-/* Start from a zeroed struct. It can be analysed again for another pattern, and keeps its memory.
+/* Start from a zeroed struct with an arena. It can be analysed again for another pattern.
  * Step k of the elimination takes row order[k], and pivots on column pivot_column[k]. */
 typedef struct {
+    mg_arena *arena;
     int size;
-
+    int last_step; /* of a factorisation that failed */
     long long pivot_searches; /* factorisations that could not keep the last one's pivots */
 
     /* The matrix by rows: each entry's column, and its place in the caller's values. */
@@ -29,26 +26,23 @@ typedef struct {
     double *column_weight; /* makes the choice of pivots independent of the columns' units */
     mg_real *dense_row;
     int *visited_at, *path, *next_edge, *reached;
-    int size_capacity, entry_capacity, factor_capacity;
+    struct mg_graph_node *node; /* these three serve the ordering */
+    int *first_of_degree, *pool;
 } mg_sparse;
 
 /* Takes the pattern of a square matrix: `count` entries at (rows[i], columns[i]), in any order.
- * Entries at one place add up. The arrays are not kept. */
-mg_sparse_status mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
+ * Entries at one place add up. The arrays are not kept. Gives false if memory is short. */
+bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
                                    const int *columns);
 
 /* Factors values[i], given in the pattern's order, with threshold pivoting. The matrix is singular
  * if a pivot is not finite, or is no more than `least` times its row's largest entry. */
-mg_sparse_status mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least);
+mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least);
 
-/* Replaces b by the solution of A x = b. */
-void mg_sparse_solve(const mg_sparse *lu, mg_real *b);
+/* Replaces b by the solution of A x = b, within a diagonal block: the steps from `first` to `end`. */
+void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b);
 
-/* Frees the memory, and leaves a zeroed struct. */
-void mg_sparse_free(mg_sparse *lu);
-
-/* A fill-reducing order for a pattern given by rows: minimum degree on the graph of A + A'.
- * Returns 0 if memory is short. */
-int mg_minimum_degree(int size, const int *row_start, const int *columns, int *order);
+/* minimum_degree.c: fills `order`, so as to reduce the fill on the graph of A + A'. */
+bool mg_order_by_minimum_degree(mg_sparse *lu);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef MG_RECORD_H
 #define MG_RECORD_H
 
-#include "dynamics.h"
+#include "broadphase.h"
 
 typedef struct {
     mg_real normal, friction;

@@ -25,12 +25,12 @@ static bool solve_at_probe(mg_run *run, bool in_step) {
     mg_compute_values(run, f);
     if (constrained)
         mg_compute_errors(run, f);
-    if ((constrained ? mg_project(run, f, run->now->rank) : mg_prepare_solve(run, f)) != MG_OK)
+    if ((constrained ? mg_project(run, f) : mg_prepare_solve(run, f)) != MG_OK)
         return false;
-    if (constrained && (f->rank < run->now->rank || f->pivot < NEAR_SINGULAR * run->now->pivot))
+    if (constrained && (f->rank < run->now->rank || mg_measure_pivot(run, f, &f->weakest_row) < NEAR_SINGULAR * run->now->pivot))
         return false;
     mg_compute_series(run, f, 0, 1);
-    if (run->active->has_loads && mg_drop_idle_friction(run, f) != MG_OK)
+    if (run->active->has_prescribed && mg_drop_idle_friction(run, f) != MG_OK)
         return false;
     return mg_check_rates(run, f) == MG_OK;
 }
@@ -42,7 +42,7 @@ static void read_from_fixed_step(mg_run *run) {
     mg_expansion *f = run->probe;
     mg_compute_fresh_values(run, f);
     if (m->constraints)
-        mg_project(run, f, now->rank);
+        mg_project(run, f);
     for (int i = MG_PAD(m->states); i < MG_PAD(m->states) + m->states; i++)
         f->w.y[i] = now->w.y[i] / now->unit;
     COPY(f->w.force, now->w.force, m->solved_rows);
@@ -119,7 +119,7 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
             mg_normalise_quaternions(m, f->w.y);
         if (m->invariants > m->quaternions && at != 0) {
             mg_compute_values(run, f);
-            mg_project_positions(run, f, NULL, 0, 0);
+            mg_project_positions(run, f, NULL, 0);
         }
         if (has_fixed_steps(run))
             read_from_fixed_step(run);

@@ -46,7 +46,7 @@ static double force_mismatch(mg_run *run, double length) {
         const double fresh = mg_value(run->next->w.force[row]);
         /* Projection has moved the forces a little, so only gross misses count. */
         const double allowed =
-            now->force_error[row] / sqrt(larger(run->options.rtol, FORCE_ROUNDING)) * FORCE_CHECK +
+            now->force_error[row] / sqrt(larger(run->options.rtol, SINGULAR)) * FORCE_CHECK +
             ROUNDING * fabs(fresh);
         worst = larger(fabs(expected - fresh) / larger(allowed, now->force_error[row]), worst);
     }
@@ -65,7 +65,7 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
     *mismatch = guard_mismatch(run, real_length) / END_CHECK;
-    TRY(mg_project(run, next, now->rank));
+    TRY(mg_project(run, next));
     if (m->constraints && next->rank < now->rank && !mg_are_contacts_to_blame(run, next)) {
         next->pivot = 0;
         return fail(run, MG_TOGGLE, now->weakest_row, 0);

@@ -58,7 +58,7 @@ mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
     s->done = 0, s->part = 1;
     s->start_pivot = run->now->pivot;
     s->drifted = false;
-    run->modes->expanded = true;
+    run->active->is_expanded = true;
     return MG_OK;
 }
 
@@ -66,7 +66,7 @@ bool mg_has_part_left(const mg_run *run) { return run->steppers->external->done 
 
 mg_status mg_end_external_step(const mg_run *run) {
     const mg_external *s = run->steppers->external;
-    if (!run->modes->expanded)
+    if (!run->active->is_expanded)
         return MG_RESTART;
     const double fall = s->start_pivot - run->now->pivot;
     if (run->model->constraints && run->now->pivot < SINGULAR_WARNING * fall)
@@ -136,7 +136,7 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
 
 static mg_status polynomial(mg_run *run, mg_step *step) {
     mg_external *s = run->steppers->external;
-    if (!run->modes->expanded)
+    if (!run->active->is_expanded)
         return MG_RESTART;
     s->part = smaller(s->part, 1 - s->done);
     for (int halvings = 0;; halvings++, s->part /= 2) {
@@ -162,7 +162,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     COPY(s->unprojected, next->w.y, m->states);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
-    TRY(mg_project(run, next, now->rank));
+    TRY(mg_project(run, next));
     for (int i = 0; i < m->states; i++)
         s->drifted |=
             mg_size(next->w.y[i] - s->unprojected[i]) > RESTART_DRIFT * next->w.tolerance[i];

@@ -57,12 +57,12 @@ static double trial_length(mg_run *run, double to) {
 }
 
 bool mg_needs_settling(const mg_run *run) {
-    return run->steppers->hand_over->is_implicit && !run->modes->expanded;
+    return run->steppers->hand_over->is_implicit && !run->active->is_expanded;
 }
 
 static const mg_stepper *leave_to_series(mg_run *run) {
     mg_hand_over *hand_over = run->steppers->hand_over;
-    run->modes->expanded &= hand_over->has_series;
+    run->active->is_expanded &= hand_over->has_series;
     hand_over->has_series = true;
     hand_over->streak = 0;
     return &mg_taylor_stepper;
@@ -73,7 +73,7 @@ void mg_note_series(mg_run *run) { run->steppers->hand_over->has_series = true; 
 const mg_stepper *mg_choose_stepper(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     if (!hand_over->is_implicit) {
-        if (--hand_over->wait > 0 || !run->modes->expanded)
+        if (--hand_over->wait > 0 || !run->active->is_expanded)
             return &mg_taylor_stepper;
         hand_over->wait = STEPS_PER_LOOK;
         if (run->options.method == MG_TAYLOR || run->dynamics->singular.time_to > 0)
@@ -83,7 +83,7 @@ const mg_stepper *mg_choose_stepper(mg_run *run, double to) {
         const double horizon = mg_value(units_to(run->now, to));
         if (!(horizon > SHORTEST_WINDOW * run->typical_step / fabs(run->now->unit)))
             return leave_to_series(run);
-        if (run->modes->stalls > IMPLICIT_STALLS) {
+        if (run->contacts->stalls > IMPLICIT_STALLS) {
             mg_hand_back(run);
             return &mg_taylor_stepper;
         }
@@ -109,7 +109,7 @@ mg_status mg_hand_back(mg_run *run) {
 static bool is_stuck(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     /* Implicit steps are often rejected in a sound run, so that counts for less. */
-    const long long troubles = run->report.rejected / 8 + run->modes->futile_flips;
+    const long long troubles = run->report.rejected / 8 + run->events->futile_flips;
     const double now = time_of(run->now),
                  step = fabs(now - hand_over->review.time) / STEPS_PER_REVIEW;
     const bool stuck = troubles - hand_over->review.troubles > CHATTER_TROUBLES &&

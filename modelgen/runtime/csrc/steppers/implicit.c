@@ -60,10 +60,8 @@ static mg_status lay_out_radau(mg_run *run, mg_radau *radau) {
         }
         start = full_start, row = full_row;
     }
-    if (mg_lay_out_radau(radau, n, start, row, m->pattern_start != NULL, &run->arena))
-        return MG_OK;
-    mg_free_radau(radau);
-    return MG_NO_MEMORY;
+    NEED(mg_lay_out_radau(radau, n, start, row, m->pattern_start != NULL, &run->arena));
+    return MG_OK;
 }
 
 /* At the first implicit step, since most runs take none. */
@@ -79,11 +77,6 @@ static mg_status lay_out(mg_run *run) {
     return MG_OK;
 }
 
-void mg_free_implicit(mg_run *run) {
-    if (run->steppers->implicit)
-        mg_free_radau(&run->steppers->implicit->radau);
-}
-
 /* The factor on a step that would bring its error to the tolerance. */
 static double step_factor(double error) {
     return IMPLICIT_SAFETY * mg_rough_inverse_root(error, MG_STAGES + 1);
@@ -93,11 +86,11 @@ static double step_factor(double error) {
 static mg_status try_step(mg_run *run, double length, double *error) {
     mg_implicit *implicit = run->steppers->implicit;
     mg_radau *radau = &implicit->radau;
-    const mg_radau_status status =
+    const mg_outcome status =
         mg_solve_radau_step(radau, &implicit->problem, run->options.direction * length);
     *error = INFINITY;
-    if (status != MG_RADAU_SOLVED)
-        return status == MG_RADAU_NO_MEMORY ? MG_NO_MEMORY : MG_OK;
+    if (status != MG_SOLVED)
+        return status == MG_OUT_OF_MEMORY ? MG_NO_MEMORY : MG_OK;
     /* After a change, the start shows what dies away before the first node. */
     const double at_start = radau->previous_step == 0
                                 ? START_DEFECT * mg_radau_error_at(radau, &implicit->problem, 0)
@@ -135,7 +128,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         TRY(lay_out(run));
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
-    if (!run->modes->expanded)
+    if (!run->active->is_expanded)
         return MG_RESTART;
     begin(run);
     const double horizon = mg_size(units_to(run->now, step->to) * run->now->unit),
@@ -187,7 +180,7 @@ static bool project_end(mg_run *run) {
     mg_expansion *next = run->next;
     mg_real *before = run->probe->w.y;
     COPY(before, next->w.y, run->model->states);
-    if (mg_project(run, next, now->rank) != MG_OK)
+    if (mg_project(run, next) != MG_OK)
         return false;
     bool is_safe =
         !run->model->constraints ||

@@ -40,7 +40,6 @@ typedef struct mg_implicit {
 
 /* implicit.c */
 extern const mg_stepper mg_implicit_stepper;
-void mg_free_implicit(mg_run *run);
 /* Puts a state in the probe, some time after the present, and computes its values. */
 mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y);
 

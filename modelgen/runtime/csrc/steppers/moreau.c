@@ -87,7 +87,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     describe(run, f,
              mg_value((moreau->end_time.high - f->w.time.high) +
                       (moreau->end_time.low - f->w.time.low)));
-    return (run->model->events || run->model->corners) && !is_there
+    return (run->model->events || run->model->discontinuities) && !is_there
                ? mg_find_stepped_crossing(run, step)
                : MG_OK;
 }
@@ -102,12 +102,13 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     step->length = step->window;
     step->arrives = moreau->arrives && step->window == 1;
     mg_move_along_step(run, next, step->window);
-    if (m->events || m->corners) {
+    if (m->events || m->discontinuities) {
         mg_compute_fresh_values(run, next);
         mg_compute_errors(run, next);
     }
     describe(run, next, run->now->unit);
     next->rank = run->now->rank;
+    COPY(next->row_rank, run->now->row_rank, m->constraints);
     moreau->has_step = step->window < 1;
     COPY(moreau->left_y, next->w.y, m->states);
     COPY(moreau->left_p, next->w.p, m->params);

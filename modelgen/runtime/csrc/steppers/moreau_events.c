@@ -63,7 +63,7 @@ mg_status mg_find_stepped_crossing(mg_run *run, mg_step *step) {
     mg_work *w = &run->now->w;
     const int stride = MG_PAD(m->guards);
     mg_compute_fresh_values(run, run->now);
-    mg_refresh_switches(run, run->now);
+    mg_refresh_switches(run);
     const mg_work *end = &probe_at(run, 1)->w;
     for (int g = m->contacts; g < switch_guard(m, m->switches); g++) {
         w->guard[stride + g] = end->guard[g] - w->guard[g];
@@ -76,7 +76,7 @@ mg_status mg_find_stepped_crossing(mg_run *run, mg_step *step) {
         if (!m->event[i].is_clock)
             watch(run, m->contacts + i, step);
     }
-    for (int corner = 0; corner < m->corners; corner++)
-        watch(run, switch_guard(m, m->corner_switch[corner]), step);
+    for (int k = 0; k < m->discontinuities; k++)
+        watch(run, switch_guard(m, m->discontinuity[k]), step);
     return MG_OK;
 }

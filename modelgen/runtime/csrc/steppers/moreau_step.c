@@ -70,14 +70,10 @@ static mg_status check_stability(mg_run *run) {
 /* Wakes the members that may touch on the way to where `next` is. */
 static mg_status wake_members(mg_run *run, double h, bool may_sleep) {
     const mg_model *m = run->model;
-    mg_expansion *f = run->now;
     if (!run->slots)
         return MG_OK;
-    f->unit = h;
-    for (int i = 0; i < m->states; i++)
-        f->w.y[MG_PAD(m->states) + i] = run->next->w.y[i] - f->w.y[i];
     const int rows = m->solved_rows;
-    TRY(mg_wake_within_step(run, mg_fall_distance(run, h), may_sleep));
+    TRY(mg_wake_towards(run, run->next->w.y, h, mg_fall_distance(run, h), may_sleep));
     if (m->solved_rows > rows)
         CLEAR(run->steppers->moreau->force + rows, m->solved_rows - rows);
     return MG_OK;
@@ -136,7 +132,7 @@ static mg_status remove_overlaps(mg_run *run, double h) {
 static bool is_still(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_expansion *f = run->next;
-    mg_compute_mass(run, f);
+    mg_compute_scales(run, f);
     double speed = 0, held = 0;
     for (int j = 0; j < m->speeds; j++) {
         const int i = m->speed_state[j];
@@ -167,7 +163,7 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
         TRY(remove_overlaps(run, h));
     if (m->constraints || m->invariants > m->quaternions) {
         mg_compute_errors(run, f);
-        TRY(mg_project(run, f, run->now->rank));
+        TRY(mg_project(run, f));
     }
     for (int i = 0; i < m->states; i++) {
         if (!isfinite(mg_value(f->w.y[i])))

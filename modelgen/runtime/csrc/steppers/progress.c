@@ -52,8 +52,8 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     if (taylor->review.slow < STIFF_REVIEWS)
         return MG_OK;
     TRY(blame_singularity(run));
-    return chatters && run->modes->futile_flips
-               ? fail(run, MG_CHATTER, run->modes->last_flipped, 0)
+    return chatters && run->events->futile_flips
+               ? fail(run, MG_CHATTER, run->events->last_flipped, 0)
                : fail(run, chatters ? MG_ROUGH : MG_STIFF, 0, step);
 }
 
@@ -63,10 +63,11 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_expansion *f = run->now;
     if (mg_is_at_toggle(run))
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
-    const bool forced = taylor->collapses++ < MAX_COLLAPSES && mg_force_switch(run);
-    if (forced || mg_end_jam(run, &last)) {
+    bool recovered;
+    TRY(mg_recover_from_collapse(run, &recovered));
+    if (recovered) {
         taylor->step_limit = taylor->tiny_steps = 0;
-        return forced ? MG_OK : last;
+        return MG_OK;
     }
     if (last != MG_OK)
         return last;

@@ -4,10 +4,8 @@
 #include "taylor.h"
 
 void mg_set_tolerances(mg_run *run, mg_expansion *f) {
-    if (has_watched_forces(run)) {
+    if (has_watched_forces(run))
         mg_compute_force_errors(run, f);
-        mg_set_slip_errors(run, f);
-    }
     run->model->guard_tolerances(&f->w, watched_guards(run));
 }
 

@@ -10,11 +10,6 @@ mg_status mg_lay_out_steppers(mg_run *run) {
     return mg_lay_out_external(run);
 }
 
-void mg_free_steppers(mg_run *run) {
-    if (run->steppers)
-        mg_free_implicit(run);
-}
-
 void mg_restart_steppers(mg_run *run, double tolerance) {
     mg_restart_taylor(run, tolerance);
     mg_restart_hand_over(run);

@@ -1,11 +1,11 @@
 /* What the loop asks of a method of integration.
  *
  * A stepper fills the expansions `now` and `next`, and keeps its own state in a struct that is
- * listed in mg_steppers. The loop finds the crossings, takes the samples, and has modes/ react. */
+ * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers above react. */
 #ifndef MG_STEPPERS_H
 #define MG_STEPPERS_H
 
-#include "modes.h"
+#include "events.h"
 
 /* One step. Lengths are in the present expansion's units. */
 typedef struct {
@@ -52,8 +52,6 @@ typedef struct mg_steppers {
 mg_status mg_lay_out_steppers(mg_run *run);
 /* Also chooses the order, and the width of the step log. */
 void mg_restart_steppers(mg_run *run, double tolerance);
-/* Frees what is not in the arena. */
-void mg_free_steppers(mg_run *run);
 
 /* hand_over.c */
 /* Whether the series must settle the modes for the implicit stepper. mg_note_series follows. */

@@ -16,7 +16,7 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
     mg_taylor *taylor = run->steppers->taylor;
     taylor->step_limit = 0;
     taylor->last_refusal = MG_OK;
-    taylor->tiny_steps = taylor->collapses = 0;
+    taylor->tiny_steps = 0;
     taylor->review.time = run->start;
     taylor->review.troubles = taylor->review.excused_until = taylor->review.slow = 0;
     mg_choose_order(run, tolerance);
@@ -25,15 +25,16 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
 static mg_status expand_once(mg_run *run) {
     const double limit = run->steppers->taylor->step_limit;
     mg_expansion *f = run->now;
-    mg_refresh_switches(run, f);
-    TRY(mg_project(run, f, run->active->count));
+    mg_refresh_switches(run);
+    TRY(mg_meet_rows(run));
+    TRY(mg_project(run, f));
     return mg_expand(run, f,
                      limit > 0 ? smaller(limit, run->typical_step) : FIRST_UNIT * run->span);
 }
 
 /* Expands from the present state, after a start or a change of mode. */
 static mg_status expand_here(mg_run *run) {
-    mg_nudge *nudge = &run->modes->nudge;
+    mg_nudge *nudge = &run->events->nudge;
     mg_status status = expand_once(run);
     if (status == MG_NOT_FINITE && nudge->allowed) {
         COPY(run->now->w.y, nudge->y, run->model->states);
@@ -41,16 +42,14 @@ static mg_status expand_here(mg_run *run) {
         status = expand_once(run);
     }
     nudge->allowed = false;
-    run->modes->expanded = status == MG_OK;
+    run->active->is_expanded = status == MG_OK;
     return status;
 }
 
 static mg_status polynomial(mg_run *run, mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
-    do {
-        const mg_status status = run->modes->expanded ? MG_OK : expand_here(run);
-        TRY(run->active->closed_count ? mg_avoid_jam(run, status) : status);
-    } while (!run->modes->expanded);
+    while (!run->active->is_expanded)
+        TRY(mg_avoid_jam(run, expand_here(run)));
     const double unit = fabs(run->now->unit), natural = run->now->natural;
     if (taylor->step_limit == 0)
         taylor->step_limit =
@@ -64,7 +63,7 @@ static void rejudge(mg_run *run, mg_step *step) {
     mg_set_tolerances(run, f);
     f->natural = mg_natural_step(run, f, f->order);
     step->window = smaller(f->natural, step->window);
-    run->modes->expanded = !isnan(f->natural);
+    run->active->is_expanded = !isnan(f->natural);
 }
 
 /* Crosses a singular position in one step, without checks or projection on the way. */
@@ -75,7 +74,7 @@ static mg_status cross_singular(mg_run *run, mg_step *step) {
                                   mg_value(units_to(f, run->report.next_tick)));
     double mismatch;
     f->order = mg_crossing_order(run, length);
-    step->crossing = mg_first_crossing(run, length, retry_level(run), INFINITY);
+    step->crossing = mg_first_crossing(run, length, mg_retry_level(run));
     TRY(mg_step_length(run, &step->crossing, smaller(length, step->crossing.at), &step->length));
     TRY(mg_check_end(run, step->length, false, &mismatch));
     if (mismatch * run->options.rtol > TOGGLE_ERROR && mismatch > TOGGLE_MISMATCH)
@@ -103,10 +102,12 @@ static bool has_free_end(const mg_step *step) {
 static mg_status offer(mg_run *run, mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
     const double length = mg_value(step->length);
-    const bool cramped = !step->repeatable && length * fabs(run->now->unit) < mg_pile_blink(run),
-               tiny = has_free_end(step) && (cramped || length < ROUNDING * elapsed(run));
+    double blink = 0;
+    for (int i = 0; XP(1, 0) && !step->repeatable && i < run->model->contacts; i++)
+        blink = holds(&run->active->contact[i]) ? larger(run->active->contact[i].past.time_scale, blink) : blink;
+    const bool cramped = length * fabs(run->now->unit) < blink, tiny = has_free_end(step) && (cramped || length < ROUNDING * elapsed(run));
     taylor->tiny_steps = tiny ? taylor->tiny_steps + 1 : 0;
-    step->ready = taylor->tiny_steps <= (cramped ? MAX_CRAMPED_STEPS : MAX_TINY_STEPS);
+    step->ready = taylor->tiny_steps <= (cramped ? 8 : MAX_TINY_STEPS);
     return step->ready ? MG_OK : mg_explain_collapse(run, taylor->last_refusal);
 }
 
@@ -145,6 +146,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
         if (rejections == MAX_REJECTIONS)
             return mg_explain_collapse(run, status);
         run->report.rejected++;
+        if (XP(9,0)) fprintf(stderr,"reject t=%.15g at=%g nat=%g st=%d mm=%g rank %d %d count %d step %d presc %d\n",time_of(run->now),at*unit,run->now->natural*unit,status,mismatch,run->now->rank,run->next->rank,run->active->count,run->active->stepping_count,run->active->has_prescribed); //XP
         allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
         taylor->step_limit = allowed * unit;
         taylor->last_refusal = status;
@@ -164,8 +166,8 @@ static mg_status accept(mg_run *run, const mg_step *step) {
     if (at > f->natural / 2)
         taylor->last_refusal = MG_OK;
     if (at > ORDINARY_STEP * elapsed(run))
-        taylor->collapses = 0;
-    run->modes->expanded = has_free_end(step);
+        run->contacts->collapses = 0;
+    run->active->is_expanded = has_free_end(step);
     /* A step that something else cut short says nothing against longer ones. */
     if (has_free_end(step) && singular->time_to == 0)
         taylor->step_limit = STEP_GROWTH * at * unit;

@@ -8,7 +8,6 @@ typedef struct mg_taylor {
     double step_limit;      /* in time: the longest step that recent ones justify; 0 if none do */
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
     int tiny_steps;         /* in a row, below the rounding of time */
-    int collapses;          /* of the step, since the last one of ordinary length */
 
     int lowest_order, highest_order;
     double step_use;   /* the sum of recent steps, each over the length that its series allowed */
@@ -49,7 +48,7 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
 /* progress.c */
 /* Rejected steps and futile flips so far. */
 MG_INLINE long long mg_troubles(const mg_run *run) {
-    return run->report.rejected + run->modes->futile_flips;
+    return run->report.rejected + run->events->futile_flips;
 }
 /* The states' largest term of order k in the present series, in tolerances. */
 double mg_largest_term(const mg_run *run, int k);

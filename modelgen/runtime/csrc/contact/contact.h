@@ -1,0 +1,207 @@
+/* Contacts, and every jump of the speeds.
+ *
+ * Touching contacts fall into islands, which share no mechanism. All that is solved or judged here
+ * is so for one island, by its own scales. */
+#ifndef MG_CONTACT_H
+#define MG_CONTACT_H
+
+#include "detect.h"
+#include "record.h"
+
+/* A cone problem over some contacts. Arrays by row have each contact's normal, then its tangents. */
+typedef struct {
+    int count, size; /* contacts and rows */
+    mg_cone *cones;
+    int *contact; /* for each cone */
+    int *rows;    /* the model's, for each row */
+    const double *diagonal, *compliance; /* see mg_delassus */
+    mg_real *w, *P;          /* what the solver is given, and what it finds */
+    mg_real *before, *after; /* velocities or accelerations, without and with the change */
+    mg_real *total;          /* an impact's impulses so far, or the forces before the change */
+    mg_real *compression;
+    mg_real *unforced;      /* the accelerations with no contact's force */
+    mg_cone_problem solver; /* posing sets it to find the solution of least norm */
+    mg_cone_work work;
+} mg_contact_problem;
+
+/* The last crossing, and the count of events that were logged by then. */
+typedef struct {
+    mg_real time, *y;
+    long long events;
+} mg_last_change;
+
+/* What a jump is asked. It always brings the constraints' velocities to zero, and strikes the
+ * islands in which a contact then approaches. With any of the first three given, it strikes only
+ * those that it has itself moved, and leaves the others to mg_meet_rows. */
+typedef struct {
+    const mg_event_info *event; /* its impact's rows hold too */
+    const bool *named;          /* by state: speeds that keep their values as constraints follow */
+    const mg_real *impulse;     /* for each speed: a given impulse */
+    const mg_crossing *crossing; /* a gap's: its contact touches, and takes a mode */
+    bool is_general;             /* any island may have been disturbed, and take new modes */
+    bool is_plastic, is_frictionless;
+} mg_jump;
+
+typedef struct mg_contacts {
+    bool is_starting; /* the impacts at the start are still to be made */
+    /* The switches' modes for which the rows were last met; and whether the state has jumped since. */
+    double *met_modes;
+    bool has_jumped;
+
+    /* The touching contacts, island by island, as mg_find_touching left them. */
+    int *touching;
+    mg_partition islands;
+    mg_contact_problem problem;
+
+    /* The jump that is being made. */
+    bool is_jumping;
+    enum { IDLE, TAKES_MODES, STRUCK } *role; /* for the first contact of each island, or all */
+    mg_impulse *impulse;         /* for each contact */
+    mg_real *state_before;
+    double captured_speed; /* in errors */
+
+    /* recovery.c counts these. */
+    long long instant; /* steps that made progress */
+    int stalls;        /* crossings since the last of those */
+    double stalled_at; /* the time of the first of them */
+    int collapses;     /* of the step, since the last one of ordinary length */
+
+    bool any_rests; /* in the log, or has yet to be logged */
+    mg_last_change last_change;
+    struct mg_stepped_contacts *stepped;
+
+    /* Scratch. */
+    int *listed, *user, *rows, *held_rows;
+    double *scale;
+    mg_real *change, *multipliers;
+    struct mg_continuation *continuation;
+} mg_contacts;
+
+MG_INLINE int mg_contact_of(const mg_run *run, const mg_crossing *x) {
+    return x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
+}
+
+MG_INLINE bool mg_is_gap(const mg_run *run, const mg_crossing *x) {
+    return x->trigger == GUARD && x->index < run->model->contacts;
+}
+
+MG_INLINE mg_island mg_touching_island(const mg_run *run, int island) {
+    const mg_partition *p = &run->contacts->islands;
+    return (mg_island){mg_island_at(p, island).count, run->contacts->touching + p->first[island]};
+}
+
+MG_INLINE double mg_slip_speed(const mg_run *run, const mg_contact *c) {
+    return mg_value(mg_length(run->now->w.velocity + c->tangent_row, c->tangents));
+}
+
+/* Whether the rows may be further from zero than projection is allowed to mend. */
+MG_INLINE bool mg_must_meet_rows(const mg_run *run) {
+    return run->contacts->has_jumped ||
+           memcmp(run->contacts->met_modes, run->now->w.mode, run->model->switches * sizeof(double));
+}
+
+/* state.c */
+mg_status mg_lay_out_contacts(mg_run *run);
+void mg_restart_contacts(mg_run *run);
+mg_status mg_load_friction(mg_run *run);
+/* Checks the contacts at a start. One may be `overlap` inside its wall, beyond its errors. */
+mg_status mg_start_contacts(mg_run *run, double overlap);
+/* A contact's speed away from its wall, in errors. */
+double mg_separation(const mg_run *run, const mg_contact *c);
+/* How many of some contacts approach faster than this many errors. */
+int mg_count_approaching(const mg_run *run, mg_island island, double errors);
+bool mg_has_slip(const mg_run *run, const mg_contact *c);
+/* Makes a contact slip along `sign` times a vector. */
+void mg_let_slip(mg_run *run, mg_contact *c, int sign, const mg_real *along);
+/* Makes a contact slip the way that it moves. Gives false, and changes nothing, if it is still. */
+bool mg_follow_slip(mg_run *run, mg_contact *c);
+/* Takes up a change of contacts' modes, and the errors out of the rows that it made active. */
+mg_status mg_close_rows(mg_run *run);
+
+/* islands.c */
+/* Finds the contacts within their errors of closed, and `fired` unless it is -1. It pushes out any
+ * that are further in. */
+mg_status mg_find_touching(mg_run *run, int fired);
+/* The island of a contact among those; an empty one if it does not touch. */
+mg_island mg_island_of(const mg_run *run, int contact);
+bool mg_is_stepping(const mg_run *run, mg_island island);
+bool mg_is_redundant(const mg_run *run, mg_island island);
+/* With `keep`, prescribes the present forces to an island's rows. Without, drops what it had. */
+void mg_prescribe_forces(mg_run *run, mg_island island, bool keep);
+/* Gives modes again to the contacts of an island, or of all, that are in a time step. */
+mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete);
+mg_status mg_end_time_steps(mg_run *run);
+
+/* problem.c */
+/* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held, bool has_friction);
+/* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
+mg_status mg_solve_contacts(mg_run *run);
+/* The same for one step h of the implicit Euler method, from `before` and `unforced`. */
+mg_status mg_solve_time_step(mg_run *run, double h);
+/* For a problem that is unsolved: MG_CRUSHED if it has no solution even without friction. */
+mg_status mg_explain_unsolved(mg_run *run, mg_status otherwise);
+/* u += sign W P. */
+void mg_add_response(const mg_contact_problem *p, int sign, const mg_real *P, mg_real *u);
+/* The largest of some values by row, weighted by mass: as speeds, or else as impulses. */
+double mg_largest_speed(const mg_contact_problem *p, const mg_real *u);
+double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P);
+/* Reads `before`, `total` and `unforced` from the series, `at` units along. Returns the contacts'
+ * time scale: that in which one could fall through its gap's error. */
+double mg_read_accelerations(mg_run *run, double at);
+/* Sets one cone's mode from the solver's. */
+void mg_take_mode(mg_run *run, int cone);
+
+/* impact.c: Poisson's law for the posed contacts. Leaves their `total` and `after`. */
+mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed);
+
+/* jump.c */
+/* Changes the speeds. It may be called again with a better `impulse`, before the jump is finished. */
+mg_status mg_solve_jump(mg_run *run, const mg_jump *jump);
+/* Logs the contacts' impulses, and gives them their modes. */
+mg_status mg_finish_jump(mg_run *run, const mg_jump *jump);
+mg_status mg_make_jump(mg_run *run, const mg_jump *jump);
+/* The same for impulses that are known: the posed problem's `total`, which leaves `after`. */
+mg_status mg_make_found_jump(mg_run *run);
+/* The way from any change of a branch or of the state to the next expansion: makes the jump that
+ * the rows need, if any. The switches have been refreshed, and are so afterwards. */
+mg_status mg_meet_rows(mg_run *run);
+
+/* continuation.c: takes the coordinates along their branch to constraints that have jumped. The
+ * `named` ones, if any, have jumped too, from the state `from`. */
+mg_status mg_follow_constraints(mg_run *run, const bool *named, const mg_real *from);
+
+/* change.c: the one change of mode that a crossing itself calls for. */
+mg_status mg_follow_crossing(mg_run *run, const mg_crossing *x, mg_island island);
+/* held_friction.c: the same for a slip on a round cone. */
+mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island);
+/* self_stress.c: looks for a sharing of stuck contacts' forces that is inside all their cones. */
+mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island, bool *shared);
+/* choice.c: chooses the modes of a whole island, for a crossing that is due at once. */
+mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
+
+/* time_stepping.c */
+/* Whether a contact's time step has only just ended. If so, its forces times h are put in P. */
+bool mg_guess_from_last_step(mg_run *run, double h);
+/* Starts a time step for a contact's island, or ends its jam. Neither is `done` for one alone. */
+mg_status mg_start_time_step(mg_run *run, int contact, bool *done);
+
+/* recovery.c */
+/* 0 at first; it rises as modes keep changing with no time passing. */
+int mg_retry_level(const mg_run *run);
+void mg_note_progress(mg_run *run);
+/* Counts a crossing, and fails the run if they never end. */
+mg_status mg_count_crossing(mg_run *run, const mg_crossing *x, bool is_of_contact);
+mg_status mg_change_contact(mg_run *run, const mg_crossing *x);
+/* Takes the status of an expansion, and leaves the run unexpanded if it changes a mode. */
+mg_status mg_avoid_jam(mg_run *run, mg_status status);
+/* Steps have shrunk to nothing. Sets `recovered` if a change of mode may let them go on. */
+mg_status mg_recover_from_collapse(mg_run *run, bool *recovered);
+
+/* contact_log.c: logs how the step about to be taken differs from the last. The hull is current. */
+mg_status mg_log_contact_changes(mg_run *run);
+
+/* validate.c: asserts that the modes are lawful, once a series has settled them. */
+void mg_validate_modes(mg_run *run);
+
+#endif

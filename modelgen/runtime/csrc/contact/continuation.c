@@ -1,0 +1,230 @@
+/* Where a position constraint jumps, the coordinates follow it along their branch.
+ *
+ * The constraints' misses are taken to zero in proportion, as s goes from 0 to 1. At each point the
+ * coordinates move least in the kinetic metric, which is a differential equation in s. Runge and
+ * Kutta's classical method solves it. No gap may close by more than it has, so bodies in the way
+ * are pushed along. */
+#include "contact.h"
+#include "quaternions.h"
+
+enum { STAGES = 4 };
+
+typedef struct mg_continuation {
+    mg_system system;
+    bool pushes; /* only constraints do: a coordinate that is named goes through any wall */
+    mg_real *travel; /* of each coordinate that is named */
+    mg_real *miss, *wanted; /* for each constraint: at the start, and its rate in this step */
+    mg_real *room;          /* for each contact: the rate at which its gap may close */
+    mg_real *start, *end;   /* of this step */
+    mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
+    double *scale;
+} path;
+
+static mg_status lay_out(mg_run *run) {
+    const mg_model *m = mg_largest_model(run);
+    path *p;
+    TAKE(p, 1);
+    TAKE(p->travel, m->states);
+    TAKE(p->miss, m->constraints);
+    TAKE(p->wanted, m->constraints);
+    TAKE(p->room, m->contacts);
+    TAKE(p->start, m->states);
+    TAKE(p->end, m->states);
+    TAKE(p->scale, m->speeds);
+    for (int k = 0; k < STAGES; k++) {
+        TAKE(p->motion[k], m->speeds);
+        TAKE(p->rate[k], m->states);
+    }
+    run->contacts->continuation = p;
+    return MG_OK;
+}
+
+static void evaluate(mg_run *run) {
+    mg_normalise_quaternions(run->model, run->now->w.y);
+    mg_refresh_switches(run);
+    mg_compute_rows(run, run->now);
+}
+
+/* The position constraint that misses most, beyond its errors; or -1. */
+static int worst_constraint(mg_run *run) {
+    int found = -1;
+    double worst = 1;
+    for (int row = 0; row < run->model->constraints; row++) {
+        const double miss = run->model->row[row].holonomic ? mg_row_miss(run, run->now, row, true, CONSISTENT) : 0;
+        found = miss > worst ? row : found;
+        worst = larger(miss, worst);
+    }
+    return found;
+}
+
+static mg_status push_bodies(mg_run *run, const path *p, mg_real *motion) {
+    mg_contact_problem *cones = &run->contacts->problem;
+    int *listed = run->contacts->listed, count = 0;
+    for (int i = 0; i < run->model->contacts; i++) {
+        if (run->active->contact[i].state <= CLOSED)
+            listed[count++] = i;
+    }
+    TRY(mg_pose_contacts(run, run->now, (mg_island){count, listed}, &p->system, true));
+    for (int i = 0; i < cones->size; i++)
+        cones->w[i] = mg_row_times(mg_row_of(run, run->now, cones->rows[i]), motion);
+    for (int k = 0; k < count; k++)
+        cones->w[cones->cones[k].row] += p->room[listed[k]];
+    const mg_status status = mg_solve_contacts(run);
+    TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
+    for (int i = 0; i < cones->size; i++)
+        mg_add_row(motion, cones->P[i], mg_row_at(&run->dynamics->delassus.responses, i));
+    return MG_OK;
+}
+
+/* Constraints on velocities hold along the way, as a wheel that is pulled rolls. */
+static mg_status find_direction(mg_run *run, const path *p, int stage) {
+    const mg_model *m = run->model;
+    mg_real *motion = p->motion[stage], *multipliers = run->contacts->multipliers;
+    TRY(mg_factor(run, run->now, &p->system));
+    CLEAR(motion, m->speeds);
+    for (int row = 0; row < m->constraints; row++)
+        multipliers[row] = m->row[row].holonomic ? p->wanted[row] - mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel) : 0;
+    mg_solve(run, motion, multipliers);
+    if (p->pushes && m->contacts)
+        TRY(push_bodies(run, p, motion));
+    m->displacement(&run->now->w, motion, p->rate[stage]);
+    for (int j = 0; j < m->coordinates; j++)
+        p->rate[stage][j] += p->travel[j];
+    return MG_OK;
+}
+
+/* How far the stages' motions are from a straight line in s, over their size. At a toggle they
+ * turn round, and that counts as infinite. */
+static double bend_of(const mg_run *run, const path *p) {
+    double bend = 0, size = 0, along[STAGES] = {0};
+    for (int j = 0; j < run->model->speeds; j++) {
+        double k[STAGES];
+        for (int stage = 0; stage < STAGES; stage++) {
+            k[stage] = p->scale[j] ? mg_value(p->motion[stage][j]) / p->scale[j] : 0;
+            along[stage] += k[stage] * k[0];
+        }
+        bend = hypot(bend, k[0] - k[1] - k[2] + k[3]);
+        size = hypot(size, hypot(k[0], k[3]));
+    }
+    const bool goes_on = along[1] >= 0 && along[2] >= 0 && along[3] >= 0;
+    return !goes_on ? INFINITY : bend > 0 ? bend / size : 0;
+}
+
+/* Leaves the step's `end`, and the state at its start. Each step also mends the last one's error. */
+static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend) {
+    const mg_model *m = run->model;
+    mg_work *w = &run->now->w;
+    evaluate(run);
+    mg_arm_contacts(run);
+    COPY(p->start, w->y, m->states);
+    COPY(p->end, w->y, m->states);
+    for (int row = 0; row < m->constraints; row++)
+        p->wanted[row] = ((1 - s - h) * p->miss[row] - w->position[row]) / h;
+    for (int i = 0; i < m->contacts; i++)
+        p->room[i] = w->guard[i] / h;
+    mg_status status = MG_OK;
+    for (int stage = 0; stage < STAGES && (status = find_direction(run, p, stage)) == MG_OK; stage++) {
+        for (int j = 0; j < m->coordinates; j++) {
+            p->end[j] += h / (stage % 3 ? 3 : 6) * p->rate[stage][j];
+            w->y[j] = p->start[j] + (stage < 2 ? h / 2 : h) * p->rate[stage][j];
+        }
+        if (stage < STAGES - 1)
+            evaluate(run);
+    }
+    *bend = status == MG_OK ? bend_of(run, p) : INFINITY;
+    COPY(w->y, p->start, m->states);
+    return status;
+}
+
+/* The step's error is about the square of the bend. A kink bends every step across it alike, so
+ * one passes that is short enough to make that error. */
+static mg_status follow(mg_run *run, path *p, int culprit) {
+    const double allowed = sqrt(smaller(JUMPED * run->options.rtol, SMALL_PART));
+    double s = 0, h = 1;
+    while (s < 1) {
+        double bend;
+        const int awake = run->slots ? run->slots->awake : 0;
+        const mg_status status = try_step(run, p, s, h, &bend);
+        NEED(status != MG_NO_MEMORY);
+        const bool is_good = bend <= allowed || h * bend <= allowed * allowed;
+        if (!is_good && h < ROUNDING)
+            return status == MG_OK ? fail(run, MG_BRANCH_ENDS, culprit, s) : status;
+        if (is_good && run->slots && p->pushes)
+            TRY(mg_wake_towards(run, p->end, run->now->unit, 0, false));
+        if (is_good && run->slots && run->slots->awake > awake)
+            continue;
+        if (is_good) {
+            COPY(run->now->w.y, p->end, run->model->coordinates);
+            s = h < 1 - s ? s + h : 1;
+        }
+        h = smaller(h * larger(smaller(STEP_SAFETY * sqrt(allowed / bend), 2), is_good ? 1 : DEEPEST_CUT), 1 - s);
+    }
+    return MG_OK;
+}
+
+/* Holds each speed that would move a named coordinate. */
+static void hold_named(mg_run *run, path *p, const bool *named) {
+    const mg_model *m = run->model;
+    mg_compute_scales(run, run->now);
+    COPY(p->scale, run->now->scale, m->speeds);
+    for (int j = 0; named && j < m->speeds; j++) {
+        CLEAR(p->motion[0], m->speeds);
+        p->motion[0][j] = 1;
+        m->displacement(&run->now->w, p->motion[0], p->rate[0]);
+        for (int i = 0; i < m->coordinates; i++)
+            p->scale[j] = named[i] && p->rate[0][i] != 0 ? 0 : p->scale[j];
+    }
+}
+
+static mg_status continue_positions(mg_run *run, const bool *named, const mg_real *from, int culprit) {
+    const mg_model *m = run->model;
+    mg_real *y = run->now->w.y;
+    if (!run->contacts->continuation)
+        TRY(lay_out(run));
+    path *p = run->contacts->continuation;
+    p->pushes = !has_fixed_steps(run);
+    for (int j = 0; j < m->coordinates; j++) {
+        p->travel[j] = named ? y[j] - from[j] : 0;
+        p->pushes &= mg_value(p->travel[j]) == 0;
+        y[j] = named ? from[j] : y[j];
+    }
+    evaluate(run);
+    if (p->pushes) {
+        TRY(mg_end_time_steps(run));
+        TRY(mg_find_touching(run, -1)); /* a wall that has itself jumped pushes nothing */
+    }
+    COPY(p->miss, run->now->w.position, m->constraints);
+    hold_named(run, p, named);
+    p->system = mg_constraints_of(run);
+    p->system.scale = p->scale;
+    mg_measure_constraints(run, run->now, NULL);
+    TRY(mg_factor(run, run->now, &p->system));
+    mg_note_rank(run, run->now, &p->system);
+    p->system.rank_rule = KEEP_ALL;
+    mg_forget_regularity(run);
+    return follow(run, p, culprit);
+}
+
+mg_status mg_follow_constraints(mg_run *run, const bool *named, const mg_real *from) {
+    const mg_model *m = run->model;
+    mg_real *y = run->now->w.y, *given = run->contacts->state_before;
+    if (!m->constraints && !(named && m->invariants))
+        return MG_OK;
+    mg_compute_rows(run, run->now);
+    if (worst_constraint(run) >= 0)
+        mg_measure_constraints(run, run->now, NULL); /* its noise may be out of date */
+    const int culprit = worst_constraint(run);
+    if (culprit < 0 && !named)
+        return MG_OK;
+    COPY(given, y, m->coordinates);
+    if (culprit >= 0)
+        TRY(continue_positions(run, named, from, culprit));
+    for (int j = 0; named && j < m->coordinates; j++)
+        y[j] = named[j] ? given[j] : y[j];
+    evaluate(run);
+    TRY(mg_assemble_nearby(run, run->now, named));
+    TRY(mg_wake_here(run));
+    mg_refresh_switches(run);
+    mg_arm_contacts(run);
+    return MG_OK;
+}

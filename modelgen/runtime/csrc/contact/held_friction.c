@@ -1,0 +1,65 @@
+/* The direction of friction on a round cone.
+ *
+ * The kernels turn friction with the slip, as s / |s|. That has no series at s = 0, and near there
+ * it is stiff. So a contact that only creeps has its friction held in one direction. When the slip
+ * has swayed a little from that, one implicit Euler step makes up for the impulse that friction
+ * owes, and gives the next direction. A slip that stays straight needs no such step. */
+#include "contact.h"
+
+#define LARGEST_CORRECTION 10.0 /* of held friction, over the impulses that it corrects */
+
+/* Solves again for the impulses of the closed contacts over the `duration` just past, with friction
+ * against the slip as it now is, and applies the difference. */
+static mg_status correct_friction(mg_run *run, mg_island island, double duration, bool *solved) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_expansion *f = run->now;
+    int *closed = run->contacts->listed, count = 0;
+    for (int k = 0; k < island.count; k++) {
+        if (run->active->contact[island.member[k]].state == CLOSED)
+            closed[count++] = island.member[k];
+    }
+    TRY(mg_solve_rates(run, f));
+    TRY(mg_pose_contacts(run, f, (mg_island){count, closed}, NULL, true));
+    for (int i = 0; i < p->size; i++) {
+        p->P[i] = p->total[i] = duration * f->w.force[p->rows[i]];
+        p->before[i] = f->w.velocity[p->rows[i]];
+        p->unforced[i] = 0;
+    }
+    mg_add_response(p, -1, p->P, p->before);
+    for (int k = 0; k < count; k++) {
+        const mg_contact *c = &run->active->contact[closed[k]];
+        if (!c->turning && (is_round(c) || !mg_has_slip(run, c)))
+            continue;
+        p->cones[k].law = MG_CONE_SLIDING;
+        for (int a = 0; a < c->tangents; a++)
+            p->before[p->cones[k].row + 1 + a] = mg_slip_direction(f, c, a);
+    }
+    p->solver.least_norm = false;
+    const mg_status status = mg_solve_time_step(run, duration);
+    if (!(*solved = status == MG_OK))
+        return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
+    /* Near a jam the solver may find impulses that would turn a fast slip round, and add energy. */
+    const double most = LARGEST_CORRECTION * mg_largest_impulse(p, p->total);
+    for (int i = 0; i < p->size; i++)
+        p->total[i] = p->P[i] - p->total[i];
+    if (!(*solved = mg_largest_impulse(p, p->total) <= most))
+        return MG_OK;
+    mg_apply_impulses(run, f, p->total, 1);
+    mg_compute_values(run, f);
+    mg_compute_rows(run, f);
+    for (int k = 0; k < count; k++)
+        mg_take_mode(run, k);
+    return MG_OK;
+}
+
+mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island) {
+    mg_contact *c = &run->active->contact[x->index];
+    const double duration = time_of(run->now) - c->past.held_since;
+    const bool ends = x->trigger == SLIP_SPEED && x->side < 0 && !c->turning;
+    bool corrected = false;
+    if (!c->turning && !ends && mg_slip_speed(run, c) <= 2 * c->creep && duration > 0)
+        TRY(correct_friction(run, island, duration, &corrected));
+    if (!corrected && (ends || !mg_follow_slip(run, c)))
+        c->slip = 0;
+    return mg_close_rows(run);
+}

@@ -1,0 +1,136 @@
+/* The contacts that touch, sorted into islands; and what holds for a whole island. */
+#include "contact.h"
+
+#define EACH_CONTACT(c, island)                                                                    \
+    for (const int *member = (island).member; member < (island).member + (island).count; member++) \
+        for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
+
+static mg_status push_out(mg_run *run, mg_island island) {
+    const mg_work *w = &run->now->w;
+    int *rows = run->contacts->rows, count = run->model->constraints;
+    bool has_sunk = false;
+    for (const int *i = island.member; i < island.member + island.count; i++)
+        has_sunk |= mg_value(w->guard[*i]) < -mg_value(w->error[*i]);
+    if (!has_sunk || mg_is_stepping(run, island))
+        return MG_OK;
+    COPY(rows, run->dynamics->counting, count);
+    for (int k = 0; k < island.count; k++)
+        rows[count++] = run->active->contact[island.member[k]].normal_row;
+    return mg_project_positions(run, run->now, rows, count);
+}
+
+/* Joins each listed contact to the last one that acts on the same mechanism. */
+static void join_by_mechanism(mg_run *run, int count) {
+    mg_contacts *contacts = run->contacts;
+    CLEAR(contacts->user, count > 1 ? run->dynamics->mechanisms.count : 0);
+    for (int k = 0; count > 1 && k < count; k++) {
+        const mg_contact *c = &run->active->contact[contacts->listed[k]];
+        for (int a = -1; a < (c->has_friction ? c->tangents : 0); a++) {
+            const mg_row G = mg_row_of(run, run->now, a < 0 ? c->normal_row : c->tangent_row + a);
+            for (int e = 0; e < G.count; e++) {
+                int *user = &contacts->user[mg_mechanism_of(run, G.column[e])];
+                if (*user)
+                    mg_join(&contacts->islands, k, *user - 1);
+                *user = k + 1;
+            }
+        }
+    }
+}
+
+mg_status mg_find_touching(mg_run *run, int fired) {
+    mg_contacts *contacts = run->contacts;
+    int count = 0;
+    for (int i = 0; i < run->model->contacts && !has_fixed_steps(run); i++) {
+        mg_contact *c = &run->active->contact[i];
+        const double gap = mg_value(run->now->w.guard[i]), error = mg_value(run->now->w.error[i]);
+        if (c->state == OFF || c->state == BEHIND)
+            continue;
+        if (gap < -JUMPED * error)
+            return fail(run, MG_GAP_JUMPED, i, -gap);
+        if (gap > (c->state == CLOSED ? APART : DEEP) * error && i != fired)
+            c->state = OPEN;
+        else
+            contacts->listed[count++] = i;
+    }
+    mg_compute_rows(run, run->now);
+    NEED(mg_begin_partition(&contacts->islands, &run->arena, count));
+    join_by_mechanism(run, count);
+    mg_end_partition(&contacts->islands);
+    for (int k = 0; k < count; k++)
+        contacts->touching[k] = contacts->listed[contacts->islands.sorted[k]];
+    for (int island = 0; island < contacts->islands.count; island++)
+        TRY(push_out(run, mg_touching_island(run, island)));
+    return MG_OK;
+}
+
+mg_island mg_island_of(const mg_run *run, int contact) {
+    const mg_partition *islands = &run->contacts->islands;
+    for (int k = 0; k < islands->size; k++) {
+        if (run->contacts->touching[k] == contact)
+            return mg_touching_island(run, islands->island_of[islands->sorted[k]]);
+    }
+    return (mg_island){0, run->contacts->touching};
+}
+
+bool mg_is_stepping(const mg_run *run, mg_island island) {
+    bool any = false;
+    EACH_CONTACT(c, island) any |= c->is_stepping && c->state == CLOSED;
+    return any;
+}
+
+bool mg_is_redundant(const mg_run *run, mg_island island) {
+    bool any = false;
+    EACH_CONTACT(c, island) {
+        any |= holds(c) && run->now->row_rank[c->normal_row] != INDEPENDENT;
+        for (int a = 0; rubs(c) && !c->slip && a < c->tangents; a++)
+            any |= run->now->row_rank[c->tangent_row + a] != INDEPENDENT;
+    }
+    return any;
+}
+
+/* Forces that are dropped stay in the array, where they are a guess for the next time step. */
+void mg_prescribe_forces(mg_run *run, mg_island island, bool keep) {
+    const mg_real *force = run->now->w.force;
+    mg_real *prescribed = run->active->prescribed;
+    bool had_any = false;
+    EACH_CONTACT(c, island) {
+        had_any |= c->has_prescribed;
+        c->has_prescribed = keep;
+        if (keep) {
+            prescribed[c->normal_row] = force[c->normal_row];
+            COPY(prescribed + c->tangent_row, force + c->tangent_row, c->tangents);
+        }
+    }
+    for (int row = 0; (keep || had_any) && row < run->model->constraints; row++)
+        prescribed[row] = keep ? force[row] : 0;
+    run->active->has_prescribed |= keep;
+}
+
+/* The step's forces stay prescribed, as the sharing that is likeliest to hold. */
+mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
+    if (!mg_is_stepping(run, island))
+        return MG_OK;
+    mg_update_rows(run);
+    TRY(mg_solve_rates(run, run->now));
+    mg_prescribe_forces(run, island, true);
+    /* The solver's modes are those of the end. Short of it, the velocities decide. */
+    EACH_CONTACT(c, island) {
+        c->is_stepping = false;
+        if (c->state != CLOSED)
+            continue;
+        if (!(mg_value(run->active->prescribed[c->normal_row]) > 0) || (!is_complete && mg_separation(run, c) > 1))
+            c->state = OPEN;
+        else if (!is_complete || (is_round(c) && c->slip))
+            mg_follow_slip(run, c);
+    }
+    TRY(push_out(run, island));
+    return mg_close_rows(run);
+}
+
+mg_status mg_end_time_steps(mg_run *run) {
+    if (run->active->stepping_count)
+        TRY(mg_find_touching(run, -1));
+    for (int island = 0; run->active->stepping_count && island < run->contacts->islands.count; island++)
+        TRY(mg_end_time_step(run, mg_touching_island(run, island), false));
+    return MG_OK;
+}

@@ -1,0 +1,302 @@
+/* Every jump of the speeds: at an impact, a start, a reset, a kink or a discontinuity.
+ *
+ * A jump is one problem in the kinetic metric. The rows that must hold are met first, and the
+ * contacts' cone problem is then solved along those rows, which comes to the same. */
+#include "contact.h"
+
+#define LEAST_IMPULSE 1e-10 /* of an island's largest: a smaller one is rounding, and is not logged */
+
+static bool is_forced(const mg_jump *jump) { return jump->event || jump->named || jump->impulse; }
+
+static int fired_contact(const mg_jump *jump) { return jump->crossing ? jump->crossing->index : -1; }
+
+/* A reset is itself an impulse on the speeds that it names. They hold only while the constraints of
+ * their own mechanism, which `user` marks, follow them. */
+static const double *hold_named(mg_run *run, const bool *named) {
+    mg_contacts *contacts = run->contacts;
+    mg_compute_scales(run, run->now);
+    for (int j = 0; j < run->model->speeds; j++) {
+        const bool is_held = named[run->model->speed_state[j]] && contacts->user[mg_mechanism_of(run, j)];
+        contacts->scale[j] = is_held ? 0 : run->now->scale[j];
+    }
+    return contacts->scale;
+}
+
+/* Lists the rows that must hold, and what each lacks. Returns whether any lacks more than errors. */
+static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
+    const mg_model *m = run->model;
+    mg_contacts *contacts = run->contacts;
+    bool is_any_broken = false;
+    mg_compute_rows(run, run->now);
+    CLEAR(contacts->user, jump->named ? m->speeds : 0);
+    held->rows = jump->event ? contacts->held_rows : held->rows;
+    held->count = 0;
+    for (int row = 0; row < (jump->event ? first_invariant(run) : m->constraints); row++) {
+        const bool is_struck = m->row[row].kind == MG_ROW_IMPACT && m->event + m->row[row].owner == jump->event;
+        if (row >= m->constraints && !is_struck)
+            continue;
+        const bool is_broken = is_struck || mg_row_miss(run, run->now, row, false, 0) > 1;
+        const mg_row G = mg_row_of(run, run->now, row);
+        if (is_broken && G.count)
+            contacts->user[mg_mechanism_of(run, *G.column)] = true;
+        contacts->multipliers[held->count] = is_broken ? -run->now->w.velocity[row] : 0;
+        contacts->held_rows[held->count++] = row;
+        is_any_broken |= is_broken;
+    }
+    return is_any_broken;
+}
+
+/* Leaves the speeds' `change`. Rows that disagree, by more than redundant ones may, are an error. */
+static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
+    mg_contacts *contacts = run->contacts;
+    mg_expansion *f = run->now;
+    held->scale = jump->named ? hold_named(run, jump->named) : NULL;
+    TRY(mg_factor(run, f, held));
+    if (!jump->impulse)
+        mg_forget_regularity(run);
+    for (int j = 0; j < run->model->speeds; j++)
+        contacts->change[j] = jump->impulse ? jump->impulse[j] : 0;
+    mg_solve(run, contacts->change, contacts->multipliers);
+    mg_add_to_speeds(run, f, 1, contacts->change);
+    mg_compute_values(run, f);
+    mg_measure_constraints(run, f, NULL);
+    mg_compute_rows(run, f);
+    for (int row = 0; !jump->event && row < run->model->constraints; row++) {
+        const double lacked = mg_size(mg_row_times(mg_row_of(run, f, row), contacts->change));
+        if (mg_row_miss(run, f, row, false, RANK) > 1 && mg_size(f->w.velocity[row]) > RANK * lacked)
+            return fail(run, MG_VELOCITIES_CONFLICT, row, mg_value(f->w.velocity[row]));
+    }
+    return MG_OK;
+}
+
+static void strike(mg_run *run) {
+    mg_expansion *f = run->now;
+    mg_contacts *contacts = run->contacts;
+    const mg_contact_problem *p = &contacts->problem;
+    const int direction = run->options.direction;
+    mg_apply_impulses(run, f, p->total, direction);
+    for (int i = 0; i < p->size; i++)
+        f->w.velocity[p->rows[i]] = direction * p->after[i];
+    const double least = p->count > 1 ? LEAST_IMPULSE * mg_largest_impulse(p, p->total) : 0;
+    for (int k = 0; k < p->count; k++) {
+        const int normal = p->cones[k].row, tangents = p->cones[k].tangents;
+        const mg_real *P = p->total + normal;
+        const mg_real friction = tangents == 1 ? P[1] : tangents ? mg_length(P + 1, tangents) : 0;
+        const bool is_felt = mg_value(*P) * sqrt(p->compliance[normal]) > least;
+        contacts->impulse[p->contact[k]] = is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0, 0};
+        contacts->role[p->contact[k]] = STRUCK;
+    }
+}
+
+static bool was_moved(const mg_run *run, mg_island island) {
+    for (int k = 0; k < island.count; k++) {
+        const mg_row G = mg_row_of(run, run->now, run->active->contact[island.member[k]].normal_row);
+        if (mg_row_times(G, run->contacts->change) != 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_crossed(const mg_jump *jump, mg_island island) {
+    for (int k = 0; jump->crossing && k < island.count; k++) {
+        if (island.member[k] == fired_contact(jump))
+            return true;
+    }
+    return false;
+}
+
+/* In errors. The speed of a contact that its crossing captures counts as none, since its hop would
+ * be lower than its gap's error. That is how a Zeno sequence ends. */
+static double still_speed(const mg_run *run, const mg_jump *jump, mg_island island) {
+    const bool is_captured = has_crossed(jump, island) && jump->crossing->captured;
+    return larger(is_captured ? run->contacts->captured_speed : 0, 1) * (1 + ROUNDING);
+}
+
+/* Whether a closed contact no longer moves as its mode says. */
+static bool is_disturbed(const mg_run *run, const mg_contact *c) {
+    if (!holds(c) || fabs(mg_separation(run, c)) > 1)
+        return holds(c);
+    mg_real along = 0;
+    for (int a = 0; rubs(c) && c->slip && !c->turning && a < c->tangents; a++)
+        along += mg_slip_direction(run->now, c, a) * run->now->w.velocity[c->tangent_row + a];
+    return mg_has_slip(run, c) && (!c->slip || mg_value(along) < 0);
+}
+
+/* A switch leaves most islands as they were. Their open contacts are left to their own crossings,
+ * which can tell a hop that is only an error. */
+static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island, bool has_met_rows) {
+    if (mg_is_stepping(run, island))
+        return false;
+    if (has_met_rows && was_moved(run, island))
+        return true;
+    if (!jump->is_general || run->contacts->has_jumped || run->contacts->is_starting)
+        return !is_forced(jump);
+    bool any = false;
+    for (int k = 0; k < island.count; k++)
+        any |= is_disturbed(run, &run->active->contact[island.member[k]]);
+    return any;
+}
+
+static mg_status strike_island(mg_run *run, const mg_jump *jump, const mg_system *held, mg_island island) {
+    const bool has_grazed = has_crossed(jump, island) && jump->crossing->grazed;
+    TRY(mg_pose_contacts(run, run->now, island, held, !jump->is_frictionless));
+    TRY(mg_find_impact(run, run->now, jump->is_plastic, has_grazed));
+    strike(run);
+    return MG_OK;
+}
+
+static void begin(mg_run *run) {
+    mg_contacts *contacts = run->contacts;
+    if (!contacts->is_jumping)
+        COPY(contacts->state_before, run->now->w.y, run->model->states);
+    contacts->is_jumping = true;
+    for (int k = 0; k < contacts->islands.size; k++)
+        contacts->role[contacts->touching[k]] = IDLE;
+}
+
+mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
+    mg_contacts *contacts = run->contacts;
+    mg_system held = mg_constraints_of(run);
+    const bool must_meet = (!jump->crossing && list_rows(run, jump, &held)) || jump->impulse;
+    contacts->has_jumped |= is_forced(jump);
+    if (is_forced(jump) && !must_meet)
+        return MG_OK;
+    if (must_meet)
+        TRY(mg_end_time_steps(run));
+    TRY(mg_find_touching(run, fired_contact(jump)));
+    begin(run);
+    if (must_meet) {
+        list_rows(run, jump, &held);
+        TRY(meet_held_rows(run, jump, &held));
+    }
+    if (jump->crossing && jump->crossing->captured)
+        contacts->captured_speed = fabs(mg_separation(run, &run->active->contact[fired_contact(jump)]));
+    for (int k = 0, approaching = 0; k < contacts->islands.count; k++) {
+        const mg_island island = mg_touching_island(run, k);
+        if (!takes_part(run, jump, island, must_meet))
+            continue;
+        contacts->role[*island.member] = jump->is_general || has_crossed(jump, island) ? TAKES_MODES : IDLE;
+        const int count = mg_count_approaching(run, island, still_speed(run, jump, island));
+        if (MG_IS_DUAL && (approaching += count) > 1 && contacts->stalls <= 1 && !must_meet)
+            return fail(run, MG_SIMULTANEOUS, *island.member, 0);
+        mg_status status = count ? strike_island(run, jump, &held, island) : MG_OK;
+        /* Named speeds that leave a contact no room then strike it, as any others would. */
+        if (status == MG_CRUSHED && held.scale)
+            status = strike_island(run, jump, NULL, island);
+        TRY(status);
+    }
+    return MG_OK;
+}
+
+/* Closes the contacts that are pressed, and do not part. */
+static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool is_struck) {
+    const mg_contacts *contacts = run->contacts;
+    const double still = still_speed(run, jump, island);
+    bool has_changed = is_struck;
+    for (const int *i = island.member; i < island.member + island.count; i++) {
+        mg_contact *c = &run->active->contact[*i];
+        const mg_contact_state state = c->state;
+        const int slip = c->slip;
+        const double speed = mg_separation(run, c);
+        const bool is_pressed = state == CLOSED || *i == fired_contact(jump) || fabs(speed) > 1 || contacts->is_starting ||
+                                (is_struck && mg_value(contacts->impulse[*i].normal) > 0);
+        /* Friction at its limit may go with no slip, where contacts are redundant. */
+        if (!mg_follow_slip(run, c) && (is_struck || state != CLOSED || c->turning))
+            c->slip = 0;
+        c->state = is_pressed && !(speed > still) ? CLOSED : OPEN;
+        has_changed |= c->state != state || (state == CLOSED && c->slip != slip);
+    }
+    if (has_changed)
+        mg_prescribe_forces(run, island, false);
+}
+
+/* An event may stop the run, but not before the jump is whole. */
+static mg_status log_impulses(mg_run *run, mg_island island, mg_status status) {
+    const mg_contacts *contacts = run->contacts;
+    for (const int *i = island.member; i < island.member + island.count && status <= MG_STOPPED; i++) {
+        if (mg_value(contacts->impulse[*i].normal) <= 0)
+            continue;
+        run->active->contact[*i].past.as_started = false;
+        const mg_status logged = mg_log_event(run, *i, MG_IMPACT, contacts->state_before, &contacts->impulse[*i]);
+        status = logged == MG_OK ? status : logged;
+    }
+    return status;
+}
+
+mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
+    mg_contacts *contacts = run->contacts;
+    mg_status status = MG_OK;
+    for (int k = 0; contacts->is_jumping && k < contacts->islands.count; k++) {
+        const mg_island island = mg_touching_island(run, k);
+        const bool is_struck = contacts->role[*island.member] == STRUCK;
+        if (is_struck)
+            status = log_impulses(run, island, status);
+        if (contacts->role[*island.member] != IDLE)
+            take_modes(run, jump, island, is_struck);
+    }
+    contacts->is_jumping = false;
+    if (jump->is_general) {
+        contacts->has_jumped = false;
+        COPY(contacts->met_modes, run->now->w.mode, run->model->switches);
+    }
+    TRY(mg_close_rows(run));
+    return status;
+}
+
+mg_status mg_make_jump(mg_run *run, const mg_jump *jump) {
+    TRY(mg_solve_jump(run, jump));
+    return mg_finish_jump(run, jump);
+}
+
+mg_status mg_make_found_jump(mg_run *run) {
+    begin(run);
+    strike(run);
+    return mg_finish_jump(run, &(mg_jump){0});
+}
+
+static void swap_modes(mg_run *run) {
+    for (int i = 0; i < run->model->switches; i++) {
+        const double mode = run->now->w.mode[i];
+        run->now->w.mode[i] = run->contacts->met_modes[i];
+        run->contacts->met_modes[i] = mode;
+    }
+    mg_compute_values(run, run->now);
+    mg_compute_rows(run, run->now);
+}
+
+/* Most switches leave the contacts of a time step as they were, and then it goes on. */
+static bool has_turned_time_step(mg_run *run) {
+    mg_real *before = run->contacts->multipliers;
+    const mg_real *after = run->now->w.velocity;
+    bool has_turned = false;
+    swap_modes(run);
+    COPY(before, after, run->model->rows);
+    swap_modes(run);
+    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+        const int row = c->normal_row;
+        has_turned |= c->is_stepping && !(mg_size(after[row] - before[row]) <= mg_velocity_error(run, run->now, row));
+    }
+    return has_turned;
+}
+
+mg_status mg_meet_rows(mg_run *run) {
+    mg_contacts *contacts = run->contacts;
+    for (int round = 0; mg_must_meet_rows(run); round++) {
+        /* With no row held, a contact that approaches is found as a crossing. */
+        if (!(contacts->has_jumped ? run->model->rows : is_held(run))) {
+            contacts->has_jumped = false;
+            COPY(contacts->met_modes, run->now->w.mode, run->model->switches);
+            break;
+        }
+        if (round > MOST_ITERATIONS)
+            return fail(run, MG_CHATTER, switch_guard(run->model, 0), 0);
+        run->dynamics->halt.rank = -1; /* a constraint may have been switched on */
+        mg_arm_contacts(run);
+        if (run->active->stepping_count && has_turned_time_step(run))
+            TRY(mg_end_time_steps(run));
+        TRY(mg_follow_constraints(run, NULL, NULL));
+        TRY(mg_make_jump(run, &(mg_jump){.is_general = true}));
+        mg_refresh_switches(run);
+    }
+    return MG_OK;
+}

@@ -1,0 +1,126 @@
+/* Puts contacts to the cone solver. Impacts, the choice of modes and time steps all go through here. */
+#include "contact.h"
+
+#define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
+#define SEARCH_STEPS 300 /* of Newton's method */
+
+static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
+    mg_real **arrays[] = {&p->w, &p->P, &p->before, &p->after, &p->total, &p->compression, &p->unforced};
+    const int size = count * (1 + MG_MAX_TANGENTS);
+    RESERVE(p->cones, count);
+    RESERVE(p->contact, count);
+    RESERVE(p->rows, size);
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        RESERVE(*arrays[k], size);
+    return MG_OK;
+}
+
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held, bool has_friction) {
+    mg_contact_problem *p = &run->contacts->problem;
+    TRY(reserve(run, p, contacts.count));
+    p->count = contacts.count;
+    p->size = 0;
+    for (int k = 0; k < p->count; k++) {
+        const int i = p->contact[k] = contacts.member[k];
+        const mg_contact *c = &run->active->contact[i];
+        p->cones[k] = (mg_cone){.row = p->size, .tangents = has_friction && c->has_friction ? c->tangents : 0, .friction = run->active->friction[i]};
+        p->rows[p->size++] = c->normal_row;
+        for (int a = 0; a < p->cones[k].tangents; a++)
+            p->rows[p->size++] = c->tangent_row + a;
+    }
+    const mg_system constraints = mg_constraints_of(run);
+    TRY(mg_find_delassus(run, f, held ? held : &constraints, p->rows, p->size));
+    const mg_delassus *d = &run->dynamics->delassus;
+    p->diagonal = d->diagonal;
+    p->compliance = d->compliance;
+    p->solver = (mg_cone_problem){p->count, p->size, p->cones, d->W.start, d->W.column, d->W.entry, p->w,
+                                  CONE_TOLERANCE, .newton_steps = SEARCH_STEPS, .least_norm = true};
+    return MG_OK;
+}
+
+mg_status mg_solve_contacts(mg_run *run) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const mg_outcome outcome = mg_solve_cones(&p->solver, &p->work, p->P);
+    NEED(outcome != MG_OUT_OF_MEMORY);
+    return outcome == MG_SOLVED ? MG_OK : fail(run, MG_CONTACTS_UNSOLVED, p->contact[p->work.culprit], p->work.residual);
+}
+
+mg_status mg_solve_time_step(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    for (int i = 0; i < p->size; i++)
+        p->w[i] = p->before[i] + h * p->unforced[i];
+    return mg_solve_contacts(run);
+}
+
+mg_status mg_explain_unsolved(mg_run *run, mg_status otherwise) {
+    mg_contact_problem *p = &run->contacts->problem;
+    for (int k = 0; k < p->count; k++)
+        p->cones[k].friction = 0;
+    CLEAR(p->P, p->size);
+    const mg_status status = mg_solve_contacts(run);
+    return status == MG_OK ? otherwise : status == MG_NO_MEMORY ? status : MG_CRUSHED;
+}
+
+void mg_add_response(const mg_contact_problem *p, int sign, const mg_real *P, mg_real *u) {
+    const mg_cone_problem *s = &p->solver;
+    for (int i = 0; i < p->size; i++)
+        for (int e = s->start[i]; e < s->start[i + 1]; e++)
+            u[i] += sign * s->W[e] * P[s->column[e]];
+}
+
+double mg_largest_speed(const mg_contact_problem *p, const mg_real *u) {
+    double largest = 0;
+    for (int i = 0; i < p->size; i++)
+        largest = larger(p->diagonal[i] > 0 ? mg_size(u[i]) / sqrt(p->compliance[i]) : 0, largest);
+    return largest;
+}
+
+double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P) {
+    double largest = 0;
+    for (int i = 0; i < p->size; i++)
+        largest = larger(mg_size(P[i]) * sqrt(p->compliance[i]), largest);
+    return largest;
+}
+
+/* A series' value, or its first or second derivative in time, `at` units from now. */
+static mg_real derivative(const mg_run *run, const mg_real *series, int count, int order, int times, double at) {
+    mg_real sum = 0;
+    for (int k = at > 0 ? order : times; k >= times; k--)
+        sum = sum * at + series[k * MG_PAD(count)] * (times == 0 ? 1 : times == 1 ? k : k * (k - 1));
+    for (; times > 0; times--)
+        sum /= run->now->unit;
+    return sum;
+}
+
+double mg_read_accelerations(mg_run *run, double at) {
+    const mg_model *m = run->model;
+    const mg_expansion *f = run->now;
+    mg_contact_problem *p = &run->contacts->problem;
+    double error = INFINITY;
+    for (int k = 0; k < p->count; k++) {
+        const int i = p->contact[k], normal = p->cones[k].row;
+        const mg_contact *c = &run->active->contact[i];
+        for (int a = -1, row = normal; a < p->cones[k].tangents; a++, row++) {
+            p->before[row] = derivative(run, f->w.guard + (a < 0 ? i : c->slip_guard + a), m->guards, f->order, a < 0 ? 2 : 1, at);
+            p->total[row] = !holds(c) ? 0
+                            : a >= 0 && c->slip ? mg_friction_per_normal(run, f, c, a) * p->total[normal]
+                            : derivative(run, f->w.force + p->rows[row], m->solved_rows, f->order - 1, 0, at);
+        }
+        error = smaller(mg_value(f->w.error[i]) / sqrt(p->compliance[normal]), error);
+    }
+    COPY(p->unforced, p->before, p->size);
+    mg_add_response(p, -1, p->total, p->unforced);
+    /* Contacts that nothing presses would take for ever. */
+    return smaller(sqrt(2 * error / mg_largest_speed(p, p->unforced)), SHORTEST_WINDOW * run->span);
+}
+
+void mg_take_mode(mg_run *run, int cone) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    const mg_cone *found = &p->cones[cone];
+    mg_contact *c = &run->active->contact[p->contact[cone]];
+    c->state = found->mode == MG_CONE_SEPARATES ? OPEN : CLOSED;
+    if (found->mode == MG_CONE_STICKS)
+        c->slip = 0;
+    else if (found->mode == MG_CONE_SLIDES)
+        mg_let_slip(run, c, -1, p->P + found->row + 1);
+}

@@ -1,0 +1,134 @@
+/* The state of each contact: open or closed, sticking or slipping. */
+#include "contact.h"
+
+#define CREEP 0.1 /* errors, over sqrt(rtol): a slower slip is cheaper with friction held */
+#define SWAY (1.0 / 32) /* of a slow slip: how far it may leave the direction that is held */
+
+mg_status mg_lay_out_contacts(mg_run *run) {
+    const mg_model *m = run->model;
+    TAKE(run->contacts, 1);
+    mg_contacts *contacts = run->contacts;
+    contacts->problem.work.arena = &run->arena;
+    TAKE(contacts->met_modes, m->switches);
+    TAKE(contacts->touching, m->contacts);
+    TAKE(contacts->role, m->contacts);
+    TAKE(contacts->impulse, m->contacts);
+    TAKE(contacts->state_before, m->states);
+    TAKE(contacts->last_change.y, m->states);
+    TAKE(contacts->listed, m->contacts);
+    TAKE(contacts->user, m->speeds);
+    TAKE(contacts->rows, m->rows);
+    TAKE(contacts->held_rows, m->rows);
+    TAKE(contacts->scale, m->speeds);
+    TAKE(contacts->change, m->states);
+    TAKE(contacts->multipliers, m->rows);
+    return MG_OK;
+}
+
+void mg_restart_contacts(mg_run *run) {
+    mg_contacts *contacts = run->contacts;
+    contacts->is_starting = true;
+    contacts->has_jumped = contacts->is_jumping = false;
+    contacts->stalls = contacts->collapses = 0;
+    contacts->instant = 1;
+}
+
+mg_status mg_load_friction(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_real *unused = run->contacts->change;
+    m->start(&run->now->w, unused, unused, run->active->friction);
+    EACH_GROUP(g) {
+        for (int lane = 0; lane < MG_GROUP; lane++)
+            mg_load_slot_friction(run, g, lane);
+    }
+    for (int i = 0; i < m->contacts; i++) {
+        const double mu = mg_value(run->active->friction[i]);
+        if (!(mu >= 0 && mu < INFINITY))
+            return fail(run, MG_BAD_FRICTION, i, mu);
+        run->active->contact[i].has_friction = run->active->friction[i] != 0;
+    }
+    return MG_OK;
+}
+
+mg_status mg_start_contacts(mg_run *run, double overlap) {
+    const mg_model *m = run->model;
+    const mg_work *w = &run->now->w;
+    COPY(run->contacts->met_modes, w->mode, m->switches);
+    if (!m->contacts)
+        return MG_OK;
+    mg_compute_rows(run, run->now);
+    run->contacts->any_rests = true;
+    for (int i = 0; i < m->contacts; i++) {
+        mg_contact *c = &run->active->contact[i];
+        const double e = mg_value(w->restitution[i]), gap = mg_value(w->guard[i]);
+        mg_forget_contact(run, i, OFF);
+        mg_arm_contact(run, run->now, i, overlap);
+        c->past.as_started = true;
+        if (e < 0 || e > 1)
+            return fail(run, MG_BAD_RESTITUTION, i, e);
+        if (c->state != OFF && isnan(gap))
+            return fail(run, MG_GUARD_NOT_FINITE, i, 0);
+        /* A run in a pile may end this deep, and another may go on from there. */
+        if (c->state == OPEN && gap < -DEEP * APART * mg_value(w->error[i]) - overlap)
+            return fail(run, MG_INSIDE_WALL, i, -gap);
+    }
+    mg_update_rows(run);
+    return MG_OK;
+}
+
+double mg_separation(const mg_run *run, const mg_contact *c) {
+    const double speed = run->options.direction * mg_value(run->now->w.velocity[c->normal_row]);
+    return speed == 0 ? 0 : speed / mg_velocity_error(run, run->now, c->normal_row);
+}
+
+int mg_count_approaching(const mg_run *run, mg_island island, double errors) {
+    int count = 0;
+    for (int k = 0; k < island.count; k++)
+        count += mg_separation(run, &run->active->contact[island.member[k]]) < -errors;
+    return count;
+}
+
+bool mg_has_slip(const mg_run *run, const mg_contact *c) {
+    return c->has_friction && mg_slip_speed(run, c) > DEEP * mg_slip_error(run, run->now, c);
+}
+
+void mg_let_slip(mg_run *run, mg_contact *c, int sign, const mg_real *along) {
+    if (c->tangents == 1) {
+        c->slip = mg_value(*along) > 0 ? sign : -sign;
+        return;
+    }
+    const mg_real length = mg_length(along, c->tangents);
+    for (int a = 0; a < c->tangents; a++)
+        c->direction[a] = mg_value(length) > 0 ? sign * along[a] / length : a == 0;
+    /* Both limits are clear of the errors, so that reaching one counts as progress. */
+    const double error = mg_slip_error(run, run->now, c), least = DEEP * APART * error;
+    c->slip = 1;
+    c->creep = larger(error * CREEP / sqrt(run->options.rtol), least);
+    c->sway = least + SWAY * mg_slip_speed(run, c);
+    c->turning = mg_slip_speed(run, c) > 2 * c->creep;
+    c->past.held_since = time_of(run->now);
+}
+
+bool mg_follow_slip(mg_run *run, mg_contact *c) {
+    if (!mg_has_slip(run, c))
+        return false;
+    mg_let_slip(run, c, 1, run->now->w.velocity + c->tangent_row);
+    return true;
+}
+
+mg_status mg_close_rows(mg_run *run) {
+    mg_update_rows(run);
+    if (!run->active->closed_count || !mg_has_drifted(run, run->now, false))
+        return MG_OK;
+    mg_refresh_switches(run);
+    if (mg_must_meet_rows(run))
+        return MG_OK;
+    TRY(mg_project_speeds(run, run->now));
+    /* That may have turned a slow slip. */
+    for (mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+        if (holds(c) && is_round(c) && c->slip && !mg_follow_slip(run, c))
+            c->turning = false;
+    }
+    mg_update_rows(run);
+    return MG_OK;
+}

@@ -1,0 +1,131 @@
+/* Where the contacts of an island find no modes that hold, a time step takes them on without any.
+ * The manual and the report call it a bridge.
+ *
+ * It is one short step of the implicit Euler method for the contacts' velocities. That cone problem
+ * needs no direction of slip to be known, so it has a solution even where the accelerations have
+ * none. Its impulses are spread over the step as prescribed forces, and any stepper follows the
+ * motion under those, with its events and samples. If they are far more than forces could be,
+ * friction has jammed, and they are an impact. */
+#include "contact.h"
+
+#define LONGEST_TIME_STEP 16.0 /* of the contacts' time scale */
+#define JAM_GAIN 100.0 /* times what the forces could do in a step: such a change is a jam's */
+#define JAM_STEPS 7    /* each a tenth of the last, which lead the solver to a jam's impulse */
+
+/* The longest step that any of the posed contacts has only just ended, or 0. */
+static double last_step(const mg_run *run) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    double longest = 0;
+    for (int k = 0; k < p->count; k++) {
+        const mg_contact *c = &run->active->contact[p->contact[k]];
+        longest = time_of(run->now) - c->step_end < 2 * c->past.step ? larger(c->past.step, longest) : longest;
+    }
+    return longest;
+}
+
+bool mg_guess_from_last_step(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    for (int i = 0; i < p->size; i++)
+        p->P[i] = h * run->active->prescribed[p->rows[i]];
+    return last_step(run) > 0;
+}
+
+/* Poses an island, with its velocities and its accelerations under no contact's force. */
+static mg_status let_go(mg_run *run, mg_island island, double *time_scale) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_expansion *f = run->now;
+    mg_prescribe_forces(run, island, false);
+    for (int k = 0; k < island.count; k++) {
+        run->active->contact[island.member[k]].state = CLOSED;
+        run->active->contact[island.member[k]].is_stepping = true;
+    }
+    mg_update_rows(run);
+    TRY(mg_prepare_solve(run, f));
+    mg_compute_series(run, f, 2, 1);
+    TRY(mg_pose_contacts(run, f, island, NULL, true));
+    *time_scale = mg_read_accelerations(run, 0);
+    for (int i = 0; i < p->size; i++)
+        p->before[i] = f->w.velocity[p->rows[i]];
+    return MG_OK;
+}
+
+/* Finds the impulses over the time h, and leaves the change that they make in `after`. */
+static mg_status solve_step(mg_run *run, double h, bool has_guess) {
+    mg_contact_problem *p = &run->contacts->problem;
+    p->solver.tolerable = WEDGE_ANGLE * h * mg_largest_speed(p, p->unforced);
+    p->solver.least_norm = !has_guess;
+    TRY(mg_solve_time_step(run, h));
+    CLEAR(p->after, p->size);
+    mg_add_response(p, 1, p->P, p->after);
+    return MG_OK;
+}
+
+static bool jams(const mg_contact_problem *p, double h) {
+    return mg_largest_speed(p, p->after) > JAM_GAIN * h * mg_largest_speed(p, p->unforced);
+}
+
+/* Zero impulses solve a jam's cone problem too, so the solver is led to the other solution by ever
+ * shorter steps. */
+static mg_status strike_jam(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_status status = MG_OK;
+    for (int k = 0; status == MG_OK && jams(p, h) && k < JAM_STEPS; k++) {
+        COPY(p->total, p->P, p->size);
+        p->solver.softness *= 0.1;
+        status = solve_step(run, h * p->solver.softness / WEDGE_ANGLE, true);
+    }
+    TRY(status == MG_CONTACTS_UNSOLVED ? MG_OK : status);
+    COPY(p->after, p->before, p->size);
+    mg_add_response(p, 1, p->total, p->after);
+    for (int k = 0; k < p->count; k++)
+        run->active->contact[p->contact[k]].is_stepping = false;
+    return mg_make_found_jump(run);
+}
+
+static void prescribe_forces(mg_run *run, double h, double time_scale) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    const mg_work *w = &run->now->w;
+    /* A slip that only the softness allows is none. */
+    const double creep = FORCE_ERROR * p->solver.softness * mg_largest_impulse(p, p->P);
+    for (int i = 0; i < p->size; i++)
+        p->after[i] += p->w[i];
+    for (int k = 0; k < p->count; k++) {
+        const int i = p->contact[k], tangent = p->cones[k].row + 1, count = p->cones[k].tangents;
+        mg_contact *c = &run->active->contact[i];
+        mg_take_mode(run, k);
+        if (count && mg_value(mg_length(p->after + tangent, count)) <= creep * sqrt(p->compliance[tangent]))
+            c->slip = 0;
+        for (int row = tangent - 1; row < tangent + count; row++)
+            run->active->prescribed[p->rows[row]] = c->state == CLOSED ? p->P[row] / h : 0;
+        c->state = CLOSED;
+        c->has_prescribed = true;
+        c->step_end = time_of(run->now) + h;
+        c->lowest_gap = smaller(mg_value(w->guard[i]), 0) - APART / DEEP * mg_value(w->error[i]);
+        c->past.step = h;
+        c->past.time_scale = time_scale;
+    }
+    run->report.bridges++;
+    mg_update_rows(run);
+}
+
+mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
+    mg_contact_problem *p = &run->contacts->problem;
+    TRY(mg_find_touching(run, -1));
+    if (!(*done = mg_island_of(run, contact).count > 1 && run->options.direction > 0))
+        return MG_OK;
+    if (MG_IS_DUAL)
+        return fail(run, MG_SIMULTANEOUS, contact, 0);
+    if (mg_count_approaching(run, mg_island_of(run, contact), 1))
+        TRY(mg_make_jump(run, &(mg_jump){.is_plastic = true}));
+    double time_scale;
+    TRY(let_go(run, mg_island_of(run, contact), &time_scale));
+    /* One that follows hard on another is twice as long, and starts from its forces. */
+    const double h = smaller(larger(time_scale, 2 * last_step(run)), LONGEST_TIME_STEP * time_scale);
+    p->solver.softness = WEDGE_ANGLE; /* it keeps a wedge's forces moderate */
+    const mg_status status = mg_guess_from_last_step(run, h) ? solve_step(run, h, true) : MG_CONTACTS_UNSOLVED;
+    TRY(status == MG_CONTACTS_UNSOLVED ? solve_step(run, h, false) : status);
+    if (jams(p, h))
+        return strike_jam(run, h);
+    prescribe_forces(run, h, time_scale);
+    return MG_OK;
+}

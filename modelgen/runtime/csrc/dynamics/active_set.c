@@ -1,0 +1,108 @@
+/* The active set, as the modes imply it. */
+#include "dynamics.h"
+
+void mg_index_rows(mg_run *run) {
+    const mg_model *m = run->model;
+    for (int i = 0; i < m->contacts; i++)
+        run->active->contact[i].tangent_row = run->active->contact[i].tangents = 0;
+    for (int i = 0; i < m->switches; i++)
+        run->active->switches[i].row = -1;
+    for (int row = 0; row < m->rows; row++) {
+        const int owner = m->row[row].owner;
+        if (m->row[row].kind == MG_ROW_NORMAL)
+            run->active->contact[owner].normal_row = row;
+        run->active->is_further_tangent[row] =
+            m->row[row].kind == MG_ROW_TANGENT && run->active->contact[owner].tangents++;
+        if (m->row[row].kind == MG_ROW_TANGENT && !run->active->is_further_tangent[row])
+            run->active->contact[owner].tangent_row = row;
+        if (m->row[row].kind == MG_ROW_SLIDING)
+            run->active->switches[owner].row = row;
+    }
+    for (int g = m->guards - 1; g >= m->free_guards; g--)
+        run->active->contact[m->guard[g].owner].slip_guard = g;
+}
+
+mg_status mg_lay_out_active_set(mg_run *run) {
+    const mg_model *m = run->model;
+    TAKE(run->active, 1);
+    TAKE(run->active->rows, m->rows);
+    TAKE(run->active->prescribed, m->rows);
+    TAKE(run->active->is_further_tangent, m->rows);
+    TAKE(run->active->contact, m->contacts);
+    TAKE(run->active->friction, m->contacts);
+    TAKE(run->active->switches, m->switches);
+    if (run->slots)
+        return MG_OK; /* mg_restart_waking does the rest */
+    mg_index_rows(run);
+    mg_update_rows(run);
+    return MG_OK;
+}
+
+static void bound(mg_work *w, int guard, int side) {
+    w->lower[guard] = side > 0 ? 0 : -INFINITY;
+    w->upper[guard] = side < 0 ? 0 : INFINITY;
+}
+
+void mg_clear_bounds(mg_run *run) {
+    const mg_model *m = run->model;
+    for (int g = 0; g < MG_PAD(m->guards); g++)
+        bound(&run->now->w, g, g < m->guards && m->guard[g].kind == MG_GUARD_ROOT);
+}
+
+void mg_bound_gap(mg_run *run, int contact) {
+    const mg_contact_state state = run->active->contact[contact].state;
+    bound(&run->now->w, contact, (state == OPEN) - (state == BEHIND));
+    if (state == CLOSED && run->active->contact[contact].is_stepping)
+        run->now->w.lower[contact] = run->active->contact[contact].lowest_gap;
+}
+
+static void add_contact(mg_run *run, int index) {
+    mg_active_set *active = run->active;
+    mg_work *w = &run->now->w;
+    mg_contact *c = &active->contact[index];
+    c->is_stepping &= c->state == CLOSED;
+    c->has_prescribed &= c->state == CLOSED;
+    mg_bound_gap(run, index);
+    if (c->tangents == 1)
+        bound(w, c->slip_guard, rubs(c) ? c->slip : 0);
+    if (c->tangents > 1)
+        w->active[c->tangent_row] = c->turning = c->turning && rubs(c) && c->slip;
+    if (c->state != CLOSED)
+        return;
+    active->has_turning |= c->turning;
+    active->has_prescribed |= c->has_prescribed;
+    active->stepping_count += c->is_stepping;
+    active->closed_count += holds(c);
+    if (holds(c))
+        active->rows[active->count++] = c->normal_row;
+    for (int a = 0; rubs(c) && !c->slip && a < c->tangents; a++)
+        active->rows[active->count++] = c->tangent_row + a;
+}
+
+void mg_update_rows(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_active_set *active = run->active;
+    for (active->count = 0; active->count < m->constraints; active->count++)
+        active->rows[active->count] = active->count;
+    active->closed_count = active->stepping_count = 0;
+    active->has_turning = active->has_prescribed = false;
+    for (int i = 0; i < m->contacts; i++)
+        add_contact(run, i);
+    for (const mg_switch *s = active->switches; s < active->switches + m->switches; s++) {
+        if (s->row >= 0)
+            run->now->w.active[s->row] = s->sliding;
+        if (s->sliding)
+            active->rows[active->count++] = s->row;
+    }
+    mg_note_change(run);
+}
+
+void mg_forget_contact(mg_run *run, int contact, mg_contact_state state) {
+    mg_contact *c = &run->active->contact[contact];
+    *c = (mg_contact){c->normal_row, c->tangent_row, c->slip_guard, c->tangents, c->has_friction, state};
+}
+
+void mg_forget_switch(mg_run *run, int index) {
+    run->active->switches[index] = (mg_switch){.row = run->active->switches[index].row};
+    run->now->w.mode[index] = NAN;
+}

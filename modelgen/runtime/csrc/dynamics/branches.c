@@ -1,0 +1,93 @@
+/* Keeps the switches' modes, and the contacts' `when`, in step with the present values. */
+#include "dynamics.h"
+
+void mg_bound_switches(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_work *w = &run->now->w;
+    for (int i = 0; i < m->switches; i++) {
+        const int g = switch_guard(m, i);
+        if (m->guard[g].kind == MG_GUARD_STAIR)
+            continue; /* the kernel sets those */
+        const double mode = run->active->switches[i].sliding ? 0 : w->mode[i];
+        w->lower[g] = mode > 0 ? 0 : -INFINITY;
+        w->upper[g] = mode < 0 ? 0 : INFINITY;
+    }
+}
+
+/* Whether the mode had to change to suit the switch's value. */
+static bool refresh(mg_run *run, int index) {
+    const mg_work *w = &run->now->w;
+    const int g = switch_guard(run->model, index);
+    const mg_guard_info *info = &run->model->guard[g];
+    const double u = mg_value(w->guard[g]), slack = DEEP * APART * mg_value(w->error[g]);
+    double *mode = &w->mode[index];
+    mg_switch *s = &run->active->switches[index];
+    if (isnan(u))
+        return false;
+    if (s->was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 && fabs(u) <= slack) {
+        *mode = 0; /* rounding alone must not make a root imaginary */
+        return true;
+    }
+    const bool on_zero = s->sliding || (*mode == 0 && info->kind != MG_GUARD_STAIR);
+    if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
+        return false;
+    *mode = NAN;
+    if (s->sliding) {
+        s->sliding = false;
+        mg_update_rows(run);
+    }
+    return true;
+}
+
+void mg_refresh_switches(mg_run *run) {
+    const int count = run->model->switches;
+    bool changed = true;
+    /* Each round settles at least one more level of nested switches. */
+    for (int round = 0; changed; round++) {
+        for (int i = 0; i < count; i++)
+            run->active->switches[i].was_unset = isnan(run->now->w.mode[i]);
+        mg_compute_values(run, run->now);
+        mg_compute_errors(run, run->now);
+        changed = false;
+        if (count)
+            mg_bound_switches(run);
+        for (int i = 0; i < count && round <= 2 * count; i++)
+            changed |= refresh(run, i);
+    }
+}
+
+/* Steps cannot reach a switch at which their own branch is singular. Returns whether one was
+ * within its error, and has now been flipped. */
+bool mg_force_switch(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_work *w = &run->now->w;
+    for (int i = 0; i < m->switches; i++) {
+        const int g = switch_guard(m, i);
+        const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]), error = mg_value(w->error[g]);
+        if (m->guard[g].kind != MG_GUARD_SIGN || !(w->mode[i] * slope < 0 && w->mode[i] * mg_value(w->guard[g]) <= error))
+            continue;
+        w->mode[i] = -w->mode[i];
+        mg_note_change(run);
+        return true;
+    }
+    return false;
+}
+
+bool mg_arm_contact(mg_run *run, const mg_expansion *f, int i, double depth) {
+    mg_contact *c = &run->active->contact[i];
+    const bool is_armed = mg_value(f->w.armed[i]) != 0;
+    if (is_armed == (c->state != OFF))
+        return false;
+    const bool is_behind = mg_has_far_side(run, i) && mg_value(f->w.guard[i]) < -depth - DEEP * mg_value(f->w.error[i]);
+    c->state = !is_armed ? OFF : is_behind ? BEHIND : OPEN;
+    return true;
+}
+
+bool mg_arm_contacts(mg_run *run) {
+    bool changed = false;
+    for (int i = 0; i < run->model->contacts; i++)
+        changed |= mg_arm_contact(run, run->now, i, 0);
+    if (changed)
+        mg_update_rows(run);
+    return changed;
+}

@@ -1,0 +1,105 @@
+/* How far the errors of the states can move the rows and their forces. Each is judged by the states
+ * and the forces that act on it, and never by another part of the model. */
+#include "dynamics.h"
+
+double mg_velocity_error(const mg_run *run, const mg_expansion *f, int row) {
+    const mg_model *m = run->model;
+    const mg_row G = mg_row_of(run, f, row);
+    double error = ROUNDING * mg_size(f->w.velocity[row]);
+    for (int e = 0; e < G.count; e++)
+        error += mg_size(G.entry[e]) * mg_value(f->w.state_error[m->speed_state[G.column[e]]]);
+    return DEEP * error;
+}
+
+double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact *c) {
+    double error = 0;
+    for (int a = 0; a < c->tangents; a++)
+        error = larger(mg_velocity_error(run, f, c->tangent_row + a), error);
+    return error;
+}
+
+/* The factors have the active rows' lengths, and the islands of those and of the speeds. */
+static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
+    const mg_model *m = run->model;
+    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const int *island_of = k->islands.island_of, count = run->active->count;
+    double *largest = run->dynamics->sizes;
+    MG_ASSERT(k->G.count == count);
+    CLEAR(largest, k->islands.count);
+    for (int u = 0; u < count + k->coupled; u++) {
+        const int index = u < count ? run->active->rows[u] : k->speed[u - count];
+        double size = 0;
+        if (u >= count)
+            size = mg_size(f->w.y[MG_PAD(m->states) + m->speed_state[index]]) / (fabs(f->unit) * f->scale[index]);
+        for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
+            size += mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * k->row[u].length;
+        if (u < count && m->row[index].kind == MG_ROW_SLIDING) {
+            mg_row push = mg_row_of(run, f, index);
+            push.entry = f->w.push + (push.entry - f->w.gradient);
+            size *= mg_scaled_length(push, f->scale) / k->row[u].length;
+        }
+        largest[island_of[u]] = larger(size, largest[island_of[u]]);
+    }
+    return largest;
+}
+
+double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
+    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    return k->place[speed] < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[k->place[speed]]];
+}
+
+void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
+    const mg_model *m = run->model;
+    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const double relative = FORCE_ERROR * larger(run->options.rtol, SINGULAR), *largest = largest_by_island(run, f);
+    for (int a = 0; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        const double error = relative * largest[k->islands.island_of[a]] / k->row[a].length;
+        f->force_error[row] = m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
+    }
+    for (int g = m->free_guards; g < m->guards; g++) {
+        const mg_contact *c = &run->active->contact[m->guard[g].owner];
+        f->w.error[g] = rubs(c) ? mg_slip_error(run, f, c) : INFINITY;
+    }
+}
+
+/* Size cannot tell a short gradient from one that is only error, but a bound on that error can.
+ * The constraints hold to rounding, so a coarse atol does not count in it. */
+void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
+    const mg_model *m = run->model;
+    mg_real *given = run->dynamics->spare, *noise = &run->dynamics->noise->by_mass;
+    if (!m->constraints)
+        return;
+    mg_compute_rows(run, f);
+    mg_compute_scales(run, f);
+    CLEAR(given, m->states);
+    for (int row = 0; row < m->constraints; row++) {
+        const mg_row G = mg_gradient_of(run, f, row, true);
+        double size = 0;
+        for (int e = 0; m->row[row].holonomic && e < G.count; e++)
+            size = larger(mg_size(f->w.y[G.column[e]]), size);
+        for (const int *j = G.column; j < G.column + G.count; j++)
+            given[*j] = larger(smaller(run->atol[*j], CONSISTENT * size), mg_value(given[*j]));
+    }
+    for (int i = 0; i < m->states; i++)
+        given[i] += ROUNDING * mg_size(f->w.y[i]);
+    for (int j = 0; j < m->speeds; j++) {
+        given[m->states + j] = f->scale[j];
+        given[2 * m->states + j] = plain ? plain[j] : 1;
+    }
+    m->constraint_errors(&f->w, given, noise);
+    for (; noise < (mg_real *)(run->dynamics->noise + m->constraints); noise++)
+        *noise = mg_value(*noise) < INFINITY ? *noise : 0;
+}
+
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position, double relative) {
+    const mg_row G = mg_gradient_of(run, f, row, of_position);
+    const mg_noise *noise = row < run->model->constraints ? &run->dynamics->noise[row] : NULL;
+    const double miss = mg_size(of_position ? mg_position_of(run, f, row) : f->w.velocity[row]);
+    double allowed = noise ? mg_value(of_position ? noise->position : noise->velocity) : 0;
+    for (int e = 0; e < G.count; e++) {
+        const int i = of_position ? G.column[e] : run->model->speed_state[G.column[e]];
+        allowed += mg_size(G.entry[e]) * (run->atol[i] + (relative + ROUNDING) * mg_size(f->w.y[i]));
+    }
+    return miss == 0 ? 0 : isnan(miss / allowed) ? INFINITY : miss / allowed;
+}

@@ -1,0 +1,129 @@
+/* The active rows' multipliers, and the accelerations that go with them. */
+#include "dynamics.h"
+
+#define SUSPECT_PIVOT 0.01 /* an island with none so small is far from a jam */
+
+mg_system mg_active_rows(const mg_run *run, const mg_expansion *f, bool has_friction) {
+    /* A step's end is on the constraints. A probe may be a little off them. */
+    const int rule = f == run->now ? 0 : f == run->next ? KEEP_CONTACTS : KEEP_ALL;
+    return (mg_system){run->active->rows, run->active->count, rule, .has_friction = has_friction};
+}
+
+static bool may_jam(const mg_kkt *k) {
+    for (int island = 0; k->sideways.used && island < k->islands.count; island++) {
+        const mg_determinant found = mg_island_determinant(k, island);
+        if (found.sign <= 0 || found.least_pivot < SUSPECT_PIVOT)
+            return true;
+    }
+    return false;
+}
+
+mg_status mg_factor_active(mg_run *run, mg_expansion *f) {
+    const mg_system system = mg_active_rows(run, f, true);
+    const mg_status status = mg_factor(run, f, &system);
+    if (status != MG_OK && status != MG_SINGULAR_MASS)
+        return status;
+    mg_note_rank(run, f, &system);
+    f->may_jam = (f == run->now || MG_IS_DUAL) && may_jam(run->dynamics->factored);
+    f->pivot = 1;
+    if (status == MG_OK && run->model->constraints && f != run->probe)
+        f->pivot = mg_measure_pivot(run, f, &f->weakest_row);
+    return status;
+}
+
+double mg_friction_determinant(mg_run *run, mg_expansion *f, int row) {
+    mg_determinant found[2];
+    int a = 0;
+    while (run->active->rows[a] != row)
+        a++;
+    for (int has_friction = 0; has_friction < 2; has_friction++) {
+        const mg_system system = mg_active_rows(run, f, has_friction);
+        const mg_status status = mg_factor(run, f, &system);
+        if (status != MG_OK && (status != MG_SINGULAR_MASS || !has_friction))
+            return 1;
+        const mg_kkt *k = run->dynamics->factored;
+        found[has_friction] = mg_island_determinant(k, k->islands.island_of[a]);
+    }
+    return found[0].sign * found[1].sign * exp(found[1].logarithm - found[0].logarithm);
+}
+
+mg_status mg_prepare_solve(mg_run *run, mg_expansion *f) {
+    if (is_held(run))
+        return mg_factor_active(run, f);
+    f->pivot = 1;
+    f->rank = f->may_jam = 0;
+    if (!run->model->series_needs_inverse && mg_mass_looks_regular(run, f))
+        return MG_OK;
+    return mg_compute_inverse(run, f);
+}
+
+mg_status mg_solve_rates(mg_run *run, mg_expansion *f) {
+    TRY(mg_prepare_solve(run, f));
+    mg_compute_series(run, f, 0, 1);
+    return mg_check_rates(run, f);
+}
+
+static void prescribe(mg_run *run, mg_expansion *f, int row, mg_real force, mg_real unit) {
+    mg_add_row(f->w.residual, unit * force, mg_row_of(run, f, row));
+    f->w.force[row] = force;
+}
+
+/* Friction that slips follows its normal force. */
+static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
+    const mg_real *given = run->active->prescribed;
+    for (int row = 0; row < run->model->constraints; row++)
+        prescribe(run, f, row, given[row], unit);
+    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+        if (!c->has_prescribed)
+            continue;
+        prescribe(run, f, c->normal_row, given[c->normal_row], unit);
+        for (int a = 0, row = c->tangent_row; c->has_friction && a < c->tangents; a++, row++) {
+            const bool follows = c->slip && !c->is_stepping;
+            prescribe(run, f, row, follows ? mg_friction_per_normal(run, f, c, a) * given[c->normal_row] : given[row], unit);
+        }
+    }
+}
+
+void mg_solve_order(mg_work *w, int k, mg_real unit) {
+    mg_run *run = w->run;
+    mg_expansion *f = (mg_expansion *)w;
+    const mg_model *m = run->model;
+    const int *rows = run->active->rows, count = run->active->count;
+    EACH_GROUP(g) {
+        if (g->closed)
+            g->family->add_residuals(w, g, k, unit);
+    }
+    mg_real *force = w->force + (k - 1) * MG_PAD(m->solved_rows), *multipliers = run->dynamics->multipliers;
+    CLEAR(force, m->solved_rows);
+    if (k == 1 && run->active->has_prescribed)
+        add_prescribed(run, f, unit);
+    for (int a = 0; a < count; a++)
+        multipliers[a] = w->residual[m->speeds + rows[a]];
+    const mg_kkt *factors = &run->dynamics->factors[ACTIVE_FACTORS];
+    mg_solve_kkt(factors, w->residual, multipliers);
+    const mg_real over_step = k / unit;
+    for (int a = 0; a < count; a++) {
+        force[rows[a]] += multipliers[a] * over_step;
+        /* Friction that turns is in the kernels already. */
+        const mg_contact *c = factors->sideways.used ? mg_slipping_contact(run, rows[a]) : NULL;
+        for (int t = 0; c && t < c->tangents; t++)
+            force[c->tangent_row + t] = c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
+    }
+}
+
+/* It finds the friction of least size that has the same effect. */
+mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f) {
+    mg_dynamics *d = run->dynamics;
+    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+        if (!rubs(c) || !is_round(c) || c->slip)
+            continue;
+        TRY(mg_factor(run, f, &(mg_system){d->counting + c->tangent_row, c->tangents, .is_diagonal = true}));
+        mg_real *friction = f->w.force + c->tangent_row;
+        CLEAR(d->change, run->model->speeds);
+        for (int a = 0; a < c->tangents; a++)
+            mg_add_row(d->change, -friction[a], mg_row_of(run, f, c->tangent_row + a));
+        CLEAR(friction, c->tangents);
+        mg_solve(run, d->change, friction);
+    }
+    return MG_OK;
+}

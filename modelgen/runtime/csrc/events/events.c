@@ -1,0 +1,213 @@
+/* The user's events: their sides, and their impacts and resets. */
+#include "events.h"
+#include "quaternions.h"
+
+#define ZENO_EVENTS 3 /* resets in a row that never leave the guard's error */
+
+typedef struct mg_event {
+    int side; /* of zero; 0 until that is known */
+    bool due;
+    /* At the last crossing: its value, and its side unless it crossed too. Whatever happened there,
+     * it keeps that side if its value has not jumped. */
+    double last_value;
+    int last_side;
+    int grazes;             /* resets in a row that never left the guard's error */
+    long long fired;        /* so far in the run */
+    long long undecided_at; /* the last instant at which it had no side */
+} mg_event;
+
+mg_status mg_lay_out_events(mg_run *run) {
+    const mg_model *m = run->model;
+    TAKE(run->events, 1);
+    mg_events *events = run->events;
+    TAKE(events->event, m->events);
+    TAKE(events->moved_at, m->speeds);
+    TAKE(events->nudge.y, MG_PAD(m->states));
+    TAKE(events->state_before, m->states);
+    TAKE(events->old_state, m->states);
+    TAKE(events->new_state, m->states);
+    TAKE(events->new_parameters, m->params);
+    TAKE(events->named, m->states);
+    TRY(mg_lay_out_sides(run));
+    return mg_lay_out_clocks(run);
+}
+
+void mg_restart_events(mg_run *run) {
+    CLEAR(run->events->event, run->model->events);
+    CLEAR(run->events->moved_at, run->model->speeds);
+    run->events->futile_flips = 0;
+    run->events->nudge.allowed = false;
+    mg_restart_clocks(run);
+}
+
+void mg_forget_event_sides(mg_run *run) {
+    for (int i = 0; i < run->model->events; i++)
+        run->events->event[i].side = 0;
+}
+
+/* An event with no side takes the one that its guard is on or heading for. So neither a start on
+ * zero nor a jump across it fires. */
+void mg_decide_events(mg_run *run, double window) {
+    const mg_model *m = run->model;
+    mg_work *w = &run->now->w;
+    for (int i = 0; i < m->events; i++) {
+        mg_event *e = &run->events->event[i];
+        const int g = m->contacts + i;
+        if (e->side * mg_value(w->guard[g]) < -DEEP * mg_value(run->now->w.error[g]))
+            e->side = 0;
+        if (e->side == 0 && fabs(mg_value(w->guard[g]) - e->last_value) <= mg_value(w->error[g]))
+            e->side = e->last_side;
+        e->last_side = 0;
+        if (e->side == 0) {
+            e->side = mg_leading_sign(run, g, window);
+            e->undecided_at = run->contacts->instant;
+        }
+        w->lower[g] = e->side > 0 ? 0 : -INFINITY;
+        w->upper[g] = e->side < 0 ? 0 : INFINITY;
+    }
+}
+
+/* Any event that crosses within its error of this crossing fires with it. */
+void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there) {
+    const mg_model *m = run->model;
+    const mg_expansion *f = run->now;
+    for (int i = 0; i < m->events; i++) {
+        mg_event *e = &run->events->event[i];
+        const int g = m->contacts + i;
+        const double error = mg_value(there->w.error[g]);
+        e->due = x->trigger == GUARD && x->index == g;
+        if (!e->due && e->side && e->side * mg_value(there->w.guard[g]) <= error) {
+            double c[MG_MAX_ORDER + 1], slope;
+            for (int k = 0; k <= f->order; k++)
+                c[k] = mg_value(f->w.guard[k * MG_PAD(m->guards) + g]);
+            mg_polynomial_at(c, f->order, x->at, &slope);
+            e->due = e->side * slope * run->typical_step < -error * fabs(f->unit);
+        }
+        e->last_value = mg_value(there->w.guard[g]);
+        e->last_side =
+            e->due || (x->at == 0 && e->undecided_at == run->contacts->instant) ? 0 : e->side;
+        if (x->at == 0 && e->undecided_at == run->contacts->instant)
+            e->due = false;
+        if (m->event[i].is_clock)
+            e->due = mg_take_tick(run, i, time_of(there));
+    }
+}
+
+/* A coordinate that is not the integral of one speed counts as moving them all. */
+static void note_moved(mg_run *run, const bool *named) {
+    const mg_model *m = run->model;
+    bool any_coordinate = false;
+    for (int j = 0; j < m->coordinates; j++)
+        any_coordinate |= named[j];
+    for (int j = 0; j < m->speeds; j++) {
+        if (named[m->speed_state[j]] || (m->speeds_are_velocities ? j < m->coordinates && named[j] : any_coordinate))
+            run->events->moved_at[mg_mechanism_of(run, j)] = run->contacts->instant;
+    }
+}
+
+mg_status mg_load_state(mg_run *run, const mg_real *p) {
+    const mg_model *m = run->model;
+    mg_events *events = run->events;
+    mg_real *y = run->now->w.y;
+    for (int i = 0; i < m->states; i++) {
+        if (!isfinite(mg_value(events->new_state[i])))
+            return fail(run, MG_NOT_FINITE, i, 1);
+    }
+    TRY(mg_end_time_steps(run));
+    COPY(events->old_state, y, m->states);
+    for (int i = 0; i < m->states; i++) {
+        events->named[i] = mg_value(events->new_state[i]) != UNSET;
+        y[i] = events->named[i] ? events->new_state[i] : y[i];
+    }
+    mg_normalise_quaternions(m, y);
+    note_moved(run, events->named);
+    mg_note_change(run);
+    events->nudge.allowed = false;
+    run->dynamics->singular.time_to = 0;
+    run->dynamics->halt.rank = -1;
+    if (mg_set_parameters(run, p))
+        mg_forget_boxes(run);
+    TRY(mg_wake_here(run));
+    if (m->contacts)
+        TRY(mg_load_friction(run));
+    mg_refresh_switches(run);
+    TRY(mg_follow_constraints(run, events->named, events->old_state));
+    return isinf(run->report.next_tick) ? MG_OK : mg_set_clocks(run);
+}
+
+/* Returns whether the event has an impact, and notes the mechanisms that it moves. */
+static bool has_impact(mg_run *run, int event) {
+    const mg_model *m = run->compiled;
+    bool found = false;
+    for (int row = m->solved_rows; row < first_invariant(run); row++) {
+        found |= m->row[row].owner == event;
+        for (int e = m->by_speeds.start[row]; m->row[row].owner == event && e < m->by_speeds.start[row + 1]; e++)
+            run->events->moved_at[mg_mechanism_of(run, m->by_speeds.column[e])] = run->contacts->instant;
+    }
+    return found;
+}
+
+/* The event is logged with the state that its jump leaves, and before any impacts in that. */
+static mg_status fire(mg_run *run, int index, bool *jumped) {
+    const mg_model *m = run->model;
+    const mg_event_info *info = &m->event[index];
+    mg_work *w = &run->now->w;
+    const mg_events *events = run->events;
+    mg_jump jump = {.event = has_impact(run, index) ? info : NULL};
+    COPY(events->state_before, w->y, m->states);
+    if (jump.event)
+        TRY(info->resets ? mg_make_jump(run, &jump) : mg_solve_jump(run, &jump));
+    if (info->resets) {
+        for (int i = 0; i < m->states; i++)
+            events->new_state[i] = UNSET;
+        COPY(events->new_parameters, w->p, m->params);
+        if (jump.event)
+            mg_compute_values(run, run->now);
+        m->reset(w, index, events->new_state, events->new_parameters);
+        TRY(mg_load_state(run, events->new_parameters));
+        jump = (mg_jump){.named = events->named};
+        TRY(mg_solve_jump(run, &jump));
+    }
+    mg_status status = mg_log_event(run, m->contacts + index, MG_EVENT, events->state_before, NULL);
+    if (run->contacts->is_jumping) {
+        TRY(mg_finish_jump(run, &jump));
+        mg_refresh_switches(run);
+    }
+    *jumped |= jump.event || jump.named;
+    const bool ends = info->terminal && ++events->event[index].fired % info->terminal == 0;
+    return status == MG_OK && ends ? fail(run, MG_STOPPED, m->contacts + index, 0) : status;
+}
+
+static mg_status fire_due_events(mg_run *run, const mg_crossing *x, bool *jumped) {
+    const mg_model *m = run->model;
+    for (int i = 0; i < m->events; i++) {
+        mg_event *e = &run->events->event[i];
+        e->due = e->due && m->event[i].direction != e->side && m->event_applies(&run->now->w, i);
+        if (e->due && m->event[i].resets && x->trigger == GUARD && x->index == m->contacts + i) {
+            e->grazes = x->grazed ? e->grazes + 1 : 0;
+            if (e->grazes >= ZENO_EVENTS)
+                return fail(run, MG_ZENO, x->index, 0);
+        }
+    }
+    int stopper = -1;
+    for (int i = 0; i < m->events; i++) {
+        const mg_status status = run->events->event[i].due ? fire(run, i, jumped) : MG_OK;
+        if (status == MG_STOPPED && stopper < 0)
+            stopper = run->report.culprit;
+        if (status != MG_OK && status != MG_STOPPED)
+            return status;
+    }
+    return stopper < 0 ? MG_OK : fail(run, MG_STOPPED, stopper, 0);
+}
+
+mg_status mg_fire_events(mg_run *run, const mg_crossing *x, bool *jumped) {
+    const mg_model *m = run->model;
+    const bool is_event = x->trigger == GUARD && m->guard[x->index].kind == MG_GUARD_EVENT;
+    mg_event *crossed = is_event ? &run->events->event[x->index - m->contacts] : NULL;
+    const bool in_passing = crossed && !crossed->due;
+    TRY(fire_due_events(run, x, jumped));
+    mg_forget_event_sides(run);
+    if (in_passing)
+        crossed->side = x->side;
+    return MG_OK;
+}

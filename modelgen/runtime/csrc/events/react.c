@@ -1,0 +1,79 @@
+/* Acts on a crossing: first the events that are due, then the contact or switch that crossed. */
+#include "events.h"
+#include "stepped_contacts.h"
+
+mg_status mg_begin_motion(mg_run *run, bool has_sides) {
+    const mg_model *m = run->model;
+    const bool has_impacts = m->contacts && !has_fixed_steps(run);
+    for (int i = 0; has_impacts && !has_sides && i < m->switches; i++) {
+        if (run->now->w.mode[i] == 0 && m->guard[switch_guard(m, i)].kind != MG_GUARD_STAIR)
+            return MG_OK;
+    }
+    const mg_status status = has_impacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
+    run->contacts->is_starting = false;
+    return status;
+}
+
+mg_status mg_decide_modes(mg_run *run, double window) {
+    if (run->model->switches && (mg_decide_switches(run, window) || mg_arm_contacts(run)))
+        return MG_OK;
+    if (run->contacts->is_starting)
+        return mg_begin_motion(run, true);
+    if (run->model->events)
+        mg_decide_events(run, window);
+    return MG_OK;
+}
+
+static mg_status settle_after_jump(mg_run *run) {
+    mg_forget_event_sides(run);
+    if (!run->model->contacts)
+        return MG_OK;
+    mg_refresh_switches(run);
+    return has_fixed_steps(run) ? mg_check_overlaps(run) : mg_meet_rows(run);
+}
+
+mg_status mg_check_start(mg_run *run) {
+    return mg_start_contacts(run, has_fixed_steps(run) && run->model->contacts ? mg_tolerated_overlap(run) : 0);
+}
+
+mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {
+    bool has_nan = false;
+    for (int i = 0; i < run->model->states; i++)
+        has_nan |= isnan(mg_value(y[i]));
+    for (int i = 0; i < run->model->states; i++) {
+        const bool is_named = has_nan ? !isnan(mg_value(y[i])) : y[i] != run->now->w.y[i];
+        run->events->new_state[i] = is_named ? y[i] : UNSET;
+    }
+    TRY(mg_load_state(run, p));
+    if (run->contacts->is_starting)
+        TRY(mg_check_start(run));
+    TRY(mg_make_jump(run, &(mg_jump){.named = run->events->named}));
+    return run->contacts->is_starting ? MG_OK : settle_after_jump(run);
+}
+
+/* Any jump that the new branch needs of the rows is made on the way to the next expansion. */
+static mg_status cross_switch(mg_run *run, const mg_crossing *x) {
+    bool reflected = false;
+    if (run->events->sides && x->trigger == GUARD)
+        TRY(mg_cross_discontinuity(run, x, &reflected));
+    return reflected ? MG_OK : mg_flip(run, x);
+}
+
+mg_status mg_react(mg_run *run, const mg_crossing *x) {
+    const mg_model *m = run->model;
+    const mg_guard_kind kind = x->trigger == GUARD   ? m->guard[x->index].kind
+                               : x->trigger == BLEND ? MG_GUARD_SIGN
+                                                     : MG_GUARD_SLIP;
+    const bool is_of_contact = kind == MG_GUARD_GAP || kind == MG_GUARD_SLIP;
+    bool jumped = false;
+    mg_note_change(run);
+    if (XP(9,0)) { fprintf(stderr,"x t=%.15g trig=%d kind=%d idx=%d side=%d at=%g gr=%d cap=%d stalls=%d |",time_of(run->now),x->trigger,kind,x->index,x->side,x->at,x->grazed,x->captured,run->contacts->stalls); if (x->trigger==GUARD) fprintf(stderr," u=%g e=%g from=%g,%g",mg_value(run->now->w.guard[x->index]),x->error,mg_value(run->next->w.guard[x->index]),mg_value(run->next->w.guard[MG_PAD(m->guards)+x->index])/run->next->unit); for (int i=0;i<m->contacts;i++) if (run->active->contact[i].state==CLOSED) fprintf(stderr," %d%s%c:%.3g",i,run->active->contact[i].is_stepping?"S":run->active->contact[i].has_prescribed?"P":"","-0+"[1+run->active->contact[i].slip],mg_value(run->now->w.force[run->active->contact[i].normal_row])); fprintf(stderr,"\n");} //XP
+    TRY(mg_count_crossing(run, x, is_of_contact));
+    if (m->events)
+        TRY(mg_fire_events(run, x, &jumped));
+    if (jumped)
+        return settle_after_jump(run);
+    if (kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION || kind == MG_GUARD_POWER)
+        return MG_OK;
+    return is_of_contact ? mg_change_contact(run, x) : cross_switch(run, x);
+}

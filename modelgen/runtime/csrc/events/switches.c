@@ -1,0 +1,104 @@
+/* The modes of Piecewise, Abs, floor, tables and their like. */
+#include "events.h"
+
+void mg_allow_nudge(mg_run *run, mg_real at) {
+    const mg_expansion *f = run->now;
+    mg_nudge *nudge = &run->events->nudge;
+    mg_states_at(run, f->order, at, nudge->y);
+    nudge->time = mg_wide_add(f->w.time, at * f->unit);
+    nudge->allowed = true;
+}
+
+/* Whether a switch has come to stand exactly on a bound that its mode excludes, as floor(t) > 0
+ * does. No crossing will ever tell it so. */
+static bool is_stranded(mg_run *run, int index) {
+    const mg_model *m = run->model;
+    const mg_work *w = &run->now->w;
+    const int g = switch_guard(m, index);
+    mg_switch *s = &run->active->switches[index];
+    const double u = mg_value(w->guard[g]);
+    if (m->guard[g].kind == MG_GUARD_STAIR ? !(u >= w->upper[g] - ROUNDING * fabs(u))
+                                           : u != 0 || w->mode[index] == 0)
+        return false;
+    if (s->sliding || s->stranded_at == run->contacts->instant)
+        return false;
+    for (int k = 1; k <= run->now->order; k++) {
+        if (mg_value(w->guard[k * MG_PAD(m->guards) + g]) != 0)
+            return false;
+    }
+    s->stranded_at = run->contacts->instant;
+    return true;
+}
+
+/* A switch on zero takes the side that it is heading for. Returns whether any did. */
+bool mg_decide_switches(mg_run *run, double window) {
+    const mg_model *m = run->model;
+    double *mode = run->now->w.mode;
+    mg_bound_switches(run);
+    for (int i = 0; i < m->switches; i++) {
+        const int g = switch_guard(m, i);
+        if (run->active->is_expanded && is_stranded(run, i)) {
+            mode[i] = NAN;
+            run->active->is_expanded = false;
+            break;
+        }
+        if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR)
+            continue;
+        mode[i] = mg_leading_sign(run, g, window);
+        if (mode[i] == 0)
+            continue;
+        /* A base such as |x| only seems to turn negative, until its own switch flips. */
+        if (m->guard[g].kind == MG_GUARD_BASE && mode[i] != m->guard[g].setting &&
+            mg_force_switch(run))
+            mode[i] = 0;
+        run->active->is_expanded = false;
+        const double blur =
+            mg_value(run->now->w.error[g]) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
+        if (blur < SHORTEST_WINDOW * window)
+            mg_allow_nudge(run, blur);
+    }
+    return !run->active->is_expanded;
+}
+
+static mg_status start_sliding(mg_run *run, int index) {
+    const mg_model *m = run->model;
+    mg_switch *s = &run->active->switches[index];
+    for (int other = 0; other < m->switches; other++) {
+        const mg_switch *o = &run->active->switches[other];
+        if (o->sliding && m->row[s->row].coupled && m->row[o->row].coupled)
+            return fail(run, MG_CHATTER, switch_guard(m, index), 0);
+    }
+    s->sliding = true;
+    run->now->w.mode[index] = 1;
+    mg_update_rows(run);
+    return MG_OK;
+}
+
+mg_status mg_flip(mg_run *run, const mg_crossing *x) {
+    const mg_guard_info *info = x->trigger == GUARD ? &run->model->guard[x->index] : NULL;
+    const int index = info ? info->owner : x->index;
+    mg_switch *s = &run->active->switches[index];
+    double *mode = &run->now->w.mode[index];
+    for (int outer = index + 1; outer < run->model->switches; outer++)
+        run->active->switches[outer].stranded_at = 0;
+    if (!info || s->sliding) {
+        mg_forget_switch(run, index);
+        *mode = x->side;
+        mg_update_rows(run);
+    } else if (info->kind == MG_GUARD_STAIR) {
+        *mode += x->side;
+        run->events->futile_flips += x->grazed, run->events->last_flipped = x->index;
+    } else {
+        s->flips = s->flipped_at == run->contacts->instant ? s->flips + 1 : 1;
+        s->flipped_at = run->contacts->instant;
+        run->events->futile_flips += x->grazed, run->events->last_flipped = x->index;
+        /* The motion on both sides leads back to the surface, so it slides along it. */
+        if (s->flips >= 2 && s->row >= 0 && !has_fixed_steps(run) && info->kind != MG_GUARD_ROOT)
+            return start_sliding(run, index);
+        *mode =
+            info->kind == MG_GUARD_SIGN || (info->kind == MG_GUARD_BASE && x->side == info->setting)
+                ? x->side
+                : 0;
+    }
+    return MG_OK;
+}

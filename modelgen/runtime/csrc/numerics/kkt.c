@@ -1,0 +1,287 @@
+/* With N for the null vectors of the rows, the LU is of this regular matrix:
+ *
+ *     [ 0    G   N ]     The rows have unit length, and the speeds unit mass. Each island's M is
+ *     [ -B  a M  0 ]     scaled by its rows' least pivot a, which keeps the condition number near
+ *     [ -N'  0   0 ]     that of G, and not its square. So very unequal masses cost few digits.
+ */
+#include "kkt.h"
+
+/* What an unknown's equation is multiplied by, and what the unknown itself is, to undo that. */
+typedef struct mg_kkt_unknown {
+    double in, out;
+    int island;
+} unknown;
+
+static bool reserve(mg_kkt *k, int speeds) {
+    mg_arena *arena = k->lu.arena;
+    const int most = speeds + 2 * k->G.count + 2;
+    return MG_RESERVE(arena, k->speed, speeds) && MG_RESERVE(arena, k->place, speeds) &&
+           MG_RESERVE(arena, k->inverse_mass, speeds) && MG_RESERVE(arena, k->unknown, most) &&
+           MG_RESERVE(arena, k->first_step, most) && MG_RESERVE(arena, k->x, most);
+}
+
+static int mass_entries(const mg_metric *m, int j) {
+    return !m->mass ? 1 : m->start ? m->start[j + 1] - m->start[j] : m->size;
+}
+
+static int mass_column(const mg_metric *m, int j, int e) {
+    return !m->mass ? j : m->start ? m->column[m->start[j] + e] : e;
+}
+
+/* Numbers the coupled speeds. Returns another that has no mass, or -1. */
+static int find_coupled(mg_kkt *k, const mg_metric *m) {
+    for (int j = 0; j < m->size; j++)
+        k->place[j] = mass_entries(m, j) > 1;
+    for (int e = 0; e < k->G.used; e++)
+        k->place[k->G.column[e]] = 1;
+    for (int e = 0; e < k->sideways.used; e++)
+        k->place[k->sideways.column[e]] = 1;
+    k->size = m->size;
+    k->coupled = 0;
+    for (int j = 0; j < m->size; j++) {
+        const bool is_free = m->scale[j] != 0, is_coupled = is_free && k->place[j];
+        k->place[j] = is_coupled ? k->G.count + k->coupled : -1;
+        k->speed[k->coupled] = j;
+        k->coupled += is_coupled;
+        k->inverse_mass[j] = !is_free || is_coupled ? 0
+                             : m->mass              ? 1 / m->mass[(size_t)j * (m->stride + 1)]
+                                                    : m->scale[j] * m->scale[j];
+        if (!(mg_size(k->inverse_mass[j]) < INFINITY))
+            return j;
+    }
+    return -1;
+}
+
+static void scale_and_join(mg_kkt *k, const mg_metric *m, mg_sparse_rows *rows) {
+    for (int i = 0; i < rows->count; i++) {
+        for (int e = rows->start[i]; e < rows->start[i + 1]; e++) {
+            const int j = rows->column[e];
+            rows->entry[e] *= m->scale[j] * k->unknown[i].in;
+            if (k->place[j] >= 0)
+                mg_join(&k->islands, i, k->place[j]);
+        }
+    }
+}
+
+static void find_islands(mg_kkt *k, const mg_metric *m) {
+    for (int i = 0; i < k->G.count; i++)
+        k->unknown[i].in = 1 / k->row[i].length;
+    scale_and_join(k, m, &k->G);
+    scale_and_join(k, m, &k->sideways);
+    for (const int *j = k->speed; j < k->speed + k->coupled; j++) {
+        for (int e = 0, count = mass_entries(m, *j); e < count; e++) {
+            if (k->place[mass_column(m, *j, e)] >= 0)
+                mg_join(&k->islands, k->place[*j], k->place[mass_column(m, *j, e)]);
+        }
+    }
+    mg_end_partition(&k->islands);
+}
+
+/* Finds an island's redundancies, and from them the scales of its unknowns. */
+static bool rank_island(mg_kkt *k, const mg_metric *m, int island) {
+    const mg_island all = mg_island_at(&k->islands, island);
+    mg_island rows = {0, all.member};
+    while (rows.count < all.count && all.member[rows.count] < k->G.count)
+        rows.count++;
+    const int first = k->ranking.null.count;
+    if (!mg_reveal_rank(&k->ranking, k->lu.arena, &k->G, rows, k->row))
+        return false;
+    const double a = k->ranking.least_pivot;
+    for (const int *u = all.member; u < all.member + all.count; u++) {
+        const double scale = *u < k->G.count ? k->unknown[*u].in : m->scale[k->speed[*u - k->G.count]];
+        k->unknown[*u] = *u < k->G.count ? (unknown){scale, scale / a, island}
+                                         : (unknown){scale * a, scale, island};
+    }
+    for (int d = first; d < k->ranking.null.count; d++)
+        k->unknown[k->islands.size + d].island = island;
+    k->first_step[island + 1] = k->first_step[island] + all.count + k->ranking.null.count - first;
+    return true;
+}
+
+/* The last analysis serves for as long as the entries come in the same places. */
+static void put(mg_kkt *k, int *count, int row, int column, mg_real entry) {
+    if (row < 0 || column < 0)
+        return;
+    k->is_analysed &= k->entry_row[*count] == row && k->entry_column[*count] == column;
+    k->entry_row[*count] = row;
+    k->entry_column[*count] = column;
+    k->entry[(*count)++] = entry;
+}
+
+/* The least sum of squares is that of the multipliers as they are given, and not as scaled. */
+static void put_null_vector(mg_kkt *k, int *count, int d) {
+    const mg_row null = mg_row_at(&k->ranking.null, d);
+    double largest = 0;
+    for (int e = 0; e < null.count; e++) {
+        const double in = k->unknown[null.column[e]].in;
+        largest = larger(mg_size(null.entry[e]) * in * in, largest);
+    }
+    for (int e = 0; e < null.count; e++) {
+        const double in = k->unknown[null.column[e]].in;
+        const mg_real entry = null.entry[e] * (in * in / largest);
+        put(k, count, null.column[e], k->islands.size + d, entry);
+        put(k, count, k->islands.size + d, null.column[e], -entry);
+    }
+}
+
+static bool assemble(mg_kkt *k, const mg_metric *m) {
+    size_t most = 2 * ((size_t)k->G.used + k->ranking.null.used) + k->sideways.used;
+    for (int u = 0; u < k->coupled; u++)
+        most += mass_entries(m, k->speed[u]);
+    if (!MG_RESERVE(k->lu.arena, k->entry, most) || !MG_RESERVE(k->lu.arena, k->entry_row, most) ||
+        !MG_RESERVE(k->lu.arena, k->entry_column, most))
+        return false;
+    int count = 0;
+    for (int i = 0; i < k->G.count; i++) {
+        for (int e = k->G.start[i]; e < k->G.start[i + 1]; e++) {
+            put(k, &count, i, k->place[k->G.column[e]], k->G.entry[e]);
+            put(k, &count, k->place[k->G.column[e]], i, -k->G.entry[e]);
+        }
+        for (int e = k->sideways.start[i]; e < k->sideways.start[i + 1]; e++)
+            put(k, &count, k->place[k->sideways.column[e]], i, -k->sideways.entry[e]);
+    }
+    for (const int *j = k->speed; j < k->speed + k->coupled; j++) {
+        const double in = k->unknown[k->place[*j]].in;
+        for (int e = 0, entries = mass_entries(m, *j); e < entries; e++) {
+            const int column = mass_column(m, *j, e);
+            put(k, &count, k->place[*j], k->place[column],
+                m->mass ? m->mass[(size_t)*j * m->stride + column] * (in * m->scale[column])
+                        : in / m->scale[column]);
+        }
+    }
+    for (int d = 0; d < k->ranking.null.count; d++)
+        put_null_vector(k, &count, d);
+    k->is_analysed &= count == k->entries && k->lu.size == k->first_step[k->islands.count];
+    k->entries = count;
+    return true;
+}
+
+/* Orders the LU, and then sorts its steps by island, so that each can be solved alone. */
+static bool analyse(mg_kkt *k) {
+    const int size = k->first_step[k->islands.count];
+    if (!mg_sparse_analyse(&k->lu, size, k->entries, k->entry_row, k->entry_column))
+        return false;
+    int *order = k->lu.path, *next = k->lu.reached; /* both are idle until it is factored */
+    COPY(order, k->lu.order, size);
+    COPY(next, k->first_step, k->islands.count);
+    for (int step = 0; step < size; step++)
+        k->lu.order[next[k->unknown[order[step]].island]++] = order[step];
+    return true;
+}
+
+/* The speed of the failed step, or else the lightest in its island. */
+static int likely_culprit(const mg_kkt *k, const mg_metric *m) {
+    const int failed = k->lu.order[k->lu.last_step];
+    const mg_island island = mg_island_at(&k->islands, k->unknown[failed].island);
+    int found = 0;
+    for (const int *u = island.member; m->mass && u < island.member + island.count; u++) {
+        const int j = *u < k->G.count ? -1 : k->speed[*u - k->G.count];
+        if (j >= 0 && m->mass[(size_t)j * (m->stride + 1)] == 0)
+            return j;
+        found = j >= 0 && *u <= failed ? j : found;
+    }
+    return found;
+}
+
+mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
+    if (!reserve(k, m->size + 1))
+        return MG_OUT_OF_MEMORY;
+    k->islands.count = k->lu.last_step = 0;
+    if ((*culprit = find_coupled(k, m)) >= 0)
+        return MG_UNSOLVED;
+    k->rank = 0;
+    if (!k->G.count && !k->coupled)
+        return MG_SOLVED;
+    if (!mg_begin_partition(&k->islands, k->lu.arena, k->G.count + k->coupled))
+        return MG_OUT_OF_MEMORY;
+    find_islands(k, m);
+    mg_clear_rows(&k->ranking.null);
+    k->ranking.columns = m->size;
+    k->ranking.scale = m->scale;
+    double least = SINGULAR;
+    for (int island = 0; island < k->islands.count; island++) {
+        if (!rank_island(k, m, island))
+            return MG_OUT_OF_MEMORY;
+        least = smaller(SINGULAR * k->ranking.least_pivot, least);
+    }
+    k->rank = k->G.count - k->ranking.null.count;
+    if (!assemble(k, m) || !(k->is_analysed = k->is_analysed || analyse(k)))
+        return MG_OUT_OF_MEMORY;
+    /* Old pivots would make the last bits depend on what was factored before, such as samples. */
+    k->lu.has_pivots = false;
+    /* A sideways push has units of its own, so its pivot may be of any size. */
+    const mg_outcome outcome = mg_sparse_factor(&k->lu, k->entry, k->sideways.used ? 0 : least);
+    if (outcome == MG_UNSOLVED)
+        *culprit = likely_culprit(k, m);
+    return outcome;
+}
+
+void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r) {
+    const int rows = k->G.count, size = k->first_step[k->islands.count];
+    mg_real *x = k->x;
+    for (int i = 0; i < rows; i++)
+        x[i] = r[i] * k->unknown[i].in;
+    for (int u = rows; u < size; u++)
+        x[u] = u < rows + k->coupled ? b[k->speed[u - rows]] * k->unknown[u].in : 0;
+    mg_sparse_solve(&k->lu, 0, size, x);
+    for (int j = 0; k->coupled < k->size && j < k->size; j++)
+        b[j] *= k->inverse_mass[j];
+    for (int i = 0; i < rows; i++)
+        r[i] = x[i] * k->unknown[i].out;
+    for (int u = rows; u < rows + k->coupled; u++)
+        b[k->speed[u - rows]] = x[u] * k->unknown[u].out;
+}
+
+static int island_of_speed(const mg_kkt *k, int j) {
+    return k->place[j] < 0 ? -1 : k->unknown[k->place[j]].island;
+}
+
+static void respond_in_island(const mg_kkt *k, mg_row b, int island, mg_sparse_rows *responses) {
+    const int first = k->first_step[island], end = k->first_step[island + 1];
+    for (int step = first; step < end; step++)
+        k->x[k->lu.order[step]] = 0;
+    for (int e = 0; e < b.count; e++) {
+        if (island_of_speed(k, b.column[e]) == island)
+            k->x[k->place[b.column[e]]] += b.entry[e] * k->unknown[k->place[b.column[e]]].in;
+    }
+    mg_sparse_solve(&k->lu, first, end, k->x);
+    const mg_island all = mg_island_at(&k->islands, island);
+    for (const int *u = all.member; u < all.member + all.count; u++) {
+        if (*u >= k->G.count)
+            mg_put_entry(responses, k->speed[*u - k->G.count], k->x[*u] * k->unknown[*u].out);
+    }
+}
+
+bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses) {
+    if (!mg_reserve_row(responses, k->lu.arena, b.count + k->coupled))
+        return false;
+    for (int e = 0; e < b.count; e++) {
+        const int island = island_of_speed(k, b.column[e]);
+        bool is_new = island >= 0;
+        for (int earlier = 0; earlier < e && is_new; earlier++)
+            is_new = island_of_speed(k, b.column[earlier]) != island;
+        if (is_new)
+            respond_in_island(k, b, island, responses);
+        else if (island < 0 && b.entry[e] != 0)
+            mg_put_entry(responses, b.column[e], b.entry[e] * k->inverse_mass[b.column[e]]);
+    }
+    mg_end_row(responses);
+    return true;
+}
+
+mg_determinant mg_island_determinant(const mg_kkt *k, int island) {
+    const mg_sparse *lu = &k->lu;
+    const int first = k->first_step[island], end = k->first_step[island + 1];
+    mg_determinant found = {lu->has_pivots || lu->last_step >= end, 0, INFINITY};
+    for (int step = first; found.sign && step < end; step++) {
+        /* In the permutation from rows to pivots, all but the first of each cycle turn the sign. */
+        int other = lu->step_of_column[lu->order[step]];
+        while (other > step)
+            other = lu->step_of_column[lu->order[other]];
+        const double pivot = 1 / mg_value(lu->inverse_pivot[step]);
+        found.sign *= (other < step) == (pivot < 0) ? 1 : -1;
+        found.logarithm += log(fabs(pivot));
+        found.least_pivot = smaller(fabs(pivot), found.least_pivot);
+    }
+    return found;
+}

@@ -1,0 +1,56 @@
+/* The sparse KKT system of some rows G:   M x - B l = b,   G x = r.
+ *
+ * M may be singular where the rows hold, and B is the transpose of G plus any sideways pushes. The
+ * rows may be redundant. Then the part of r that they disagree on is ignored, and the multipliers l
+ * have the least sum of squares. Work follows the size of each island. */
+#ifndef MG_KKT_H
+#define MG_KKT_H
+
+#include "rank.h"
+#include "sparse.h"
+
+typedef struct {
+    int size;
+    const double *scale; /* for each unknown of x: about 1 / sqrt(mass); 0 holds it at zero */
+    const mg_real *mass; /* dense, by rows; null makes M diagonal, with exactly those scales */
+    int stride;
+    const int *start, *column; /* where each of its rows can be nonzero; null if anywhere */
+} mg_metric;
+
+/* It starts zeroed, but for the arena of its `lu`. */
+typedef struct {
+    /* The caller fills these, with one of each for every row. Factoring changes them. */
+    mg_sparse_rows G, sideways;
+    mg_row_facts *row;
+
+    int rank;
+    /* The LU has an unknown for each row, each coupled speed and each redundancy, in that order.
+     * Islands hold the first two kinds. The speeds that nothing couples are only divided. */
+    mg_partition islands;
+    int size, coupled;
+    int *speed, *place;    /* of each coupled speed; of each speed among the unknowns, or -1 */
+    mg_real *inverse_mass; /* of each speed that is not coupled */
+    struct mg_kkt_unknown *unknown;
+    int *first_step; /* of each island, in the LU */
+
+    mg_rank ranking;
+    mg_sparse lu;
+    int entries, *entry_row, *entry_column;
+    bool is_analysed;
+    mg_real *entry, *x;
+} mg_kkt;
+
+/* If the system is singular, `culprit` is a speed that is likely to have no mass. */
+mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *metric, int *culprit);
+/* Replaces b by x, and r by l. */
+void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r);
+/* Adds a row to `responses`: x for a sparse b and no r. Gives false if memory is short. */
+bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses);
+
+typedef struct {
+    int sign; /* 1 without sideways pushes, or 0 if the island was not factored */
+    double logarithm, least_pivot;
+} mg_determinant;
+mg_determinant mg_island_determinant(const mg_kkt *k, int island);
+
+#endif
