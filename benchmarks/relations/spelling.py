@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from benchmarks.limits import time_limit
 from benchmarks.relations.compare import differences, reader
@@ -24,7 +25,8 @@ def respellings(structure: Structure) -> dict[str, dict[str, Any]]:
     if "floor" in sheet.choices:
         other = "gap" if own.floor != "gap" else "driver"
         found[f"floor by {other} for {own.floor}"] = {"floor": other}
-    if "reduced" in sheet.choices:
+    # Momenta are kept across a step in the places, and other coordinates have other momenta.
+    if "reduced" in sheet.choices and not sheet.steps:
         found["rods for angles" if own.reduced else "angles for rods"] = {
             "reduced": not own.reduced
         }
@@ -34,10 +36,19 @@ def respellings(structure: Structure) -> dict[str, dict[str, Any]]:
     return {name: each for name, each in found.items() if structure.respelled(**each).possible}
 
 
+def starts_on_corner(case: Case) -> bool:
+    """There the same speeds are two different momenta."""
+    sheet = case.structure.sheet
+    values = {sp.Symbol(name, real=True): value for name, value in case.params.items()}
+    return any(corner.xreplace(sheet.initial).subs(values).is_zero for corner in sheet.corners)
+
+
 def respelled(case: Case) -> tuple[str, Case] | None:
     if not (others := respellings(case.structure)):
         return None
     name = case.random("spelling").choice(list(others))
+    if name == "hamilton" and starts_on_corner(case):
+        return None
     return name, case.respelled(**others[name])
 
 

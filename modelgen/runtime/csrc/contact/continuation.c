@@ -17,6 +17,7 @@ typedef struct mg_continuation {
     mg_real *room;          /* for each contact: the rate at which its gap may close */
     mg_real *start, *end;   /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
+    mg_real *momenta;
     double *scale;
 } path;
 
@@ -30,6 +31,7 @@ static mg_status lay_out(mg_run *run) {
     TAKE(p->room, m->contacts);
     TAKE(p->start, m->states);
     TAKE(p->end, m->states);
+    TAKE(p->momenta, m->speeds);
     TAKE(p->scale, m->speeds);
     for (int k = 0; k < STAGES; k++) {
         TAKE(p->motion[k], m->speeds);
@@ -176,20 +178,43 @@ static void hold_named(mg_run *run, path *p, const bool *named) {
     }
 }
 
+static void compute_momenta(mg_run *run, const path *p, mg_real *momenta) {
+    for (int j = 0; j < run->model->speeds; j++)
+        p->rate[0][j] = run->now->w.y[run->model->speed_state[j]];
+    mg_multiply_by_mass(run, run->now, p->rate[0], momenta);
+}
+
+/* The masses depend on the coordinates, and it is the momenta that the motion leaves as they were. */
+static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) {
+    const mg_model *m = run->model;
+    mg_real *lacking = p->motion[0];
+    evaluate(run);
+    compute_momenta(run, p, lacking);
+    for (int j = 0; j < m->speeds; j++) {
+        lacking[j] = p->momenta[j] - lacking[j];
+        p->scale[j] = named && named[m->speed_state[j]] ? 0 : p->scale[j];
+    }
+    TRY(mg_factor(run, run->now, &p->system));
+    CLEAR(run->contacts->multipliers, m->constraints);
+    mg_solve(run, lacking, run->contacts->multipliers);
+    mg_add_to_speeds(run, run->now, 1, lacking);
+    return MG_OK;
+}
+
 static mg_status continue_positions(mg_run *run, const bool *named, const mg_real *from, int culprit) {
     const mg_model *m = run->model;
     mg_real *y = run->now->w.y;
     if (!run->contacts->continuation)
         TRY(lay_out(run));
     path *p = run->contacts->continuation;
-    p->pushes = !has_fixed_steps(run);
+    bool is_carried = true; /* by the constraints alone */
     for (int j = 0; j < m->coordinates; j++) {
         p->travel[j] = named ? y[j] - from[j] : 0;
-        p->pushes &= mg_value(p->travel[j]) == 0;
+        is_carried &= mg_value(p->travel[j]) == 0;
         y[j] = named ? from[j] : y[j];
     }
     evaluate(run);
-    if (p->pushes) {
+    if ((p->pushes = is_carried && !has_fixed_steps(run))) {
         TRY(mg_end_time_steps(run));
         TRY(mg_find_touching(run, -1)); /* a wall that has itself jumped pushes nothing */
     }
@@ -202,7 +227,9 @@ static mg_status continue_positions(mg_run *run, const bool *named, const mg_rea
     mg_note_rank(run, run->now, &p->system);
     p->system.rank_rule = KEEP_ALL;
     mg_forget_regularity(run);
-    return follow(run, p, culprit);
+    compute_momenta(run, p, p->momenta);
+    TRY(follow(run, p, culprit));
+    return is_carried && !m->is_linkage ? restore_momenta(run, p, named) : MG_OK;
 }
 
 mg_status mg_follow_constraints(mg_run *run, const bool *named, const mg_real *from) {

@@ -40,7 +40,7 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
         G.count = 0;
     const mg_row_kind kind = run->model->row[row].kind;
     k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
-                               kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? XP(0, WEDGE_ANGLE) : 0, expected != INDEPENDENT};
+                               kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0, expected != INDEPENDENT};
     for (mg_row_facts *facts = k->row + a; run->active->is_further_tangent[s->rows[facts - k->row]]; facts--) {
         facts->length = facts[-1].length = larger(facts->length, facts[-1].length);
         facts->unscaled_length = facts[-1].unscaled_length = larger(facts->unscaled_length, facts[-1].unscaled_length);

@@ -4,12 +4,6 @@
 
 #define SAME_SURFACE 1e-6 /* relative: switches whose normals agree this well are crossed as one */
 
-static void turn(mg_run *run, int index, int side) {
-    const bool is_stair = run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
-    double *mode = &run->now->w.mode[index];
-    *mode = is_stair ? *mode + side : side;
-}
-
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */
 static bool only_touches(const mg_run *run, int guard, int side, double at) {
@@ -57,7 +51,7 @@ static void turn_alike(mg_run *run, int crossed, double at) {
             w->mode[index] = NAN; /* it has jumped onto its bound, as floor(t) > 0 does */
         else if (rate != 0 && (rate < 0 ? at_lower : at_upper) && is_same_surface(run) &&
                  !only_touches(run, g, rate < 0 ? -1 : 1, at))
-            turn(run, index, rate < 0 ? -1 : 1);
+            mg_turn(run, index, rate < 0 ? -1 : 1);
         mg_refresh_switches(run);
     }
 }
@@ -167,7 +161,7 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     for (int j = 0; j < m->speeds; j++)
         s->old_speeds[j] = run->now->w.y[m->speed_state[j]];
     COPY(s->old_modes, run->now->w.mode, m->switches);
-    turn(run, index, x->side);
+    mg_turn(run, index, x->side);
     if (!is_on_speeds)
         turn_alike(run, s->index, x->at);
     const mg_status status = !mg_evaluate_side(run, s->index) ? MG_OK

@@ -67,22 +67,23 @@ void mg_decide_events(mg_run *run, double window) {
     }
 }
 
+double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, double at) {
+    double slope = 0;
+    for (int k = f->order; k > 0; k--)
+        slope = slope * at + k * mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);
+    return slope * run->typical_step / fabs(f->unit);
+}
+
 /* Any event that crosses within its error of this crossing fires with it. */
 void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there) {
     const mg_model *m = run->model;
-    const mg_expansion *f = run->now;
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->events->event[i];
         const int g = m->contacts + i;
         const double error = mg_value(there->w.error[g]);
         e->due = x->trigger == GUARD && x->index == g;
-        if (!e->due && e->side && e->side * mg_value(there->w.guard[g]) <= error) {
-            double c[MG_MAX_ORDER + 1], slope;
-            for (int k = 0; k <= f->order; k++)
-                c[k] = mg_value(f->w.guard[k * MG_PAD(m->guards) + g]);
-            mg_polynomial_at(c, f->order, x->at, &slope);
-            e->due = e->side * slope * run->typical_step < -error * fabs(f->unit);
-        }
+        if (!e->due && e->side && e->side * mg_value(there->w.guard[g]) <= error)
+            e->due = e->side * mg_guard_change(run, run->now, g, x->at) < -error;
         e->last_value = mg_value(there->w.guard[g]);
         e->last_side =
             e->due || (x->at == 0 && e->undecided_at == run->contacts->instant) ? 0 : e->side;

@@ -57,6 +57,9 @@ mg_status mg_fire_events(mg_run *run, const mg_crossing *x, bool *jumped);
  * The other coordinates follow the constraints. The speeds are left to a jump. */
 mg_status mg_load_state(mg_run *run, const mg_real *p);
 
+/* What a guard would change in a typical step, at the rate that it has `at` units along. */
+double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, double at);
+
 /* clocks.c */
 mg_status mg_lay_out_clocks(mg_run *run);
 void mg_restart_clocks(mg_run *run);
@@ -73,6 +76,11 @@ MG_INLINE bool mg_has_reached(const mg_run *run, double t, double tick) {
 /* switches.c */
 bool mg_decide_switches(mg_run *run, double window);
 mg_status mg_flip(mg_run *run, const mg_crossing *x);
+/* Only sets the mode beyond a switch's lower or upper bound. */
+void mg_turn(mg_run *run, int index, int side);
+/* Turns the other switches that cross within their errors of the one that ended the last step, so
+ * that the rows make one jump for all. Discontinuities are left to their own rule. */
+void mg_turn_simultaneous(mg_run *run, const mg_crossing *x);
 /* Makes the point `at` units along the present polynomials the nudge. */
 void mg_allow_nudge(mg_run *run, mg_real at);
 

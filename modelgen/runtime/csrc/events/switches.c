@@ -74,6 +74,28 @@ static mg_status start_sliding(mg_run *run, int index) {
     return MG_OK;
 }
 
+void mg_turn(mg_run *run, int index, int side) {
+    const bool is_stair = run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
+    run->now->w.mode[index] = is_stair ? run->now->w.mode[index] + side : side;
+}
+
+void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
+    const mg_model *m = run->model;
+    const mg_work *w = &run->now->w;
+    for (int i = 0, k = 0; i < m->switches; i++) {
+        const int g = switch_guard(m, i);
+        const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
+        const int side = u >= w->upper[g] - error ? 1 : u <= w->lower[g] + error ? -1 : 0;
+        const bool is_plain = m->guard[g].kind == MG_GUARD_SIGN || m->guard[g].kind == MG_GUARD_STAIR;
+        if (!side || g == x->index || !is_plain || run->active->switches[i].sliding)
+            continue;
+        for (k = 0; k < m->discontinuities + m->speed_switches && m->discontinuity[k] != i;)
+            k++;
+        if (k == m->discontinuities + m->speed_switches && side * mg_guard_change(run, run->next, g, x->at) > error)
+            mg_turn(run, i, side);
+    }
+}
+
 mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     const mg_guard_info *info = x->trigger == GUARD ? &run->model->guard[x->index] : NULL;
     const int index = info ? info->owner : x->index;

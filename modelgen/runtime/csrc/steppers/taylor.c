@@ -102,12 +102,9 @@ static bool has_free_end(const mg_step *step) {
 static mg_status offer(mg_run *run, mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
     const double length = mg_value(step->length);
-    double blink = 0;
-    for (int i = 0; XP(1, 0) && !step->repeatable && i < run->model->contacts; i++)
-        blink = holds(&run->active->contact[i]) ? larger(run->active->contact[i].past.time_scale, blink) : blink;
-    const bool cramped = length * fabs(run->now->unit) < blink, tiny = has_free_end(step) && (cramped || length < ROUNDING * elapsed(run));
+    const bool tiny = has_free_end(step) && length < ROUNDING * elapsed(run);
     taylor->tiny_steps = tiny ? taylor->tiny_steps + 1 : 0;
-    step->ready = taylor->tiny_steps <= (cramped ? 8 : MAX_TINY_STEPS);
+    step->ready = taylor->tiny_steps <= MAX_TINY_STEPS;
     return step->ready ? MG_OK : mg_explain_collapse(run, taylor->last_refusal);
 }
 
