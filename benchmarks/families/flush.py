@@ -60,8 +60,8 @@ class FlushSquares(Bodies):
         ):
             yield f"a motion of {moved:.2g} from rest"
         # Between two samples with no impact, only forces change the speeds.
-        calm = np.histogram(log.t[np.asarray(log.kind) == "impact"], run.t + 1e-9)[0] == 0
-        calm[1:] &= calm[:-1].copy()
+        impacts = log.t[np.asarray(log.kind) == "impact"]
+        calm = sum(np.histogram(impacts, run.t + blur)[0] for blur in (-1e-9, 1e-9)) == 0
         most = np.abs(accelerations(run)).max() + 100
         if (jump := (np.abs(np.diff(speeds)) * calm).max()) > most * run.t[1]:
             yield f"a jump in speed of {jump:.2g} with no impact"

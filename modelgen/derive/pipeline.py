@@ -138,11 +138,15 @@ class _Derivation:
         g, model, of_state = self.graph, self.model, self.variables.of_state
         speeds = self.speeds[: len(model.u)]
         if isinstance(model, Hamiltonian):
-            return hamiltonian_corners(g, energy, speeds, [self.rates[i] for i in range(len(speeds))])
+            return hamiltonian_corners(
+                g, energy, speeds, [self.rates[i] for i in range(len(speeds))]
+            )
         if isinstance(model, Lagrangian):
             return lagrangian_corners(g, of_state(model.L, "the Lagrangian"), speeds)
         if isinstance(model, Kane) and model.kinetic_energy is not None:
-            return lagrangian_corners(g, of_state(model.kinetic_energy, "the kinetic energy"), speeds)
+            return lagrangian_corners(
+                g, of_state(model.kinetic_energy, "the kinetic energy"), speeds
+            )
         return None
 
     def _add_constraints(self) -> None:

@@ -95,7 +95,9 @@ class Mass:
 
     def pivot_table(self) -> str:
         """The plan for mg_invert, or a null pointer if the matrix is to be taken as dense."""
-        is_planned = self.inverse is None and _FEW_SPEEDS < len(self._context.speeds) <= _MOST_PLANNED
+        is_planned = (
+            self.inverse is None and _FEW_SPEEDS < len(self._context.speeds) <= _MOST_PLANNED
+        )
         plan = pivot_plan(self._coupled) if is_planned else []
         return table("pivots", plan) if plan else "static const int *const pivots = 0;"
 

@@ -23,9 +23,12 @@ class Rows:
         self._context = context
         g, equations = context.graph, context.equations
         positions = equations.states[: equations.coordinates]
-        self._gradients = [gradient(g, [(x.velocity, g.one)], context.speeds) for x in equations.rows]
+        self._gradients = [
+            gradient(g, [(x.velocity, g.one)], context.speeds) for x in equations.rows
+        ]
         self._position_gradients = [
-            [] if x.position is None or equations.speeds_are_velocities
+            []
+            if x.position is None or equations.speeds_are_velocities
             else gradient(g, [(x.position, g.one)], positions)
             for x in equations.rows
         ]
@@ -37,7 +40,10 @@ class Rows:
 
     def tables(self) -> str:
         return "\n".join(
-            [pattern_tables("by_speeds", self._by_speeds), pattern_tables("by_coordinates", self._by_coordinates)]
+            [
+                pattern_tables("by_speeds", self._by_speeds),
+                pattern_tables("by_coordinates", self._by_coordinates),
+            ]
         )
 
     def kernel(self, kept: Iterable[int]) -> str:

@@ -17,7 +17,8 @@ from modelgen.model.patterns import ATOL, Pattern, Touch
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
 _NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
 _FLUSH = 4  # times a gap's error, a length: corners that differ by less are level with each other
-_STILL = 16  # times that, as a speed: it is clear of the errors of a pair at rest
+_CLEAR = 8  # times that: a gap that opens even a closed contact
+_STILL = 16  # times the same, as a speed: it is clear of the errors of a pair at rest
 _GLIDING = sp.Rational(1, 1000)  # of a pair's relative speed: a corner that closes slower glides
 
 
@@ -123,6 +124,9 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
     # that meet exactly take the reference's normal, and are not left to rounding.
     margin = sp.sqrt(flush * first.reach * second.reach / (first.reach + second.reach))
     leads = first_leads - sp.S.Half
+    # Where only two corners meet, either side may be the reference. So they stand a little clear,
+    # and take no force or impulse before their motion has shown which side they glide along.
+    touches, clearance = [], sp.S.Zero
     for sign in (1, -1):
         (a_near, a_far), (b_far, b_near) = a[:2][::sign], b[:2][::sign]
         inwards = scaled(sign, _left(to_second))
@@ -136,7 +140,9 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
         )
         p, q, n, m = pick(past_near - margin, pick(before_far - margin, within, past), short)
         slip = -dot(_left(n), ahead.speed(q)) - dot(_left(m), behind.speed(p))
-        pattern.touches.append(Touch(ahead.height(q, p, n) + behind.height(p, q, m), (slip,)))
+        touches.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
+        clearance = pick(before_far - 2 * _FLUSH * ATOL, clearance, _CLEAR * flush)
+    pattern.touches = [Touch(gap + clearance, (slip,)) for gap, slip in touches]
     pattern.when = _are_near(first, second)
 
 

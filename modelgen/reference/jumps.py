@@ -94,7 +94,9 @@ class Jumps:
         # Coordinates that only the constraints have moved keep their momenta, not their speeds.
         is_carried = len(path) and np.array_equal(start[motion.q], after.y[motion.q])
         earlier = motion.inertia(before.t, start, p).M if is_carried else masses
-        change = inertia.solve((earlier - masses) @ y[motion.v], np.r_[-residual, np.zeros(len(held))])
+        change = inertia.solve(
+            (earlier - masses) @ y[motion.v], np.r_[-residual, np.zeros(len(held))]
+        )
         size = max(np.abs(change).max(), np.abs(y[motion.v]).max())
         if np.abs(held @ change).max(initial=0) > MISSED * size:
             raise SimulationError(

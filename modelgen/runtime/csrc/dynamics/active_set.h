@@ -51,6 +51,7 @@ typedef struct {
     int row;      /* with which it can slide, or -1 */
     bool sliding; /* along its surface, in Filippov's sense */
     bool was_unset; /* before the kernels last ran */
+    double last_value; /* likewise */
     int flips;      /* at the instant `flipped_at` */
     long long flipped_at, stranded_at;
 } mg_switch;

@@ -19,8 +19,8 @@ static bool refresh(mg_run *run, int index) {
     const mg_work *w = &run->now->w;
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
-    const double u = mg_value(w->guard[g]), slack = DEEP * APART * mg_value(w->error[g]);
-    double *mode = &w->mode[index];
+    const double u = mg_value(w->guard[g]);
+    double slack = DEEP * APART * mg_value(w->error[g]), *mode = &w->mode[index];
     mg_switch *s = &run->active->switches[index];
     if (isnan(u))
         return false;
@@ -28,6 +28,8 @@ static bool refresh(mg_run *run, int index) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
+    if (fabs(u - s->last_value) > slack)
+        slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
     const bool on_zero = s->sliding || (*mode == 0 && info->kind != MG_GUARD_STAIR);
     if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
         return false;
@@ -44,8 +46,10 @@ void mg_refresh_switches(mg_run *run) {
     bool changed = true;
     /* Each round settles at least one more level of nested switches. */
     for (int round = 0; changed; round++) {
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
             run->active->switches[i].was_unset = isnan(run->now->w.mode[i]);
+            run->active->switches[i].last_value = mg_value(run->now->w.guard[switch_guard(run->model, i)]);
+        }
         mg_compute_values(run, run->now);
         mg_compute_errors(run, run->now);
         changed = false;

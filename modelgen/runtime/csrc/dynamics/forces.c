@@ -84,6 +84,21 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
     }
 }
 
+/* Forces that balance leave their rounding in the accelerations. Over a long step that would tilt
+ * a body on its contacts, so one round of refinement takes it out along the rows. */
+static void refine(mg_run *run, mg_expansion *f, mg_real *rates) {
+    mg_dynamics *d = run->dynamics;
+    const int speeds = run->model->speeds;
+    CLEAR(d->change, speeds);
+    for (int a = 0; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        d->multipliers[a] = rates[speeds + row] - mg_row_times(mg_row_of(run, f, row), rates);
+    }
+    mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
+    for (int j = 0; j < speeds; j++)
+        rates[j] += d->change[j];
+}
+
 void mg_solve_order(mg_work *w, int k, mg_real unit) {
     mg_run *run = w->run;
     mg_expansion *f = (mg_expansion *)w;
@@ -109,6 +124,8 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
         for (int t = 0; c && t < c->tangents; t++)
             force[c->tangent_row + t] = c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
     }
+    if (f->order && run->active->closed_count)
+        refine(run, f, w->residual);
 }
 
 /* It finds the friction of least size that has the same effect. */

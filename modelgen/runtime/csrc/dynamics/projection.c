@@ -31,8 +31,8 @@ static bool is_overreaching(const mg_run *run, const mg_expansion *f, const mg_s
     bool has_contact = false, is_far = false;
     for (int a = 0; a < s->count; a++)
         has_contact |= run->model->row[s->rows[a]].kind == MG_ROW_NORMAL;
-    for (int j = 0; has_contact && worst <= APART && j < run->model->coordinates; j++)
-        is_far |= mg_size(run->dynamics->change[j]) > DEEP * APART * (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
+    for (int j = 0; has_contact && worst <= JUMPED && j < run->model->coordinates; j++)
+        is_far |= mg_size(run->dynamics->change[j]) > DEEP * larger(APART, worst) * (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
     return is_far;
 }
 
