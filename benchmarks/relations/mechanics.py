@@ -146,6 +146,10 @@ class Mechanics:
                     touches.append(
                         Touch(k, found["normals"][i], found["slips"][i, : len(face.slips)])
                     )
+            if pair.ridge and len(both := [each for each in touches if each.pair == k]) == 2:
+                # Right on the ridge, a slip that is written with Heaviside is its sides' mean.
+                slips = (both[0].slips + both[1].slips) / 2
+                touches += [Touch(k, side.normal, slips) for side in both]
             for other in pair.others:
                 two = (shapes[self.shapes.index(s)] for s in (pair.shape, other))
                 for place, n in geometry.touches(*two):

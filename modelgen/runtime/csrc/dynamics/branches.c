@@ -28,7 +28,7 @@ static bool refresh(mg_run *run, int index) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
-    if (fabs(u - s->last_value) > slack)
+    if (info->kind != MG_GUARD_STAIR && fabs(u - s->last_value) > slack)
         slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
     const bool on_zero = s->sliding || (*mode == 0 && info->kind != MG_GUARD_STAIR);
     if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
