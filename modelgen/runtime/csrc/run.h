@@ -45,6 +45,8 @@ struct mg_run {
 
 /* Points `array` at `count` zeroed elements, or returns MG_NO_MEMORY from the calling function. */
 #define TAKE(array, count) NEED((array) = mg_take(&run->arena, (size_t)(count) * sizeof *(array)))
+/* The same for several arrays of mg_real, given by their addresses. */
+#define TAKE_EACH(count, ...) for (mg_real ***each = (mg_real **[]){__VA_ARGS__, NULL}; *each; each++) TAKE(**each, count)
 #define RESERVE(array, count) NEED(MG_RESERVE(&run->arena, array, count))
 #define NEED(memory) TRY((memory) ? MG_OK : MG_NO_MEMORY)
 

@@ -212,7 +212,7 @@ mg_status mg_wake_towards(mg_run *run, const mg_real *end, double h, double slac
     mg_waking outcome;
     f->unit = h;
     for (int i = 0; i < run->model->states; i++)
-        f->w.y[MG_PAD(run->model->states) + i] = end[i] - f->w.y[i];
+        rates_of(run, f)[i] = end[i] - f->w.y[i];
     run->boxes->slack = slack;
     mg_move_boxes(run, run->now, 1, 1);
     return review(run, OFF, may_sleep, &outcome);

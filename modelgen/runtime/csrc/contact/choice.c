@@ -6,7 +6,6 @@
 
 #define CHOICE_STEPS 60 /* forces may have no solution, and a time step costs less than a search */
 #define SAME_DIRECTION 1e-6 /* radians: the cone solver's sharing is no more exact */
-#define LOOSENING 1e-5      /* of friction: well above the least margin of a self-stress */
 
 /* A contact that moves along its wall gets the direction of that in `w`. */
 static mg_status solve_accelerations(mg_run *run, double at) {
@@ -25,13 +24,7 @@ static mg_status solve_accelerations(mg_run *run, double at) {
     }
     p->solver.tolerable = WEDGE_ANGLE * mg_largest_speed(p, p->unforced);
     p->solver.newton_steps = CHOICE_STEPS;
-    p->solver.least_norm = true;
-    mg_status status = mg_solve_contacts(run);
-    if (status == MG_CONTACTS_UNSOLVED && mg_guess_from_last_step(run, 1)) {
-        p->solver.least_norm = false;
-        status = mg_solve_contacts(run);
-    }
-    TRY(status);
+    TRY(mg_solve_contacts(run));
     COPY(p->after, p->unforced, p->size);
     mg_add_response(p, 1, p->P, p->after);
     return MG_OK;
@@ -76,7 +69,7 @@ static bool take_modes(mg_run *run) {
         const mg_real held[] = {c->direction[0], c->direction[1], c->direction[2]};
         mg_take_mode(run, k);
         changed |= c->state != state || (rubs(c) && c->slip != slip);
-        for (int a = 0; rubs(c) && c->slip && is_round(c) && a < MG_MAX_TANGENTS; a++)
+        for (int a = 0; slips(c) && is_round(c) && a < MG_MAX_TANGENTS; a++)
             changed |=
                 cone->law == MG_CONE_COULOMB && mg_size(c->direction[a] - held[a]) > SAME_DIRECTION;
     }
@@ -132,11 +125,6 @@ mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island
     if (!still.count)
         return MG_OK;
     TRY(mg_pose_contacts(run, run->now, still, NULL, true));
-    /* No sharing holds with a margin, so the group is at its limit. With a little less friction,
-     * the solver tells clearly which way it will go. */
-    const bool is_at_limit = x->trigger == FRICTION_CONE && is_round(crossed) && mg_is_redundant(run, still);
-    for (int k = 0; is_at_limit && k < still.count; k++)
-        run->contacts->problem.cones[k].friction *= 1 - LOOSENING;
     TRY(solve_accelerations(run, 0));
     if (!(*changed = take_modes(run)) && x->clear_at > 0) {
         TRY(solve_accelerations(run, x->clear_at));

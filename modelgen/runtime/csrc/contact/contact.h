@@ -77,6 +77,8 @@ typedef struct mg_contacts {
     struct mg_continuation *continuation;
 } mg_contacts;
 
+#define EACH_IN(c, island) for (const int *member = (island).member; member < (island).member + (island).count; member++) for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
+
 MG_INLINE int mg_contact_of(const mg_run *run, const mg_crossing *x) {
     return x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
 }
@@ -104,6 +106,8 @@ MG_INLINE bool mg_must_meet_rows(const mg_run *run) {
 mg_status mg_lay_out_contacts(mg_run *run);
 void mg_restart_contacts(mg_run *run);
 mg_status mg_load_friction(mg_run *run);
+/* At an expansion that has its rows. NaN passes, since a gap may have no value out of its reach. */
+mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact);
 /* Checks the contacts at a start. One may be `overlap` inside its wall, beyond its errors. */
 mg_status mg_start_contacts(mg_run *run, double overlap);
 /* A contact's speed away from its wall, in errors. */
@@ -135,6 +139,8 @@ mg_status mg_end_time_steps(mg_run *run);
 /* problem.c */
 /* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
 mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held, bool has_friction);
+/* The posed contacts are to be struck, so each needs a restitution. */
+mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
 /* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
 mg_status mg_solve_contacts(mg_run *run);
 /* The same for one step h of the implicit Euler method, from `before` and `unforced`. */
@@ -181,17 +187,15 @@ mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island,
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 
 /* time_stepping.c */
-/* Whether a contact's time step has only just ended. If so, its forces times h are put in P. */
-bool mg_guess_from_last_step(mg_run *run, double h);
 /* Starts a time step for a contact's island, or ends its jam. Neither is `done` for one alone. */
 mg_status mg_start_time_step(mg_run *run, int contact, bool *done);
 
 /* recovery.c */
-/* 0 at first; it rises as modes keep changing with no time passing. */
-int mg_retry_level(const mg_run *run);
+/* Whether modes keep changing with no time passing. */
+bool mg_is_stalled(const mg_run *run);
 void mg_note_progress(mg_run *run);
 /* Counts a crossing, and fails the run if they never end. */
-mg_status mg_count_crossing(mg_run *run, const mg_crossing *x, bool is_of_contact);
+mg_status mg_count_crossing(mg_run *run, const mg_crossing *x);
 mg_status mg_change_contact(mg_run *run, const mg_crossing *x);
 /* Takes the status of an expansion, and leaves the run unexpanded if it changes a mode. */
 mg_status mg_avoid_jam(mg_run *run, mg_status status);

@@ -2,7 +2,7 @@
 #include "contact.h"
 
 static bool stays_within(const mg_run *run, int guard, bool either_side) {
-    const double limit = FLAT * mg_value(run->now->w.error[guard]),
+    const double limit = FLAT * error_of(run->now, guard),
                  start = run->detector->hull.control[guard],
                  end = hull_ends(run, &run->detector->hull)[guard];
     return end <= limit && larger(start, run->detector->hull.high[guard]) <= limit &&
@@ -53,10 +53,10 @@ mg_status mg_log_contact_changes(mg_run *run) {
             continue;
         const int slipped = logged->slip;
         if (closed && c->has_friction && (c->state == CLOSED || !was_closed)) {
-            bool slips = false;
+            bool moves = false;
             for (int a = 0; c->state == CLOSED && c->slip && a < c->tangents; a++)
-                slips |= c->turning || !stays_within(run, c->slip_guard + a, true);
-            logged->slip = slips ? c->slip : 0;
+                moves |= c->turning || !stays_within(run, c->slip_guard + a, true);
+            logged->slip = moves ? c->slip : 0;
         }
         if (silent || (closed == was_closed && slipped == logged->slip))
             continue;

@@ -5,7 +5,6 @@
  * Kutta's classical method solves it. No gap may close by more than it has, so bodies in the way
  * are pushed along. */
 #include "contact.h"
-#include "quaternions.h"
 
 enum { STAGES = 4 };
 
@@ -25,18 +24,11 @@ static mg_status lay_out(mg_run *run) {
     const mg_model *m = mg_largest_model(run);
     path *p;
     TAKE(p, 1);
-    TAKE(p->travel, m->states);
-    TAKE(p->miss, m->constraints);
-    TAKE(p->wanted, m->constraints);
-    TAKE(p->room, m->contacts);
-    TAKE(p->start, m->states);
-    TAKE(p->end, m->states);
-    TAKE(p->momenta, m->speeds);
+    TAKE_EACH(m->states, &p->travel, &p->start, &p->end, &p->momenta);
+    TAKE_EACH(m->rows, &p->miss, &p->wanted, &p->room);
     TAKE(p->scale, m->speeds);
-    for (int k = 0; k < STAGES; k++) {
-        TAKE(p->motion[k], m->speeds);
-        TAKE(p->rate[k], m->states);
-    }
+    for (int k = 0; k < STAGES; k++)
+        TAKE_EACH(m->states, &p->motion[k], &p->rate[k]);
     run->contacts->continuation = p;
     return MG_OK;
 }
@@ -179,8 +171,7 @@ static void hold_named(mg_run *run, path *p, const bool *named) {
 }
 
 static void compute_momenta(mg_run *run, const path *p, mg_real *momenta) {
-    for (int j = 0; j < run->model->speeds; j++)
-        p->rate[0][j] = run->now->w.y[run->model->speed_state[j]];
+    mg_get_speeds(run, run->now->w.y, p->rate[0]);
     mg_multiply_by_mass(run, run->now, p->rate[0], momenta);
 }
 

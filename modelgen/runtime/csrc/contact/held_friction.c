@@ -6,17 +6,15 @@
  * owes, and gives the next direction. A slip that stays straight needs no such step. */
 #include "contact.h"
 
-#define LARGEST_CORRECTION 10.0 /* of held friction, over the impulses that it corrects */
-
 /* Solves again for the impulses of the closed contacts over the `duration` just past, with friction
  * against the slip as it now is, and applies the difference. */
 static mg_status correct_friction(mg_run *run, mg_island island, double duration, bool *solved) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_expansion *f = run->now;
     int *closed = run->contacts->listed, count = 0;
-    for (int k = 0; k < island.count; k++) {
-        if (run->active->contact[island.member[k]].state == CLOSED)
-            closed[count++] = island.member[k];
+    EACH_IN(c, island) {
+        if (c->state == CLOSED)
+            closed[count++] = *member;
     }
     TRY(mg_solve_rates(run, f));
     TRY(mg_pose_contacts(run, f, (mg_island){count, closed}, NULL, true));
@@ -38,12 +36,8 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
     const mg_status status = mg_solve_time_step(run, duration);
     if (!(*solved = status == MG_OK))
         return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
-    /* Near a jam the solver may find impulses that would turn a fast slip round, and add energy. */
-    const double most = LARGEST_CORRECTION * mg_largest_impulse(p, p->total);
     for (int i = 0; i < p->size; i++)
         p->total[i] = p->P[i] - p->total[i];
-    if (!(*solved = mg_largest_impulse(p, p->total) <= most))
-        return MG_OK;
     mg_apply_impulses(run, f, p->total, 1);
     mg_compute_values(run, f);
     mg_compute_rows(run, f);

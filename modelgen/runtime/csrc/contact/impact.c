@@ -3,6 +3,8 @@
 #include "contact.h"
 
 #define IMPACT_STEPS 5000 /* of Newton's method: an impact always has a solution */
+#define HIGHEST_RATTLE 4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle */
+#define LONG_RATTLE 100 /* of those, after which they are plastic */
 
 /* Solves one stage from the velocities so far, and adds it to the total. */
 static mg_status take_stage(mg_run *run, mg_cone_law law) {
@@ -56,8 +58,7 @@ static mg_status rebound(mg_run *run, const mg_expansion *f, double part, double
     return MG_OK;
 }
 
-/* Unequal restitutions, or friction at several contacts, can add energy. Then less is given back.
- */
+/* Unequal restitutions, or friction at several contacts, can add energy. Then less rebounds. */
 static mg_status rebound_without_gain(mg_run *run, const mg_expansion *f, double part) {
     double gain, low = 0, high = part;
     TRY(rebound(run, f, part, &gain));
@@ -80,9 +81,6 @@ static mg_status read_velocities(mg_run *run, const mg_expansion *f) {
             if (!isfinite(mg_value(p->before[i]) + p->diagonal[i]))
                 return fail(run, MG_GUARD_NOT_FINITE, contact, 0);
         }
-        const double e = mg_value(f->w.restitution[contact]);
-        if (!(e >= 0 && e <= 1))
-            return fail(run, MG_BAD_RESTITUTION, contact, e);
         if (p->diagonal[normal] > 0 || mg_value(p->before[normal]) >= 0)
             continue;
         /* The constraints, or the lack of any mass to move, leave no way to stop it. */
@@ -93,23 +91,30 @@ static mg_status read_velocities(mg_run *run, const mg_expansion *f) {
     return MG_OK;
 }
 
-/* Whether the forces on the closed contacts would keep every bounce close to the gaps' errors. */
-static bool is_slight(const mg_run *run, const mg_expansion *f) {
+/* Whether the forces on the closed contacts would keep every bounce close to the gaps' errors. A
+ * pile can slump by such bounces without end, so after many of them higher ones count too. */
+static bool is_slight(mg_run *run, const mg_expansion *f, bool has_grazed) {
     const mg_contact_problem *p = &run->contacts->problem;
     double pull = 0, height = 0;
+    int rattles = 0;
     for (int k = 0; k < p->count; k++) {
+        const mg_contact *c = &run->active->contact[p->contact[k]];
         const int normal = p->cones[k].row;
         const double approach = smaller(mg_value(p->before[normal]), 0);
-        if (run->active->contact[p->contact[k]].state == CLOSED)
+        if (c->state == CLOSED)
             pull = larger(mg_value(f->w.force[p->rows[normal]]) * p->diagonal[normal], pull);
-        height = larger(approach * approach / mg_value(f->w.error[p->contact[k]]), height);
+        height = larger(approach * approach / (2 * error_of(f, p->contact[k])), height);
+        rattles = c->past.rattles > rattles ? c->past.rattles : rattles;
     }
-    return height <= 2 * pull * APART;
+    rattles = height <= HIGHEST_RATTLE * pull ? rattles + (rattles < LONG_RATTLE) : 0;
+    EACH_IN(c, ((mg_island){p->count, p->contact})) c->past.rattles = rattles;
+    return rattles == LONG_RATTLE || (has_grazed && height <= APART * pull);
 }
 
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(read_velocities(run, f));
+    TRY(mg_check_impact(run, f));
     for (int i = 0; p->count > 1 && i < p->size; i++) {
         const mg_row G = mg_row_of(run, f, p->rows[i]);
         for (const int *j = G.column; j < G.column + G.count; j++) {
@@ -128,5 +133,5 @@ mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bo
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     COPY(p->compression, p->P, p->size);
-    return rebound_without_gain(run, f, is_plastic || (has_grazed && is_slight(run, f)) ? 0 : 1);
+    return rebound_without_gain(run, f, is_plastic || is_slight(run, f, has_grazed) ? 0 : 1);
 }

@@ -1,10 +1,6 @@
 /* The contacts that touch, sorted into islands; and what holds for a whole island. */
 #include "contact.h"
 
-#define EACH_CONTACT(c, island)                                                                    \
-    for (const int *member = (island).member; member < (island).member + (island).count; member++) \
-        for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
-
 static mg_status push_out(mg_run *run, mg_island island) {
     const mg_work *w = &run->now->w;
     int *rows = run->contacts->rows, count = run->model->constraints;
@@ -14,8 +10,7 @@ static mg_status push_out(mg_run *run, mg_island island) {
     if (!has_sunk || mg_is_stepping(run, island))
         return MG_OK;
     COPY(rows, run->dynamics->counting, count);
-    for (int k = 0; k < island.count; k++)
-        rows[count++] = run->active->contact[island.member[k]].normal_row;
+    EACH_IN(c, island) rows[count++] = c->normal_row;
     return mg_project_positions(run, run->now, rows, count);
 }
 
@@ -42,7 +37,7 @@ mg_status mg_find_touching(mg_run *run, int fired) {
     int count = 0;
     for (int i = 0; i < run->model->contacts && !has_fixed_steps(run); i++) {
         mg_contact *c = &run->active->contact[i];
-        const double gap = mg_value(run->now->w.guard[i]), error = mg_value(run->now->w.error[i]);
+        const double gap = guard_of(run->now, i), error = error_of(run->now, i);
         if (c->state == OFF || c->state == BEHIND)
             continue;
         if (gap < -JUMPED * error)
@@ -74,13 +69,13 @@ mg_island mg_island_of(const mg_run *run, int contact) {
 
 bool mg_is_stepping(const mg_run *run, mg_island island) {
     bool any = false;
-    EACH_CONTACT(c, island) any |= c->is_stepping && c->state == CLOSED;
+    EACH_IN(c, island) any |= c->is_stepping && c->state == CLOSED;
     return any;
 }
 
 bool mg_is_redundant(const mg_run *run, mg_island island) {
     bool any = false;
-    EACH_CONTACT(c, island) {
+    EACH_IN(c, island) {
         any |= holds(c) && run->now->row_rank[c->normal_row] != INDEPENDENT;
         for (int a = 0; rubs(c) && !c->slip && a < c->tangents; a++)
             any |= run->now->row_rank[c->tangent_row + a] != INDEPENDENT;
@@ -88,12 +83,11 @@ bool mg_is_redundant(const mg_run *run, mg_island island) {
     return any;
 }
 
-/* Forces that are dropped stay in the array, where they are a guess for the next time step. */
 void mg_prescribe_forces(mg_run *run, mg_island island, bool keep) {
     const mg_real *force = run->now->w.force;
     mg_real *prescribed = run->active->prescribed;
     bool had_any = false;
-    EACH_CONTACT(c, island) {
+    EACH_IN(c, island) {
         had_any |= c->has_prescribed;
         c->has_prescribed = keep;
         if (keep) {
@@ -114,7 +108,7 @@ mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
     TRY(mg_solve_rates(run, run->now));
     mg_prescribe_forces(run, island, true);
     /* The solver's modes are those of the end. Short of it, the velocities decide. */
-    EACH_CONTACT(c, island) {
+    EACH_IN(c, island) {
         c->is_stepping = false;
         if (c->state != CLOSED)
             continue;

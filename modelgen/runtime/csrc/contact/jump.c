@@ -89,12 +89,10 @@ static void strike(mg_run *run) {
 }
 
 static bool was_moved(const mg_run *run, mg_island island) {
-    for (int k = 0; k < island.count; k++) {
-        const mg_row G = mg_row_of(run, run->now, run->active->contact[island.member[k]].normal_row);
-        if (mg_row_times(G, run->contacts->change) != 0)
-            return true;
-    }
-    return false;
+    const mg_real *change = run->contacts->change;
+    bool any = false;
+    EACH_IN(c, island) any |= mg_row_times(mg_row_of(run, run->now, c->normal_row), change) != 0;
+    return any;
 }
 
 static bool has_crossed(const mg_jump *jump, mg_island island) {
@@ -117,7 +115,7 @@ static bool is_disturbed(const mg_run *run, const mg_contact *c) {
     if (!holds(c) || fabs(mg_separation(run, c)) > 1)
         return holds(c);
     mg_real along = 0;
-    for (int a = 0; rubs(c) && c->slip && !c->turning && a < c->tangents; a++)
+    for (int a = 0; slips(c) && !c->turning && a < c->tangents; a++)
         along += mg_slip_direction(run->now, c, a) * run->now->w.velocity[c->tangent_row + a];
     return mg_has_slip(run, c) && (!c->slip || mg_value(along) < 0);
 }
@@ -132,8 +130,7 @@ static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island,
     if (!jump->is_general || run->contacts->has_jumped || run->contacts->is_starting)
         return !is_forced(jump);
     bool any = false;
-    for (int k = 0; k < island.count; k++)
-        any |= is_disturbed(run, &run->active->contact[island.member[k]]);
+    EACH_IN(c, island) any |= is_disturbed(run, c);
     return any;
 }
 
@@ -272,7 +269,7 @@ static bool has_turned_time_step(mg_run *run) {
     swap_modes(run);
     COPY(before, after, run->model->rows);
     swap_modes(run);
-    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+    EACH_CONTACT(c) {
         const int row = c->normal_row;
         has_turned |= c->is_stepping && !(mg_size(after[row] - before[row]) <= mg_velocity_error(run, run->now, row));
     }

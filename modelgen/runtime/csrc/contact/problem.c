@@ -38,6 +38,16 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     return MG_OK;
 }
 
+mg_status mg_check_impact(mg_run *run, const mg_expansion *f) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    for (const int *i = p->contact; i < p->contact + p->count; i++) {
+        if (isnan(mg_value(f->w.restitution[*i])))
+            return fail(run, MG_BAD_RESTITUTION, *i, NAN);
+        TRY(mg_check_restitution(run, f, *i));
+    }
+    return MG_OK;
+}
+
 mg_status mg_solve_contacts(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
     const mg_outcome outcome = mg_solve_cones(&p->solver, &p->work, p->P);
@@ -82,18 +92,7 @@ double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P) {
     return largest;
 }
 
-/* A series' value, or its first or second derivative in time, `at` units from now. */
-static mg_real derivative(const mg_run *run, const mg_real *series, int count, int order, int times, double at) {
-    mg_real sum = 0;
-    for (int k = at > 0 ? order : times; k >= times; k--)
-        sum = sum * at + series[k * MG_PAD(count)] * (times == 0 ? 1 : times == 1 ? k : k * (k - 1));
-    for (; times > 0; times--)
-        sum /= run->now->unit;
-    return sum;
-}
-
 double mg_read_accelerations(mg_run *run, double at) {
-    const mg_model *m = run->model;
     const mg_expansion *f = run->now;
     mg_contact_problem *p = &run->contacts->problem;
     double error = INFINITY;
@@ -101,12 +100,13 @@ double mg_read_accelerations(mg_run *run, double at) {
         const int i = p->contact[k], normal = p->cones[k].row;
         const mg_contact *c = &run->active->contact[i];
         for (int a = -1, row = normal; a < p->cones[k].tangents; a++, row++) {
-            p->before[row] = derivative(run, f->w.guard + (a < 0 ? i : c->slip_guard + a), m->guards, f->order, a < 0 ? 2 : 1, at);
-            p->total[row] = !holds(c) ? 0
-                            : a >= 0 && c->slip ? mg_friction_per_normal(run, f, c, a) * p->total[normal]
-                            : derivative(run, f->w.force + p->rows[row], m->solved_rows, f->order - 1, 0, at);
+            const mg_slopes s = mg_guard_at(run, f, a < 0 ? i : c->slip_guard + a, at);
+            p->before[row] = (a < 0 ? 2 * s.half_curvature / f->unit : s.slope) / f->unit;
+            p->total[row] = holds(c) ? mg_force_at(run, f, p->rows[row], at) : 0;
+            if (a >= 0 && holds(c) && c->slip)
+                p->total[row] = mg_friction_per_normal(run, f, c, a) * p->total[normal];
         }
-        error = smaller(mg_value(f->w.error[i]) / sqrt(p->compliance[normal]), error);
+        error = smaller(error_of(f, i) / sqrt(p->compliance[normal]), error);
     }
     COPY(p->unforced, p->before, p->size);
     mg_add_response(p, -1, p->total, p->unforced);

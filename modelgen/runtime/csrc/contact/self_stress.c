@@ -10,9 +10,9 @@
 
 static mg_status pose_stuck_contacts(mg_run *run, mg_island island) {
     int *stuck = run->contacts->listed, count = 0;
-    for (const int *i = island.member; i < island.member + island.count; i++) {
-        if (rubs(&run->active->contact[*i]) && !run->active->contact[*i].slip)
-            stuck[count++] = *i;
+    EACH_IN(c, island) {
+        if (rubs(c) && !c->slip)
+            stuck[count++] = *member;
     }
     return mg_pose_contacts(run, run->now, (mg_island){count, stuck}, NULL, true);
 }
@@ -55,15 +55,11 @@ mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island,
     double largest = mg_largest_impulse(p, p->total);
     least = larger(least, SMALLEST_MARGIN * largest);
     TRY(share_with_margin(run, least, shared));
-    /* A steady load right at the limit leaves no margin. Other modes have been tried by now. */
-    const bool is_at_limit = !*shared && x->at == 0 && x->clear_at == 0 && run->active->contact[x->index].past.choices > 2;
-    if (is_at_limit)
-        TRY(share_with_margin(run, 0, shared));
     if (!*shared)
         return MG_OK;
     /* The wider the margin, the longer the sharing lasts. */
     COPY(p->after, p->P, p->size);
-    for (int i = 0; i < MARGIN_BISECTIONS && !is_at_limit && least < largest; i++) {
+    for (int i = 0; i < MARGIN_BISECTIONS && least < largest; i++) {
         const double margin = sqrt(least) * sqrt(largest);
         bool found;
         TRY(share_with_margin(run, margin, &found));

@@ -13,14 +13,12 @@ mg_status mg_lay_out_contacts(mg_run *run) {
     TAKE(contacts->touching, m->contacts);
     TAKE(contacts->role, m->contacts);
     TAKE(contacts->impulse, m->contacts);
-    TAKE(contacts->state_before, m->states);
-    TAKE(contacts->last_change.y, m->states);
+    TAKE_EACH(m->states, &contacts->state_before, &contacts->last_change.y, &contacts->change);
     TAKE(contacts->listed, m->contacts);
     TAKE(contacts->user, m->speeds);
     TAKE(contacts->rows, m->rows);
     TAKE(contacts->held_rows, m->rows);
     TAKE(contacts->scale, m->speeds);
-    TAKE(contacts->change, m->states);
     TAKE(contacts->multipliers, m->rows);
     return MG_OK;
 }
@@ -50,6 +48,11 @@ mg_status mg_load_friction(mg_run *run) {
     return MG_OK;
 }
 
+mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact) {
+    const double e = mg_value(f->w.restitution[contact]);
+    return e < 0 || e > 1 ? fail(run, MG_BAD_RESTITUTION, contact, e) : MG_OK;
+}
+
 mg_status mg_start_contacts(mg_run *run, double overlap) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
@@ -60,12 +63,11 @@ mg_status mg_start_contacts(mg_run *run, double overlap) {
     run->contacts->any_rests = true;
     for (int i = 0; i < m->contacts; i++) {
         mg_contact *c = &run->active->contact[i];
-        const double e = mg_value(w->restitution[i]), gap = mg_value(w->guard[i]);
+        const double gap = mg_value(w->guard[i]);
         mg_forget_contact(run, i, OFF);
         mg_arm_contact(run, run->now, i, overlap);
         c->past.as_started = true;
-        if (e < 0 || e > 1)
-            return fail(run, MG_BAD_RESTITUTION, i, e);
+        TRY(mg_check_restitution(run, run->now, i));
         if (c->state != OFF && isnan(gap))
             return fail(run, MG_GUARD_NOT_FINITE, i, 0);
         /* A run in a pile may end this deep, and another may go on from there. */
@@ -83,8 +85,7 @@ double mg_separation(const mg_run *run, const mg_contact *c) {
 
 int mg_count_approaching(const mg_run *run, mg_island island, double errors) {
     int count = 0;
-    for (int k = 0; k < island.count; k++)
-        count += mg_separation(run, &run->active->contact[island.member[k]]) < -errors;
+    EACH_IN(c, island) count += mg_separation(run, c) < -errors;
     return count;
 }
 
@@ -125,7 +126,7 @@ mg_status mg_close_rows(mg_run *run) {
         return MG_OK;
     TRY(mg_project_speeds(run, run->now));
     /* That may have turned a slow slip. */
-    for (mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+    EACH_CONTACT(c) {
         if (holds(c) && is_round(c) && c->slip && !mg_follow_slip(run, c))
             c->turning = false;
     }

@@ -68,7 +68,7 @@ mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h) {
     mg_compute_rows(run, f);
     for (int i = 0; i < run->model->contacts; i++) {
         mg_contact_state *state = &run->active->contact[i].state;
-        const double gap = mg_value(f->w.guard[i]), speed = speed_of(run, f, i);
+        const double gap = guard_of(f, i), speed = speed_of(run, f, i);
         /* It is on the far side of its wall, unless it got there within this step. */
         if (mg_arm_contact(run, f, i, ARMING_REACH * h * (larger(-speed, 0) + stepped->fall)))
             stepped->contact[i] = (stepped_contact){0};
@@ -85,11 +85,11 @@ mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h) {
 
 /* Within this distance of its wall, a contact may be pushed against it by its neighbours. */
 static double skin(const mg_run *run, const mg_expansion *f, int contact, double h) {
-    return DEEP * mg_value(f->w.error[contact]) + h * run->contacts->stepped->fall;
+    return DEEP * error_of(f, contact) + h * run->contacts->stepped->fall;
 }
 
 static double gap_at_midpoint(const mg_run *run, const mg_expansion *f, int contact, double h) {
-    return mg_value(f->w.guard[contact]) - h / 2 * run->contacts->stepped->contact[contact].speed;
+    return guard_of(f, contact) - h / 2 * run->contacts->stepped->contact[contact].speed;
 }
 
 static int list_touching(mg_run *run, const mg_expansion *f, double h) {
@@ -130,7 +130,7 @@ static double least_speed(const mg_run *run, const mg_expansion *f, int i, doubl
         return landing;
     if (before >= 0)
         return smaller(-e * before, landing);
-    if (gap + h / 2 * unheld > DEEP * mg_value(f->w.error[i]))
+    if (gap + h / 2 * unheld > DEEP * error_of(f, i))
         return landing;
     const double bounce = rebound(e, before, before - unheld, gap, h);
     return bounce > SHORTEST_HOP * stepped->fall ? bounce : landing;
@@ -188,12 +188,8 @@ mg_status mg_add_step_impulses(mg_run *run, mg_expansion *f, double h, bool is_t
     run->contacts->stepped->is_exact = true;
     if (!count)
         return CLEAR(run->contacts->stepped->contact, run->model->contacts), MG_OK;
-    for (int k = 0; k < count; k++) {
-        const double e = mg_value(f->w.restitution[touching[k]]);
-        if (!(e >= 0 && e <= 1))
-            return fail(run, MG_BAD_RESTITUTION, touching[k], e);
-    }
     TRY(mg_pose_contacts(run, f, (mg_island){count, touching}, NULL, true));
+    TRY(mg_check_impact(run, f));
     mg_status status = solve_step(run, f, h, true);
     /* Bodies that are wedged have no room to bounce. */
     if (status == MG_CONTACTS_UNSOLVED)
@@ -232,8 +228,8 @@ mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool 
     for (int i = 0; i < run->model->contacts; i++) {
         if (!can_overlap(run, f, i))
             continue;
-        deepest = larger(-mg_value(f->w.guard[i]), deepest);
-        *overlaps |= mg_value(f->w.guard[i]) < -slop - mg_value(f->w.error[i]);
+        deepest = larger(-guard_of(f, i), deepest);
+        *overlaps |= guard_of(f, i) < -slop - error_of(f, i);
     }
     if (!round)
         stepped->overlap = larger(deepest, run->report.steps ? stepped->overlap / 2 : 0);
@@ -243,7 +239,7 @@ mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool 
     const double near = stepped->is_exact ? deepest : -OVERLAP_NEAR * slop;
     int *touching = run->contacts->listed, count = 0;
     for (int i = 0; i < run->model->contacts; i++) {
-        if (can_overlap(run, f, i) && mg_value(f->w.guard[i]) < near)
+        if (can_overlap(run, f, i) && guard_of(f, i) < near)
             touching[count++] = i;
     }
     mg_compute_rows(run, f);

@@ -10,7 +10,7 @@
 
 #define LONGEST_TIME_STEP 16.0 /* of the contacts' time scale */
 #define JAM_GAIN 100.0 /* times what the forces could do in a step: such a change is a jam's */
-#define JAM_STEPS 7    /* each a tenth of the last, which lead the solver to a jam's impulse */
+#define JAM_STEPS 7    /* ever shorter ones, which lead the solver to a jam's impulse */
 
 /* The longest step that any of the posed contacts has only just ended, or 0. */
 static double last_step(const mg_run *run) {
@@ -23,21 +23,14 @@ static double last_step(const mg_run *run) {
     return longest;
 }
 
-bool mg_guess_from_last_step(mg_run *run, double h) {
-    mg_contact_problem *p = &run->contacts->problem;
-    for (int i = 0; i < p->size; i++)
-        p->P[i] = h * run->active->prescribed[p->rows[i]];
-    return last_step(run) > 0;
-}
-
 /* Poses an island, with its velocities and its accelerations under no contact's force. */
 static mg_status let_go(mg_run *run, mg_island island, double *time_scale) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_expansion *f = run->now;
     mg_prescribe_forces(run, island, false);
-    for (int k = 0; k < island.count; k++) {
-        run->active->contact[island.member[k]].state = CLOSED;
-        run->active->contact[island.member[k]].is_stepping = true;
+    EACH_IN(c, island) {
+        c->state = CLOSED;
+        c->is_stepping = true;
     }
     mg_update_rows(run);
     TRY(mg_prepare_solve(run, f));
@@ -71,7 +64,7 @@ static mg_status strike_jam(mg_run *run, double h) {
     mg_status status = MG_OK;
     for (int k = 0; status == MG_OK && jams(p, h) && k < JAM_STEPS; k++) {
         COPY(p->total, p->P, p->size);
-        p->solver.softness *= 0.1;
+        p->solver.softness *= DEEPEST_CUT;
         status = solve_step(run, h * p->solver.softness / WEDGE_ANGLE, true);
     }
     TRY(status == MG_CONTACTS_UNSOLVED ? MG_OK : status);
@@ -119,11 +112,10 @@ mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
         TRY(mg_make_jump(run, &(mg_jump){.is_plastic = true}));
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));
-    /* One that follows hard on another is twice as long, and starts from its forces. */
+    /* One that follows hard on another is twice as long. */
     const double h = smaller(larger(time_scale, 2 * last_step(run)), LONGEST_TIME_STEP * time_scale);
     p->solver.softness = WEDGE_ANGLE; /* it keeps a wedge's forces moderate */
-    const mg_status status = mg_guess_from_last_step(run, h) ? solve_step(run, h, true) : MG_CONTACTS_UNSOLVED;
-    TRY(status == MG_CONTACTS_UNSOLVED ? solve_step(run, h, false) : status);
+    TRY(solve_step(run, h, false));
     if (jams(p, h))
         return strike_jam(run, h);
     prescribe_forces(run, h, time_scale);

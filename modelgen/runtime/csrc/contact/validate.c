@@ -4,7 +4,7 @@
 static void validate_contact(mg_run *run, int index, double slack) {
     const mg_expansion *f = run->now;
     const mg_contact *c = &run->active->contact[index];
-    const double gap = mg_value(f->w.guard[index]), error = mg_value(f->w.error[index]);
+    const double gap = guard_of(f, index), error = error_of(f, index);
     MG_ASSERT(c->state > CLOSED || gap >= -JUMPED * error);
     MG_ASSERT(!c->is_stepping || (c->state == CLOSED && c->has_prescribed));
     MG_ASSERT(!c->turning || (rubs(c) && is_round(c) && c->slip));

@@ -3,8 +3,8 @@
 
 typedef struct {
     mg_crossing first;
-    double window, end, widening;
-    int retry_level, at_once;
+    double window, end;
+    bool is_late;
 } race;
 
 static void plain_polynomial(const mg_run *run, const mg_crossing *x, double *c) {
@@ -38,19 +38,22 @@ static bool is_falling_through(mg_run *run, const mg_crossing *x, const double *
                        fabs(run->now->unit);
 }
 
+static void lead(race *r, mg_crossing x) {
+    r->first = x;
+    r->end = x.at;
+}
+
 static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side, double error) {
-    /* When changes of mode go round in circles, each retry level picks another of those due. */
-    if (r->at_once && !r->retry_level)
+    if (r->first.at == 0)
         return;
-    mg_crossing x = {
-        .trigger = trigger, .index = index, .side = side, .error = error * r->widening};
+    mg_crossing x = {trigger, index, side, .error = error, .is_retried = r->is_late};
     int order = run->now->order;
     double c[2 * MG_MAX_ORDER + 1], slope;
     if (trigger == FRICTION_CONE && is_round(&run->active->contact[index]))
         order = mg_squared_cone_polynomial(run, &x, c);
     else
         plain_polynomial(run, &x, c);
-    const bool late = r->retry_level > LATE_RETRY_LEVEL;
+    const bool late = r->is_late;
     const double blur = c[0] <= x.error && !late && is_falling_through(run, &x, c) ? 0 : x.error;
     /* One that starts on its bound may take the whole window to show which way it goes. */
     const double end = c[0] > blur ? r->end : r->window;
@@ -67,17 +70,14 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     }
     if (x.at == 0 && run->active->closed_count)
         mg_exit_time(c, order, end, x.error, true, &x.clear_at);
-    if (x.at > 0 && x.at <= r->end && !r->at_once)
-        r->first = x, r->end = x.at;
-    if (x.at > 0 || r->retry_level % ++r->at_once)
-        return;
-    r->first = x;
+    if (x.at <= r->end)
+        lead(r, x);
 }
 
 static void enter_round_cone(mg_run *run, race *r, int index) {
     const mg_contact *c = &run->active->contact[index];
     const double *force_error = run->now->force_error,
-                 error = mg_value(run->now->w.error[c->slip_guard]);
+                 error = error_of(run->now, c->slip_guard);
     if (!c->slip) {
         enter(run, r, FRICTION_CONE, index, 1,
               force_error[c->tangent_row] +
@@ -162,13 +162,13 @@ static bool enter_likely(mg_run *run, race *r) {
     const double clear = APART * x.error;
     if (!(hull->low[g] > f->w.lower[g] + clear && hull->high[g] < f->w.upper[g] - clear))
         return false;
-    r->first = x, r->end = x.at;
+    lead(r, x);
     return true;
 }
 
 static void enter_guards(mg_run *run, race *r) {
     const mg_work *w = &run->now->w;
-    const int found = !r->retry_level && enter_likely(run, r) ? r->first.index : -1;
+    const int found = !r->is_late && enter_likely(run, r) ? r->first.index : -1;
     for (int g = 0, count = watched_guards(run); g < count; g++) {
         if (run->detector->hull.room[g] > 0 || g == found ||
             (found >= 0 && run->detector->step_hull.room[g] > 0))
@@ -204,23 +204,22 @@ static void enter_step_ends(mg_run *run, race *r) {
         const mg_contact *c = &run->active->contact[i];
         const double at = larger(mg_value(units_to(run->now, c->step_end)), 0);
         if (c->is_stepping && at <= r->end)
-            r->first = (mg_crossing){STEP_END, i, .at = r->end = at};
+            lead(r, (mg_crossing){STEP_END, i, .at = at});
     }
 }
 
-mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level) {
+mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
     const mg_model *m = run->model;
     const mg_expansion *f = run->now;
-    race r = {NO_CROSSING, window, window, 1, retry_level, 0};
+    race r = {NO_CROSSING, window, window, is_late};
     if (!m->guards)
         return r.first;
     if (run->active->stepping_count)
         enter_step_ends(run, &r);
-    if (r.retry_level > 1)
-        r.widening = smaller(r.retry_level, APART);
     if (switch_guard(m, m->switches) < m->free_guards)
         mg_limit_pulses(run);
-    run->detector->hull.end = window, run->detector->step_hull.end = -1;
+    run->detector->hull.end = window;
+    run->detector->step_hull.end = -1;
     run->detector->any_near =
         m->enclose(&f->w, f->order, watched_guards(run), &run->detector->hull);
     if (run->detector->any_near)

@@ -1,12 +1,11 @@
 /* Finds the first crossing within a step, from the polynomials in the present expansion.
  *
  * A guard is a value that is watched through a step: a gap, an event's expression, a switch's
- * operand or a slip. It crosses when it leaves its bounds, which the layers above sets. */
+ * operand or a slip. It crosses when it leaves its bounds, which the layers above set. */
 #ifndef MG_DETECT_H
 #define MG_DETECT_H
 
 #include "broadphase.h"
-#include "roots.h"
 
 typedef enum {
     NOTHING,
@@ -25,7 +24,7 @@ typedef struct {
     double at, error;
     bool grazed;     /* it never got clear of its bound */
     bool captured;   /* a gap whose next hop is lower than its error */
-    bool is_retried; /* crossings have gone round in circles */
+    bool is_retried; /* it was found late, since crossings have gone round in circles */
     double clear_at; /* if it is due at once: where it has gone DEEP errors past its bound */
 } mg_crossing;
 
@@ -55,9 +54,8 @@ int mg_leading_sign(const mg_run *run, int guard, double window);
 /* The values of all guards but the slips, `length` units along their polynomials. */
 const double *mg_guards_at(mg_run *run, double length);
 
-/* crossings.c. With a `retry_level` above 0 it takes turns among crossings that are due at
- * once, and at higher levels it widens the errors. */
-mg_crossing mg_first_crossing(mg_run *run, double window, int retry_level);
+/* crossings.c. With `is_late`, one that starts on its bound fires only where it is DEEP past it. */
+mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late);
 
 /* round_cones.c */
 void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p);
@@ -70,10 +68,6 @@ int mg_squared_cone_polynomial(const mg_run *run, const mg_crossing *x, double *
 void mg_limit_pulses(mg_run *run);
 
 /* tangents.c */
-typedef struct {
-    mg_real value;
-    double slope, half_curvature;
-} mg_slopes;
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x);
 /* The length `at` as an mg_real: in dual numbers, with its derivative. */
 #ifdef MG_DUAL

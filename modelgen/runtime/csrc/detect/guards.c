@@ -58,7 +58,7 @@ int mg_leading_sign(const mg_run *run, int guard, double window) {
     double power = 1;
     for (int k = 0; k <= f->order; k++, power *= window) {
         const double c = mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);
-        if (fabs(c) * power > (k ? 1 : DEEP) * mg_value(f->w.error[guard]))
+        if (fabs(c) * power > (k ? 1 : DEEP) * error_of(f, guard))
             return c > 0 ? 1 : -1;
     }
     return 0;

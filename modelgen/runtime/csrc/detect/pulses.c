@@ -8,7 +8,7 @@ static void limit_saturation(mg_run *run, int guard) {
     const double limit =
         larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
     const bool flat = fabs(u) > level / 2 && isfinite(u) &&
-                      fabs(u) - limit > APART * mg_value(run->now->w.error[guard]);
+                      fabs(u) - limit > APART * error_of(run->now, guard);
     w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
     w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
 }
@@ -17,7 +17,7 @@ static void limit_power(mg_run *run, int guard) {
     mg_work *w = &run->now->w;
     const double u = mg_value(w->guard[guard]), n = run->model->guard[guard].setting,
                  blur = APART * mg_value(w->error[guard]);
-    w->lower[guard] = -INFINITY, w->upper[guard] = INFINITY;
+    mg_bound(w, guard, 0);
     if (n > 0) {
         w->upper[guard] = larger(fabs(u) * exp(POWER_STEP / n) + blur, exp(-FLAT_POWER / n));
         w->lower[guard] = -w->upper[guard];

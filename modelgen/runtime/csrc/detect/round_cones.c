@@ -1,15 +1,6 @@
 /* The polynomials of contacts that can slip two ways. */
 #include "detect.h"
 
-/* The slip along the direction that friction opposes at the start of the step. */
-static mg_real along(const mg_run *run, const mg_contact *c, const mg_real *direction, int k) {
-    const mg_real *slip = run->now->w.guard + k * MG_PAD(run->model->guards) + c->slip_guard;
-    mg_real sum = 0;
-    for (int a = 0; a < c->tangents; a++)
-        sum += direction[a] * slip[a];
-    return sum;
-}
-
 void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
     const mg_expansion *f = run->now;
     const mg_contact *c = &run->active->contact[x->index];
@@ -19,7 +10,7 @@ void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
     for (int a = 0; a < c->tangents; a++)
         direction[a] = c->turning ? slip[a] / speed : c->direction[a];
     for (int k = 0; k <= f->order; k++) {
-        p[k] = along(run, c, direction, k);
+        p[k] = mg_dot(direction, slip + k * MG_PAD(run->model->guards), c->tangents);
         if (x->trigger == SLIP_SWAY)
             p[k] = slip[k * MG_PAD(run->model->guards) + part] - direction[part] * p[k];
         p[k] *= -side;
@@ -35,9 +26,8 @@ void mg_cone_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
     const mg_contact *c = &run->active->contact[x->index];
     const int stride = MG_PAD(run->model->solved_rows);
     mg_real friction[MG_MAX_TANGENTS] = {0};
-    for (int k = f->order - 1; k >= 0; k--)
-        for (int a = 0; a < c->tangents; a++)
-            friction[a] = friction[a] * x->at + f->w.force[k * stride + c->tangent_row + a];
+    for (int a = 0; a < c->tangents; a++)
+        friction[a] = mg_force_at(run, f, c->tangent_row + a, x->at);
     const double size = larger(mg_value(mg_length(friction, c->tangents)), DBL_MIN);
     p[f->order] = 0;
     for (int k = 0; k < f->order; k++) {

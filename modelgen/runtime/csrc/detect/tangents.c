@@ -4,19 +4,14 @@
 
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x) {
     mg_real c[MG_MAX_ORDER + 1];
-    mg_slopes s = {0, 0, 0};
     mg_crossing_polynomial(run, x, c);
-    for (int k = run->now->order; k >= 0; k--) {
-        s.half_curvature = s.half_curvature * x->at + s.slope;
-        s.slope = s.slope * x->at + mg_value(s.value);
-        s.value = s.value * x->at + c[k];
-    }
-    return s;
+    return mg_series_at(c, 1, run->now->order, x->at);
 }
 
 #ifdef MG_DUAL
 static bool is_clean(const mg_slopes *s, double error) {
-    return s->slope != 0 && s->slope * s->slope > 4 * s->half_curvature * error;
+    const double slope = mg_value(s->slope);
+    return slope != 0 && slope * slope > 4 * mg_value(s->half_curvature) * error;
 }
 
 /* An event that fires with another crossing sets the time, since it may make the state jump. */
@@ -26,9 +21,9 @@ static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
          i++) {
         const int g = m->contacts + i,
                   side = (run->now->w.upper[g] == 0) - (run->now->w.lower[g] == 0);
-        const mg_crossing event = {GUARD, g, side, x->at, .error = mg_value(run->now->w.error[g])};
+        const mg_crossing event = {GUARD, g, side, x->at, .error = error_of(run->now, g)};
         const mg_slopes s = mg_slopes_at_crossing(run, &event);
-        if (mg_size(s.value) <= event.error && s.slope < 0 && is_clean(&s, event.error))
+        if (mg_size(s.value) <= event.error && mg_value(s.slope) < 0 && is_clean(&s, event.error))
             return event;
     }
     return *x;
@@ -43,7 +38,7 @@ mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *
     const mg_crossing timed = leading(run, x);
     const mg_slopes s = mg_slopes_at_crossing(run, &timed);
     const bool clean = is_clean(&s, timed.error);
-    *length = mg_dual(at, clean ? -mg_tangent(s.value) / s.slope : 0);
+    *length = mg_dual(at, clean ? -mg_tangent(s.value) / mg_value(s.slope) : 0);
     const bool strikes = x->trigger == GUARD && x->index < run->model->contacts && !x->grazed;
     return strikes && !clean ? fail(run, MG_GRAZING, x->index, 0) : MG_OK;
 }

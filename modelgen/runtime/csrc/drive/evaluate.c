@@ -80,8 +80,7 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         if (m->rates && !is_held(run) && m->rates(&f->w, out) && all_finite(out, m->states))
             return MG_OK;
         TRY(mg_solve_rates(run, f));
-        for (int i = 0; i < m->states; i++)
-            out[i] = f->w.y[MG_PAD(m->states) + i];
+        COPY(out, rates_of(run, f), m->states);
         return MG_OK;
     case MG_JACOBIAN:
         return mg_compute_jacobian(run, f, out);

@@ -35,7 +35,7 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
             TRY(mg_decide_modes(run, step->window));
             if (!run->active->is_expanded)
                 continue;
-            *x = mg_first_crossing(run, step->window, mg_retry_level(run));
+            *x = mg_first_crossing(run, step->window, mg_is_stalled(run));
         }
         if (x->at > 0)
             return MG_OK;
@@ -95,7 +95,7 @@ static void sample(mg_run *run, const mg_step *step) {
         /* Rounding must not decide which step's forces a sample between two shows. */
         sampled -= AT_EVENT_PART + ROUNDING * fabs(time_of(run->next) / run->now->unit);
     } else if (x->trigger != NOTHING) {
-        blur = x->error / fabs(mg_slopes_at_crossing(run, x).slope);
+        blur = x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
         sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, AT_EVENT_PART * sampled);
     }
     mg_take_samples(run, sampled, false);

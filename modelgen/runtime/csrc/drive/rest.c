@@ -40,7 +40,7 @@ void mg_restart_rest(mg_run *run) {
 }
 
 static double rate_of(const mg_run *run, int state) {
-    return mg_size(run->now->w.y[MG_PAD(run->model->states) + state]) / fabs(run->now->unit);
+    return mg_size(rates_of(run, run->now)[state]) / fabs(run->now->unit);
 }
 
 /* The first state that is a speed. With no speeds it is 0, and each state is judged by its rate. */

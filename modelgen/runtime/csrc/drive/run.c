@@ -103,28 +103,21 @@ mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real 
     return mg_publish_culprit(run, start(run, t, initial, p, options));
 }
 
-/* The first contact whose restitution is outside 0 to 1 at present, or -1. */
-static int bad_restitution(mg_run *run) {
-    if (run->model->contacts)
-        mg_compute_rows(run, run->now);
+static mg_status check_restitutions(mg_run *run) {
     for (int i = 0; i < run->model->contacts; i++) {
-        const double e = mg_value(run->now->w.restitution[i]);
-        if (e < 0 || e > 1)
-            return i;
+        mg_compute_rows(run, run->now);
+        TRY(mg_check_restitution(run, run->now, i));
     }
-    return -1;
+    return MG_OK;
 }
 
 /* A restitution that depends on the state may be out of range in flight, so only a change of the
  * parameters that takes it out is refused. */
 static mg_status set(mg_run *run, const mg_real *y, const mg_real *p) {
-    const bool is_checked =
-        memcmp(p, run->now->w.p, run->model->params * sizeof *p) != 0 && bad_restitution(run) < 0;
+    const bool changes = memcmp(p, run->now->w.p, run->model->params * sizeof *p) != 0,
+               is_checked = changes && check_restitutions(run) == MG_OK;
     TRY(mg_impose(run, y, p));
-    const int contact = is_checked ? bad_restitution(run) : -1;
-    if (contact < 0)
-        return MG_OK;
-    return fail(run, MG_BAD_RESTITUTION, contact, mg_value(run->now->w.restitution[contact]));
+    return is_checked ? check_restitutions(run) : MG_OK;
 }
 
 mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p) {
@@ -137,15 +130,5 @@ mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p) {
     return mg_finish_call(run, set(run, y, p));
 }
 
-const mg_engine mg_engine_table = {sizeof(mg_real) / sizeof(double),
-                                   mg_create,
-                                   mg_destroy,
-                                   mg_report_of,
-                                   mg_start,
-                                   mg_advance,
-                                   mg_set,
-                                   mg_take_last_sample,
-                                   mg_settle,
-                                   mg_follow,
-                                   mg_evaluate,
-                                   mg_evaluate_impact};
+const mg_engine mg_engine_table = {
+    .doubles_per_real = sizeof(mg_real) / sizeof(double), mg_create, mg_destroy, mg_report_of, mg_start, mg_advance, mg_set, mg_take_last_sample, mg_settle, mg_follow, mg_evaluate, mg_evaluate_impact};

@@ -3,10 +3,11 @@
 
 void mg_index_rows(mg_run *run) {
     const mg_model *m = run->model;
-    for (int i = 0; i < m->contacts; i++)
-        run->active->contact[i].tangent_row = run->active->contact[i].tangents = 0;
+    EACH_CONTACT(c) c->tangent_row = c->tangents = 0;
     for (int i = 0; i < m->switches; i++)
-        run->active->switches[i].row = -1;
+        run->active->switches[i].row = run->active->switches[i].discontinuity = -1;
+    for (int k = 0; k < m->discontinuities + m->speed_switches; k++)
+        run->active->switches[m->discontinuity[k]].discontinuity = k;
     for (int row = 0; row < m->rows; row++) {
         const int owner = m->row[row].owner;
         if (m->row[row].kind == MG_ROW_NORMAL)
@@ -38,20 +39,15 @@ mg_status mg_lay_out_active_set(mg_run *run) {
     return MG_OK;
 }
 
-static void bound(mg_work *w, int guard, int side) {
-    w->lower[guard] = side > 0 ? 0 : -INFINITY;
-    w->upper[guard] = side < 0 ? 0 : INFINITY;
-}
-
 void mg_clear_bounds(mg_run *run) {
     const mg_model *m = run->model;
     for (int g = 0; g < MG_PAD(m->guards); g++)
-        bound(&run->now->w, g, g < m->guards && m->guard[g].kind == MG_GUARD_ROOT);
+        mg_bound(&run->now->w, g, g < m->guards && m->guard[g].kind == MG_GUARD_ROOT);
 }
 
 void mg_bound_gap(mg_run *run, int contact) {
     const mg_contact_state state = run->active->contact[contact].state;
-    bound(&run->now->w, contact, (state == OPEN) - (state == BEHIND));
+    mg_bound(&run->now->w, contact, (state == OPEN) - (state == BEHIND));
     if (state == CLOSED && run->active->contact[contact].is_stepping)
         run->now->w.lower[contact] = run->active->contact[contact].lowest_gap;
 }
@@ -64,9 +60,9 @@ static void add_contact(mg_run *run, int index) {
     c->has_prescribed &= c->state == CLOSED;
     mg_bound_gap(run, index);
     if (c->tangents == 1)
-        bound(w, c->slip_guard, rubs(c) ? c->slip : 0);
+        mg_bound(w, c->slip_guard, rubs(c) ? c->slip : 0);
     if (c->tangents > 1)
-        w->active[c->tangent_row] = c->turning = c->turning && rubs(c) && c->slip;
+        w->active[c->tangent_row] = c->turning = c->turning && slips(c);
     if (c->state != CLOSED)
         return;
     active->has_turning |= c->turning;
@@ -103,6 +99,7 @@ void mg_forget_contact(mg_run *run, int contact, mg_contact_state state) {
 }
 
 void mg_forget_switch(mg_run *run, int index) {
-    run->active->switches[index] = (mg_switch){.row = run->active->switches[index].row};
+    mg_switch *s = &run->active->switches[index];
+    *s = (mg_switch){s->row, s->discontinuity};
     run->now->w.mode[index] = NAN;
 }

@@ -41,6 +41,7 @@ typedef struct {
         double time_scale, step;       /* its island's, as they were last found */
         double choices_since;          /* the time of the first of its island's futile choices */
         int choices;                   /* and their count */
+        int rattles;                   /* slight impacts in a row */
         long long jammed_at;           /* the last instant at which a jam opened it */
         bool rests, as_started;        /* in the log, which follows the motion and not the rows */
         int slip;                      /* likewise */
@@ -49,6 +50,7 @@ typedef struct {
 
 typedef struct {
     int row;      /* with which it can slide, or -1 */
+    int discontinuity; /* its place in the model's list of those, or -1 */
     bool sliding; /* along its surface, in Filippov's sense */
     bool was_unset; /* before the kernels last ran */
     double last_value; /* likewise */
@@ -74,8 +76,26 @@ typedef struct mg_active_set {
     bool is_settled;  /* nothing more happens at the present instant */
 } mg_active_set;
 
+#define EACH_CONTACT(c) for (mg_contact *c = run->active->contact, *end = c + run->model->contacts; c < end; c++)
+
+MG_INLINE bool is_stair(const mg_run *run, int index) {
+    return run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
+}
+
+/* Whether a switch lies on zero, and has no side yet. */
+MG_INLINE bool mg_is_undecided(const mg_run *run, const double *modes, int index) {
+    return modes[index] == 0 && !is_stair(run, index);
+}
+
+/* Lets a guard lie on one side of zero, or with a `side` of 0 anywhere. */
+MG_INLINE void mg_bound(mg_work *w, int guard, double side) {
+    w->lower[guard] = side > 0 ? 0 : -INFINITY;
+    w->upper[guard] = side < 0 ? 0 : INFINITY;
+}
+
 MG_INLINE bool holds(const mg_contact *c) { return c->state == CLOSED && !c->is_stepping; }
 MG_INLINE bool rubs(const mg_contact *c) { return holds(c) && c->has_friction; }
+MG_INLINE bool slips(const mg_contact *c) { return rubs(c) && c->slip; }
 MG_INLINE bool is_round(const mg_contact *c) { return c->has_friction && c->tangents > 1; }
 
 /* Whether its `when` lets it be on the far side of its wall. */

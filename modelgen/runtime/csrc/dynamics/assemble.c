@@ -1,6 +1,5 @@
 /* Solves the constraints for the states that are not fixed, from a rough guess. */
 #include "dynamics.h"
-#include "quaternions.h"
 
 #define ASSEMBLY_TRIES 12 /* from shaken guesses: a guess of zero is often a singular position */
 #define ASSEMBLY_SHAKE 0.01 /* at most, times the square of the try */

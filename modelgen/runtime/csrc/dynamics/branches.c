@@ -2,15 +2,10 @@
 #include "dynamics.h"
 
 void mg_bound_switches(mg_run *run) {
-    const mg_model *m = run->model;
     mg_work *w = &run->now->w;
-    for (int i = 0; i < m->switches; i++) {
-        const int g = switch_guard(m, i);
-        if (m->guard[g].kind == MG_GUARD_STAIR)
-            continue; /* the kernel sets those */
-        const double mode = run->active->switches[i].sliding ? 0 : w->mode[i];
-        w->lower[g] = mode > 0 ? 0 : -INFINITY;
-        w->upper[g] = mode < 0 ? 0 : INFINITY;
+    for (int i = 0; i < run->model->switches; i++) {
+        if (!is_stair(run, i)) /* the kernel sets those */
+            mg_bound(w, switch_guard(run->model, i), run->active->switches[i].sliding ? 0 : w->mode[i]);
     }
 }
 
@@ -30,7 +25,7 @@ static bool refresh(mg_run *run, int index) {
     }
     if (info->kind != MG_GUARD_STAIR && fabs(u - s->last_value) > slack)
         slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
-    const bool on_zero = s->sliding || (*mode == 0 && info->kind != MG_GUARD_STAIR);
+    const bool on_zero = s->sliding || mg_is_undecided(run, w->mode, index);
     if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
         return false;
     *mode = NAN;
@@ -82,7 +77,7 @@ bool mg_arm_contact(mg_run *run, const mg_expansion *f, int i, double depth) {
     const bool is_armed = mg_value(f->w.armed[i]) != 0;
     if (is_armed == (c->state != OFF))
         return false;
-    const bool is_behind = mg_has_far_side(run, i) && mg_value(f->w.guard[i]) < -depth - DEEP * mg_value(f->w.error[i]);
+    const bool is_behind = mg_has_far_side(run, i) && guard_of(f, i) < -depth - DEEP * error_of(f, i);
     c->state = !is_armed ? OFF : is_behind ? BEHIND : OPEN;
     return true;
 }

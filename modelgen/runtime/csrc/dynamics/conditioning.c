@@ -71,7 +71,7 @@ mg_status mg_watch_rounding(mg_run *run) {
     return (run->report.steps + 1) % STEPS_PER_MASS_CHECK ? MG_OK : watch_mass(run);
 }
 
-void mg_restart_doubts(mg_run *run) {
+void mg_restart_conditioning(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     run->report.doubt = MG_NO_DOUBT;
     d->crawl.time = run->start, d->crawl.count = 0;

@@ -10,20 +10,16 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     TAKE(w->guard, ORDERS * MG_PAD(m->guards));
     TAKE(w->values, m->value_count);
     TAKE(w->margin, speeds);
-    TAKE(w->armed, m->contacts);
+    TAKE_EACH(m->contacts, &w->armed, &w->restitution);
     TAKE(w->tolerance, MG_PAD(m->states));
     TAKE(w->state_error, MG_PAD(m->states));
     TAKE(w->error, MG_PAD(m->guards));
     TAKE(w->guard_tolerance, MG_PAD(m->guards));
-    TAKE(w->mass, speeds * MG_PAD(speeds));
-    TAKE(w->inverse, speeds * MG_PAD(speeds));
+    TAKE_EACH(speeds * MG_PAD(speeds), &w->mass, &w->inverse);
     TAKE(w->force, ORDERS * MG_PAD(m->solved_rows));
-    TAKE(w->velocity, rows);
-    TAKE(w->position, rows);
-    TAKE(w->gradient, entries);
-    TAKE(w->push, entries);
+    TAKE_EACH(rows, &w->velocity, &w->position);
+    TAKE_EACH(entries, &w->gradient, &w->push);
     TAKE(w->position_gradient, m->by_coordinates.start[run->compiled->rows]);
-    TAKE(w->restitution, m->contacts);
     TAKE(f->force_error, rows);
     TAKE(f->row_length, rows);
     TAKE(f->row_rank, rows);
@@ -46,12 +42,14 @@ static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     TAKE(shared.upper, MG_PAD(m->guards));
     shared.members = run->slots ? &run->slots->members : NULL;
     for (int g = 0; g < MG_PAD(run->compiled->guards); g++)
-        shared.lower[g] = -INFINITY, shared.upper[g] = INFINITY;
+        mg_bound(&shared, g, 0);
     for (int i = 0; i < 3; i++) {
         expansions[i].w = shared;
         TRY(lay_out_expansion(run, &expansions[i]));
     }
-    run->now = &expansions[0], run->next = &expansions[1], run->probe = &expansions[2];
+    run->now = &expansions[0];
+    run->next = &expansions[1];
+    run->probe = &expansions[2];
     return MG_OK;
 }
 
@@ -85,22 +83,20 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     for (int k = 0; k < FACTOR_SETS; k++)
         d->factors[k].lu.arena = &run->arena;
     TAKE(d->counting, room);
-    TAKE(d->ones, n);
-    for (size_t i = 0; i < room; i++)
+    TAKE(d->ones, room);
+    for (size_t i = 0; i < room; i++) {
         d->counting[i] = (int)i;
-    for (size_t i = 0; i < n; i++)
         d->ones[i] = 1;
+    }
     TAKE(d->noise, m->constraints);
     TAKE(d->longest_row, m->constraints);
-    TAKE(d->change, n);
+    TAKE_EACH(n, &d->change, &d->assembly.from, &d->assembly.guess);
     TAKE(d->multipliers, m->rows);
     TAKE(d->spare, 3 * n);
     TAKE(d->sizes, room);
     TAKE(d->rows, m->rows);
     TAKE(d->assembly.fixed, n);
     TAKE(d->assembly.scale, n);
-    TAKE(d->assembly.from, n);
-    TAKE(d->assembly.guess, n);
     TAKE(d->jacobian_columns, (size_t)m->colours * (m->states + run->compiled->solved_rows));
     TRY(find_mechanisms(run));
     return mg_lay_out_active_set(run);
@@ -110,7 +106,7 @@ void mg_restart_dynamics(mg_run *run, double t) {
     mg_dynamics *d = run->dynamics;
     d->singular = (mg_singularity){0};
     mg_forget_regularity(run);
-    mg_restart_doubts(run);
+    mg_restart_conditioning(run);
     run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};
     run->now->unit = run->options.direction;
     for (int i = 0; i < run->model->switches; i++)

@@ -8,6 +8,7 @@
 #include "active_set.h"
 #include "kkt.h"
 #include "linear.h"
+#include "roots.h"
 #include "slots.h"
 
 #define ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
@@ -118,6 +119,33 @@ MG_INLINE void mg_states_at(mg_run *run, int order, mg_real at, mg_real *y) {
     run->model->states_at(&run->now->w, order, at, y, run->dynamics->spare);
 }
 
+MG_INLINE double guard_of(const mg_expansion *f, int g) { return mg_value(f->w.guard[g]); }
+MG_INLINE double error_of(const mg_expansion *f, int g) { return mg_value(f->w.error[g]); }
+
+/* The states' first terms, which are their rates in the expansion's unit. */
+MG_INLINE mg_real *rates_of(const mg_run *run, const mg_expansion *f) {
+    return f->w.y + MG_PAD(run->model->states);
+}
+
+MG_INLINE mg_slopes mg_guard_at(const mg_run *run, const mg_expansion *f, int guard, mg_real at) {
+    return mg_series_at(f->w.guard + guard, MG_PAD(run->model->guards), f->order, at);
+}
+
+MG_INLINE mg_real mg_force_at(const mg_run *run, const mg_expansion *f, int row, mg_real at) {
+    return mg_series_at(f->w.force + row, MG_PAD(run->model->solved_rows), f->order - 1, at).value;
+}
+
+/* These copy between states and an array by speed. */
+MG_INLINE void mg_get_speeds(const mg_run *run, const mg_real *states, mg_real *speeds) {
+    for (int j = 0; j < run->model->speeds; j++)
+        speeds[j] = states[run->model->speed_state[j]];
+}
+
+MG_INLINE void mg_set_speeds(const mg_run *run, mg_real *states, const mg_real *speeds) {
+    for (int j = 0; j < run->model->speeds; j++)
+        states[run->model->speed_state[j]] = speeds[j];
+}
+
 /* A row's gradient by the speeds; or, if it has a position, by the coordinates. */
 MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row, bool by_coordinates) {
     const bool is_apart = by_coordinates && !run->model->speeds_are_velocities;
@@ -178,6 +206,12 @@ MG_INLINE mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *
     return -run->active->friction[c - run->active->contact] * mg_slip_direction(f, c, tangent);
 }
 
+/* quaternions.c: those of free frames. */
+/* Where `given` has any part of one (is not NaN), zeroes all its parts in `defaults`. */
+void mg_complete_quaternions(const mg_model *m, const mg_real *given, mg_real *defaults);
+/* Scales each to unit length. One that is all zeros stays so. */
+void mg_normalise_quaternions(const mg_model *m, mg_real *y);
+
 /* dynamics.c */
 mg_status mg_lay_out_dynamics(mg_run *run, const double *tables);
 void mg_restart_dynamics(mg_run *run, double t);
@@ -187,6 +221,8 @@ bool mg_set_parameters(mg_run *run, const mg_real *p); /* returns whether any ch
 void mg_compute_values(mg_run *run, mg_expansion *f);
 /* The same, with each switch on the side where it now is. Discontinuities keep theirs. */
 void mg_compute_fresh_values(mg_run *run, mg_expansion *f);
+/* Puts an expansion `at` units along the present polynomials, with its values. */
+void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at);
 void mg_compute_errors(mg_run *run, mg_expansion *f);
 void mg_compute_rows(mg_run *run, mg_expansion *f);
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit);
@@ -285,7 +321,7 @@ mg_status mg_assemble_nearby(mg_run *run, mg_expansion *f, const bool *fixed);
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial);
 
 /* conditioning.c */
-void mg_restart_doubts(mg_run *run);
+void mg_restart_conditioning(mg_run *run);
 /* Before each step: notes a doubt in the report, or fails a run that a singular mass holds up. */
 mg_status mg_watch_rounding(mg_run *run);
 /* About the condition number of the present mass matrix, scaled; or 1 if that is not checked. */

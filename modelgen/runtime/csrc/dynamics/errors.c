@@ -30,7 +30,7 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
         const int index = u < count ? run->active->rows[u] : k->speed[u - count];
         double size = 0;
         if (u >= count)
-            size = mg_size(f->w.y[MG_PAD(m->states) + m->speed_state[index]]) / (fabs(f->unit) * f->scale[index]);
+            size = mg_size(rates_of(run, f)[m->speed_state[index]]) / (fabs(f->unit) * f->scale[index]);
         for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
             size += mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * k->row[u].length;
         if (u < count && m->row[index].kind == MG_ROW_SLIDING) {

@@ -23,14 +23,17 @@ void mg_compute_values(mg_run *run, mg_expansion *f) {
         f->has_mass = f->has_scales = f->has_inverse = false;
 }
 
+void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at) {
+    f->w.time = mg_wide_add(run->now->w.time, at * run->now->unit);
+    mg_states_at(run, order, at, f->w.y);
+    mg_compute_values(run, f);
+}
+
 void mg_compute_fresh_values(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
-    for (int i = 0, next = 0; i < m->switches; i++) {
-        const bool is_listed = next < m->discontinuities && m->discontinuity[next] == i;
-        const bool has_side =
-            f->w.mode[i] != 0 || m->guard[switch_guard(m, i)].kind == MG_GUARD_STAIR;
-        next += is_listed;
-        if (!(is_listed && has_side))
+    for (int i = 0; i < m->switches; i++) {
+        const int listed = run->active->switches[i].discontinuity;
+        if (listed < 0 || listed >= m->discontinuities || mg_is_undecided(run, f->w.mode, i))
             f->w.mode[i] = NAN;
     }
     mg_compute_values(run, f);
@@ -51,8 +54,7 @@ void mg_compute_rows(mg_run *run, mg_expansion *f) {
 
 /* The kernel leaves friction that turns out of the forces. This gives its order 0. */
 static void complete_forces(const mg_run *run, mg_expansion *f) {
-    for (int i = 0; i < run->model->contacts; i++) {
-        const mg_contact *c = &run->active->contact[i];
+    EACH_CONTACT(c) {
         for (int a = 0; c->turning && a < c->tangents; a++)
             f->w.force[c->tangent_row + a] +=
                 mg_friction_per_normal(run, f, c, a) * f->w.force[c->normal_row];
@@ -61,11 +63,11 @@ static void complete_forces(const mg_run *run, mg_expansion *f) {
 
 static void note_closed_slots(mg_run *run) {
     EACH_GROUP(g) g->closed = 0;
-    const mg_work *w = &run->now->w;
     for (int i = run->compiled->contacts; i < run->model->contacts; i++) {
         /* The choice of modes needs the slips of the open contacts that touch, too. */
         const mg_contact *c = &run->active->contact[i];
-        if (c->state != CLOSED && !(c->state == OPEN && c->has_friction && mg_value(w->guard[i]) <= DEEP * mg_value(w->error[i])))
+        const bool touches = guard_of(run->now, i) <= DEEP * error_of(run->now, i);
+        if (c->state != CLOSED && !(c->state == OPEN && c->has_friction && touches))
             continue;
         const mg_place at = run->slots->row_place[c->normal_row];
         run->slots->groups[at.group - run->slots->groups].closed |= 1u << at.lane;
@@ -87,9 +89,8 @@ void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit) {
 }
 
 mg_status mg_check_rates(mg_run *run, const mg_expansion *f) {
-    const int n = run->model->states;
-    for (int i = 0; i < n; i++) {
-        if (!isfinite(mg_value(f->w.y[MG_PAD(n) + i])))
+    for (int i = 0; i < run->model->states; i++) {
+        if (!isfinite(mg_value(rates_of(run, f)[i])))
             return fail(run, MG_NOT_FINITE, i, 0);
     }
     return MG_OK;

@@ -73,7 +73,7 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
     const mg_real *given = run->active->prescribed;
     for (int row = 0; row < run->model->constraints; row++)
         prescribe(run, f, row, given[row], unit);
-    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+    EACH_CONTACT(c) {
         if (!c->has_prescribed)
             continue;
         prescribe(run, f, c->normal_row, given[c->normal_row], unit);
@@ -131,7 +131,7 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
 /* It finds the friction of least size that has the same effect. */
 mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f) {
     mg_dynamics *d = run->dynamics;
-    for (const mg_contact *c = run->active->contact; c < run->active->contact + run->model->contacts; c++) {
+    EACH_CONTACT(c) {
         if (!rubs(c) || !is_round(c) || c->slip)
             continue;
         TRY(mg_factor(run, f, &(mg_system){d->counting + c->tangent_row, c->tangents, .is_diagonal = true}));

@@ -11,8 +11,7 @@ static void solve_column(mg_run *run, const mg_expansion *f, mg_real *column) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
     mg_real *lacking = uses_inverse(run) ? d->spare : d->change;
-    for (int j = 0; j < m->speeds; j++)
-        lacking[j] = column[m->speed_state[j]];
+    mg_get_speeds(run, column, lacking);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         d->multipliers[a] = row < run->compiled->solved_rows ? column[m->states + row] : 0;
@@ -21,15 +20,12 @@ static void solve_column(mg_run *run, const mg_expansion *f, mg_real *column) {
         mg_divide_by_mass(run, f, lacking, d->change);
     else
         mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
-    for (int j = 0; j < m->speeds; j++)
-        column[m->speed_state[j]] = d->change[j];
+    mg_set_speeds(run, column, d->change);
 }
 
-/* The sum of the columns that have the colour of column j. */
-static mg_real *column_of(const mg_run *run, int j) {
-    const mg_model *m = run->model;
-    const size_t colour = m->colour ? m->colour[j] : j;
-    return run->dynamics->jacobian_columns + colour * (m->states + run->compiled->solved_rows);
+/* The sum of the columns that have a colour. */
+static mg_real *coloured_column(const mg_run *run, size_t colour) {
+    return run->dynamics->jacobian_columns + colour * (run->model->states + run->compiled->solved_rows);
 }
 
 static mg_status compute_columns(mg_run *run, mg_expansion *f) {
@@ -37,10 +33,9 @@ static mg_status compute_columns(mg_run *run, mg_expansion *f) {
     TRY(mg_solve_rates(run, f));
     if (!run->active->count && m->speeds)
         TRY(uses_inverse(run) ? mg_compute_inverse(run, f) : mg_factor_active(run, f));
-    mg_real *column = run->dynamics->jacobian_columns;
-    m->jacobian(&f->w, column);
-    for (int colour = 0; colour < m->colours;
-         colour++, column += m->states + run->compiled->solved_rows) {
+    m->jacobian(&f->w, coloured_column(run, 0));
+    for (int colour = 0; colour < m->colours; colour++) {
+        mg_real *column = coloured_column(run, colour);
         solve_column(run, f, column);
         for (int i = 0; i < m->states; i++) {
             if (!isfinite(mg_value(column[i])))
@@ -60,7 +55,7 @@ mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *J) {
                   end = m->colour ? m->pattern_start[j + 1] : m->states;
         for (int e = first; e < end; e++) {
             const int i = m->colour ? m->pattern_row[e] : e;
-            J[i * n + j] = column_of(run, j)[i];
+            J[i * n + j] = coloured_column(run, m->colour ? m->colour[j] : j)[i];
         }
     }
     return MG_OK;
@@ -70,7 +65,7 @@ mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *s
                                       const int *row, mg_real *entries) {
     TRY(compute_columns(run, f));
     for (int j = 0; j < run->model->states; j++) {
-        const mg_real *column = column_of(run, j);
+        const mg_real *column = coloured_column(run, run->model->colour ? run->model->colour[j] : j);
         for (int e = start[j]; e < start[j + 1]; e++)
             entries[e] = column[row[e]];
     }

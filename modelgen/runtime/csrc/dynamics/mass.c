@@ -150,7 +150,7 @@ void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out) {
 void mg_rate_rounding(mg_run *run, const mg_expansion *f, double *rounding) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
-    const mg_real *rates = f->w.y + MG_PAD(m->states);
+    const mg_real *rates = rates_of(run, f);
     double *force = run->dynamics->sizes;
     CLEAR(force, n);
     CLEAR(rounding, n);

@@ -1,7 +1,6 @@
 /* Coordinate projection: takes the state back onto the active rows, positions first. It removes only
  * errors. Anything larger is a jump, which belongs to contact/jump.c. */
 #include "dynamics.h"
-#include "quaternions.h"
 
 #define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
 
@@ -67,7 +66,7 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
         return MG_OK;
     for (int a = s.count - 1; a >= 0; a--) {
         const mg_row_info *info = &m->row[s.rows[a]];
-        if (info->kind == MG_ROW_NORMAL && mg_value(f->w.guard[info->owner]) < -JUMPED * mg_value(f->w.error[info->owner]))
+        if (info->kind == MG_ROW_NORMAL && guard_of(f, info->owner) < -JUMPED * error_of(f, info->owner))
             return fail(run, MG_CRUSHED, info->owner, 0);
     }
     return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst) : MG_OK;
@@ -98,7 +97,7 @@ bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position) {
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const mg_row_info *info = &run->model->row[row];
-        if (in_position && info->kind == MG_ROW_NORMAL && mg_size(f->w.guard[info->owner]) > DRIFT * mg_value(f->w.error[info->owner]))
+        if (in_position && info->kind == MG_ROW_NORMAL && mg_size(f->w.guard[info->owner]) > DRIFT * error_of(f, info->owner))
             return true;
         if (mg_size(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
             return true;
@@ -124,16 +123,16 @@ mg_status mg_project(mg_run *run, mg_expansion *f) {
     }
     if (f != run->probe && has_redundant_constraint(run))
         mg_measure_constraints(run, f, NULL);
-    bool slips = false;
+    bool has_slip = false;
     for (int a = m->constraints; has_drifted && a < run->active->count; a++)
-        slips |= mg_slipping_contact(run, run->active->rows[a]) != NULL;
+        has_slip |= mg_slipping_contact(run, run->active->rows[a]) != NULL;
     /* A derivative's error comes from the time of a crossing, so friction must act on it. */
-    if (slips && MG_IS_DUAL)
-        slips = mg_factor_active(run, f) != MG_OK || f->may_jam;
-    if (slips)
+    if (has_slip && MG_IS_DUAL)
+        has_slip = mg_factor_active(run, f) != MG_OK || f->may_jam;
+    if (has_slip)
         TRY(mg_project_speeds(run, f));
     TRY(mg_prepare_solve(run, f));
-    if (has_drifted && !slips)
+    if (has_drifted && !has_slip)
         remove_speeds(run, f);
     return MG_OK;
 }

@@ -1,6 +1,5 @@
 /* The unit quaternions of free frames. */
-#include "quaternions.h"
-#include "numerics.h"
+#include "dynamics.h"
 
 void mg_complete_quaternions(const mg_model *m, const mg_real *given, mg_real *defaults) {
     for (int k = 0; k < m->quaternions; k++) {
@@ -20,9 +19,9 @@ void mg_normalise_quaternions(const mg_model *m, mg_real *y) {
             length = hypot(length, mg_value(q[i]));
         if (length == 0)
             continue;
-        mg_real squared = 0;
         for (int i = 0; i < 4; i++)
-            q[i] /= length, squared += q[i] * q[i];
+            q[i] /= length;
+        const mg_real squared = mg_dot(q, q, 4);
         /* A Newton step from 1 towards 1 / sqrt(squared), which carries the derivatives. */
         for (int i = 0; i < 4; i++)
             q[i] *= (3 - squared) / 2;

@@ -42,9 +42,7 @@ bool mg_is_at_toggle(mg_run *run) {
 
 static double pivot_at(mg_run *run, double at) {
     mg_expansion *f = run->probe;
-    f->w.time = mg_wide_add(run->now->w.time, at * run->now->unit);
-    mg_states_at(run, mg_crossing_order(run, at), at, f->w.y);
-    mg_compute_values(run, f);
+    mg_move_along(run, f, mg_crossing_order(run, at), at);
     return pivot_of(run, f, mg_active_rows(run, f, true), run->now->rank);
 }
 

@@ -2,16 +2,6 @@
  * is always computed as a count times the period, so it never drifts. */
 #include "events.h"
 
-typedef struct mg_clock {
-    mg_real period; /* 0 for an event that is no clock */
-    double count;   /* of periods, from t = 0 to its next tick */
-} mg_clock;
-
-mg_status mg_lay_out_clocks(mg_run *run) {
-    TAKE(run->events->clocks, run->model->events);
-    return MG_OK;
-}
-
 static bool has_passed(const mg_run *run, const mg_clock *c, double t) {
     return mg_has_reached(run, t, c->count * mg_value(c->period));
 }

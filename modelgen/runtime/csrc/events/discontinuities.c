@@ -7,16 +7,9 @@
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */
 static bool only_touches(const mg_run *run, int guard, int side, double at) {
-    const mg_expansion *last = run->next;
-    if (at == 0)
-        return false;
-    double value = 0, slope = 0, half_curvature = 0;
-    for (int k = last->order; k >= 0; k--) {
-        half_curvature = half_curvature * at + slope;
-        slope = slope * at + value;
-        value = value * at + mg_value(last->w.guard[k * MG_PAD(run->model->guards) + guard]);
-    }
-    return slope * slope < -4 * side * half_curvature * last->w.guard_tolerance[guard];
+    const mg_slopes s = mg_guard_at(run, run->next, guard, at);
+    const double depth = -4 * side * run->next->w.guard_tolerance[guard];
+    return at != 0 && mg_value(s.slope * s.slope) < mg_value(s.half_curvature) * depth;
 }
 
 /* Whether `after` is of the same surface as `before`. */
@@ -40,7 +33,7 @@ static void turn_alike(mg_run *run, int crossed, double at) {
     for (int k = 0; k < m->discontinuities; k++) {
         const int index = m->discontinuity[k], g = switch_guard(m, index);
         const double u = mg_value(w->guard[g]), slack = DEEP * mg_value(w->error[g]);
-        const bool on_zero = w->mode[index] == 0 && m->guard[g].kind != MG_GUARD_STAIR;
+        const bool on_zero = mg_is_undecided(run, w->mode, index);
         const bool at_lower = on_zero || u <= w->lower[g] + slack,
                    at_upper = on_zero || u >= w->upper[g] - slack;
         if (k == crossed || !(at_lower || at_upper))
@@ -118,7 +111,7 @@ static mg_status check_momenta(mg_run *run, const mg_crossing *x) {
 static mg_status pass_or_reflect(mg_run *run, const mg_crossing *x, bool *reflected) {
     const mg_model *m = run->model;
     const mg_sides *s = run->events->sides;
-    const bool is_error = is_step_an_error(run), is_stalled = mg_retry_level(run) > 0;
+    const bool is_error = is_step_an_error(run), is_stalled = mg_is_stalled(run);
     /* A body that lies in a valley's corner crosses it again and again, within its errors. */
     if (is_replaced(run) || (is_error && is_stalled) ||
         !(differ(s->before.term, s->after.term, m->terms, x) || differ(s->before.momentum, s->after.momentum, m->speeds, x)))
@@ -128,8 +121,7 @@ static mg_status pass_or_reflect(mg_run *run, const mg_crossing *x, bool *reflec
     run->dynamics->singular.time_to = 0;
     TRY(mg_solve_passage(run, heading, &is_barred));
     if (is_barred && is_error) { /* that must not stop the motion dead */
-        for (int j = 0; j < m->speeds; j++)
-            run->now->w.y[m->speed_state[j]] = s->old_speeds[j];
+        mg_set_speeds(run, run->now->w.y, s->old_speeds);
         run->contacts->is_jumping = false;
     } else if ((*reflected = is_barred)) {
         if (is_stalled)
@@ -143,10 +135,8 @@ static mg_status pass_or_reflect(mg_run *run, const mg_crossing *x, bool *reflec
 mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflected) {
     const mg_model *m = run->model;
     mg_sides *s = run->events->sides;
-    const int index = m->guard[x->index].owner, count = m->discontinuities + m->speed_switches;
-    for (s->index = 0; s->index < count && m->discontinuity[s->index] != index;)
-        s->index++;
-    if (s->index == count || x->index != switch_guard(m, index))
+    const int index = m->guard[x->index].owner;
+    if ((s->index = run->active->switches[index].discontinuity) < 0 || x->index != switch_guard(m, index))
         return MG_OK;
     const bool is_on_speeds = s->index >= m->discontinuities;
     if (!is_on_speeds && (*reflected = only_touches(run, x->index, x->side, x->at)))
@@ -158,8 +148,7 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     const mg_side spare = s->before;
     s->before = s->after;
     s->after = spare;
-    for (int j = 0; j < m->speeds; j++)
-        s->old_speeds[j] = run->now->w.y[m->speed_state[j]];
+    mg_get_speeds(run, run->now->w.y, s->old_speeds);
     COPY(s->old_modes, run->now->w.mode, m->switches);
     mg_turn(run, index, x->side);
     if (!is_on_speeds)

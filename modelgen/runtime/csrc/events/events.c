@@ -1,6 +1,5 @@
 /* The user's events: their sides, and their impacts and resets. */
 #include "events.h"
-#include "quaternions.h"
 
 #define ZENO_EVENTS 3 /* resets in a row that never leave the guard's error */
 
@@ -23,13 +22,11 @@ mg_status mg_lay_out_events(mg_run *run) {
     TAKE(events->event, m->events);
     TAKE(events->moved_at, m->speeds);
     TAKE(events->nudge.y, MG_PAD(m->states));
-    TAKE(events->state_before, m->states);
-    TAKE(events->old_state, m->states);
-    TAKE(events->new_state, m->states);
+    TAKE_EACH(m->states, &events->state_before, &events->old_state, &events->new_state);
     TAKE(events->new_parameters, m->params);
     TAKE(events->named, m->states);
-    TRY(mg_lay_out_sides(run));
-    return mg_lay_out_clocks(run);
+    TAKE(events->clocks, m->events);
+    return mg_lay_out_sides(run);
 }
 
 void mg_restart_events(mg_run *run) {
@@ -53,7 +50,7 @@ void mg_decide_events(mg_run *run, double window) {
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->events->event[i];
         const int g = m->contacts + i;
-        if (e->side * mg_value(w->guard[g]) < -DEEP * mg_value(run->now->w.error[g]))
+        if (e->side * mg_value(w->guard[g]) < -DEEP * error_of(run->now, g))
             e->side = 0;
         if (e->side == 0 && fabs(mg_value(w->guard[g]) - e->last_value) <= mg_value(w->error[g]))
             e->side = e->last_side;
@@ -62,16 +59,12 @@ void mg_decide_events(mg_run *run, double window) {
             e->side = mg_leading_sign(run, g, window);
             e->undecided_at = run->contacts->instant;
         }
-        w->lower[g] = e->side > 0 ? 0 : -INFINITY;
-        w->upper[g] = e->side < 0 ? 0 : INFINITY;
+        mg_bound(w, g, e->side);
     }
 }
 
 double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, double at) {
-    double slope = 0;
-    for (int k = f->order; k > 0; k--)
-        slope = slope * at + k * mg_value(f->w.guard[k * MG_PAD(run->model->guards) + guard]);
-    return slope * run->typical_step / fabs(f->unit);
+    return mg_value(mg_guard_at(run, f, guard, at).slope) * run->typical_step / fabs(f->unit);
 }
 
 /* Any event that crosses within its error of this crossing fires with it. */
@@ -80,11 +73,11 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->events->event[i];
         const int g = m->contacts + i;
-        const double error = mg_value(there->w.error[g]);
+        const double error = error_of(there, g);
         e->due = x->trigger == GUARD && x->index == g;
-        if (!e->due && e->side && e->side * mg_value(there->w.guard[g]) <= error)
+        if (!e->due && e->side && e->side * guard_of(there, g) <= error)
             e->due = e->side * mg_guard_change(run, run->now, g, x->at) < -error;
-        e->last_value = mg_value(there->w.guard[g]);
+        e->last_value = guard_of(there, g);
         e->last_side =
             e->due || (x->at == 0 && e->undecided_at == run->contacts->instant) ? 0 : e->side;
         if (x->at == 0 && e->undecided_at == run->contacts->instant)

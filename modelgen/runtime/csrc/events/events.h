@@ -12,12 +12,17 @@ typedef struct {
     mg_real *y;
 } mg_nudge;
 
+typedef struct {
+    mg_real period; /* 0 for an event that is no clock */
+    double count;   /* of periods, from t = 0 to its next tick */
+} mg_clock;
+
 typedef struct mg_events {
     struct mg_event *event;
     /* For each mechanism: the last instant at which its states were set from outside. */
     long long *moved_at;
 
-    struct mg_clock *clocks; /* for each event */
+    mg_clock *clocks; /* for each event */
     mg_real tick;            /* the next time at which one fires, or infinity */
     int ticking;             /* that clock's event */
 
@@ -61,7 +66,6 @@ mg_status mg_load_state(mg_run *run, const mg_real *p);
 double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, double at);
 
 /* clocks.c */
-mg_status mg_lay_out_clocks(mg_run *run);
 void mg_restart_clocks(mg_run *run);
 /* Reads the periods from the present values. A clock with a new one is set afresh. */
 mg_status mg_set_clocks(mg_run *run);

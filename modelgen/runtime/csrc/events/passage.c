@@ -12,13 +12,11 @@ mg_status mg_lay_out_sides(mg_run *run) {
     TAKE(run->events->sides, 1);
     mg_sides *s = run->events->sides;
     TAKE(s->old_modes, m->switches);
-    mg_real **scratch[] = {&s->old_speeds, &s->safe_speeds, &s->last_momentum, &s->last_velocity, &s->lacking, &s->impulse};
-    for (size_t k = 0; k < sizeof scratch / sizeof *scratch; k++)
-        TAKE(*scratch[k], m->speeds);
+    TAKE_EACH(m->speeds, &s->old_speeds, &s->safe_speeds, &s->lacking, &s->impulse);
+    TAKE_EACH(m->speeds, &s->last_momentum, &s->last_velocity);
     for (mg_side *side = &s->before; side; side = side == &s->before ? &s->after : NULL) {
-        mg_real **arrays[] = {&side->slope, &side->normal, &side->velocity, &side->momentum, &side->momentum_error, &side->term, &side->term_error};
-        for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
-            TAKE(*arrays[k], m->speeds + m->terms);
+        TAKE_EACH(m->speeds, &side->slope, &side->normal, &side->velocity, &side->momentum);
+        TAKE_EACH(m->speeds + m->terms, &side->momentum_error, &side->term, &side->term_error);
     }
     return MG_OK;
 }
@@ -87,10 +85,9 @@ static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real 
 static mg_status take_round(mg_run *run, const mg_jump *jump, mg_real lambda, double *miss, double *energy) {
     const mg_sides *s = run->events->sides;
     const int n = run->model->speeds;
-    for (int j = 0; j < n; j++) {
+    for (int j = 0; j < n; j++)
         s->lacking[j] = s->before.momentum[j] - s->after.momentum[j] + lambda * s->before.normal[j];
-        s->safe_speeds[j] = *speed(run, j);
-    }
+    mg_get_speeds(run, run->now->w.y, s->safe_speeds);
     COPY(s->last_momentum, s->after.momentum, n);
     COPY(s->last_velocity, s->after.velocity, n);
     set_impulse(run, s->lacking);
@@ -112,8 +109,7 @@ static mg_status take_round(mg_run *run, const mg_jump *jump, mg_real lambda, do
  * take energy, so it acts only where there is no lambda to find, as at a switch in time. */
 mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred) {
     const mg_sides *s = run->events->sides;
-    for (int j = 0; j < run->model->speeds; j++)
-        *speed(run, j) = s->old_speeds[j];
+    mg_set_speeds(run, run->now->w.y, s->old_speeds);
     mg_evaluate_side(run, s->index);
     mg_real lambda = 0, inverse_mass;
     run->contacts->is_jumping = *is_barred = false;

@@ -6,7 +6,7 @@ mg_status mg_begin_motion(mg_run *run, bool has_sides) {
     const mg_model *m = run->model;
     const bool has_impacts = m->contacts && !has_fixed_steps(run);
     for (int i = 0; has_impacts && !has_sides && i < m->switches; i++) {
-        if (run->now->w.mode[i] == 0 && m->guard[switch_guard(m, i)].kind != MG_GUARD_STAIR)
+        if (mg_is_undecided(run, run->now->w.mode, i))
             return MG_OK;
     }
     const mg_status status = has_impacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
@@ -69,8 +69,7 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
     const bool is_of_contact = kind == MG_GUARD_GAP || kind == MG_GUARD_SLIP;
     bool jumped = false;
     mg_note_change(run);
-    if (XP(9,0)) { fprintf(stderr,"x t=%.15g trig=%d kind=%d idx=%d side=%d at=%g gr=%d cap=%d stalls=%d |",time_of(run->now),x->trigger,kind,x->index,x->side,x->at,x->grazed,x->captured,run->contacts->stalls); if (x->trigger==GUARD) fprintf(stderr," u=%g e=%g from=%g,%g",mg_value(run->now->w.guard[x->index]),x->error,mg_value(run->next->w.guard[x->index]),mg_value(run->next->w.guard[MG_PAD(m->guards)+x->index])/run->next->unit); for (int i=0;i<m->contacts;i++) if (run->active->contact[i].state==CLOSED) fprintf(stderr," %d%s%c:%.3g",i,run->active->contact[i].is_stepping?"S":run->active->contact[i].has_prescribed?"P":"","-0+"[1+run->active->contact[i].slip],mg_value(run->now->w.force[run->active->contact[i].normal_row])); fprintf(stderr,"\n");} //XP
-    TRY(mg_count_crossing(run, x, is_of_contact));
+    TRY(mg_count_crossing(run, x));
     if (m->events)
         TRY(mg_fire_events(run, x, &jumped));
     if (jumped)

@@ -42,7 +42,7 @@ bool mg_decide_switches(mg_run *run, double window) {
             run->active->is_expanded = false;
             break;
         }
-        if (mode[i] != 0 || m->guard[g].kind == MG_GUARD_STAIR)
+        if (!mg_is_undecided(run, mode, i))
             continue;
         mode[i] = mg_leading_sign(run, g, window);
         if (mode[i] == 0)
@@ -53,7 +53,7 @@ bool mg_decide_switches(mg_run *run, double window) {
             mode[i] = 0;
         run->active->is_expanded = false;
         const double blur =
-            mg_value(run->now->w.error[g]) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
+            error_of(run->now, g) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
         if (blur < SHORTEST_WINDOW * window)
             mg_allow_nudge(run, blur);
     }
@@ -75,23 +75,19 @@ static mg_status start_sliding(mg_run *run, int index) {
 }
 
 void mg_turn(mg_run *run, int index, int side) {
-    const bool is_stair = run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
-    run->now->w.mode[index] = is_stair ? run->now->w.mode[index] + side : side;
+    run->now->w.mode[index] = is_stair(run, index) ? run->now->w.mode[index] + side : side;
 }
 
 void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
-    for (int i = 0, k = 0; i < m->switches; i++) {
+    for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
         const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
         const int side = u >= w->upper[g] - error ? 1 : u <= w->lower[g] + error ? -1 : 0;
-        const bool is_plain = m->guard[g].kind == MG_GUARD_SIGN || m->guard[g].kind == MG_GUARD_STAIR;
-        if (!side || g == x->index || !is_plain || run->active->switches[i].sliding)
-            continue;
-        for (k = 0; k < m->discontinuities + m->speed_switches && m->discontinuity[k] != i;)
-            k++;
-        if (k == m->discontinuities + m->speed_switches && side * mg_guard_change(run, run->next, g, x->at) > error)
+        const mg_switch *s = &run->active->switches[i];
+        if (side && g != x->index && m->guard[g].kind != MG_GUARD_BASE && !s->sliding &&
+            s->discontinuity < 0 && side * mg_guard_change(run, run->next, g, x->at) > error)
             mg_turn(run, i, side);
     }
 }
@@ -103,24 +99,24 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     double *mode = &run->now->w.mode[index];
     for (int outer = index + 1; outer < run->model->switches; outer++)
         run->active->switches[outer].stranded_at = 0;
+    if (info && !s->sliding) {
+        run->events->futile_flips += x->grazed;
+        run->events->last_flipped = x->index;
+    }
     if (!info || s->sliding) {
         mg_forget_switch(run, index);
         *mode = x->side;
         mg_update_rows(run);
     } else if (info->kind == MG_GUARD_STAIR) {
         *mode += x->side;
-        run->events->futile_flips += x->grazed, run->events->last_flipped = x->index;
     } else {
         s->flips = s->flipped_at == run->contacts->instant ? s->flips + 1 : 1;
         s->flipped_at = run->contacts->instant;
-        run->events->futile_flips += x->grazed, run->events->last_flipped = x->index;
         /* The motion on both sides leads back to the surface, so it slides along it. */
         if (s->flips >= 2 && s->row >= 0 && !has_fixed_steps(run) && info->kind != MG_GUARD_ROOT)
             return start_sliding(run, index);
-        *mode =
-            info->kind == MG_GUARD_SIGN || (info->kind == MG_GUARD_BASE && x->side == info->setting)
-                ? x->side
-                : 0;
+        const bool is_real = info->kind == MG_GUARD_BASE && x->side == info->setting;
+        *mode = info->kind == MG_GUARD_SIGN || is_real ? x->side : 0;
     }
     return MG_OK;
 }

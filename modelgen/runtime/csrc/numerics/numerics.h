@@ -22,9 +22,6 @@
 
 typedef enum { MG_SOLVED, MG_UNSOLVED, MG_OUT_OF_MEMORY } mg_outcome;
 
-#include <stdlib.h> //XP
-#include <stdio.h> //XP
-#define XP(n, d) ({ static double v = -1e300; if (v == -1e300) v = getenv("X" #n) ? atof(getenv("X" #n)) : (d); v; }) //XP
 #define MG_IS_DUAL (sizeof(mg_real) > sizeof(double))
 
 #define COPY(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))

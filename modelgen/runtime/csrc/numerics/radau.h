@@ -46,7 +46,6 @@ typedef struct {
 /* For a Jacobian with the given pattern. Returns false if memory is short. */
 bool mg_lay_out_radau(mg_radau *radau, int size, const int *start, const int *row, bool is_sparse,
                       mg_arena *arena);
-/* Frees what is not in the arena. */
 /* Forgets the last step and the Jacobian: the state or the equations have changed. */
 void mg_restart_radau(mg_radau *radau);
 

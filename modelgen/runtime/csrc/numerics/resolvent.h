@@ -45,8 +45,6 @@ typedef struct {
 /* For J's pattern. Returns false if memory is short. */
 bool mg_lay_out_resolvent(mg_resolvent *resolvent, const mg_columns *J, bool is_sparse,
                           mg_arena *arena);
-/* Frees what is not in the arena. */
-
 /* Takes the values of J's entries, without their derivatives. */
 mg_outcome mg_factor_resolvent(mg_resolvent *resolvent, const mg_columns *J,
                                      mg_complex shift);

@@ -1,5 +1,4 @@
 /* Samples: the states, rates, outputs and forces at the times asked for. */
-#include "quaternions.h"
 #include "record.h"
 
 /* Near a singular position the series gives better rates than a fresh solution. The forces may
@@ -15,7 +14,7 @@ static void read_from_series(mg_run *run, mg_real at) {
         mg_compute_series(run, f, 0, 1);
     m->states_at(&now->w, now->order, at, f->w.y, run->recorder->slope);
     for (int i = 0; i < m->states; i++)
-        f->w.y[MG_PAD(m->states) + i] = run->recorder->slope[i] / now->unit;
+        rates_of(run, f)[i] = run->recorder->slope[i] / now->unit;
 }
 
 /* Solves for the rates and forces at the probe's state. Returns whether those can be trusted. */
@@ -49,18 +48,11 @@ static void read_from_fixed_step(mg_run *run) {
 }
 
 static void read_forces_from_series(mg_run *run, mg_real at) {
-    const mg_expansion *now = run->now;
-    const int stride = MG_PAD(run->model->solved_rows);
     mg_real *force = run->probe->w.force;
-    for (int a = 0; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        force[row] = 0;
-        for (int k = now->order - 1; k >= 0; k--)
-            force[row] = force[row] * at + now->w.force[k * stride + row];
-    }
-    for (int i = 0; i < run->model->contacts; i++) {
-        const mg_contact *c = &run->active->contact[i];
-        for (int a = 0; rubs(c) && c->slip && a < c->tangents; a++)
+    for (const int *row = run->active->rows; row < run->active->rows + run->active->count; row++)
+        force[*row] = mg_force_at(run, run->now, *row, at);
+    EACH_CONTACT(c) {
+        for (int a = 0; slips(c) && a < c->tangents; a++)
             force[c->tangent_row + a] =
                 mg_friction_per_normal(run, run->probe, c, a) * force[c->normal_row];
     }
@@ -111,10 +103,7 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
         if (mg_value(at) < 0)
             at -= mg_value(at); /* it fell within the error of an event */
         f->w.time = (mg_wide){s->t[s->count], 0};
-        if (at == 0)
-            COPY(f->w.y, now->w.y, m->states);
-        else
-            mg_states_at(run, now->order, at, f->w.y);
+        mg_states_at(run, at == 0 ? 0 : now->order, at, f->w.y);
         if (at != 0)
             mg_normalise_quaternions(m, f->w.y);
         if (m->invariants > m->quaternions && at != 0) {
@@ -126,8 +115,7 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
         else if (run->dynamics->singular.is_crossing ||
                  ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
             read_from_series(run, at);
-        /* In a wedge the rank can change within a step, and a fresh solution is another motion's.
-         */
+        /* In a wedge the rank can change within a step, and a fresh solution is another's. */
         const bool has_other_rank =
             s->forces && at != 0 && run->active->closed_count && f->rank != now->rank;
         if (has_other_rank)
@@ -169,7 +157,7 @@ void mg_take_last_sample(mg_run *run) {
         read_from_fixed_step(run);
     } else if (!solve_at_probe(run, false)) {
         for (int i = 0; i < m->states; i++)
-            f->w.y[MG_PAD(m->states) + i] = NAN;
+            rates_of(run, f)[i] = NAN;
     }
     store(run, true);
     s->wanted = s->count - 1;

@@ -13,7 +13,7 @@ static double guard_mismatch(mg_run *run, double length) {
 static void forgive_rounding(mg_run *run, double ratio) {
     const mg_model *m = run->model;
     const mg_taylor *taylor = run->steppers->taylor;
-    const mg_real *rates = run->next->w.y + MG_PAD(m->states);
+    const mg_real *rates = rates_of(run, run->next);
     mg_rate_rounding(run, run->next, taylor->rate_rounding);
     for (int i = 0; i < m->speeds; i++) {
         const int state = m->speed_state[i];
@@ -40,9 +40,7 @@ static double force_mismatch(mg_run *run, double length) {
     double worst = 0;
     for (int a = m->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        double expected = 0;
-        for (int k = now->order - 1; k >= 0; k--)
-            expected = expected * length + mg_value(now->w.force[k * MG_PAD(m->solved_rows) + row]);
+        const double expected = mg_value(mg_force_at(run, now, row, length));
         const double fresh = mg_value(run->next->w.force[row]);
         /* Projection has moved the forces a little, so only gross misses count. */
         const double allowed =
@@ -70,11 +68,10 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
         next->pivot = 0;
         return fail(run, MG_TOGGLE, now->weakest_row, 0);
     }
-    if (expand) {
+    if (expand)
         TRY(mg_expand(run, next, real_length * now->unit));
-    } else {
+    else
         mg_compute_series(run, next, 0, now->unit);
-    }
     const double rates = rate_mismatch(run, real_length) / END_CHECK;
     if (!(rates < INFINITY)) {
         TRY(mg_check_rates(run, next));

@@ -19,7 +19,8 @@ typedef struct mg_external {
     mg_real *interpolant; /* [order][padded states] */
 
     /* Scratch: values at the nodes, [node][padded count], and the errors of their fits. */
-    mg_real *states, *guards, *forces;
+    mg_real *states;
+    mg_guard_samples samples;
     double *guard_tails, *force_tails;
     mg_real *unprojected, *unused_slope;
 } mg_external;
@@ -28,15 +29,11 @@ mg_status mg_lay_out_external(mg_run *run) {
     const mg_model *m = run->model;
     TAKE(run->steppers->external, 1);
     mg_external *s = run->steppers->external;
-    TAKE(s->interpolant, (N + 1) * MG_PAD(m->states));
-    TAKE(s->states, (N + 1) * MG_PAD(m->states));
-    TAKE(s->guards, (N + 1) * MG_PAD(m->guards));
-    TAKE(s->forces, (N + 1) * MG_PAD(m->solved_rows));
+    TAKE_EACH((N + 1) * MG_PAD(m->states), &s->interpolant, &s->states);
     TAKE(s->guard_tails, m->guards);
     TAKE(s->force_tails, m->solved_rows);
-    TAKE(s->unprojected, m->states);
-    TAKE(s->unused_slope, MG_PAD(m->states));
-    return MG_OK;
+    TAKE_EACH(MG_PAD(m->states), &s->unprojected, &s->unused_slope);
+    return mg_lay_out_guard_samples(run, &s->samples, N + 1);
 }
 
 void mg_restart_external(mg_run *run) { run->steppers->external->started_at = run->report.steps; }
@@ -78,7 +75,7 @@ mg_status mg_end_external_step(const mg_run *run) {
 /* The states, guards and forces at the nodes of a part. It leaves the probe at the last node. */
 static mg_status evaluate_nodes(mg_run *run, double from, double to) {
     const mg_model *m = run->model;
-    const mg_external *s = run->steppers->external;
+    mg_external *s = run->steppers->external;
     mg_expansion *f = run->probe;
     const mg_work whole = {.y = s->interpolant};
     for (int j = 0; j <= N; j++) {
@@ -89,12 +86,7 @@ static mg_status evaluate_nodes(mg_run *run, double from, double to) {
             continue;
         f->w.time = mg_wide_add((mg_wide){s->start, 0}, at * (s->end - s->start));
         mg_compute_values(run, f);
-        if (has_watched_forces(run)) {
-            TRY(mg_prepare_solve(run, f));
-            mg_compute_series(run, f, 0, 1);
-            COPY(s->forces + j * MG_PAD(m->solved_rows), f->w.force, m->solved_rows);
-        }
-        COPY(s->guards + j * MG_PAD(m->guards), f->w.guard, m->guards);
+        TRY(mg_sample_guards(run, &s->samples, j));
     }
     return MG_OK;
 }
@@ -112,17 +104,17 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     /* A root's value is watched only because a series would carry it on below zero. */
     for (int g = switch_guard(m, m->switches); g < m->free_guards; g++)
         for (int j = 0; j <= N && m->guard[g].kind == MG_GUARD_ROOT; j++)
-            s->guards[j * guards + g] = 1;
-    mg_chebyshev_fit(&s->chebyshev, s->guards, m->guards, guards, now->w.guard, s->guard_tails);
+            s->samples.guards[j * guards + g] = 1;
+    mg_chebyshev_fit(&s->chebyshev, s->samples.guards, m->guards, guards, now->w.guard, s->guard_tails);
     if (has_watched_forces(run))
-        mg_chebyshev_fit(&s->chebyshev, s->forces, m->solved_rows, MG_PAD(m->solved_rows),
+        mg_chebyshev_fit(&s->chebyshev, s->samples.forces, m->solved_rows, MG_PAD(m->solved_rows),
                          now->w.force, s->force_tails);
     /* At a root's singular point the bound on a switch's error says nothing of the whole part. */
     if (m->switches)
         mg_compute_errors(run, end);
     for (int g = switch_guard(m, 0); g < switch_guard(m, m->switches); g++)
         now->w.error[g] =
-            smaller(ERROR_SPREAD * mg_value(end->w.error[g]), mg_value(now->w.error[g]));
+            smaller(ERROR_SPREAD * error_of(end, g), error_of(now, g));
     mg_set_tolerances(run, now);
     *accurate = true;
     for (int g = 0; g < m->guards; g++)

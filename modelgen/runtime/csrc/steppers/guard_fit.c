@@ -18,13 +18,6 @@ static void copy_states(mg_run *run) {
     f->natural = 1;
 }
 
-static bool sample_forces(mg_run *run, mg_expansion *f, mg_real *forces) {
-    if (mg_solve_rates(run, f) != MG_OK)
-        return false;
-    COPY(forces, f->w.force, run->model->solved_rows);
-    return true;
-}
-
 /* At the check point the guards are those of the corrected states, so that their miss includes
  * what the states' own error does to them. */
 static bool sample(mg_run *run, int index) {
@@ -34,18 +27,16 @@ static bool sample(mg_run *run, int index) {
     const double part = index == CHECK ? MG_RADAU_CHECK_POINT : mg_radau_nodes[index];
     mg_real *y = run->probe->w.y;
     mg_radau_states_at(radau, &implicit->problem, part, y);
-    mg_expansion *f = mg_probe_after(run, part * radau->step, y);
-    if (has_watched_forces(run) &&
-        !sample_forces(run, f, implicit->forces + index * MG_PAD(m->solved_rows)))
-        return false;
-    if (index == CHECK) {
-        for (int i = 0; i < m->states; i++)
-            y[i] += radau->error[i];
-        mg_compute_values(run, f);
-    }
+    mg_probe_after(run, part * radau->step, y);
+    const bool is_sampled = mg_sample_guards(run, &implicit->samples, index) == MG_OK;
+    if (!is_sampled || index != CHECK)
+        return is_sampled;
+    for (int i = 0; i < m->states; i++)
+        y[i] += radau->error[i];
+    mg_compute_values(run, run->probe);
     if (watched_guards(run) > m->free_guards)
-        mg_compute_rows(run, f);
-    COPY(implicit->guards + index * MG_PAD(m->guards), f->w.guard, watched_guards(run));
+        mg_compute_rows(run, run->probe);
+    COPY(implicit->samples.guards + CHECK * MG_PAD(m->guards), run->probe->w.guard, m->guards);
     return true;
 }
 
@@ -59,7 +50,7 @@ static bool find_force_rounding(mg_run *run) {
     if (mg_solve_rates(run, f) != MG_OK)
         return false;
     for (int row = 0; row < run->model->solved_rows; row++)
-        implicit->force_rounding[row] = mg_size(f->w.force[row] - implicit->forces[row]);
+        implicit->force_rounding[row] = mg_size(f->w.force[row] - implicit->samples.forces[row]);
     return true;
 }
 
@@ -83,7 +74,7 @@ static double guard_error(const mg_run *run, int g) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
     const int stride = MG_PAD(m->guards);
-    const mg_real *samples = run->steppers->implicit->guards + g;
+    const mg_real *samples = run->steppers->implicit->samples.guards + g;
     const double start = mg_value(samples[0]), miss = mg_size(samples[CHECK * stride]);
     if (!(miss < INFINITY)) /* steps may only near the end of a gap's or an event's domain */
         return g < m->contacts + m->events && isfinite(start) ? INFINITY : 0;
@@ -104,7 +95,7 @@ static double guard_error(const mg_run *run, int g) {
 
 static double force_error(const mg_run *run, int row) {
     const mg_implicit *implicit = run->steppers->implicit;
-    const double miss = mg_size(implicit->forces[CHECK * MG_PAD(run->model->solved_rows) + row]);
+    const double miss = mg_size(implicit->samples.forces[CHECK * MG_PAD(run->model->solved_rows) + row]);
     return miss / (run->now->force_error[row] + implicit->force_rounding[row]);
 }
 
@@ -124,9 +115,9 @@ double mg_fit_polynomials(mg_run *run) {
     if (has_watched_forces(run) && !find_force_rounding(run))
         return INFINITY;
     for (int g = 0; g < guards; g++)
-        interpolate(implicit->guards + g, MG_PAD(m->guards), now->w.guard + g);
+        interpolate(implicit->samples.guards + g, MG_PAD(m->guards), now->w.guard + g);
     for (int row = 0; has_watched_forces(run) && row < m->solved_rows; row++)
-        interpolate(implicit->forces + row, MG_PAD(m->solved_rows), now->w.force + row);
+        interpolate(implicit->samples.forces + row, MG_PAD(m->solved_rows), now->w.force + row);
     mg_set_tolerances(run, now);
     double worst = 0;
     for (int g = 0; g < guards; g++)

@@ -19,8 +19,7 @@ static bool rates(void *context, double after, const mg_real *y, mg_real *out) {
     if (mg_prepare_solve(run, f) != MG_OK)
         return false;
     mg_compute_series(run, f, 0, 1);
-    for (int i = 0; i < m->states; i++)
-        out[i] = f->w.y[MG_PAD(m->states) + i];
+    COPY(out, rates_of(run, f), m->states);
     return true;
 }
 
@@ -66,12 +65,10 @@ static mg_status lay_out_radau(mg_run *run, mg_radau *radau) {
 
 /* At the first implicit step, since most runs take none. */
 static mg_status lay_out(mg_run *run) {
-    const mg_model *m = mg_largest_model(run);
     mg_implicit *implicit;
     TAKE(implicit, 1);
-    TAKE(implicit->guards, (MG_STAGES + 2) * MG_PAD(m->guards));
-    TAKE(implicit->forces, (MG_STAGES + 2) * MG_PAD(m->solved_rows));
-    TAKE(implicit->force_rounding, m->solved_rows);
+    TRY(mg_lay_out_guard_samples(run, &implicit->samples, MG_STAGES + 2));
+    TAKE(implicit->force_rounding, mg_largest_model(run)->solved_rows);
     TRY(lay_out_radau(run, &implicit->radau));
     run->steppers->implicit = implicit;
     return MG_OK;
@@ -104,13 +101,9 @@ static mg_status try_step(mg_run *run, double length, double *error) {
 static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
-    const bool is_explicit = !run->model->speeds && !run->active->count;
-    implicit->problem = (mg_radau_problem){is_explicit ? explicit_rates : rates,
-                                           jacobian,
-                                           run,
-                                           run->now->w.y,
-                                           run->atol,
-                                           run->options.rtol};
+    implicit->problem = (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->options.rtol};
+    if (!run->model->speeds && !run->active->count)
+        implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;
     if (hand_over->streak == 0)
         implicit->proposal = hand_over->trial;
@@ -203,9 +196,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     if (at < 1 && mg_radau_error_at(&implicit->radau, &implicit->problem, at) > END_CHECK)
         return refuse(run, at / 2);
     TRY(mg_step_length(run, &step->crossing, at, &step->length));
-    next->w.time = mg_wide_add(now->w.time, step->length * now->unit);
-    mg_states_at(run, now->order, step->length, next->w.y);
-    mg_compute_values(run, next);
+    mg_move_along(run, next, now->order, step->length);
     mg_compute_errors(run, next);
     if (!project_end(run))
         return refuse(run, at / 2);

@@ -33,8 +33,7 @@ typedef struct mg_implicit {
     double judged;            /* in time: how far ahead the contacts' log has looked */
     bool was_cut;             /* the step being taken is not the one that was first tried */
 
-    /* Scratch: [sample][padded count], at the start, the nodes and the check point. */
-    mg_real *guards, *forces;
+    mg_guard_samples samples; /* at the start, the nodes and the check point */
     double *force_rounding;
 } mg_implicit;
 

@@ -5,17 +5,11 @@ mg_status mg_lay_out_moreau(mg_run *run) {
     const mg_model *m = run->model;
     TAKE(run->steppers->moreau, 1);
     mg_moreau *moreau = run->steppers->moreau;
-    TAKE(moreau->end, m->states);
-    TAKE(moreau->rates, m->states);
+    TAKE_EACH(m->states, &moreau->end, &moreau->rates, &moreau->left_y, &moreau->last_rates);
+    TAKE_EACH(m->states, &moreau->start_rates, &moreau->middle_rates, &moreau->end_rates);
+    TAKE_EACH(m->states, &moreau->pushed_rates, &moreau->speeds);
     TAKE(moreau->force, m->solved_rows);
-    TAKE(moreau->left_y, m->states);
     TAKE(moreau->left_p, m->params);
-    TAKE(moreau->start_rates, m->states);
-    TAKE(moreau->middle_rates, m->states);
-    TAKE(moreau->end_rates, m->states);
-    TAKE(moreau->pushed_rates, m->states);
-    TAKE(moreau->last_rates, m->states);
-    TAKE(moreau->speeds, m->speeds);
     return MG_OK;
 }
 
@@ -25,7 +19,7 @@ void mg_restart_moreau(mg_run *run) {
     run->steppers->moreau->overshoots = 0;
     CLEAR(run->steppers->moreau->last_rates, run->model->states);
     if (has_fixed_steps(run)) { /* for a run that fails before its first step has any */
-        CLEAR(run->now->w.y + MG_PAD(run->model->states), run->model->states);
+        CLEAR(rates_of(run, run->now), run->model->states);
         CLEAR(run->now->w.force, run->model->solved_rows);
         run->report.order = 1;
     }
@@ -66,7 +60,7 @@ static void describe(mg_run *run, mg_expansion *f, double unit) {
     const mg_moreau *moreau = run->steppers->moreau;
     f->unit = unit, f->order = MG_MOREAU_ORDER, f->natural = 1;
     for (int i = 0; i < m->states; i++)
-        f->w.y[MG_PAD(m->states) + i] = moreau->rates[i] * unit;
+        rates_of(run, f)[i] = moreau->rates[i] * unit;
     CLEAR(f->w.y + MG_MOREAU_ORDER * MG_PAD(m->states), m->states);
     COPY(f->w.force, moreau->force, m->solved_rows);
 }

@@ -10,7 +10,7 @@ typedef struct {
 
 /* Above zero until the crossing. */
 static double room_in(const mg_expansion *f, const limit *l) {
-    return l->side * (l->bound - mg_value(f->w.guard[l->guard]));
+    return l->side * (l->bound - guard_of(f, l->guard));
 }
 
 static const mg_expansion *probe_at(mg_run *run, double part) {

@@ -2,8 +2,6 @@
  * contacts it has order two. Contacts are found where the bodies would coast to by its end. */
 #include "moreau.h"
 
-#include "quaternions.h"
-
 static void compute_values(mg_run *run, mg_expansion *f) {
     mg_normalise_quaternions(run->model, f->w.y);
     mg_compute_fresh_values(run, f);
@@ -14,7 +12,7 @@ static mg_status find_rates(mg_run *run, mg_real *rates) {
     mg_expansion *f = run->probe;
     compute_values(run, f);
     TRY(mg_solve_rates(run, f));
-    COPY(rates, f->w.y + MG_PAD(run->model->states), run->model->states);
+    COPY(rates, rates_of(run, f), run->model->states);
     return MG_OK;
 }
 
@@ -23,8 +21,7 @@ static mg_status find_velocities(mg_run *run, mg_real *rates) {
     const mg_model *m = run->model;
     const mg_expansion *end = run->next;
     if (m->speeds_are_velocities) {
-        for (int j = 0; j < m->coordinates; j++)
-            rates[j] = end->w.y[m->speed_state[j]];
+        mg_get_speeds(run, end->w.y, rates);
         return MG_OK;
     }
     run->probe->w.time = end->w.time;
@@ -92,15 +89,13 @@ static mg_status change_speeds(mg_run *run, double h, bool is_trial) {
     TRY(wake_members(run, h, true));
     if (!m->contacts)
         return MG_OK;
-    for (int j = 0; j < m->speeds; j++) {
-        const int i = m->speed_state[j];
-        moreau->speeds[j] = f->w.y[i], f->w.y[i] = start[i];
-    }
+    mg_get_speeds(run, f->w.y, moreau->speeds);
+    for (int j = 0; j < m->speeds; j++)
+        f->w.y[m->speed_state[j]] = start[m->speed_state[j]];
     compute_values(run, f);
     mg_compute_errors(run, f);
     TRY(mg_note_approaches(run, f, h));
-    for (int j = 0; j < m->speeds; j++)
-        f->w.y[m->speed_state[j]] = moreau->speeds[j];
+    mg_set_speeds(run, f->w.y, moreau->speeds);
     mg_compute_values(run, f);
     return mg_add_step_impulses(run, f, h, is_trial, moreau->force);
 }
@@ -110,16 +105,14 @@ static mg_status remove_overlaps(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
     mg_expansion *f = run->next;
-    for (int j = 0; j < m->speeds; j++)
-        moreau->speeds[j] = f->w.y[m->speed_state[j]];
+    mg_get_speeds(run, f->w.y, moreau->speeds);
     for (int round = 0; round < OVERLAP_ROUNDS; round++) {
         bool overlaps;
         TRY(mg_push_apart(run, f, h, round, &overlaps));
         if (!overlaps)
             break;
         TRY(find_velocities(run, moreau->pushed_rates));
-        for (int j = 0; j < m->speeds; j++)
-            f->w.y[m->speed_state[j]] = moreau->speeds[j];
+        mg_set_speeds(run, f->w.y, moreau->speeds);
         TRY(find_velocities(run, moreau->end_rates));
         for (int j = 0; j < m->coordinates; j++)
             f->w.y[j] += h * (moreau->pushed_rates[j] - moreau->end_rates[j]);

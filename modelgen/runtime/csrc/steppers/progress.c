@@ -73,7 +73,7 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
         return last;
     TRY(blame_singularity(run));
     int wildest = 0;
-    const mg_real *rates = f->w.y + MG_PAD(m->states);
+    const mg_real *rates = rates_of(run, f);
     for (int i = 1; i < m->states; i++) {
         if (mg_size(rates[i]) / f->w.tolerance[i] >
             mg_size(rates[wildest]) / f->w.tolerance[wildest])

@@ -62,7 +62,7 @@ static mg_status repair(mg_run *run, mg_expansion *f) {
     }
     for (int g = 0; g < m->contacts + m->events; g++) {
         const bool matters = g >= m->contacts || mg_value(f->w.armed[g]) != 0;
-        if (isnan(mg_value(f->w.guard[g])) && matters)
+        if (isnan(guard_of(f, g)) && matters)
             return fail(run, MG_GUARD_NOT_FINITE, g, 0);
     }
     mg_set_tolerances(run, f);

@@ -63,6 +63,14 @@ const mg_stepper *mg_choose_stepper(mg_run *run, double to);
 /* series.c: sets the errors of forces and slips, and the guards' tolerances. */
 void mg_set_tolerances(mg_run *run, mg_expansion *f);
 
+/* sampler.c: guards and forces at the nodes of a step, [node][padded count]. */
+typedef struct {
+    mg_real *guards, *forces;
+} mg_guard_samples;
+mg_status mg_lay_out_guard_samples(mg_run *run, mg_guard_samples *samples, int nodes);
+/* Takes one node's from the probe, which has its values. */
+mg_status mg_sample_guards(mg_run *run, mg_guard_samples *samples, int node);
+
 /* taylor.c */
 extern const mg_stepper mg_taylor_stepper;
 

@@ -74,7 +74,7 @@ static mg_status cross_singular(mg_run *run, mg_step *step) {
                                   mg_value(units_to(f, run->report.next_tick)));
     double mismatch;
     f->order = mg_crossing_order(run, length);
-    step->crossing = mg_first_crossing(run, length, mg_retry_level(run));
+    step->crossing = mg_first_crossing(run, length, mg_is_stalled(run));
     TRY(mg_step_length(run, &step->crossing, smaller(length, step->crossing.at), &step->length));
     TRY(mg_check_end(run, step->length, false, &mismatch));
     if (mismatch * run->options.rtol > TOGGLE_ERROR && mismatch > TOGGLE_MISMATCH)
@@ -143,7 +143,6 @@ static mg_status attempt(mg_run *run, mg_step *step) {
         if (rejections == MAX_REJECTIONS)
             return mg_explain_collapse(run, status);
         run->report.rejected++;
-        if (XP(9,0)) fprintf(stderr,"reject t=%.15g at=%g nat=%g st=%d mm=%g rank %d %d count %d step %d presc %d\n",time_of(run->now),at*unit,run->now->natural*unit,status,mismatch,run->now->rank,run->next->rank,run->active->count,run->active->stepping_count,run->active->has_prescribed); //XP
         allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
         taylor->step_limit = allowed * unit;
         taylor->last_refusal = status;
