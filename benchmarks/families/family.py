@@ -44,6 +44,10 @@ class Family(ABC):
         """What Newton's second law leaves over, (equations, times)."""
         return np.zeros((1, len(run.t)))
 
+    def least_force(self, run: mg.Result) -> float:
+        """The scale of the forces' errors, while the contacts bear next to nothing."""
+        return GRAVITY
+
     def other_faults(self, run: mg.Result) -> Iterator[str]:
         return iter(())
 
@@ -67,7 +71,7 @@ class Family(ABC):
         if energy is not None and (rise := np.diff(energy).max()) > ENERGY_RISE * energy.max():
             yield f"a gain in energy of {rise:.2g}"
         normal, friction = run.contact_forces, np.abs(run.friction_forces)
-        largest = np.maximum(np.abs(normal).max(0), GRAVITY)
+        largest = np.maximum(np.abs(normal).max(0), self.least_force(run))
         outside = np.maximum(friction - run.params["mu"] * normal, -normal) / largest
         if not outside.max() <= FORCE_ERROR:
             yield f"a force outside its cone by {outside.max():.2g}"

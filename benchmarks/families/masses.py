@@ -56,6 +56,10 @@ class UnequalMasses(Bodies):
         if (off := np.abs(borne - 1).max()) > 1e-5:
             yield f"a floor's force that is off the weight by {off:.2g} of it"
 
+    def least_force(self, run: mg.Result) -> float:
+        """Their error is then 1e-9 of the heaviest weight, as the default tolerance allows."""
+        return GRAVITY * max(1e-4 * self.mass_values(run).max(), 1)
+
     def top(self, run: mg.Result) -> float:
         """The height of the top body's centre, if the bodies were stacked."""
         return self.heights.sum() - self.heights[run.y[1 : run.coordinates : 3, 0].argmax()] / 2

@@ -16,8 +16,8 @@ struct mg_run {
     mg_report report;
     mg_accuracy accuracy;
     double *atol;
-    double start, span;  /* span: the length of the run, as far as it is known */
-    double end;          /* the time asked for in the present call, which may be infinite */
+    double start, span; /* span: the length of the run, as far as it is known */
+    double end; /* the time asked for in the present call, which may be infinite */
     double typical_step; /* in time: the last window in which the modes were judged */
     mg_arena arena; /* all memory but the logs' */
 
@@ -46,7 +46,9 @@ struct mg_run {
 /* Points `array` at `count` zeroed elements, or returns MG_NO_MEMORY from the calling function. */
 #define TAKE(array, count) NEED((array) = mg_take(&run->arena, (size_t)(count) * sizeof *(array)))
 /* The same for several arrays of mg_real, given by their addresses. */
-#define TAKE_EACH(count, ...) for (mg_real ***each = (mg_real **[]){__VA_ARGS__, NULL}; *each; each++) TAKE(**each, count)
+#define TAKE_EACH(count, ...)                                                                      \
+    for (mg_real ***each = (mg_real * *[]){__VA_ARGS__, NULL}; *each; each++)                      \
+    TAKE(**each, count)
 #define RESERVE(array, count) NEED(MG_RESERVE(&run->arena, array, count))
 #define NEED(memory) TRY((memory) ? MG_OK : MG_NO_MEMORY)
 

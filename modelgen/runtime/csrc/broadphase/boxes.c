@@ -2,6 +2,21 @@
  * states' boxes sleeps, and is looked at again only when one of those is replaced. */
 #include "broadphase.h"
 
+#define BOX_SLACK 30.0 /* falls' distances around each box, so that a pile's jitter stays inside   \
+                        */
+#define BOX_MARGIN 200.0 /* tolerances: more than a touching gap, or a projection's change */
+#define BOX_SPARE 0.125 /* of a box's width, for the terms that its forecast leaves out */
+#define STEPS_COVERED 6.0 /* usual steps: few flights between impacts are longer */
+#define STEP_MEMORY 0.1 /* the weight of the last step in the usual one */
+/* A box is made to last for this many times the length covered. */
+#define FIRST_FORESIGHT 4.0
+#define LEAST_FORESIGHT 1.5
+#define MOST_FORESIGHT 256.0
+#define FORESIGHT_CHANGE 1.2
+#define STEPS_PER_TUNING 32 /* between such changes */
+#define OVERSIZED_BOX 8.0 /* times longer than it should last: steps have shrunk since */
+#define AWAKE_COST 4.0 /* of keeping a member awake for a step, over that of looking at one */
+
 /* Adds a member to the users of each box that it watches. The first pass only counts them. */
 static void enlist(mg_run *run, mg_member member, bool is_counting) {
     mg_boxes *b = run->boxes;

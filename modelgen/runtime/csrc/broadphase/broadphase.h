@@ -6,18 +6,18 @@
 #include "dynamics.h"
 
 typedef struct mg_boxes {
-    mg_interval *box;   /* for each state, and then for time */
-    double *expiry;     /* the time, since the start, up to which each was meant to last */
+    mg_interval *box; /* for each state, and then for time */
+    double *expiry; /* the time, since the start, up to which each was meant to last */
     long long *made_at; /* the count of steps at which each was made */
-    mg_member *users;   /* of box i: from first_user[i] up to first_user[i + 1] */
+    mg_member *users; /* of box i: from first_user[i] up to first_user[i + 1] */
     int *first_user;
     mg_member *due; /* the users of the boxes that were last replaced */
     int due_count;
     long long round, **listed_at; /* by family and member: the last round in which it was due */
 
-    double slack;       /* how far a fixed step may leave its polynomials */
-    double usual_step;  /* in time; 0 before the first */
-    double foresight;   /* a new box lasts this many times the length that it must cover */
+    double slack; /* how far a fixed step may leave its polynomials */
+    double usual_step; /* in time; 0 before the first */
+    double foresight; /* a new box lasts this many times the length that it must cover */
     double excess_work; /* lately: of looking at members, over that of keeping them awake */
     long long steps;
 } mg_boxes;

@@ -128,16 +128,16 @@ mg_status mg_arrange_slots(mg_run *run) {
         g->values = values, g->history = history;
         add_counts(m, g->family, 1);
         values += MG_GROUP * (g->family->value_count + mg_gradient_count(g->family));
-        history += MG_GROUP * ORDERS * g->family->history_width;
+        history += MG_GROUP * MG_ORDERS * g->family->history_width;
     }
     place_all(run);
     s->members.guards = m->guards, s->members.free_guards = m->free_guards;
     s->members.rows = m->rows;
     /* The series have new strides, and their padding must be zero. */
     for (mg_expansion *f = run->dynamics->expansions; f < run->dynamics->expansions + 3; f++) {
-        CLEAR(f->w.guard, ORDERS * MG_PAD(m->guards));
+        CLEAR(f->w.guard, MG_ORDERS * MG_PAD(m->guards));
         CLEAR(f->w.error, MG_PAD(m->guards));
-        CLEAR(f->w.force, ORDERS * MG_PAD(m->rows));
+        CLEAR(f->w.force, MG_ORDERS * MG_PAD(m->rows));
         f->has_rows = false;
         RESERVE(f->w.member_values, values);
     }

@@ -1,9 +1,11 @@
 /* Gives slots to the members that may touch, and takes them from those that cannot. */
 #include "broadphase.h"
 
+#define SPARE_GROUPS 1 /* empty ones, which save making them again */
+
 typedef enum {
-    NONE_WOKE,  /* or fell asleep */
-    SOME_WOKE,  /* and the expansion's values are to be computed again for the stale groups */
+    NONE_WOKE, /* or fell asleep */
+    SOME_WOKE, /* and the expansion's values are to be computed again for the stale groups */
     SLOTS_MOVED /* the guards have new numbers, and every expansion has lost its values */
 } mg_waking;
 

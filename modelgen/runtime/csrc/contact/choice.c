@@ -4,7 +4,6 @@
  * linear in the forces, so the series of the wrong modes holds all that it needs. */
 #include "contact.h"
 
-#define CHOICE_STEPS 60 /* forces may have no solution, and a time step costs less than a search */
 #define SAME_DIRECTION 1e-6 /* radians: the cone solver's sharing is no more exact */
 
 /* A contact that moves along its wall gets the direction of that in `w`. */
@@ -18,12 +17,13 @@ static mg_status solve_accelerations(mg_run *run, double at) {
         const bool moves = mg_has_slip(run, c), has_direction = holds(c) && c->slip && is_round(c);
         const mg_real *slip = f->w.velocity + c->tangent_row;
         for (int a = 0; moves && a < c->tangents; a++)
-            p->w[p->cones[k].row + 1 + a] = has_direction ? mg_slip_direction(f, c, a) : slip[a] / mg_length(slip, c->tangents);
+            p->w[p->cones[k].row + 1 + a] =
+                has_direction ? mg_slip_direction(f, c, a) : slip[a] / mg_length(slip, c->tangents);
         p->cones[k].law = moves ? MG_CONE_SLIDING : MG_CONE_COULOMB;
         c->past.time_scale = time_scale;
     }
     p->solver.tolerable = WEDGE_ANGLE * mg_largest_speed(p, p->unforced);
-    p->solver.newton_steps = CHOICE_STEPS;
+    p->solver.newton_steps = MOST_ITERATIONS; /* forces may have no solution */
     TRY(mg_solve_contacts(run));
     COPY(p->after, p->unforced, p->size);
     mg_add_response(p, 1, p->P, p->after);
@@ -113,7 +113,8 @@ static mg_island find_still(mg_run *run, mg_island island, int crossed) {
         has_crossed |= speed <= 1 && *i == crossed;
         closed += c->state == CLOSED;
     }
-    const bool has_choice = has_crossed && closed && (count > 1 || is_round(&run->active->contact[crossed]));
+    const bool has_choice =
+        has_crossed && closed && (count > 1 || is_round(&run->active->contact[crossed]));
     return (mg_island){has_choice ? count : 0, still};
 }
 
@@ -132,7 +133,9 @@ mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island
     }
     /* The sharing of least norm, which the series finds unaided, gets the first turn. */
     const bool is_first = crossed->past.choices <= 1,
-               prescribes = *changed ? !is_first : (is_first || !crossed->has_prescribed) && has_other_sharing(run);
+               prescribes = *changed
+                                ? !is_first
+                                : (is_first || !crossed->has_prescribed) && has_other_sharing(run);
     if (prescribes)
         prescribe_solution(run);
     else if (*changed)

@@ -8,18 +8,19 @@
 #include "detect.h"
 #include "record.h"
 
-/* A cone problem over some contacts. Arrays by row have each contact's normal, then its tangents. */
+/* A cone problem over some contacts. Arrays by row have each contact's normal, then its tangents.
+ */
 typedef struct {
     int count, size; /* contacts and rows */
     mg_cone *cones;
     int *contact; /* for each cone */
-    int *rows;    /* the model's, for each row */
+    int *rows; /* the model's, for each row */
     const double *diagonal, *compliance; /* see mg_delassus */
-    mg_real *w, *P;          /* what the solver is given, and what it finds */
+    mg_real *w, *P; /* what the solver is given, and what it finds */
     mg_real *before, *after; /* velocities or accelerations, without and with the change */
-    mg_real *total;          /* an impact's impulses so far, or the forces before the change */
+    mg_real *total; /* an impact's impulses so far, or the forces before the change */
     mg_real *compression;
-    mg_real *unforced;      /* the accelerations with no contact's force */
+    mg_real *unforced; /* the accelerations with no contact's force */
     mg_cone_problem solver; /* posing sets it to find the solution of least norm */
     mg_cone_work work;
 } mg_contact_problem;
@@ -35,16 +36,17 @@ typedef struct {
  * those that it has itself moved, and leaves the others to mg_meet_rows. */
 typedef struct {
     const mg_event_info *event; /* its impact's rows hold too */
-    const bool *named;          /* by state: speeds that keep their values as constraints follow */
-    const mg_real *impulse;     /* for each speed: a given impulse */
+    const bool *named; /* by state: speeds that keep their values as constraints follow */
+    const mg_real *impulse; /* for each speed: a given impulse */
     const mg_crossing *crossing; /* a gap's: its contact touches, and takes a mode */
-    bool is_general;             /* any island may have been disturbed, and take new modes */
+    bool is_general; /* any island may have been disturbed, and take new modes */
     bool is_plastic, is_frictionless;
 } mg_jump;
 
 typedef struct mg_contacts {
     bool is_starting; /* the impacts at the start are still to be made */
-    /* The switches' modes for which the rows were last met; and whether the state has jumped since. */
+    /* The switches' modes for which the rows were last met; and whether the state has jumped since.
+     */
     double *met_modes;
     bool has_jumped;
 
@@ -55,16 +57,16 @@ typedef struct mg_contacts {
 
     /* The jump that is being made. */
     bool is_jumping;
-    enum { IDLE, TAKES_MODES, STRUCK } *role; /* for the first contact of each island, or all */
-    mg_impulse *impulse;         /* for each contact */
+    enum { IDLE, TAKES_MODES, STRUCK } * role; /* for the first contact of each island, or all */
+    mg_impulse *impulse; /* for each contact */
     mg_real *state_before;
     double captured_speed; /* in errors */
 
     /* recovery.c counts these. */
     long long instant; /* steps that made progress */
-    int stalls;        /* crossings since the last of those */
+    int stalls; /* crossings since the last of those */
     double stalled_at; /* the time of the first of them */
-    int collapses;     /* of the step, since the last one of ordinary length */
+    int collapses; /* of the step, since the last one of ordinary length */
 
     bool any_rests; /* in the log, or has yet to be logged */
     mg_last_change last_change;
@@ -77,7 +79,9 @@ typedef struct mg_contacts {
     struct mg_continuation *continuation;
 } mg_contacts;
 
-#define EACH_IN(c, island) for (const int *member = (island).member; member < (island).member + (island).count; member++) for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
+#define EACH_IN(c, island)                                                                         \
+    for (const int *member = (island).member; member < (island).member + (island).count; member++) \
+        for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
 
 MG_INLINE int mg_contact_of(const mg_run *run, const mg_crossing *x) {
     return x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
@@ -98,8 +102,8 @@ MG_INLINE double mg_slip_speed(const mg_run *run, const mg_contact *c) {
 
 /* Whether the rows may be further from zero than projection is allowed to mend. */
 MG_INLINE bool mg_must_meet_rows(const mg_run *run) {
-    return run->contacts->has_jumped ||
-           memcmp(run->contacts->met_modes, run->now->w.mode, run->model->switches * sizeof(double));
+    return run->contacts->has_jumped || memcmp(run->contacts->met_modes, run->now->w.mode,
+                                               run->model->switches * sizeof(double));
 }
 
 /* state.c */
@@ -138,7 +142,8 @@ mg_status mg_end_time_steps(mg_run *run);
 
 /* problem.c */
 /* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
-mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held, bool has_friction);
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
+                           bool has_friction);
 /* The posed contacts are to be struck, so each needs a restitution. */
 mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
 /* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
@@ -162,7 +167,8 @@ void mg_take_mode(mg_run *run, int cone);
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed);
 
 /* jump.c */
-/* Changes the speeds. It may be called again with a better `impulse`, before the jump is finished. */
+/* Changes the speeds. It may be called again with a better `impulse`, before the jump is finished.
+ */
 mg_status mg_solve_jump(mg_run *run, const mg_jump *jump);
 /* Logs the contacts' impulses, and gives them their modes. */
 mg_status mg_finish_jump(mg_run *run, const mg_jump *jump);

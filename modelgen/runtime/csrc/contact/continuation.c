@@ -6,6 +6,8 @@
  * are pushed along. */
 #include "contact.h"
 
+#define COARSEST_PATH 1e-3 /* the relative error that a step may have, whatever rtol allows */
+
 enum { STAGES = 4 };
 
 typedef struct mg_continuation {
@@ -13,8 +15,8 @@ typedef struct mg_continuation {
     bool pushes; /* only constraints do: a coordinate that is named goes through any wall */
     mg_real *travel; /* of each coordinate that is named */
     mg_real *miss, *wanted; /* for each constraint: at the start, and its rate in this step */
-    mg_real *room;          /* for each contact: the rate at which its gap may close */
-    mg_real *start, *end;   /* of this step */
+    mg_real *room; /* for each contact: the rate at which its gap may close */
+    mg_real *start, *end; /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
     mg_real *momenta;
     double *scale;
@@ -44,7 +46,8 @@ static int worst_constraint(mg_run *run) {
     int found = -1;
     double worst = 1;
     for (int row = 0; row < run->model->constraints; row++) {
-        const double miss = run->model->row[row].holonomic ? mg_row_miss(run, run->now, row, true, CONSISTENT) : 0;
+        const double miss =
+            run->model->row[row].holonomic ? mg_row_miss(run, run->now, row, true, CONSISTENT) : 0;
         found = miss > worst ? row : found;
         worst = larger(miss, worst);
     }
@@ -77,7 +80,10 @@ static mg_status find_direction(mg_run *run, const path *p, int stage) {
     TRY(mg_factor(run, run->now, &p->system));
     CLEAR(motion, m->speeds);
     for (int row = 0; row < m->constraints; row++)
-        multipliers[row] = m->row[row].holonomic ? p->wanted[row] - mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel) : 0;
+        multipliers[row] =
+            m->row[row].holonomic
+                ? p->wanted[row] - mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel)
+                : 0;
     mg_solve(run, motion, multipliers);
     if (p->pushes && m->contacts)
         TRY(push_bodies(run, p, motion));
@@ -104,7 +110,8 @@ static double bend_of(const mg_run *run, const path *p) {
     return !goes_on ? INFINITY : bend > 0 ? bend / size : 0;
 }
 
-/* Leaves the step's `end`, and the state at its start. Each step also mends the last one's error. */
+/* Leaves the step's `end`, and the state at its start. Each step also mends the last one's error.
+ */
 static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
@@ -117,7 +124,8 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
     for (int i = 0; i < m->contacts; i++)
         p->room[i] = w->guard[i] / h;
     mg_status status = MG_OK;
-    for (int stage = 0; stage < STAGES && (status = find_direction(run, p, stage)) == MG_OK; stage++) {
+    for (int stage = 0; stage < STAGES && (status = find_direction(run, p, stage)) == MG_OK;
+         stage++) {
         for (int j = 0; j < m->coordinates; j++) {
             p->end[j] += h / (stage % 3 ? 3 : 6) * p->rate[stage][j];
             w->y[j] = p->start[j] + (stage < 2 ? h / 2 : h) * p->rate[stage][j];
@@ -133,7 +141,7 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
 /* The step's error is about the square of the bend. A kink bends every step across it alike, so
  * one passes that is short enough to make that error. */
 static mg_status follow(mg_run *run, path *p, int culprit) {
-    const double allowed = sqrt(smaller(JUMPED * run->options.rtol, SMALL_PART));
+    const double allowed = sqrt(smaller(JUMPED * run->options.rtol, COARSEST_PATH));
     double s = 0, h = 1;
     while (s < 1) {
         double bend;
@@ -151,7 +159,9 @@ static mg_status follow(mg_run *run, path *p, int culprit) {
             COPY(run->now->w.y, p->end, run->model->coordinates);
             s = h < 1 - s ? s + h : 1;
         }
-        h = smaller(h * larger(smaller(STEP_SAFETY * sqrt(allowed / bend), 2), is_good ? 1 : DEEPEST_CUT), 1 - s);
+        h = smaller(
+            h * larger(smaller(STEP_SAFETY * sqrt(allowed / bend), 2), is_good ? 1 : DEEPEST_CUT),
+            1 - s);
     }
     return MG_OK;
 }
@@ -175,7 +185,8 @@ static void compute_momenta(mg_run *run, const path *p, mg_real *momenta) {
     mg_multiply_by_mass(run, run->now, p->rate[0], momenta);
 }
 
-/* The masses depend on the coordinates, and it is the momenta that the motion leaves as they were. */
+/* The masses depend on the coordinates, and it is the momenta that the motion leaves as they were.
+ */
 static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) {
     const mg_model *m = run->model;
     mg_real *lacking = p->motion[0];
@@ -192,7 +203,8 @@ static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) 
     return MG_OK;
 }
 
-static mg_status continue_positions(mg_run *run, const bool *named, const mg_real *from, int culprit) {
+static mg_status continue_positions(mg_run *run, const bool *named, const mg_real *from,
+                                    int culprit) {
     const mg_model *m = run->model;
     mg_real *y = run->now->w.y;
     if (!run->contacts->continuation)

@@ -2,8 +2,8 @@
  * then a plastic impact again if any contact still approaches. Friction acts in each stage. */
 #include "contact.h"
 
-#define IMPACT_STEPS 5000 /* of Newton's method: an impact always has a solution */
-#define HIGHEST_RATTLE 4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle */
+#define HIGHEST_RATTLE 4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle   \
+                               */
 #define LONG_RATTLE 100 /* of those, after which they are plastic */
 
 /* Solves one stage from the velocities so far, and adds it to the total. */
@@ -126,10 +126,10 @@ mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bo
     COPY(p->w, p->before, p->size);
     /* Rounding alone should not set the solver to work on the contacts that are at rest. */
     for (const mg_cone *c = p->cones; p->count > 1 && c < p->cones + p->count; c++) {
-        if (mg_size(p->w[c->row]) <= ROUNDING / WEDGE_ANGLE * p->solver.tolerable * sqrt(p->diagonal[c->row]))
+        if (mg_size(p->w[c->row]) <=
+            ROUNDING / WEDGE_ANGLE * p->solver.tolerable * sqrt(p->diagonal[c->row]))
             p->w[c->row] -= mg_value(p->w[c->row]);
     }
-    p->solver.newton_steps = IMPACT_STEPS;
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     COPY(p->compression, p->P, p->size);

@@ -112,7 +112,8 @@ mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
         c->is_stepping = false;
         if (c->state != CLOSED)
             continue;
-        if (!(mg_value(run->active->prescribed[c->normal_row]) > 0) || (!is_complete && mg_separation(run, c) > 1))
+        if (!(mg_value(run->active->prescribed[c->normal_row]) > 0) ||
+            (!is_complete && mg_separation(run, c) > 1))
             c->state = OPEN;
         else if (!is_complete || (is_round(c) && c->slip))
             mg_follow_slip(run, c);
@@ -124,7 +125,8 @@ mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
 mg_status mg_end_time_steps(mg_run *run) {
     if (run->active->stepping_count)
         TRY(mg_find_touching(run, -1));
-    for (int island = 0; run->active->stepping_count && island < run->contacts->islands.count; island++)
+    for (int island = 0; run->active->stepping_count && island < run->contacts->islands.count;
+         island++)
         TRY(mg_end_time_step(run, mg_touching_island(run, island), false));
     return MG_OK;
 }

@@ -4,11 +4,13 @@
  * contacts' cone problem is then solved along those rows, which comes to the same. */
 #include "contact.h"
 
-#define LEAST_IMPULSE 1e-10 /* of an island's largest: a smaller one is rounding, and is not logged */
+#define LEAST_IMPULSE 1e-10 /* of an island's largest: less is rounding, and is not logged */
 
 static bool is_forced(const mg_jump *jump) { return jump->event || jump->named || jump->impulse; }
 
-static int fired_contact(const mg_jump *jump) { return jump->crossing ? jump->crossing->index : -1; }
+static int fired_contact(const mg_jump *jump) {
+    return jump->crossing ? jump->crossing->index : -1;
+}
 
 /* A reset is itself an impulse on the speeds that it names. They hold only while the constraints of
  * their own mechanism, which `user` marks, follow them. */
@@ -16,13 +18,15 @@ static const double *hold_named(mg_run *run, const bool *named) {
     mg_contacts *contacts = run->contacts;
     mg_compute_scales(run, run->now);
     for (int j = 0; j < run->model->speeds; j++) {
-        const bool is_held = named[run->model->speed_state[j]] && contacts->user[mg_mechanism_of(run, j)];
+        const bool is_held =
+            named[run->model->speed_state[j]] && contacts->user[mg_mechanism_of(run, j)];
         contacts->scale[j] = is_held ? 0 : run->now->scale[j];
     }
     return contacts->scale;
 }
 
-/* Lists the rows that must hold, and what each lacks. Returns whether any lacks more than errors. */
+/* Lists the rows that must hold, and what each lacks. Returns whether any lacks more than errors.
+ */
 static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     const mg_model *m = run->model;
     mg_contacts *contacts = run->contacts;
@@ -32,7 +36,8 @@ static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     held->rows = jump->event ? contacts->held_rows : held->rows;
     held->count = 0;
     for (int row = 0; row < (jump->event ? first_invariant(run) : m->constraints); row++) {
-        const bool is_struck = m->row[row].kind == MG_ROW_IMPACT && m->event + m->row[row].owner == jump->event;
+        const bool is_struck =
+            m->row[row].kind == MG_ROW_IMPACT && m->event + m->row[row].owner == jump->event;
         if (row >= m->constraints && !is_struck)
             continue;
         const bool is_broken = is_struck || mg_row_miss(run, run->now, row, false, 0) > 1;
@@ -46,7 +51,8 @@ static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     return is_any_broken;
 }
 
-/* Leaves the speeds' `change`. Rows that disagree, by more than redundant ones may, are an error. */
+/* Leaves the speeds' `change`. Rows that disagree, by more than redundant ones may, are an error.
+ */
 static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     mg_contacts *contacts = run->contacts;
     mg_expansion *f = run->now;
@@ -63,7 +69,8 @@ static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *hel
     mg_compute_rows(run, f);
     for (int row = 0; !jump->event && row < run->model->constraints; row++) {
         const double lacked = mg_size(mg_row_times(mg_row_of(run, f, row), contacts->change));
-        if (mg_row_miss(run, f, row, false, RANK) > 1 && mg_size(f->w.velocity[row]) > RANK * lacked)
+        if (mg_row_miss(run, f, row, false, RANK) > 1 &&
+            mg_size(f->w.velocity[row]) > RANK * lacked)
             return fail(run, MG_VELOCITIES_CONFLICT, row, mg_value(f->w.velocity[row]));
     }
     return MG_OK;
@@ -83,7 +90,8 @@ static void strike(mg_run *run) {
         const mg_real *P = p->total + normal;
         const mg_real friction = tangents == 1 ? P[1] : tangents ? mg_length(P + 1, tangents) : 0;
         const bool is_felt = mg_value(*P) * sqrt(p->compliance[normal]) > least;
-        contacts->impulse[p->contact[k]] = is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0, 0};
+        contacts->impulse[p->contact[k]] =
+            is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0, 0};
         contacts->role[p->contact[k]] = STRUCK;
     }
 }
@@ -122,7 +130,8 @@ static bool is_disturbed(const mg_run *run, const mg_contact *c) {
 
 /* A switch leaves most islands as they were. Their open contacts are left to their own crossings,
  * which can tell a hop that is only an error. */
-static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island, bool has_met_rows) {
+static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island,
+                       bool has_met_rows) {
     if (mg_is_stepping(run, island))
         return false;
     if (has_met_rows && was_moved(run, island))
@@ -134,7 +143,8 @@ static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island,
     return any;
 }
 
-static mg_status strike_island(mg_run *run, const mg_jump *jump, const mg_system *held, mg_island island) {
+static mg_status strike_island(mg_run *run, const mg_jump *jump, const mg_system *held,
+                               mg_island island) {
     const bool has_grazed = has_crossed(jump, island) && jump->crossing->grazed;
     TRY(mg_pose_contacts(run, run->now, island, held, !jump->is_frictionless));
     TRY(mg_find_impact(run, run->now, jump->is_plastic, has_grazed));
@@ -167,12 +177,14 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
         TRY(meet_held_rows(run, jump, &held));
     }
     if (jump->crossing && jump->crossing->captured)
-        contacts->captured_speed = fabs(mg_separation(run, &run->active->contact[fired_contact(jump)]));
+        contacts->captured_speed =
+            fabs(mg_separation(run, &run->active->contact[fired_contact(jump)]));
     for (int k = 0, approaching = 0; k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         if (!takes_part(run, jump, island, must_meet))
             continue;
-        contacts->role[*island.member] = jump->is_general || has_crossed(jump, island) ? TAKES_MODES : IDLE;
+        contacts->role[*island.member] =
+            jump->is_general || has_crossed(jump, island) ? TAKES_MODES : IDLE;
         const int count = mg_count_approaching(run, island, still_speed(run, jump, island));
         if (MG_IS_DUAL && (approaching += count) > 1 && contacts->stalls <= 1 && !must_meet)
             return fail(run, MG_SIMULTANEOUS, *island.member, 0);
@@ -195,7 +207,8 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
         const mg_contact_state state = c->state;
         const int slip = c->slip;
         const double speed = mg_separation(run, c);
-        const bool is_pressed = state == CLOSED || *i == fired_contact(jump) || fabs(speed) > 1 || contacts->is_starting ||
+        const bool is_pressed = state == CLOSED || *i == fired_contact(jump) || fabs(speed) > 1 ||
+                                contacts->is_starting ||
                                 (is_struck && mg_value(contacts->impulse[*i].normal) > 0);
         /* Friction at its limit may go with no slip, where contacts are redundant. */
         if (!mg_follow_slip(run, c) && (is_struck || state != CLOSED || c->turning))
@@ -210,11 +223,13 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
 /* An event may stop the run, but not before the jump is whole. */
 static mg_status log_impulses(mg_run *run, mg_island island, mg_status status) {
     const mg_contacts *contacts = run->contacts;
-    for (const int *i = island.member; i < island.member + island.count && status <= MG_STOPPED; i++) {
+    for (const int *i = island.member; i < island.member + island.count && status <= MG_STOPPED;
+         i++) {
         if (mg_value(contacts->impulse[*i].normal) <= 0)
             continue;
         run->active->contact[*i].past.as_started = false;
-        const mg_status logged = mg_log_event(run, *i, MG_IMPACT, contacts->state_before, &contacts->impulse[*i]);
+        const mg_status logged =
+            mg_log_event(run, *i, MG_IMPACT, contacts->state_before, &contacts->impulse[*i]);
         status = logged == MG_OK ? status : logged;
     }
     return status;
@@ -271,7 +286,8 @@ static bool has_turned_time_step(mg_run *run) {
     swap_modes(run);
     EACH_CONTACT(c) {
         const int row = c->normal_row;
-        has_turned |= c->is_stepping && !(mg_size(after[row] - before[row]) <= mg_velocity_error(run, run->now, row));
+        has_turned |= c->is_stepping &&
+                      !(mg_size(after[row] - before[row]) <= mg_velocity_error(run, run->now, row));
     }
     return has_turned;
 }

@@ -1,11 +1,13 @@
-/* Puts contacts to the cone solver. Impacts, the choice of modes and time steps all go through here. */
+/* Puts contacts to the cone solver. Impacts, the choice of modes and time steps all go through
+ * here. */
 #include "contact.h"
 
 #define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
-#define SEARCH_STEPS 300 /* of Newton's method */
+#define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 
 static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
-    mg_real **arrays[] = {&p->w, &p->P, &p->before, &p->after, &p->total, &p->compression, &p->unforced};
+    mg_real **arrays[] = {&p->w,     &p->P,           &p->before,  &p->after,
+                          &p->total, &p->compression, &p->unforced};
     const int size = count * (1 + MG_MAX_TANGENTS);
     RESERVE(p->cones, count);
     RESERVE(p->contact, count);
@@ -15,7 +17,8 @@ static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
     return MG_OK;
 }
 
-mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held, bool has_friction) {
+mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
+                           bool has_friction) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(reserve(run, p, contacts.count));
     p->count = contacts.count;
@@ -23,7 +26,9 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     for (int k = 0; k < p->count; k++) {
         const int i = p->contact[k] = contacts.member[k];
         const mg_contact *c = &run->active->contact[i];
-        p->cones[k] = (mg_cone){.row = p->size, .tangents = has_friction && c->has_friction ? c->tangents : 0, .friction = run->active->friction[i]};
+        p->cones[k] = (mg_cone){.row = p->size,
+                                .tangents = has_friction && c->has_friction ? c->tangents : 0,
+                                .friction = run->active->friction[i]};
         p->rows[p->size++] = c->normal_row;
         for (int a = 0; a < p->cones[k].tangents; a++)
             p->rows[p->size++] = c->tangent_row + a;
@@ -33,8 +38,16 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     const mg_delassus *d = &run->dynamics->delassus;
     p->diagonal = d->diagonal;
     p->compliance = d->compliance;
-    p->solver = (mg_cone_problem){p->count, p->size, p->cones, d->W.start, d->W.column, d->W.entry, p->w,
-                                  CONE_TOLERANCE, .newton_steps = SEARCH_STEPS, .least_norm = true};
+    p->solver = (mg_cone_problem){p->count,
+                                  p->size,
+                                  p->cones,
+                                  d->W.start,
+                                  d->W.column,
+                                  d->W.entry,
+                                  p->w,
+                                  CONE_TOLERANCE,
+                                  .newton_steps = MOST_STEPS,
+                                  .least_norm = true};
     return MG_OK;
 }
 
@@ -52,7 +65,9 @@ mg_status mg_solve_contacts(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
     const mg_outcome outcome = mg_solve_cones(&p->solver, &p->work, p->P);
     NEED(outcome != MG_OUT_OF_MEMORY);
-    return outcome == MG_SOLVED ? MG_OK : fail(run, MG_CONTACTS_UNSOLVED, p->contact[p->work.culprit], p->work.residual);
+    return outcome == MG_SOLVED
+               ? MG_OK
+               : fail(run, MG_CONTACTS_UNSOLVED, p->contact[p->work.culprit], p->work.residual);
 }
 
 mg_status mg_solve_time_step(mg_run *run, double h) {

@@ -13,7 +13,8 @@
 #define JAMMING 1e-3 /* of its frictionless value: a determinant that is vanishing */
 
 static int patience(const mg_run *run) {
-    return PATIENCE + PATIENCE_PER_ROW * (run->active->count + run->model->switches + run->model->events);
+    return PATIENCE +
+           PATIENCE_PER_ROW * (run->active->count + run->model->switches + run->model->events);
 }
 
 bool mg_is_stalled(const mg_run *run) { return run->contacts->stalls >= patience(run); }
@@ -39,7 +40,8 @@ static int count_choices(mg_run *run, mg_island island, int more) {
     const double now = time_of(run->now);
     struct mg_contact_history most = {.choices_since = now};
     EACH_IN(c, island) {
-        if (c->past.choices > most.choices && fabs(now - c->past.choices_since) <= c->past.time_scale)
+        if (c->past.choices > most.choices &&
+            fabs(now - c->past.choices_since) <= c->past.time_scale)
             most = c->past;
     }
     EACH_IN(c, island) {
@@ -140,7 +142,8 @@ mg_status mg_recover_from_collapse(mg_run *run, bool *recovered) {
     }
     for (int i = 0; !*recovered && i < run->model->contacts; i++) {
         const int row = run->active->contact[i].normal_row;
-        if (slips(&run->active->contact[i]) && fabs(mg_friction_determinant(run, run->now, row)) < JAMMING)
+        if (slips(&run->active->contact[i]) &&
+            fabs(mg_friction_determinant(run, run->now, row)) < JAMMING)
             return fail(run, MG_PAINLEVE, i, 0);
     }
     return MG_OK;

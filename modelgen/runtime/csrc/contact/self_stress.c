@@ -5,8 +5,9 @@
  * needed, as a contact can hold its friction at the limit without slipping. */
 #include "contact.h"
 
-#define SMALLEST_MARGIN 1e-7 /* of the largest force: a sharing must be this far inside the cones */
-#define MARGIN_BISECTIONS 4  /* of its logarithm, to find a wider one */
+#define SMALLEST_MARGIN 1e-7 /* of the largest force: a sharing must be this far inside the cones  \
+                              */
+#define MARGIN_BISECTIONS 4 /* of its logarithm, to find a wider one */
 
 static mg_status pose_stuck_contacts(mg_run *run, mg_island island) {
     int *stuck = run->contacts->listed, count = 0;
@@ -27,10 +28,11 @@ static mg_status share_with_margin(mg_run *run, double margin, bool *found) {
         rest[c->row] -= margin / sqrt(p->compliance[c->row]);
     CLEAR(p->w, p->size);
     mg_add_response(p, -1, rest, p->w);
+    p->solver.newton_steps = MOST_ITERATIONS;
     const mg_status status = mg_solve_contacts(run);
     mg_add_response(p, 1, p->P, p->w);
-    *found = status == MG_OK &&
-             mg_largest_speed(p, p->w) <= FORCE_ERROR * p->solver.tolerance * mg_largest_impulse(p, p->total);
+    *found = status == MG_OK && mg_largest_speed(p, p->w) <= FORCE_ERROR * p->solver.tolerance *
+                                                                 mg_largest_impulse(p, p->total);
     for (int i = 0; i < p->size; i++)
         p->P[i] -= rest[i];
     return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;

@@ -2,17 +2,36 @@
  * restitution. The positions move by the old speeds for half the step, and by the new for half. */
 #include "stepped_contacts.h"
 
+#define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper than this is behind its wall   \
+                          */
+#define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
+#define MOST_EXACT_ROWS 48 /* a step's problem with no more is solved in full, by Newton's method  \
+                            */
+#define EXACT_STEP_TOLERANCE 1e-11
+#define FEW_SWEEPS 10 /* of Gauss-Seidel, before that method */
+#define EXACT_NEWTON_STEPS 20
+#define STEP_TOLERANCE 1e-3 /* of a larger problem, which is left to sweeps */
+#define STEP_SWEEPS 15
+#define WORST_STEP_RESIDUAL 0.1 /* more than this is not left for later steps to make up */
+#define RESCUE_SWEEPS 500 /* to get below it; then as many steps of Newton's method */
+#define OVERLAP_SLOP 0.1 /* of a fall's distance: what one round of pushing apart may leave */
+#define PILE_SLOP 10.0 /* falls' distances: in a large problem, such an overlap is left */
+#define OVERLAP_NEAR 0.1 /* of that: the overlaps that are undone along with a deeper one */
+#define OVERLAP_TOLERANCE 1e-2 /* of the deepest, in each round of pushing apart */
+#define OVERLAP_SWEEPS 20
+#define GIVEN_OVERLAP 0.1 /* of a step's travel: a state that is given may overlap by this much */
+
 typedef struct {
-    double speed;                       /* away from its wall, before the step */
-    bool is_pressed;                    /* it ended the last step pushing, and did not bounce */
+    double speed; /* away from its wall, before the step */
+    bool is_pressed; /* it ended the last step pushing, and did not bounce */
     mg_real force[1 + MG_MAX_TANGENTS]; /* in that step: the first guess for this one */
 } stepped_contact;
 
 typedef struct mg_stepped_contacts {
     stepped_contact *contact;
-    double fall;    /* the most speed towards a wall that free motion gave a contact in this step */
+    double fall; /* the most speed towards a wall that free motion gave a contact in this step */
     double overlap; /* the deepest in recent steps, before it was undone */
-    bool is_exact;  /* the step's problem was small enough to solve in full */
+    bool is_exact; /* the step's problem was small enough to solve in full */
 } mg_stepped_contacts;
 
 mg_status mg_lay_out_stepped_contacts(mg_run *run) {
@@ -161,10 +180,10 @@ static mg_status solve_step(mg_run *run, const mg_expansion *f, double h, bool i
     }
     stepped->is_exact = p->size <= MOST_EXACT_ROWS;
     mg_status status = stepped->is_exact
-                                ? solve(run, EXACT_STEP_TOLERANCE, FEW_SWEEPS, EXACT_NEWTON_STEPS)
-                                : solve(run, STEP_TOLERANCE, STEP_SWEEPS, 0);
+                           ? solve(run, EXACT_STEP_TOLERANCE, FEW_SWEEPS, EXACT_NEWTON_STEPS)
+                           : solve(run, STEP_TOLERANCE, STEP_SWEEPS, 0);
     if (status == MG_CONTACTS_UNSOLVED && !(p->work.residual <= WORST_STEP_RESIDUAL))
-        return solve(run, WORST_STEP_RESIDUAL, RESCUE_SWEEPS, RESCUE_NEWTON_STEPS);
+        return solve(run, WORST_STEP_RESIDUAL, RESCUE_SWEEPS, RESCUE_SWEEPS);
     return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
 }
 

@@ -10,7 +10,7 @@
 
 #define LONGEST_TIME_STEP 16.0 /* of the contacts' time scale */
 #define JAM_GAIN 100.0 /* times what the forces could do in a step: such a change is a jam's */
-#define JAM_STEPS 7    /* ever shorter ones, which lead the solver to a jam's impulse */
+#define JAM_STEPS 7 /* ever shorter ones, which lead the solver to a jam's impulse */
 
 /* The longest step that any of the posed contacts has only just ended, or 0. */
 static double last_step(const mg_run *run) {
@@ -18,7 +18,8 @@ static double last_step(const mg_run *run) {
     double longest = 0;
     for (int k = 0; k < p->count; k++) {
         const mg_contact *c = &run->active->contact[p->contact[k]];
-        longest = time_of(run->now) - c->step_end < 2 * c->past.step ? larger(c->past.step, longest) : longest;
+        longest = time_of(run->now) - c->step_end < 2 * c->past.step ? larger(c->past.step, longest)
+                                                                     : longest;
     }
     return longest;
 }
@@ -62,10 +63,11 @@ static bool jams(const mg_contact_problem *p, double h) {
 static mg_status strike_jam(mg_run *run, double h) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_status status = MG_OK;
+    double shorter = h;
     for (int k = 0; status == MG_OK && jams(p, h) && k < JAM_STEPS; k++) {
         COPY(p->total, p->P, p->size);
         p->solver.softness *= DEEPEST_CUT;
-        status = solve_step(run, h * p->solver.softness / WEDGE_ANGLE, true);
+        status = solve_step(run, shorter *= DEEPEST_CUT, true);
     }
     TRY(status == MG_CONTACTS_UNSOLVED ? MG_OK : status);
     COPY(p->after, p->before, p->size);
@@ -86,10 +88,16 @@ static void prescribe_forces(mg_run *run, double h, double time_scale) {
         const int i = p->contact[k], tangent = p->cones[k].row + 1, count = p->cones[k].tangents;
         mg_contact *c = &run->active->contact[i];
         mg_take_mode(run, k);
-        if (count && mg_value(mg_length(p->after + tangent, count)) <= creep * sqrt(p->compliance[tangent]))
+        if (count &&
+            mg_value(mg_length(p->after + tangent, count)) <= creep * sqrt(p->compliance[tangent]))
             c->slip = 0;
-        for (int row = tangent - 1; row < tangent + count; row++)
-            run->active->prescribed[p->rows[row]] = c->state == CLOSED ? p->P[row] / h : 0;
+        /* The solver's residual must not take a force out of its cone. */
+        const double normal = c->state == CLOSED ? larger(mg_value(p->P[tangent - 1]), 0) : 0,
+                     limit = mg_value(p->cones[k].friction) * normal,
+                     part = smaller(limit / mg_value(mg_length(p->P + tangent, count)), 1);
+        run->active->prescribed[c->normal_row] = normal / h;
+        for (int row = tangent; row < tangent + count; row++)
+            run->active->prescribed[p->rows[row]] = part * p->P[row] / h;
         c->state = CLOSED;
         c->has_prescribed = true;
         c->step_end = time_of(run->now) + h;
@@ -99,6 +107,19 @@ static void prescribe_forces(mg_run *run, double h, double time_scale) {
     }
     run->report.bridges++;
     mg_update_rows(run);
+}
+
+/* It keeps a wedge's forces moderate. It goes by the heaviest body, which must not sink for it. */
+static double softness(const mg_run *run) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    double part = 1;
+    for (int i = 0; i < p->size; i++) {
+        const mg_row G = mg_row_of(run, run->now, p->rows[i]);
+        const double length = mg_scaled_length(G, run->dynamics->ones) / sqrt(p->compliance[i]);
+        for (int e = 0; e < G.count; e++)
+            part = smaller(length * run->now->scale[G.column[e]], part);
+    }
+    return WEDGE_ANGLE * part * part;
 }
 
 mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
@@ -113,8 +134,9 @@ mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));
     /* One that follows hard on another is twice as long. */
-    const double h = smaller(larger(time_scale, 2 * last_step(run)), LONGEST_TIME_STEP * time_scale);
-    p->solver.softness = WEDGE_ANGLE; /* it keeps a wedge's forces moderate */
+    const double h =
+        smaller(larger(time_scale, 2 * last_step(run)), LONGEST_TIME_STEP * time_scale);
+    p->solver.softness = softness(run);
     TRY(solve_step(run, h, false));
     if (jams(p, h))
         return strike_jam(run, h);

@@ -9,7 +9,7 @@ typedef struct {
 
 static void plain_polynomial(const mg_run *run, const mg_crossing *x, double *c) {
 #ifdef MG_DUAL
-    mg_real series[MG_MAX_ORDER + 1];
+    mg_real series[MG_ORDERS];
     mg_crossing_polynomial(run, x, series);
     for (int k = 0; k <= run->now->order; k++)
         c[k] = mg_value(series[k]);
@@ -34,8 +34,8 @@ static bool is_falling_through(mg_run *run, const mg_crossing *x, const double *
     const mg_contact *contact = &run->active->contact[x->index];
     mg_compute_rows(run, run->now);
     return contact->state == OPEN &&
-           -c[1] > DEEP * mg_velocity_error(run, run->now, contact->normal_row) *
-                       fabs(run->now->unit);
+           -c[1] >
+               DEEP * mg_velocity_error(run, run->now, contact->normal_row) * fabs(run->now->unit);
 }
 
 static void lead(race *r, mg_crossing x) {
@@ -76,8 +76,7 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
 
 static void enter_round_cone(mg_run *run, race *r, int index) {
     const mg_contact *c = &run->active->contact[index];
-    const double *force_error = run->now->force_error,
-                 error = error_of(run->now, c->slip_guard);
+    const double *force_error = run->now->force_error, error = error_of(run->now, c->slip_guard);
     if (!c->slip) {
         enter(run, r, FRICTION_CONE, index, 1,
               force_error[c->tangent_row] +
@@ -152,7 +151,7 @@ static bool enter_likely(mg_run *run, race *r) {
     mg_crossing x = likely_crossing(run);
     if (x.trigger == NOTHING)
         return false;
-    double c[MG_MAX_ORDER + 1];
+    double c[MG_ORDERS];
     plain_polynomial(run, &x, c);
     if (mg_root_near(c, f->order, r->end, &x.at) != MG_SOLVED || c[0] < -x.error)
         return false;

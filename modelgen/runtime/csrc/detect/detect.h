@@ -9,12 +9,12 @@
 
 typedef enum {
     NOTHING,
-    GUARD,         /* index: a guard; side: the bound, -1 or 1 */
-    NORMAL_FORCE,  /* index: a contact */
+    GUARD, /* index: a guard; side: the bound, -1 or 1 */
+    NORMAL_FORCE, /* index: a contact */
     FRICTION_CONE, /* index: a contact; side: the way it will slip */
     SLIP_SPEED, /* index: a contact with a round cone; side: -1 if its slip fades, 1 if it grows */
-    SLIP_SWAY,  /* the same; side: plus or minus the component that sways, counted from 1 */
-    BLEND,      /* index: a sliding switch; side: the mode it will take */
+    SLIP_SWAY, /* the same; side: plus or minus the component that sways, counted from 1 */
+    BLEND, /* index: a sliding switch; side: the mode it will take */
     STEP_END /* index: a contact whose time step ends */
 } mg_trigger;
 
@@ -22,8 +22,8 @@ typedef struct {
     mg_trigger trigger;
     int index, side;
     double at, error;
-    bool grazed;     /* it never got clear of its bound */
-    bool captured;   /* a gap whose next hop is lower than its error */
+    bool grazed; /* it never got clear of its bound */
+    bool captured; /* a gap whose next hop is lower than its error */
     bool is_retried; /* it was found late, since crossings have gone round in circles */
     double clear_at; /* if it is due at once: where it has gone DEEP errors past its bound */
 } mg_crossing;
@@ -31,9 +31,9 @@ typedef struct {
 #define NO_CROSSING ((mg_crossing){.trigger = NOTHING, .at = INFINITY})
 
 typedef struct mg_detector {
-    mg_hull hull;           /* over the window in which modes are judged */
-    mg_hull step_hull;      /* over a shorter step */
-    bool any_near;          /* whether a guard has no room in `hull` */
+    mg_hull hull; /* over the window in which modes are judged */
+    mg_hull step_hull; /* over a shorter step */
+    bool any_near; /* whether a guard has no room in `hull` */
 } mg_detector;
 
 /* Slips matter only while rows are active. */

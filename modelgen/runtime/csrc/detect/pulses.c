@@ -2,13 +2,21 @@
  * come only part of the way in one step. These guards end steps, and do nothing else. */
 #include "detect.h"
 
+/* Of its level: how far an exponential's argument may come in at once. */
+#define SATURATION_STEP 0.2
+#define SATURATION_RATIO 1e-6 /* and never to less than this part of itself, which rounding hides  \
+                               */
+#define POWER_STEP 8.0 /* the logarithm of how much a power may grow at once */
+#define FLAT_POWER 32.0 /* minus the logarithm of a power that is as good as zero */
+#define POLE_STEP 0.25 /* the part of itself that a denominator may shrink to at once */
+
 static void limit_saturation(mg_run *run, int guard) {
     mg_work *w = &run->now->w;
     const double u = mg_value(w->guard[guard]), level = run->model->guard[guard].setting;
     const double limit =
         larger(smaller(fabs(u), level) - SATURATION_STEP * level, SATURATION_RATIO * fabs(u));
-    const bool flat = fabs(u) > level / 2 && isfinite(u) &&
-                      fabs(u) - limit > APART * error_of(run->now, guard);
+    const bool flat =
+        fabs(u) > level / 2 && isfinite(u) && fabs(u) - limit > APART * error_of(run->now, guard);
     w->lower[guard] = flat && u > 0 ? limit : -INFINITY;
     w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
 }

@@ -3,7 +3,7 @@
 #include "detect.h"
 
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x) {
-    mg_real c[MG_MAX_ORDER + 1];
+    mg_real c[MG_ORDERS];
     mg_crossing_polynomial(run, x, c);
     return mg_series_at(c, 1, run->now->order, x->at);
 }

@@ -1,6 +1,14 @@
 /* The loop, for every stepper: plan, step, sample, and react. */
 #include "drive.h"
 
+#define TIME_ERROR 1e-10 /* of recent steps, or rtol if less: how well a crossing's time is known  \
+                          */
+/* The part of it that one much shorter step leaves. Steps that close in on a pole must not take it
+ * down with them. */
+#define TIME_ERROR_DECAY 0.9
+#define AT_EVENT 0.01 /* errors: a sample this close before an event shows the state after */
+#define AT_EVENT_PART 1e-9 /* of the step: but never one further from it than this */
+
 /* Wakes the members that may touch within the step. */
 static mg_status look_ahead(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     const bool is_free = stepper->rejudge && !run->dynamics->singular.time_to;
@@ -59,7 +67,9 @@ static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     if (stepper->settles_modes && !stepper->solves_contacts && run->model->contacts &&
         !step->is_brief)
         TRY(mg_log_contact_changes(run));
-    return run->options.until_rest && !run->active->stepping_count ? mg_look_for_rest(run, step->window) : MG_OK;
+    return run->options.until_rest && !run->active->stepping_count
+               ? mg_look_for_rest(run, step->window)
+               : MG_OK;
 }
 
 /* Whether a clock fires at the end of the step. */

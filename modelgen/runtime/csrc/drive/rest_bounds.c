@@ -2,6 +2,8 @@
  * span. A force may vary, as long as the active rows take it up within their limits. */
 #include "drive.h"
 
+#define TAKEN_UP 1e-9 /* of a force's free effect: rows that leave less have taken it up */
+
 /* Scratch. */
 typedef struct mg_rest_bounds {
     mg_interval *box, *change;

@@ -1,6 +1,11 @@
 /* Starting a run, and changing it from outside. */
 #include "drive.h"
 
+#define SMALLEST_RTOL DBL_EPSILON /* below this, steps would only chase rounding */
+#define DEFAULT_TOLERANCE 1e-10 /* rtol and atol, for callers in C; the same as in Python */
+#define DEFAULT_MAX_EVENTS 10000000 /* ends a run before its log can fill the memory */
+#define ORDER_WITHOUT_RTOL 1e-12 /* the rtol whose order serves a run with none */
+
 mg_options mg_default_options(void) {
     return (mg_options){.rtol = DEFAULT_TOLERANCE,
                         .max_step = INFINITY,
@@ -130,5 +135,15 @@ mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p) {
     return mg_finish_call(run, set(run, y, p));
 }
 
-const mg_engine mg_engine_table = {
-    .doubles_per_real = sizeof(mg_real) / sizeof(double), mg_create, mg_destroy, mg_report_of, mg_start, mg_advance, mg_set, mg_take_last_sample, mg_settle, mg_follow, mg_evaluate, mg_evaluate_impact};
+const mg_engine mg_engine_table = {.doubles_per_real = sizeof(mg_real) / sizeof(double),
+                                   mg_create,
+                                   mg_destroy,
+                                   mg_report_of,
+                                   mg_start,
+                                   mg_advance,
+                                   mg_set,
+                                   mg_take_last_sample,
+                                   mg_settle,
+                                   mg_follow,
+                                   mg_evaluate,
+                                   mg_evaluate_impact};

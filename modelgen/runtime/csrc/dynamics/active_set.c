@@ -95,7 +95,8 @@ void mg_update_rows(mg_run *run) {
 
 void mg_forget_contact(mg_run *run, int contact, mg_contact_state state) {
     mg_contact *c = &run->active->contact[contact];
-    *c = (mg_contact){c->normal_row, c->tangent_row, c->slip_guard, c->tangents, c->has_friction, state};
+    *c = (mg_contact){c->normal_row, c->tangent_row,  c->slip_guard,
+                      c->tangents,   c->has_friction, state};
 }
 
 void mg_forget_switch(mg_run *run, int index) {

@@ -11,13 +11,13 @@
 typedef enum {
     OPEN,
     CLOSED, /* it pushes */
-    OFF,    /* its `when` is false */
-    BEHIND  /* its `when` is true, but it is on the far side of the wall */
+    OFF, /* its `when` is false */
+    BEHIND /* its `when` is true, but it is on the far side of the wall */
 } mg_contact_state;
 
 typedef struct {
     int normal_row, tangent_row, slip_guard; /* further tangents and slips follow the first */
-    int tangents;                            /* more than one make the cone round */
+    int tangents; /* more than one make the cone round */
     bool has_friction;
 
     mg_contact_state state;
@@ -37,24 +37,24 @@ typedef struct {
 
     /* What contact/ remembers of it. This starts zeroed. */
     struct mg_contact_history {
-        double held_since;             /* when friction was last given a direction to hold */
-        double time_scale, step;       /* its island's, as they were last found */
-        double choices_since;          /* the time of the first of its island's futile choices */
-        int choices;                   /* and their count */
-        int rattles;                   /* slight impacts in a row */
-        long long jammed_at;           /* the last instant at which a jam opened it */
-        bool rests, as_started;        /* in the log, which follows the motion and not the rows */
-        int slip;                      /* likewise */
+        double held_since; /* when friction was last given a direction to hold */
+        double time_scale, step; /* its island's, as they were last found */
+        double choices_since; /* the time of the first of its island's futile choices */
+        int choices; /* and their count */
+        int rattles; /* slight impacts in a row */
+        long long jammed_at; /* the last instant at which a jam opened it */
+        bool rests, as_started; /* in the log, which follows the motion and not the rows */
+        int slip; /* likewise */
     } past;
 } mg_contact;
 
 typedef struct {
-    int row;      /* with which it can slide, or -1 */
+    int row; /* with which it can slide, or -1 */
     int discontinuity; /* its place in the model's list of those, or -1 */
     bool sliding; /* along its surface, in Filippov's sense */
     bool was_unset; /* before the kernels last ran */
     double last_value; /* likewise */
-    int flips;      /* at the instant `flipped_at` */
+    int flips; /* at the instant `flipped_at` */
     long long flipped_at, stranded_at;
 } mg_switch;
 
@@ -67,16 +67,17 @@ typedef struct mg_active_set {
     mg_real *prescribed;
 
     /* These follow from the above. */
-    int *rows, count;                 /* constraints first */
+    int *rows, count; /* constraints first */
     int closed_count, stepping_count; /* of contacts with active rows, and in a time step */
     bool has_turning, has_prescribed;
     bool *is_further_tangent; /* for each row */
 
     bool is_expanded; /* the present polynomials, whichever stepper made them, are in these modes */
-    bool is_settled;  /* nothing more happens at the present instant */
+    bool is_settled; /* nothing more happens at the present instant */
 } mg_active_set;
 
-#define EACH_CONTACT(c) for (mg_contact *c = run->active->contact, *end = c + run->model->contacts; c < end; c++)
+#define EACH_CONTACT(c)                                                                            \
+    for (mg_contact *c = run->active->contact, *end = c + run->model->contacts; c < end; c++)
 
 MG_INLINE bool is_stair(const mg_run *run, int index) {
     return run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
@@ -104,7 +105,9 @@ MG_INLINE bool mg_has_far_side(const mg_run *run, int contact) {
 }
 
 /* Whether any row has a force. */
-MG_INLINE bool is_held(const mg_run *run) { return run->active->count || run->active->stepping_count; }
+MG_INLINE bool is_held(const mg_run *run) {
+    return run->active->count || run->active->stepping_count;
+}
 
 /* Whether a contact or a sliding switch holds a row, so that there are forces to watch. */
 MG_INLINE bool has_watched_forces(const mg_run *run) {

@@ -54,7 +54,8 @@ static void descend(mg_run *run, mg_expansion *f, const equations *e) {
         double part = 1, reached = size;
         for (; part > CONSISTENT; part /= 2) {
             for (int j = 0; j < e->unknowns; j++)
-                f->w.y[state_of(run, e, j)] = from[state_of(run, e, j)] + part * run->dynamics->change[j];
+                f->w.y[state_of(run, e, j)] =
+                    from[state_of(run, e, j)] + part * run->dynamics->change[j];
             reached = evaluate(run, f, e);
             if (is_close || reached <= (1 - part / 2) * size)
                 break;
@@ -70,12 +71,14 @@ static int constraint_number(const mg_model *m, int row) {
     return row < m->constraints ? row : m->constraints + row - (m->rows - m->invariants);
 }
 
-static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_positions, bool is_start) {
+static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_positions,
+                       bool is_start) {
     const mg_model *m = run->model;
     int *rows = run->dynamics->rows;
     double *scale = run->dynamics->assembly.scale;
     equations e = {{rows, .scale = scale, .is_diagonal = true, .by_coordinates = of_positions},
-                   of_positions ? m->coordinates : m->speeds, is_start};
+                   of_positions ? m->coordinates : m->speeds,
+                   is_start};
     for (int row = 0; row < m->constraints; row++) {
         if (!of_positions || m->row[row].holonomic)
             rows[e.system.count++] = row;
@@ -123,7 +126,8 @@ static mg_status assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
     TRY(mg_factor(run, f, &constraints));
     mg_note_rank(run, f, &constraints);
     mg_measure_constraints(run, f, NULL);
-    return m->is_linkage && f->rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - f->rank) : MG_OK;
+    return m->is_linkage && f->rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - f->rank)
+                                                : MG_OK;
 }
 
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {

@@ -5,7 +5,8 @@ void mg_bound_switches(mg_run *run) {
     mg_work *w = &run->now->w;
     for (int i = 0; i < run->model->switches; i++) {
         if (!is_stair(run, i)) /* the kernel sets those */
-            mg_bound(w, switch_guard(run->model, i), run->active->switches[i].sliding ? 0 : w->mode[i]);
+            mg_bound(w, switch_guard(run->model, i),
+                     run->active->switches[i].sliding ? 0 : w->mode[i]);
     }
 }
 
@@ -19,7 +20,8 @@ static bool refresh(mg_run *run, int index) {
     mg_switch *s = &run->active->switches[index];
     if (isnan(u))
         return false;
-    if (s->was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 && fabs(u) <= slack) {
+    if (s->was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 &&
+        fabs(u) <= slack) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
@@ -43,7 +45,8 @@ void mg_refresh_switches(mg_run *run) {
     for (int round = 0; changed; round++) {
         for (int i = 0; i < count; i++) {
             run->active->switches[i].was_unset = isnan(run->now->w.mode[i]);
-            run->active->switches[i].last_value = mg_value(run->now->w.guard[switch_guard(run->model, i)]);
+            run->active->switches[i].last_value =
+                mg_value(run->now->w.guard[switch_guard(run->model, i)]);
         }
         mg_compute_values(run, run->now);
         mg_compute_errors(run, run->now);
@@ -62,8 +65,10 @@ bool mg_force_switch(mg_run *run) {
     mg_work *w = &run->now->w;
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]), error = mg_value(w->error[g]);
-        if (m->guard[g].kind != MG_GUARD_SIGN || !(w->mode[i] * slope < 0 && w->mode[i] * mg_value(w->guard[g]) <= error))
+        const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]),
+                     error = mg_value(w->error[g]);
+        if (m->guard[g].kind != MG_GUARD_SIGN ||
+            !(w->mode[i] * slope < 0 && w->mode[i] * mg_value(w->guard[g]) <= error))
             continue;
         w->mode[i] = -w->mode[i];
         mg_note_change(run);
@@ -77,7 +82,8 @@ bool mg_arm_contact(mg_run *run, const mg_expansion *f, int i, double depth) {
     const bool is_armed = mg_value(f->w.armed[i]) != 0;
     if (is_armed == (c->state != OFF))
         return false;
-    const bool is_behind = mg_has_far_side(run, i) && guard_of(f, i) < -depth - DEEP * error_of(f, i);
+    const bool is_behind =
+        mg_has_far_side(run, i) && guard_of(f, i) < -depth - DEEP * error_of(f, i);
     c->state = !is_armed ? OFF : is_behind ? BEHIND : OPEN;
     return true;
 }

@@ -1,6 +1,15 @@
 /* Notices where rounding, and not the tolerance, may decide a run's answer. */
 #include "dynamics.h"
 
+#define HALTING 0.2 /* of each speed's largest so far */
+#define DOUBTFUL_PIVOT 0.01 /* of its largest: a halt here may end on either branch */
+#define STEPS_PER_MASS_CHECK 64
+#define MOST_CHECKED_SPEEDS 64 /* beyond these the check would cost too much */
+#define DOUBTFUL_LOSS 1e3 /* times rtol: rounding that the masses magnify to this is told of, */
+#define SMALLEST_LOSS 1e-8 /* if it is also above this */
+#define CRAWL 1e-5 /* of the time so far: less progress than this between checks is a crawl */
+#define CRAWLING_CHECKS 128 /* in a row, at a doubtful mass matrix, before the run fails */
+
 static void doubt(mg_run *run, mg_doubt kind, int culprit, double t) {
     if (run->report.doubt == MG_NO_DOUBT)
         run->report.doubt = kind, run->report.doubted = culprit, run->report.doubt_time = t;

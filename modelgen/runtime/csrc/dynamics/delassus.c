@@ -37,7 +37,8 @@ static mg_status multiply(mg_run *run, mg_delassus *d, int count) {
     return MG_OK;
 }
 
-mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows, int count) {
+mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
+                           int count) {
     mg_delassus *d = &run->dynamics->delassus;
     TRY(mg_factor(run, f, held));
     RESERVE(d->diagonal, count);
@@ -47,12 +48,14 @@ mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, 
     mg_clear_rows(&d->responses);
     for (int i = 0; i < count; i++) {
         const mg_row G = mg_row_of(run, f, rows[i]);
-        NEED(mg_put_entries(&d->G, &run->arena, 1, G) && mg_respond_kkt(run->dynamics->factored, G, &d->responses));
+        NEED(mg_put_entries(&d->G, &run->arena, 1, G) &&
+             mg_respond_kkt(run->dynamics->factored, G, &d->responses));
         mg_end_row(&d->G);
         const double length = mg_scaled_length(G, f->scale);
         d->compliance[i] = length * length;
         for (int k = i; run->active->is_further_tangent[rows[k]]; k--)
-            d->compliance[k] = d->compliance[k - 1] = larger(d->compliance[k], d->compliance[k - 1]);
+            d->compliance[k] = d->compliance[k - 1] =
+                larger(d->compliance[k], d->compliance[k - 1]);
     }
     TRY(transpose_responses(run, d));
     return multiply(run, d, count);
@@ -62,7 +65,8 @@ void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, in
     const mg_sparse_rows *responses = &run->dynamics->delassus.responses;
     for (int i = 0; i < responses->count; i++)
         for (int e = responses->start[i]; e < responses->start[i + 1]; e++)
-            f->w.y[run->model->speed_state[responses->column[e]]] += sign * impulses[i] * responses->entry[e];
+            f->w.y[run->model->speed_state[responses->column[e]]] +=
+                sign * impulses[i] * responses->entry[e];
 }
 
 void mg_add_reactions(mg_run *run, const mg_real *impulses, double factor, mg_real *reactions) {

@@ -6,8 +6,8 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     const size_t speeds = m->speeds, rows = m->rows;
     const int entries = m->by_speeds.start[run->compiled->rows];
     mg_work *w = &f->w;
-    TAKE(w->y, ORDERS * MG_PAD(m->states));
-    TAKE(w->guard, ORDERS * MG_PAD(m->guards));
+    TAKE(w->y, MG_ORDERS * MG_PAD(m->states));
+    TAKE(w->guard, MG_ORDERS * MG_PAD(m->guards));
     TAKE(w->values, m->value_count);
     TAKE(w->margin, speeds);
     TAKE_EACH(m->contacts, &w->armed, &w->restitution);
@@ -16,7 +16,7 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     TAKE(w->error, MG_PAD(m->guards));
     TAKE(w->guard_tolerance, MG_PAD(m->guards));
     TAKE_EACH(speeds * MG_PAD(speeds), &w->mass, &w->inverse);
-    TAKE(w->force, ORDERS * MG_PAD(m->solved_rows));
+    TAKE(w->force, MG_ORDERS * MG_PAD(m->solved_rows));
     TAKE_EACH(rows, &w->velocity, &w->position);
     TAKE_EACH(entries, &w->gradient, &w->push);
     TAKE(w->position_gradient, m->by_coordinates.start[run->compiled->rows]);
@@ -30,11 +30,12 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
 static mg_status lay_out_expansions(mg_run *run, const double *tables) {
     const mg_model *m = run->model;
     mg_expansion *expansions = run->dynamics->expansions;
-    mg_work shared = {.tables = tables, .accuracy = &run->accuracy, .solve_order = mg_solve_order, .run = run};
+    mg_work shared = {
+        .tables = tables, .accuracy = &run->accuracy, .solve_order = mg_solve_order, .run = run};
     TAKE(shared.residual, m->speeds + m->rows);
     TAKE(shared.p, m->params);
     TAKE(shared.constants, m->constant_count);
-    TAKE(shared.history, ORDERS * (size_t)m->history_width);
+    TAKE(shared.history, MG_ORDERS * (size_t)m->history_width);
     TAKE(shared.scratch, m->scratch_count);
     TAKE(shared.mode, m->switches);
     TAKE(shared.active, m->rows);

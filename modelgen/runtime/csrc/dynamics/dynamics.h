@@ -11,8 +11,7 @@
 #include "roots.h"
 #include "slots.h"
 
-#define ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
-#define UNSET (-DBL_MAX) /* left by a kernel that gives no value; NaN is one that failed to compute */
+#define UNSET (-DBL_MAX) /* a kernel gives no value; NaN is one that failed to compute */
 
 /* A void row's gradient is nothing but error, as is that of cos(q) - 1 where q is held at zero. */
 typedef enum { INDEPENDENT, REDUNDANT, VOID } mg_row_rank;
@@ -30,7 +29,7 @@ typedef struct mg_expansion {
     mg_row_rank *row_rank;
     double *force_error, *row_length;
     int rank, weakest_row;
-    double pivot;  /* about the constraints' least singular value: 0 at a singular position */
+    double pivot; /* about the constraints' least singular value: 0 at a singular position */
     bool may_jam; /* friction may have taken an island's determinant to zero, or below */
 } mg_expansion;
 
@@ -43,7 +42,7 @@ typedef struct {
     const int *rows; /* constraints first */
     int count, rank_rule;
     const double *scale; /* for each unknown, where 0 holds it; null for the expansion's own */
-    bool is_diagonal;    /* the metric is that of the scales alone, and not the mass matrix */
+    bool is_diagonal; /* the metric is that of the scales alone, and not the mass matrix */
     bool by_coordinates;
     bool has_friction; /* of the contacts that slip */
 } mg_system;
@@ -59,8 +58,8 @@ typedef struct {
 
 /* The next singular position of the constraints. */
 typedef struct {
-    double time_to;   /* or 0 if none is near */
-    double step;      /* the length, in time, of the step that can cross it */
+    double time_to; /* or 0 if none is near */
+    double step; /* the length, in time, of the step that can cross it */
     bool is_crossing; /* that step is under way, so only its series can be trusted */
 } mg_singularity;
 
@@ -87,7 +86,7 @@ typedef struct mg_dynamics {
     } halt;
     struct {
         double time; /* of the last check of the mass matrix */
-        int count;   /* of checks in a row between which time hardly moved */
+        int count; /* of checks in a row between which time hardly moved */
     } crawl;
 
     /* Scratch, for any one call of this layer. */
@@ -147,12 +146,14 @@ MG_INLINE void mg_set_speeds(const mg_run *run, mg_real *states, const mg_real *
 }
 
 /* A row's gradient by the speeds; or, if it has a position, by the coordinates. */
-MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row, bool by_coordinates) {
+MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row,
+                                bool by_coordinates) {
     const bool is_apart = by_coordinates && !run->model->speeds_are_velocities;
     if (row < run->compiled->rows) {
         const mg_pattern *p = is_apart ? &run->model->by_coordinates : &run->model->by_speeds;
         const mg_real *entries = is_apart ? f->w.position_gradient : f->w.gradient;
-        return (mg_row){p->start[row + 1] - p->start[row], p->column + p->start[row], entries + p->start[row]};
+        return (mg_row){p->start[row + 1] - p->start[row], p->column + p->start[row],
+                        entries + p->start[row]};
     }
     const mg_place at = run->slots->row_place[row];
     const mg_family *family = at.group->family;
@@ -185,7 +186,8 @@ MG_INLINE int mg_mechanism_of(const mg_run *run, int speed) {
     return run->dynamics->mechanisms.island_of[speed];
 }
 
-MG_INLINE void mg_add_to_speeds(const mg_run *run, mg_expansion *f, mg_real factor, const mg_real *change) {
+MG_INLINE void mg_add_to_speeds(const mg_run *run, mg_expansion *f, mg_real factor,
+                                const mg_real *change) {
     for (int j = 0; j < run->model->speeds; j++)
         f->w.y[run->model->speed_state[j]] += factor * change[j];
 }
@@ -202,7 +204,8 @@ MG_INLINE mg_real mg_slip_direction(const mg_expansion *f, const mg_contact *c, 
                             : c->direction[tangent];
 }
 
-MG_INLINE mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *f, const mg_contact *c, int tangent) {
+MG_INLINE mg_real mg_friction_per_normal(const mg_run *run, const mg_expansion *f,
+                                         const mg_contact *c, int tangent) {
     return -run->active->friction[c - run->active->contact] * mg_slip_direction(f, c, tangent);
 }
 
@@ -216,7 +219,8 @@ void mg_normalise_quaternions(const mg_model *m, mg_real *y);
 mg_status mg_lay_out_dynamics(mg_run *run, const double *tables);
 void mg_restart_dynamics(mg_run *run, double t);
 
-/* expansion.c: the kernels. Values come first, and each of the others is computed once after them. */
+/* expansion.c: the kernels. Values come first, and each of the others is computed once after them.
+ */
 bool mg_set_parameters(mg_run *run, const mg_real *p); /* returns whether any changed */
 void mg_compute_values(mg_run *run, mg_expansion *f);
 /* The same, with each switch on the side where it now is. Discontinuities keep theirs. */
@@ -240,7 +244,8 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f);
  * these scales. */
 void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
 /* A row's position or velocity, over what atol and this `relative` error in the states allow. */
-double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position, double relative);
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position,
+                   double relative);
 
 /* branches.c: the switches' modes and the contacts' `when`, as the present values have them. */
 void mg_bound_switches(mg_run *run);
@@ -303,7 +308,8 @@ mg_status mg_project(mg_run *run, mg_expansion *f);
 
 /* delassus.c */
 /* Fills `delassus` for some rows, with those of `held` kept at zero. */
-mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows, int count);
+mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
+                           int count);
 /* Changes the speeds by `sign` times an impulse on each of those rows. */
 void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int sign);
 /* Adds to `reactions` what each constraint takes of the same impulses, times a factor. */
@@ -312,7 +318,8 @@ void mg_add_reactions(mg_run *run, const mg_real *impulses, double factor, mg_re
 /* jacobian.c: the rates' derivatives by the states, at an expansion that has its values. */
 mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *by_rows);
 /* The same by columns, in the model's pattern or a full one. */
-mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start, const int *row, mg_real *entries);
+mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start,
+                                      const int *row, mg_real *entries);
 
 /* assemble.c */
 /* Solves the constraints for the coordinates that are not `fixed`, from near a solution. */

@@ -2,6 +2,8 @@
  * and the forces that act on it, and never by another part of the model. */
 #include "dynamics.h"
 
+#define LOW_TERMS 3 /* of a force's series: they give its size, though it passes through zero */
+
 double mg_velocity_error(const mg_run *run, const mg_expansion *f, int row) {
     const mg_model *m = run->model;
     const mg_row G = mg_row_of(run, f, row);
@@ -30,7 +32,8 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
         const int index = u < count ? run->active->rows[u] : k->speed[u - count];
         double size = 0;
         if (u >= count)
-            size = mg_size(rates_of(run, f)[m->speed_state[index]]) / (fabs(f->unit) * f->scale[index]);
+            size = mg_size(rates_of(run, f)[m->speed_state[index]]) /
+                   (fabs(f->unit) * f->scale[index]);
         for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
             size += mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * k->row[u].length;
         if (u < count && m->row[index].kind == MG_ROW_SLIDING) {
@@ -45,17 +48,20 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
 
 double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
-    return k->place[speed] < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[k->place[speed]]];
+    return k->place[speed] < 0 ? 0
+                               : largest_by_island(run, f)[k->islands.island_of[k->place[speed]]];
 }
 
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
-    const double relative = FORCE_ERROR * larger(run->options.rtol, SINGULAR), *largest = largest_by_island(run, f);
+    const double relative = FORCE_ERROR * larger(run->options.rtol, SINGULAR),
+                 *largest = largest_by_island(run, f);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double error = relative * largest[k->islands.island_of[a]] / k->row[a].length;
-        f->force_error[row] = m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
+        f->force_error[row] =
+            m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }
     for (int g = m->free_guards; g < m->guards; g++) {
         const mg_contact *c = &run->active->contact[m->guard[g].owner];
@@ -92,14 +98,16 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
         *noise = mg_value(*noise) < INFINITY ? *noise : 0;
 }
 
-double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position, double relative) {
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position,
+                   double relative) {
     const mg_row G = mg_gradient_of(run, f, row, of_position);
     const mg_noise *noise = row < run->model->constraints ? &run->dynamics->noise[row] : NULL;
     const double miss = mg_size(of_position ? mg_position_of(run, f, row) : f->w.velocity[row]);
     double allowed = noise ? mg_value(of_position ? noise->position : noise->velocity) : 0;
     for (int e = 0; e < G.count; e++) {
         const int i = of_position ? G.column[e] : run->model->speed_state[G.column[e]];
-        allowed += mg_size(G.entry[e]) * (run->atol[i] + (relative + ROUNDING) * mg_size(f->w.y[i]));
+        allowed +=
+            mg_size(G.entry[e]) * (run->atol[i] + (relative + ROUNDING) * mg_size(f->w.y[i]));
     }
     return miss == 0 ? 0 : isnan(miss / allowed) ? INFINITY : miss / allowed;
 }

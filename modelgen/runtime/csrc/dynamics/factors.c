@@ -3,18 +3,21 @@
 
 /* What a row's column of B has beyond its gradient. Friction is in the pattern even where it is
  * left out, so that both systems share their analysis. */
-static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row, mg_sparse_rows *sideways) {
+static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row,
+                         mg_sparse_rows *sideways) {
     const mg_contact *c = s->is_diagonal ? NULL : mg_slipping_contact(run, row);
     bool is_put = mg_reserve_row(sideways, &run->arena, 0);
     for (int a = 0; c && a < c->tangents; a++) {
         const mg_real ratio = s->has_friction ? mg_friction_per_normal(run, f, c, a) : 0;
-        is_put &= mg_put_entries(sideways, &run->arena, ratio, mg_row_of(run, f, c->tangent_row + a));
+        is_put &=
+            mg_put_entries(sideways, &run->arena, ratio, mg_row_of(run, f, c->tangent_row + a));
     }
     if (run->model->row[row].kind != MG_ROW_SLIDING)
         return is_put;
     const mg_row G = mg_row_of(run, f, row),
                  push = {G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
-    return mg_put_entries(sideways, &run->arena, -1, G) && mg_put_entries(sideways, &run->arena, 1, push);
+    return mg_put_entries(sideways, &run->arena, -1, G) &&
+           mg_put_entries(sideways, &run->arena, 1, push);
 }
 
 static mg_row_rank expected_rank(const mg_run *run, const mg_system *s, int row) {
@@ -23,27 +26,34 @@ static mg_row_rank expected_rank(const mg_run *run, const mg_system *s, int row)
     return s->rank_rule & ONLY_CLEAR_ROWS && rank != VOID ? REDUNDANT : rank;
 }
 
-/* A constraint counts as long enough that what its noise can add is below RANK. A contact's tangents
- * share the largest of their lengths, which keeps its cone round. */
-static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s, const double *scale, int a) {
+/* A constraint counts as long enough that what its noise can add is below RANK. A contact's
+ * tangents share the largest of their lengths, which keeps its cone round. */
+static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
+                         const double *scale, int a) {
     mg_dynamics *d = run->dynamics;
     mg_kkt *k = d->factored;
     const int row = s->rows[a];
     const bool is_weighted = !s->is_diagonal || scale == f->scale;
-    const double noise = row < run->model->constraints ? mg_value(is_weighted ? d->noise[row].by_mass : d->noise[row].plain) : 0;
+    const double noise = row < run->model->constraints
+                             ? mg_value(is_weighted ? d->noise[row].by_mass : d->noise[row].plain)
+                             : 0;
     mg_row G = mg_gradient_of(run, f, row, s->by_coordinates);
     const double length = mg_scaled_length(G, scale);
     if (!(length + mg_size(f->w.velocity[row]) < INFINITY))
-        return fail(run, MG_NOT_FINITE, s->by_coordinates ? 0 : run->model->speed_state[G.count ? *G.column : 0], 0);
+        return fail(run, MG_NOT_FINITE,
+                    s->by_coordinates ? 0 : run->model->speed_state[G.count ? *G.column : 0], 0);
     const mg_row_rank expected = expected_rank(run, s, row);
     if (row < run->model->constraints && (length <= noise || expected == VOID))
         G.count = 0;
     const mg_row_kind kind = run->model->row[row].kind;
     k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
-                               kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0, expected != INDEPENDENT};
-    for (mg_row_facts *facts = k->row + a; run->active->is_further_tangent[s->rows[facts - k->row]]; facts--) {
+                               kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0,
+                               expected != INDEPENDENT};
+    for (mg_row_facts *facts = k->row + a; run->active->is_further_tangent[s->rows[facts - k->row]];
+         facts--) {
         facts->length = facts[-1].length = larger(facts->length, facts[-1].length);
-        facts->unscaled_length = facts[-1].unscaled_length = larger(facts->unscaled_length, facts[-1].unscaled_length);
+        facts->unscaled_length = facts[-1].unscaled_length =
+            larger(facts->unscaled_length, facts[-1].unscaled_length);
     }
     NEED(mg_put_entries(&k->G, &run->arena, 1, G) && put_sideways(run, f, s, row, &k->sideways));
     mg_end_row(&k->G);
@@ -54,14 +64,20 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
 mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    mg_kkt *k = d->factored = &d->factors[s->is_diagonal ? DIAGONAL_FACTORS : s->rows == run->active->rows ? ACTIVE_FACTORS : OTHER_FACTORS];
+    mg_kkt *k = d->factored = &d->factors[s->is_diagonal                 ? DIAGONAL_FACTORS
+                                          : s->rows == run->active->rows ? ACTIVE_FACTORS
+                                                                         : OTHER_FACTORS];
     if (s->count || is_held(run))
         mg_compute_rows(run, f);
     if (!s->scale || !s->is_diagonal)
         mg_compute_scales(run, f);
-    const mg_metric metric = {s->by_coordinates && !m->speeds_are_velocities ? m->coordinates : m->speeds,
-                              s->scale ? s->scale : f->scale, s->is_diagonal ? NULL : f->w.mass,
-                              MG_PAD(m->speeds), m->mass_pattern.start, m->mass_pattern.column};
+    const mg_metric metric = {s->by_coordinates && !m->speeds_are_velocities ? m->coordinates
+                                                                             : m->speeds,
+                              s->scale ? s->scale : f->scale,
+                              s->is_diagonal ? NULL : f->w.mass,
+                              MG_PAD(m->speeds),
+                              m->mass_pattern.start,
+                              m->mass_pattern.column};
     RESERVE(k->row, s->count);
     mg_clear_rows(&k->G);
     mg_clear_rows(&k->sideways);
@@ -108,7 +124,8 @@ double mg_measure_pivot(mg_run *run, const mg_expansion *f, int *weakest_row) {
             moved += mg_value(d->change[j] * d->change[j]) / (f->scale[j] * f->scale[j]);
         for (int row = *weakest_row = 0; row < count; row++) {
             multipliers[row] *= d->sizes[row];
-            *weakest_row = mg_size(multipliers[row]) > mg_size(multipliers[*weakest_row]) ? row : *weakest_row;
+            *weakest_row =
+                mg_size(multipliers[row]) > mg_size(multipliers[*weakest_row]) ? row : *weakest_row;
         }
     }
     return moved > 0 ? sqrt(2 / moved) : 1;

@@ -79,7 +79,10 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
         prescribe(run, f, c->normal_row, given[c->normal_row], unit);
         for (int a = 0, row = c->tangent_row; c->has_friction && a < c->tangents; a++, row++) {
             const bool follows = c->slip && !c->is_stepping;
-            prescribe(run, f, row, follows ? mg_friction_per_normal(run, f, c, a) * given[c->normal_row] : given[row], unit);
+            prescribe(run, f, row,
+                      follows ? mg_friction_per_normal(run, f, c, a) * given[c->normal_row]
+                              : given[row],
+                      unit);
         }
     }
 }
@@ -108,7 +111,8 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
         if (g->closed)
             g->family->add_residuals(w, g, k, unit);
     }
-    mg_real *force = w->force + (k - 1) * MG_PAD(m->solved_rows), *multipliers = run->dynamics->multipliers;
+    mg_real *force = w->force + (k - 1) * MG_PAD(m->solved_rows),
+            *multipliers = run->dynamics->multipliers;
     CLEAR(force, m->solved_rows);
     if (k == 1 && run->active->has_prescribed)
         add_prescribed(run, f, unit);
@@ -122,7 +126,8 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
         /* Friction that turns is in the kernels already. */
         const mg_contact *c = factors->sideways.used ? mg_slipping_contact(run, rows[a]) : NULL;
         for (int t = 0; c && t < c->tangents; t++)
-            force[c->tangent_row + t] = c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
+            force[c->tangent_row + t] =
+                c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
     }
     if (f->order && run->active->closed_count)
         refine(run, f, w->residual);
@@ -134,7 +139,8 @@ mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f) {
     EACH_CONTACT(c) {
         if (!rubs(c) || !is_round(c) || c->slip)
             continue;
-        TRY(mg_factor(run, f, &(mg_system){d->counting + c->tangent_row, c->tangents, .is_diagonal = true}));
+        TRY(mg_factor(
+            run, f, &(mg_system){d->counting + c->tangent_row, c->tangents, .is_diagonal = true}));
         mg_real *friction = f->w.force + c->tangent_row;
         CLEAR(d->change, run->model->speeds);
         for (int a = 0; a < c->tangents; a++)

@@ -3,7 +3,8 @@
 
 /* With no row to hold, a mass matrix that is full, or is inverted anyway, needs no factors. */
 static bool uses_inverse(const mg_run *run) {
-    return !run->active->count && (run->model->series_needs_inverse || !run->model->mass_pattern.start);
+    return !run->active->count &&
+           (run->model->series_needs_inverse || !run->model->mass_pattern.start);
 }
 
 /* Turns a column's forces that speeds and rows lack into changes of the speeds' rates. */
@@ -25,7 +26,8 @@ static void solve_column(mg_run *run, const mg_expansion *f, mg_real *column) {
 
 /* The sum of the columns that have a colour. */
 static mg_real *coloured_column(const mg_run *run, size_t colour) {
-    return run->dynamics->jacobian_columns + colour * (run->model->states + run->compiled->solved_rows);
+    return run->dynamics->jacobian_columns +
+           colour * (run->model->states + run->compiled->solved_rows);
 }
 
 static mg_status compute_columns(mg_run *run, mg_expansion *f) {
@@ -65,7 +67,8 @@ mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *s
                                       const int *row, mg_real *entries) {
     TRY(compute_columns(run, f));
     for (int j = 0; j < run->model->states; j++) {
-        const mg_real *column = coloured_column(run, run->model->colour ? run->model->colour[j] : j);
+        const mg_real *column =
+            coloured_column(run, run->model->colour ? run->model->colour[j] : j);
         for (int e = start[j]; e < start[j + 1]; e++)
             entries[e] = column[row[e]];
     }

@@ -1,7 +1,8 @@
 /* The mass matrix and its inverse. */
 #include "dynamics.h"
 
-#define MASS_RANGE 1e-12 /* of a mechanism's heaviest speed: lighter ones are scaled as if this heavy */
+#define UNSTEADY_MASS 0.1 /* a mass that changes by this part is itself rounding */
+#define MASS_RANGE 1e-12 /* of a mechanism's heaviest speed: lighter ones count as this heavy */
 
 void mg_compute_mass(mg_run *run, mg_expansion *f) {
     if (!f->has_mass)

@@ -1,7 +1,8 @@
-/* Coordinate projection: takes the state back onto the active rows, positions first. It removes only
- * errors. Anything larger is a jump, which belongs to contact/jump.c. */
+/* Coordinate projection: takes the state back onto the active rows, positions first. It removes
+ * only errors. Anything larger is a jump, which belongs to contact/jump.c. */
 #include "dynamics.h"
 
+#define DRIFT 0.25 /* errors: closed contacts are projected back from this far */
 #define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
 
 static double worst_miss(mg_run *run, const mg_expansion *f, const mg_system *s, int *worst_row) {
@@ -19,27 +20,35 @@ mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s)
     TRY(mg_factor(run, f, s));
     CLEAR(d->change, d->factored->size);
     for (int a = 0; a < s->count; a++)
-        d->multipliers[a] = -(s->by_coordinates ? mg_position_of(run, f, s->rows[a]) : f->w.velocity[s->rows[a]]);
+        d->multipliers[a] =
+            -(s->by_coordinates ? mg_position_of(run, f, s->rows[a]) : f->w.velocity[s->rows[a]]);
     mg_solve(run, d->change, d->multipliers);
     return MG_OK;
 }
 
 /* Bodies that fit a gap exactly have rows that are all but dependent. Mending an error within
  * tolerance by way of those would move the bodies far, and into their other walls. */
-static bool is_overreaching(const mg_run *run, const mg_expansion *f, const mg_system *s, double worst) {
+static bool is_overreaching(const mg_run *run, const mg_expansion *f, const mg_system *s,
+                            double worst) {
     bool has_contact = false, is_far = false;
     for (int a = 0; a < s->count; a++)
         has_contact |= run->model->row[s->rows[a]].kind == MG_ROW_NORMAL;
     for (int j = 0; has_contact && worst <= JUMPED && j < run->model->coordinates; j++)
-        is_far |= mg_size(run->dynamics->change[j]) > DEEP * larger(APART, worst) * (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
+        is_far |= mg_size(run->dynamics->change[j]) >
+                  DEEP * larger(APART, worst) *
+                      (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
     return is_far;
 }
 
 mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    mg_system s = {d->rows, 0, f == run->now ? 0 : KEEP_CONSTRAINTS, m->speeds_are_velocities ? NULL : d->ones,
-                   .is_diagonal = true, .by_coordinates = true};
+    mg_system s = {d->rows,
+                   0,
+                   f == run->now ? 0 : KEEP_CONSTRAINTS,
+                   m->speeds_are_velocities ? NULL : d->ones,
+                   .is_diagonal = true,
+                   .by_coordinates = true};
     for (int a = 0; a < count; a++) {
         if (m->row[rows[a]].holonomic)
             d->rows[s.count++] = rows[a];
@@ -49,7 +58,8 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     mg_compute_rows(run, f);
     int worst_row = 0;
     double worst = worst_miss(run, f, &s, &worst_row);
-    for (double before = INFINITY; s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
+    for (double before = INFINITY;
+         s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
         TRY(mg_find_least_change(run, f, &s));
         if (is_overreaching(run, f, &s, worst)) {
             s.rank_rule |= ONLY_CLEAR_ROWS;
@@ -66,10 +76,12 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
         return MG_OK;
     for (int a = s.count - 1; a >= 0; a--) {
         const mg_row_info *info = &m->row[s.rows[a]];
-        if (info->kind == MG_ROW_NORMAL && guard_of(f, info->owner) < -JUMPED * error_of(f, info->owner))
+        if (info->kind == MG_ROW_NORMAL &&
+            guard_of(f, info->owner) < -JUMPED * error_of(f, info->owner))
             return fail(run, MG_CRUSHED, info->owner, 0);
     }
-    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst) : MG_OK;
+    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst)
+                                                       : MG_OK;
 }
 
 /* The factors of the active rows are current. */
@@ -97,7 +109,8 @@ bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position) {
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const mg_row_info *info = &run->model->row[row];
-        if (in_position && info->kind == MG_ROW_NORMAL && mg_size(f->w.guard[info->owner]) > DRIFT * error_of(f, info->owner))
+        if (in_position && info->kind == MG_ROW_NORMAL &&
+            mg_size(f->w.guard[info->owner]) > DRIFT * error_of(f, info->owner))
             return true;
         if (mg_size(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
             return true;

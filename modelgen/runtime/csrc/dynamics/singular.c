@@ -4,6 +4,14 @@
  * symmetric step. */
 #include "dynamics.h"
 
+#define SINGULAR_ORDER 13 /* higher orders see the false pole that rounding puts there */
+#define SINGULAR_RTOL 1e-11 /* that pole is weaker than this; a real near miss is not */
+#define SINGULAR_DEPTH 3e-3 /* a pivot that falls by this factor in a straight line is vanishing   \
+                             */
+#define SECANT_STEPS 4 /* towards the pivot's zero; twice as many are allowed */
+#define SECANT_APPROACH 0.85 /* of the way to the predicted zero, so as to stay on this side */
+#define TOGGLE 1e-3 /* of its largest: steps that fail at such a pivot have met a toggle */
+
 void mg_forget_regularity(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     d->singular.time_to = d->largest_pivot = 0;
@@ -23,7 +31,8 @@ void mg_note_regularity(mg_run *run) {
 static double pivot_of(mg_run *run, mg_expansion *f, mg_system system, int rank) {
     int weakest;
     system.rank_rule = KEEP_ALL;
-    const bool is_regular = mg_factor(run, f, &system) == MG_OK && run->dynamics->factored->rank >= rank;
+    const bool is_regular =
+        mg_factor(run, f, &system) == MG_OK && run->dynamics->factored->rank >= rank;
     return is_regular ? mg_measure_pivot(run, f, &weakest) : 0;
 }
 
@@ -37,7 +46,8 @@ bool mg_are_contacts_to_blame(mg_run *run, mg_expansion *f) {
 
 /* For steps that are failing. */
 bool mg_is_at_toggle(mg_run *run) {
-    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot && !mg_are_contacts_to_blame(run, run->now);
+    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot &&
+           !mg_are_contacts_to_blame(run, run->now);
 }
 
 static double pivot_at(mg_run *run, double at) {

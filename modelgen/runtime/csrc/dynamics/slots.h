@@ -18,7 +18,7 @@ typedef struct {
 } mg_place;
 
 typedef struct mg_slots {
-    mg_model model;   /* run->model: the compiled one, with the groups in use */
+    mg_model model; /* run->model: the compiled one, with the groups in use */
     mg_model largest; /* the same with every member awake */
     mg_members members;
     mg_group *groups;

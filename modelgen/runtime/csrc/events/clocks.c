@@ -2,6 +2,8 @@
  * is always computed as a count times the period, so it never drifts. */
 #include "events.h"
 
+#define SHORTEST_PERIOD (8 * TICK_ROUNDING) /* of the time: shorter ones cannot be told apart */
+
 static bool has_passed(const mg_run *run, const mg_clock *c, double t) {
     return mg_has_reached(run, t, c->count * mg_value(c->period));
 }

@@ -2,7 +2,8 @@
  * motion passes one with the energy that it has, or else reflects. */
 #include "events.h"
 
-#define SAME_SURFACE 1e-6 /* relative: switches whose normals agree this well are crossed as one */
+#define SAME_SURFACE 1e-6 /* relative: switches whose normals agree this well are crossed as one   \
+                           */
 
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */
@@ -16,15 +17,16 @@ static bool only_touches(const mg_run *run, int guard, int side, double at) {
 static bool is_same_surface(const mg_run *run) {
     const mg_sides *s = run->events->sides;
     for (int j = 0; j < run->model->speeds; j++) {
-        const mg_real left = s->before.normal[j] * s->after.rate, right = s->after.normal[j] * s->before.rate;
+        const mg_real left = s->before.normal[j] * s->after.rate,
+                      right = s->after.normal[j] * s->before.rate;
         if (mg_size(left - right) > SAME_SURFACE * (mg_size(left) + mg_size(right)))
             return false;
     }
     return true;
 }
 
-/* Turns all other discontinuities that lie on the same surface, as the knots of x(s) and y(s) do. Between
- * their turns the Lagrangian would mean nothing. */
+/* Turns all other discontinuities that lie on the same surface, as the knots of x(s) and y(s) do.
+ * Between their turns the Lagrangian would mean nothing. */
 static void turn_alike(mg_run *run, int crossed, double at) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
@@ -64,10 +66,12 @@ static bool is_replaced(const mg_run *run) {
     for (int j = 0; j < run->model->speeds; j++) {
         const int mechanism = mg_mechanism_of(run, j);
         const bool crosses = s->before.normal[j] != 0;
-        if ((crosses || s->after.momentum[j] != s->before.momentum[j]) && run->events->moved_at[mechanism] == run->contacts->instant)
+        if ((crosses || s->after.momentum[j] != s->before.momentum[j]) &&
+            run->events->moved_at[mechanism] == run->contacts->instant)
             return true;
         for (int k = 0; crosses && k < run->contacts->islands.size; k++) {
-            if (strikes_mechanism(run, &run->active->contact[run->contacts->touching[k]], mechanism))
+            if (strikes_mechanism(run, &run->active->contact[run->contacts->touching[k]],
+                                  mechanism))
                 return true;
         }
     }
@@ -114,7 +118,8 @@ static mg_status pass_or_reflect(mg_run *run, const mg_crossing *x, bool *reflec
     const bool is_error = is_step_an_error(run), is_stalled = mg_is_stalled(run);
     /* A body that lies in a valley's corner crosses it again and again, within its errors. */
     if (is_replaced(run) || (is_error && is_stalled) ||
-        !(differ(s->before.term, s->after.term, m->terms, x) || differ(s->before.momentum, s->after.momentum, m->speeds, x)))
+        !(differ(s->before.term, s->after.term, m->terms, x) ||
+          differ(s->before.momentum, s->after.momentum, m->speeds, x)))
         return MG_OK;
     const int heading = run->options.direction * x->side;
     bool is_barred;
@@ -136,7 +141,8 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     const mg_model *m = run->model;
     mg_sides *s = run->events->sides;
     const int index = m->guard[x->index].owner;
-    if ((s->index = run->active->switches[index].discontinuity) < 0 || x->index != switch_guard(m, index))
+    if ((s->index = run->active->switches[index].discontinuity) < 0 ||
+        x->index != switch_guard(m, index))
         return MG_OK;
     const bool is_on_speeds = s->index >= m->discontinuities;
     if (!is_on_speeds && (*reflected = only_touches(run, x->index, x->side, x->at)))
@@ -154,7 +160,8 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     if (!is_on_speeds)
         turn_alike(run, s->index, x->at);
     const mg_status status = !mg_evaluate_side(run, s->index) ? MG_OK
-                             : is_on_speeds ? check_momenta(run, x) : pass_or_reflect(run, x, reflected);
+                             : is_on_speeds                   ? check_momenta(run, x)
+                                                              : pass_or_reflect(run, x, reflected);
     run->now->w.mode[index] = s->old_modes[index];
     return status;
 }

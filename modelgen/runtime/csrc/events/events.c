@@ -10,8 +10,8 @@ typedef struct mg_event {
      * it keeps that side if its value has not jumped. */
     double last_value;
     int last_side;
-    int grazes;             /* resets in a row that never left the guard's error */
-    long long fired;        /* so far in the run */
+    int grazes; /* resets in a row that never left the guard's error */
+    long long fired; /* so far in the run */
     long long undecided_at; /* the last instant at which it had no side */
 } mg_event;
 
@@ -94,7 +94,8 @@ static void note_moved(mg_run *run, const bool *named) {
     for (int j = 0; j < m->coordinates; j++)
         any_coordinate |= named[j];
     for (int j = 0; j < m->speeds; j++) {
-        if (named[m->speed_state[j]] || (m->speeds_are_velocities ? j < m->coordinates && named[j] : any_coordinate))
+        if (named[m->speed_state[j]] ||
+            (m->speeds_are_velocities ? j < m->coordinates && named[j] : any_coordinate))
             run->events->moved_at[mg_mechanism_of(run, j)] = run->contacts->instant;
     }
 }
@@ -135,8 +136,10 @@ static bool has_impact(mg_run *run, int event) {
     bool found = false;
     for (int row = m->solved_rows; row < first_invariant(run); row++) {
         found |= m->row[row].owner == event;
-        for (int e = m->by_speeds.start[row]; m->row[row].owner == event && e < m->by_speeds.start[row + 1]; e++)
-            run->events->moved_at[mg_mechanism_of(run, m->by_speeds.column[e])] = run->contacts->instant;
+        for (int e = m->by_speeds.start[row];
+             m->row[row].owner == event && e < m->by_speeds.start[row + 1]; e++)
+            run->events->moved_at[mg_mechanism_of(run, m->by_speeds.column[e])] =
+                run->contacts->instant;
     }
     return found;
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     mg_real period; /* 0 for an event that is no clock */
-    double count;   /* of periods, from t = 0 to its next tick */
+    double count; /* of periods, from t = 0 to its next tick */
 } mg_clock;
 
 typedef struct mg_events {
@@ -23,11 +23,11 @@ typedef struct mg_events {
     long long *moved_at;
 
     mg_clock *clocks; /* for each event */
-    mg_real tick;            /* the next time at which one fires, or infinity */
-    int ticking;             /* that clock's event */
+    mg_real tick; /* the next time at which one fires, or infinity */
+    int ticking; /* that clock's event */
 
     long long futile_flips; /* of switches that never got clear of zero */
-    int last_flipped;       /* a guard */
+    int last_flipped; /* a guard */
     mg_nudge nudge;
     struct mg_sides *sides; /* of a discontinuity */
 
@@ -37,7 +37,8 @@ typedef struct mg_events {
 } mg_events;
 
 /* react.c */
-/* Before the first step. The impacts at the start wait for any switch that has yet to take a side. */
+/* Before the first step. The impacts at the start wait for any switch that has yet to take a side.
+ */
 mg_status mg_begin_motion(mg_run *run, bool has_sides);
 /* Gives a side to each switch and event that has none, from the polynomials over `window`. Those
  * are out of date if that changes a mode. */
@@ -103,7 +104,8 @@ typedef struct mg_sides {
     mg_real *old_speeds, *safe_speeds, *last_momentum, *last_velocity, *lacking, *impulse;
 } mg_sides;
 mg_status mg_lay_out_sides(mg_run *run);
-/* Fills `after` at the present state. Returns whether the Lagrangian and its momenta have values. */
+/* Fills `after` at the present state. Returns whether the Lagrangian and its momenta have values.
+ */
 bool mg_evaluate_side(mg_run *run, int index);
 /* Solves the jump from `before` to the present modes, but leaves it unfinished. The guard's rate is
  * to have the sign `heading`. If the energy is too low for that, `is_barred` is set. */

@@ -25,10 +25,13 @@ bool mg_evaluate_side(mg_run *run, int index) {
     mg_side *after = &run->events->sides->after;
     mg_compute_values(run, run->now);
     run->model->side(&run->now->w, index, after);
-    return isfinite(mg_value(mg_length(after->term, run->model->terms) + mg_length(after->momentum, run->model->speeds)));
+    return isfinite(mg_value(mg_length(after->term, run->model->terms) +
+                             mg_length(after->momentum, run->model->speeds)));
 }
 
-static mg_real *speed(const mg_run *run, int j) { return &run->now->w.y[run->model->speed_state[j]]; }
+static mg_real *speed(const mg_run *run, int j) {
+    return &run->now->w.y[run->model->speed_state[j]];
+}
 
 /* A Hamiltonian's equations are those of its momenta, times whatever its mass matrix is. */
 static void set_impulse(mg_run *run, const mg_real *by_velocities) {
@@ -55,7 +58,8 @@ static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
     set_impulse(run, s->before.normal);
     double unheld = 0;
     for (int j = 0; j < run->model->speeds; j++)
-        unheld += mg_size(s->after.slope[j] * s->impulse[j]) * run->now->scale[j] * run->now->scale[j];
+        unheld +=
+            mg_size(s->after.slope[j] * s->impulse[j]) * run->now->scale[j] * run->now->scale[j];
     CLEAR(contacts->multipliers, held.count);
     mg_solve(run, s->impulse, contacts->multipliers);
     *inverse_mass = mg_dot(s->after.slope, s->impulse, run->model->speeds);
@@ -66,7 +70,8 @@ static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
 /* The change of lambda that meets the condition on the Hamiltonian, as if L were quadratic in the
  * speeds. If none does, it is the one that comes nearest. L is compared term by term, so parts that
  * the jump leaves alone add no rounding. */
-static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real inverse_mass, bool *is_barred) {
+static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real inverse_mass,
+                              bool *is_barred) {
     const mg_side *before = &run->events->sides->before, *after = &run->events->sides->after;
     mg_real rate = before->rate, excess = 0;
     for (int j = 0; j < run->model->speeds; j++) {
@@ -82,7 +87,8 @@ static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real 
 
 /* Jumps by what the momenta lack, and goes part of the way back while that leaves the Lagrangian's
  * domain. Gives the energy of that change, and widens `energy` to those in play. */
-static mg_status take_round(mg_run *run, const mg_jump *jump, mg_real lambda, double *miss, double *energy) {
+static mg_status take_round(mg_run *run, const mg_jump *jump, mg_real lambda, double *miss,
+                            double *energy) {
     const mg_sides *s = run->events->sides;
     const int n = run->model->speeds;
     for (int j = 0; j < n; j++)
@@ -97,7 +103,8 @@ static mg_status take_round(mg_run *run, const mg_jump *jump, mg_real lambda, do
             *speed(run, j) = (*speed(run, j) + s->safe_speeds[j]) / 2;
     *miss = 0;
     for (int j = 0; j < n; j++) {
-        *miss += mg_size((s->after.momentum[j] - s->last_momentum[j]) * (s->after.velocity[j] - s->last_velocity[j]));
+        *miss += mg_size((s->after.momentum[j] - s->last_momentum[j]) *
+                         (s->after.velocity[j] - s->last_velocity[j]));
         if (*speed(run, j) != s->old_speeds[j] || s->before.normal[j] != 0)
             *energy = larger(mg_size(s->before.momentum[j] * s->before.velocity[j]), *energy);
     }
@@ -114,7 +121,8 @@ mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred) {
     mg_real lambda = 0, inverse_mass;
     run->contacts->is_jumping = *is_barred = false;
     TRY(find_inverse_mass(run, &inverse_mass));
-    const mg_jump jump = {.impulse = s->impulse, .is_plastic = true, .is_frictionless = inverse_mass != 0};
+    const mg_jump jump = {
+        .impulse = s->impulse, .is_plastic = true, .is_frictionless = inverse_mass != 0};
     double miss, energy = 0;
     for (int round = 0, has_converged = false; round < MOST_ITERATIONS; round++) {
         TRY(take_round(run, &jump, lambda, &miss, &energy));
@@ -122,9 +130,11 @@ mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred) {
             return MG_OK;
         if (jump.is_frictionless)
             TRY(find_inverse_mass(run, &inverse_mass));
-        const mg_real more = inverse_mass != 0 ? balance_energy(run, heading, lambda, inverse_mass, is_barred) : 0;
+        const mg_real more =
+            inverse_mass != 0 ? balance_energy(run, heading, lambda, inverse_mass, is_barred) : 0;
         lambda += more;
         has_converged = miss + mg_size(more * more * inverse_mass) <= ROUNDING * energy;
     }
-    return fail(run, MG_CORNER_UNSOLVED, switch_guard(run->model, run->model->discontinuity[s->index]), 0);
+    return fail(run, MG_CORNER_UNSOLVED,
+                switch_guard(run->model, run->model->discontinuity[s->index]), 0);
 }

@@ -9,7 +9,8 @@ mg_status mg_begin_motion(mg_run *run, bool has_sides) {
         if (mg_is_undecided(run, run->now->w.mode, i))
             return MG_OK;
     }
-    const mg_status status = has_impacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
+    const mg_status status =
+        has_impacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
     run->contacts->is_starting = false;
     return status;
 }
@@ -33,7 +34,8 @@ static mg_status settle_after_jump(mg_run *run) {
 }
 
 mg_status mg_check_start(mg_run *run) {
-    return mg_start_contacts(run, has_fixed_steps(run) && run->model->contacts ? mg_tolerated_overlap(run) : 0);
+    return mg_start_contacts(
+        run, has_fixed_steps(run) && run->model->contacts ? mg_tolerated_overlap(run) : 0);
 }
 
 mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {

@@ -8,8 +8,8 @@ typedef struct {
     double t0, t1, rtol, max_step;
     int order;
     const double *atol, *times, *p;
-    double *y;        /* [run][state]: the start, and then the end */
-    double *samples;  /* [run][time][state] */
+    double *y; /* [run][state]: the start, and then the end */
+    double *samples; /* [run][time][state] */
     long long *steps; /* of each run; left alone for one that needs the engine's care */
     const volatile double *cancelled;
 } mg_batch;
@@ -26,7 +26,7 @@ typedef struct {
     double rtol, length;
     const double *atol, *tables, *times, *p;
     const double *p_tangents, *y_tangents; /* [direction][parameter or state], at the start */
-    double *y, *rates, *outputs;           /* the samples' tangents: [direction][time][quantity] */
+    double *y, *rates, *outputs; /* the samples' tangents: [direction][time][quantity] */
     /* If not null, each step makes the tangents orthogonal and of `length`, and adds here the log
      * of each one's stretch. */
     double *growth;

@@ -9,59 +9,59 @@
 /* Each comment's first sentence is the status's text in an export. The rest says what the report's
  * culprit and amount are. Statuses from MG_NO_MEMORY on are failures. */
 typedef enum {
-    MG_OK,                  /* The call succeeded. */
-    MG_PAUSED,              /* The budget of steps is spent: call again. */
-    MG_STOPPED,             /* A terminal event stopped the run. Its source. */
-    MG_AT_REST,             /* All motion stopped. */
-    MG_RESTART,             /* The other integrator must start again from the report's state. */
-    MG_HAND_OVER,           /* A singular position is near: pass it with mg_advance. */
+    MG_OK, /* The call succeeded. */
+    MG_PAUSED, /* The budget of steps is spent: call again. */
+    MG_STOPPED, /* A terminal event stopped the run. Its source. */
+    MG_AT_REST, /* All motion stopped. */
+    MG_RESTART, /* The other integrator must start again from the report's state. */
+    MG_HAND_OVER, /* A singular position is near: pass it with mg_advance. */
     MG_NO_MEMORY, /* Memory ran out. */
 
-    MG_NOT_FINITE,       /* A state or its rate is not a finite real number. State. */
+    MG_NOT_FINITE, /* A state or its rate is not a finite real number. State. */
     MG_GUARD_NOT_FINITE, /* A gap, event or switch is not a finite real number. Guard. */
-    MG_SINGULAR_MASS,    /* The mass matrix is singular. Speed. */
-    MG_NEARLY_SINGULAR,  /* The mass matrix is nearly singular. Speed. */
+    MG_SINGULAR_MASS, /* The mass matrix is singular. Speed. */
+    MG_NEARLY_SINGULAR, /* The mass matrix is nearly singular. Speed. */
 
     MG_STEP_TOO_SMALL, /* The steps shrank to nothing: the solution may blow up. State. */
-    MG_STIFF,          /* The model is too stiff for Taylor steps. Amount: the step. */
-    MG_ROUGH,          /* Steps keep failing, as where a force jumps. Amount: the step. */
-    MG_BAD_STEP,       /* Moreau's method needs a step above 0, and runs forwards. */
-    MG_STEP_UNSOLVED,  /* No impulses were found for a fixed step. Contact. */
-    MG_UNSTABLE,       /* A force is too stiff for the fixed step. State. */
-    MG_IRREVERSIBLE,   /* A contact or a reset keeps the run from going backwards. Source. */
-    MG_NEVER_ENDS,     /* Nothing ends a run on an endless span. */
+    MG_STIFF, /* The model is too stiff for Taylor steps. Amount: the step. */
+    MG_ROUGH, /* Steps keep failing, as where a force jumps. Amount: the step. */
+    MG_BAD_STEP, /* Moreau's method needs a step above 0, and runs forwards. */
+    MG_STEP_UNSOLVED, /* No impulses were found for a fixed step. Contact. */
+    MG_UNSTABLE, /* A force is too stiff for the fixed step. State. */
+    MG_IRREVERSIBLE, /* A contact or a reset keeps the run from going backwards. Source. */
+    MG_NEVER_ENDS, /* Nothing ends a run on an endless span. */
     MG_REST_UNDECIDED, /* Time may yet end a rest, on an endless span. Amount: its start. */
 
-    MG_POSITIONS_CONFLICT,  /* The mechanism cannot be assembled. Constraint, residual. */
+    MG_POSITIONS_CONFLICT, /* The mechanism cannot be assembled. Constraint, residual. */
     MG_VELOCITIES_CONFLICT, /* The velocities contradict a constraint. Constraint, residual. */
-    MG_UNDERDRIVEN,         /* The linkage has too few drivers. Amount: the freedoms left. */
-    MG_TOGGLE,              /* The mechanism locks at a toggle position. Constraint. */
-    MG_BRANCH_ENDS,         /* The mechanism cannot follow a jump. Constraint, the part followed. */
+    MG_UNDERDRIVEN, /* The linkage has too few drivers. Amount: the freedoms left. */
+    MG_TOGGLE, /* The mechanism locks at a toggle position. Constraint. */
+    MG_BRANCH_ENDS, /* The mechanism cannot follow a jump. Constraint, the part followed. */
 
-    MG_INSIDE_WALL,       /* A contact starts inside its wall. Contact, depth. */
-    MG_GAP_JUMPED,        /* A gap jumped to inside its wall. Contact, depth. */
-    MG_CRUSHED,           /* A contact is forced into its wall. Contact. */
-    MG_BAD_RESTITUTION,   /* A restitution is not from 0 to 1. Contact, value. */
-    MG_BAD_FRICTION,      /* A coefficient of friction is not 0 or more. Contact, value. */
-    MG_PAINLEVE,          /* Friction jams a contact (Painleve's paradox). Contact. */
+    MG_INSIDE_WALL, /* A contact starts inside its wall. Contact, depth. */
+    MG_GAP_JUMPED, /* A gap jumped to inside its wall. Contact, depth. */
+    MG_CRUSHED, /* A contact is forced into its wall. Contact. */
+    MG_BAD_RESTITUTION, /* A restitution is not from 0 to 1. Contact, value. */
+    MG_BAD_FRICTION, /* A coefficient of friction is not 0 or more. Contact, value. */
+    MG_PAINLEVE, /* Friction jams a contact (Painleve's paradox). Contact. */
     MG_CONTACTS_UNSOLVED, /* The contact solver found no lawful impulses. Contact, residual. */
-    MG_GRAZING,           /* A grazing impact has no derivative. Contact. */
-    MG_SIMULTANEOUS,      /* Simultaneous impacts have no derivative. Contact. */
+    MG_GRAZING, /* A grazing impact has no derivative. Contact. */
+    MG_SIMULTANEOUS, /* Simultaneous impacts have no derivative. Contact. */
 
     MG_TOO_MANY_EVENTS, /* The run has more events than the option max_events allows. */
-    MG_ZENO,            /* An event fires ever faster (a Zeno sequence). Guard. */
-    MG_BAD_PERIOD,      /* A clock's period is not above zero. Source, value. */
-    MG_CHATTER,         /* A mode switches without end while no time passes. Guard. */
+    MG_ZENO, /* An event fires ever faster (a Zeno sequence). Guard. */
+    MG_BAD_PERIOD, /* A clock's period is not above zero. Source, value. */
+    MG_CHATTER, /* A mode switches without end while no time passes. Guard. */
     MG_CORNER_UNSOLVED, /* No velocities suit a corner in the Lagrangian. Guard. */
-    MG_RESTS_ON_STEP,   /* A body comes to rest on a step in the potential. Guard. */
-    MG_MOMENTUM_JUMPS,  /* A momentum jumps at a switch on a velocity. Guard. */
+    MG_RESTS_ON_STEP, /* A body comes to rest on a step in the potential. Guard. */
+    MG_MOMENTUM_JUMPS, /* A momentum jumps at a switch on a velocity. Guard. */
 } mg_status;
 
 /* Where rounding may have decided the answer of a run that did not fail. */
 typedef enum {
     MG_NO_DOUBT,
     MG_DOUBT_BRANCH, /* it started or halted at a singular position; constraint */
-    MG_DOUBT_MASS    /* it passed a nearly singular mass matrix; speed */
+    MG_DOUBT_MASS /* it passed a nearly singular mass matrix; speed */
 } mg_doubt;
 
 typedef enum { MG_IMPACT, MG_EVENT, MG_REST, MG_LIFTOFF, MG_STICK, MG_SLIP } mg_event_kind;
@@ -80,9 +80,9 @@ typedef enum {
 /* Start from mg_default_options. */
 typedef struct {
     mg_method method;
-    double step;           /* for MG_MOREAU */
+    double step; /* for MG_MOREAU */
     double rtol, max_step; /* a max_step of 0 is no limit */
-    const double *atol;    /* for each state; null is 1e-10 for all */
+    const double *atol; /* for each state; null is 1e-10 for all */
 
     int direction; /* 1, or -1 to run backwards */
     int until_rest;
@@ -90,8 +90,8 @@ typedef struct {
     long long max_events;
     int keep_events, keep_steps;
 
-    int follows;         /* whether the steps will come from mg_follow */
-    int steady_steps;    /* how many of those must pass before drift may ask for a restart */
+    int follows; /* whether the steps will come from mg_follow */
+    int steady_steps; /* how many of those must pass before drift may ask for a restart */
     double time_tangent; /* in dual numbers, the start time's derivative */
 } mg_options;
 
@@ -126,7 +126,7 @@ typedef struct {
     /* So far. Bridges are the short fixed steps that a pile's contacts took without modes. */
     long long steps, implicit_steps, rejected, bridges, events;
     double *lowest, *highest; /* of each state */
-    mg_samples samples;       /* set by the caller after mg_start */
+    mg_samples samples; /* set by the caller after mg_start */
     mg_log event_log;
     mg_log step_log; /* rows of: start, unit, and the states' coefficients by order */
 

@@ -10,7 +10,7 @@
 
 #include "model.h"
 
-#define MG_GROUP 8          /* slots whose series are computed together, in SIMD */
+#define MG_GROUP 8 /* slots whose series are computed together, in SIMD */
 #define MG_MEMBER_STATES 28 /* the most that a member can depend on */
 
 /* Slots for members of one family. Contact n of the slot in a lane is `contact + n * MG_GROUP +
@@ -21,10 +21,10 @@ typedef struct {
     int contact, mode, row;
     int switch_guard, function_guard, slip_guard;
     size_t values, history; /* where its parts of those arrays start */
-    int member[MG_GROUP];   /* or -1 */
+    int member[MG_GROUP]; /* or -1 */
     double taken[MG_GROUP]; /* 1 or 0 */
-    unsigned closed;        /* a bit for each lane with a closed or touching contact */
-    int is_stale;           /* a member came or went since its kernels last ran */
+    unsigned closed; /* a bit for each lane with a closed or touching contact */
+    int is_stale; /* a member came or went since its kernels last ran */
     int state[MG_GROUP][MG_MEMBER_STATES]; /* each member's coordinates, then its speeds */
     int speed[MG_GROUP][MG_MEMBER_STATES]; /* the latter again, by their places among the speeds */
 } mg_group;
@@ -40,7 +40,7 @@ typedef struct mg_family {
     unsigned watched; /* a bit for each of its states that its gaps or `when` depend on */
     int watches_time;
     const int *contact, *state, *constant; /* [member][...]: their indices in the whole model */
-    const int *force;                      /* [member][rows]: their columns among the samples */
+    const int *force; /* [member][rows]: their columns among the samples */
     const mg_row_info *row;
     const mg_guard_info *guard; /* gaps, switches, functions' guards, slips */
 
@@ -61,7 +61,7 @@ typedef struct mg_family {
 /* What the kernels of a model with families need to know of a run's slots. */
 typedef struct mg_members {
     int guards, free_guards, rows; /* with the slots' */
-    int *place;                    /* of each of the model's own guards, among all */
+    int *place; /* of each of the model's own guards, among all */
     mg_real *history;
     void (*finish_order)(mg_work *, int k, mg_real unit); /* the held series calls it */
 } mg_members;

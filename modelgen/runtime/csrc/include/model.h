@@ -6,6 +6,7 @@
 
 #define MG_ABI 3
 #define MG_MAX_ORDER 30
+#define MG_ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
 #define MG_PAD(count) (((count) + 7) & ~7)
 
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     const double *atol; /* for each state, padded */
     double rtol, time_error;
-    double state_noise;    /* the relative part of a state's error */
+    double state_noise; /* the relative part of a state's error */
     double guard_relative; /* the relative part of a guard's tolerance */
     double least, rounding;
     double near; /* in errors: a guard that comes this close to a bound needs a closer look */
@@ -55,9 +56,9 @@ MG_INLINE double mg_step_within(mg_tail tail, int order) {
 /* Bounds on the guards over part of a step. Each array has an entry for each guard. */
 typedef struct {
     double end;
-    double *control;    /* [MG_HULL_DEGREE + 1][padded guards]; the first and last are values */
+    double *control; /* [MG_HULL_DEGREE + 1][padded guards]; the first and last are values */
     double *low, *high; /* of the control points in between */
-    double *room;       /* above zero if the guard is clear of its bounds */
+    double *room; /* above zero if the guard is clear of its bounds */
 } mg_hull;
 
 typedef struct {
@@ -68,16 +69,16 @@ typedef struct {
  * the mass matrix. A series is [order][padded count], in powers of (t - time) / unit. */
 typedef struct mg_work {
     mg_wide time;
-    mg_real *y;     /* series of the states; order 0 is the input */
+    mg_real *y; /* series of the states; order 0 is the input */
     mg_real *guard; /* series of the guards */
     mg_real *force; /* series of the rows' multipliers, to one order less */
     mg_real *values, *member_values; /* what `values` and `rows` leave for the other kernels */
 
     mg_real *mass, *inverse; /* [speed][padded speeds]; `inverse` is stored by columns */
-    mg_real *margin;         /* for each speed: above zero unless the mass matrix looks singular */
-    mg_real *velocity, *position;                 /* for each row */
+    mg_real *margin; /* for each speed: above zero unless the mass matrix looks singular */
+    mg_real *velocity, *position; /* for each row */
     mg_real *gradient, *push, *position_gradient; /* their entries, in the model's patterns */
-    mg_real *restitution, *armed;                 /* for each contact */
+    mg_real *restitution, *armed; /* for each contact */
 
     mg_real *state_error, *error; /* what atol and rounding allow: in each state, and each guard */
     double *tolerance, *guard_tolerance; /* of a step's error in each state and guard */
@@ -86,10 +87,10 @@ typedef struct mg_work {
     mg_real *p, *constants;
     const double *tables;
     const mg_accuracy *accuracy;
-    double *mode;          /* for each switch; NaN asks the kernel to set it */
-    double *active;        /* for each row, 1 or 0 */
+    double *mode; /* for each switch; NaN asks the kernel to set it */
+    double *active; /* for each row, 1 or 0 */
     double *lower, *upper; /* for each guard: the range in which nothing happens */
-    mg_real *history, *scratch;       /* for the series, and for the loops within a kernel */
+    mg_real *history, *scratch; /* for the series, and for the loops within a kernel */
     const struct mg_members *members; /* with families: the run's slots */
 
     /* The held series calls this at each order, with what the speeds and then the rows lack in
@@ -110,20 +111,20 @@ typedef enum {
 
 typedef struct {
     mg_row_kind kind;
-    int owner;     /* its constraint, contact, switch or event */
+    int owner; /* its constraint, contact, switch or event */
     int holonomic; /* whether it has a position */
-    int coupled;   /* a sliding switch whose jump depends on another's */
+    int coupled; /* a sliding switch whose jump depends on another's */
 } mg_row_info;
 
 typedef enum {
     MG_GUARD_GAP,
     MG_GUARD_EVENT,
-    MG_GUARD_SIGN,       /* the operand of a comparison */
-    MG_GUARD_BASE,       /* the same, where a root is taken of it */
-    MG_GUARD_STAIR,      /* of floor, Mod or a table */
-    MG_GUARD_ROOT,       /* a root's own value */
+    MG_GUARD_SIGN, /* the operand of a comparison */
+    MG_GUARD_BASE, /* the same, where a root is taken of it */
+    MG_GUARD_STAIR, /* of floor, Mod or a table */
+    MG_GUARD_ROOT, /* a root's own value */
     MG_GUARD_SATURATION, /* the argument of exp or its like: it only ends a step */
-    MG_GUARD_POWER,      /* the base of a high power or of a pole: likewise */
+    MG_GUARD_POWER, /* the base of a high power or of a pole: likewise */
     MG_GUARD_SLIP
 } mg_guard_kind;
 
@@ -148,15 +149,16 @@ typedef struct {
     const int *start, *column;
 } mg_pattern;
 
-/* How far errors can move a constraint: its gradient in two metrics, its velocity and its position. */
+/* How far errors can move a constraint: its gradient in two metrics, its velocity and its position.
+ */
 typedef struct {
     mg_real by_mass, plain, velocity, position;
 } mg_noise;
 
 /* One side of a discontinuity in the Lagrangian. Each array has an entry for each speed. */
 typedef struct {
-    mg_real rate;    /* of the switch's guard */
-    mg_real *slope;  /* that rate's, by the speeds */
+    mg_real rate; /* of the switch's guard */
+    mg_real *slope; /* that rate's, by the speeds */
     mg_real *normal; /* the same by the velocities, which are the speeds but in a Hamiltonian */
     mg_real *velocity, *momentum, *momentum_error;
     mg_real *term, *term_error; /* these two for each of the terms that add up to L */
@@ -168,8 +170,8 @@ typedef struct {
 
     /* States. The mechanical ones are the coordinates and their speeds; or all, with no speeds. */
     int states, coordinates, speeds, mechanical_states, params, outputs;
-    const int *speed_state;      /* the state that each speed is */
-    int quaternions;             /* of free frames: each is four states, with an invariant */
+    const int *speed_state; /* the state that each speed is */
+    int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */
     int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;
     int constant_count, value_count, history_width, scratch_count;
@@ -196,7 +198,8 @@ typedef struct {
     const int *discontinuity;
 
     /* The counts above leave out the members of families. Callers number all contacts together,
-     * and all forces: `public_contact` and `public_row` say where the model's own are among them. */
+     * and all forces: `public_contact` and `public_row` say where the model's own are among them.
+     */
     int families, public_contacts, public_rows;
     const struct mg_family *family;
     const int *public_contact, *public_row;

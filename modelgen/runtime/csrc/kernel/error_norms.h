@@ -5,6 +5,7 @@
 #include "tolerances.h"
 #include "vectors.h"
 
+#define TANGENT_CHECK 0.1 /* the weight of derivatives at a step's end, for gross errors only */
 #define MG_PLAIN_AT(pointer) (*(mg_plain *)(pointer))
 #define MG_EACH(i, count) MG_UNROLLED for (int i = 0; i < (count); i += MG_PACK)
 

@@ -9,8 +9,12 @@
 #include "error_norms.h"
 #include "tolerances.h"
 
+#define STEPS_PER_LANE_LOOK 256 /* for stiffness, which is left to the engine's implicit steps */
+#define LANE_RESTART 4.0 /* but only if the span is this many times what the engine must redo */
+#define LANE_CUT 0.25 /* the part of a rejected step that is tried next */
+#define MAX_LANE_REJECTIONS 16 /* then the run is left to the engine */
+#define STEPS_PER_LANE_REJECTION 8 /* one more is allowed for this many steps */
 #define STRIDE MG_PAD(MG_STATES)
-#define ORDERS (MG_MAX_ORDER + 1)
 #define EACH_LANE(lane) for (int lane = 0; lane < MG_SIMD_WIDTH; lane++)
 
 typedef struct {
@@ -21,7 +25,7 @@ typedef struct {
 } lane_state;
 
 typedef struct {
-    mg_real series[2][ORDERS * STRIDE], slope[STRIDE], history[ORDERS * MG_HISTORY_WIDTH + 1];
+    mg_real series[2][MG_ORDERS * STRIDE], slope[STRIDE], history[MG_ORDERS * MG_HISTORY_WIDTH + 1];
     mg_real p[MG_PARAMS + 1], constants[MG_CONSTANTS + 1], values[MG_VALUES + 1],
         scratch[MG_SCRATCH + 1];
     mg_real mass[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1], inverse[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1],
@@ -142,7 +146,7 @@ static int looks_stiff(const lanes *s, int lane, double natural) {
     for (int i = 0; i < MG_STATES; i++) {
         const double tolerance = b->atol[i] + b->rtol * fabs(s->next.y[i][lane]),
                      third = fabs(s->next.y[3 * STRIDE + i][lane]) * natural * natural * natural;
-        is_stiff &= third < TRIAL_TERM(b->rtol) * tolerance;
+        is_stiff &= third < mg_stiff_term(b->rtol) * tolerance;
     }
     return is_stiff;
 }
@@ -153,7 +157,7 @@ static void accept(lanes *s, int lane, double length, double natural, double uni
     const double span = fabs(b->t1 - b->t0), elapsed = fabs(s->next.time.high[lane] - b->t0);
     l->natural = natural;
     if (l->is_new) {
-        l->step_limit = natural * unit > TRIVIAL_STEP * span ? FIRST_STEP * span : natural * unit;
+        l->step_limit = mg_first_step(natural * unit, span);
     } else {
         take_samples(s, lane, length);
         l->step_limit = STEP_GROWTH * length * fabs(s->unit[lane]);

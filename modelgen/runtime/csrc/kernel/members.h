@@ -7,6 +7,7 @@
 #include "matrices.h"
 #include "tolerances.h"
 
+#define UNBOUNDED_ERROR 1e-10 /* of its value: the error of a guard whose slope is infinite */
 #define MG_EACH_SLOT(i) MG_UNROLLED for (int i = 0; i < MG_PACK; i++)
 
 #if MG_PACK == 1

@@ -8,21 +8,26 @@
 #include "batch.h"
 #include "tolerances.h"
 
+#define GROSS_MISS 1e3 /* tolerances: tangents in lanes have missed what the engine saw */
+#define SPARE_STEPS 1000 /* that they may add to a run's; more is a sign of stiffness */
+#define STEPS_PER_STEP 4 /* and as many again for each of the run's */
+#define WIDEST_STRETCH 1e6 /* in one step, of one tangent over another: more loses digits */
 #define STRIDE MG_PAD(MG_STATES)
-#define ORDERS (MG_MAX_ORDER + 1)
 #define EACH_STATE(i) for (int i = 0; i < MG_STATES; i++)
 
 /* As many directions as there are lanes. */
 typedef struct {
     mg_real y[MG_STATES], p[MG_PARAMS + 1], constants[MG_CONSTANTS + 1];
     mg_simd rate[MG_STATES]; /* the tangents', as the last step left them */
-    double length;           /* of that step, in time; 0 before the first */
+    double length; /* of that step, in time; 0 before the first */
     long long sampled, spare_steps;
 } bundle;
 
 typedef struct {
-    mg_real series[ORDERS * STRIDE], probe[2 * STRIDE], history[ORDERS * MG_HISTORY_WIDTH + 1];
-    mg_real values[MG_VALUES + 1], guards[ORDERS * MG_PAD(MG_GUARDS) + 1], outputs[MG_OUTPUT_COUNT];
+    mg_real series[MG_ORDERS * STRIDE], probe[2 * STRIDE],
+        history[MG_ORDERS * MG_HISTORY_WIDTH + 1];
+    mg_real values[MG_VALUES + 1], guards[MG_ORDERS * MG_PAD(MG_GUARDS) + 1],
+        outputs[MG_OUTPUT_COUNT];
     mg_real mass[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1], inverse[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1],
         margin[MG_SPEEDS + 1];
     mg_real scratch[MG_SCRATCH + 1];

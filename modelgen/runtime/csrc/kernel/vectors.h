@@ -20,7 +20,7 @@ typedef mg_simd mg_pack;
 /* Packs summed at once: enough to hide the latency, few enough for registers. */
 #define MG_BLOCK 8
 
-static const double mg_one_over[MG_MAX_ORDER + 1] __attribute__((unused)) = {
+static const double mg_one_over[MG_ORDERS] __attribute__((unused)) = {
     0,        1.0,      1.0 / 2,  1.0 / 3,  1.0 / 4,  1.0 / 5,  1.0 / 6,  1.0 / 7,
     1.0 / 8,  1.0 / 9,  1.0 / 10, 1.0 / 11, 1.0 / 12, 1.0 / 13, 1.0 / 14, 1.0 / 15,
     1.0 / 16, 1.0 / 17, 1.0 / 18, 1.0 / 19, 1.0 / 20, 1.0 / 21, 1.0 / 22, 1.0 / 23,

@@ -8,6 +8,20 @@
 
 #include "linear.h"
 
+#define WEAKEST_SPRING 1e-7 /* about sqrt(rounding), which is how well the least norm is found */
+#define WEAKEST_PROXIMAL 1e-9 /* of the diagonal: it keeps Newton's matrix regular */
+#define STEPS_PER_SOLVE 8 /* of Newton's method, between sweeps */
+#define SWEEPS_AT_STALL 5 /* of Gauss-Seidel, when Newton's method stalls */
+#define SHORTEST_STEP (1.0 / 64) /* of Newton's full step, in the line search */
+#define FIRST_PROXIMAL 1e-2 /* of the diagonal: the spring that the proximal method starts with */
+#define STIFFEST_SPRING 10.0 /* of the diagonal: it outweighs the coupling of the contacts */
+#define SPRING_RATIO 100.0 /* the most that Tikhonov's spring is weakened by in one stage */
+#define LEAST_SPRING_RATIO 1.5 /* if even such stages fail, the least norm is given up */
+#define STAGE_RESIDUAL 1e-3 /* of a spring's own bias: a stage is solved no more exactly */
+#define PROXIMAL_RATIO 10.0 /* by which the proximal spring changes in one round */
+#define REFINEMENTS 4 /* of a solution that has been found */
+#define STEPS_TO_HALVE 12 /* a tolerable residual that shrinks more slowly is left */
+#define LARGEST_P 1e5 /* sizes: beyond this, rounding in P excuses no more residual */
 #define COPY_ROWS(to, from) COPY(to, from, s->rows)
 
 typedef struct {
@@ -51,7 +65,7 @@ static inline void project(const mg_cone_island *s, mg_scaled_cone *c, bool keep
         z[0] = c->load;
     const mg_real radius = c->friction * z[0], length = tangential_length(z, c->rows);
     if (!keep_mode)
-        c->mode = !(mg_value(z[0]) > 0)                             ? MG_CONE_SEPARATES
+        c->mode = !(mg_value(z[0]) > 0)                               ? MG_CONE_SEPARATES
                   : is_sliding || mg_value(length) > mg_value(radius) ? MG_CONE_SLIDES
                                                                       : MG_CONE_STICKS;
     if (D)
@@ -129,15 +143,17 @@ static double sweep(mg_cone_island *s, spring k) {
 }
 
 static bool factor_sparse(mg_cone_island *s, int entries) {
-    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row, s->jacobian_column);
-    const mg_outcome outcome = s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
+    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row,
+                                                         s->jacobian_column);
+    const mg_outcome outcome =
+        s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
     s->lacks_memory |= outcome == MG_OUT_OF_MEMORY;
     return outcome == MG_SOLVED;
 }
 
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
 static bool factor(mg_cone_island *s, spring k) {
-    const bool is_dense = s->rows <= MG_DENSE_ISLAND;
+    const bool is_dense = s->rows <= DENSE_ISLAND;
     int entries = 0;
     if (is_dense)
         CLEAR(s->jacobian, s->rows * s->rows);
@@ -161,15 +177,15 @@ static bool factor(mg_cone_island *s, spring k) {
         }
     }
     s->newton_steps++;
-    return s->is_factored =
-               is_dense ? mg_factor_dense(s->jacobian, s->rows, 0, s->pivots) < 0 : factor_sparse(s, entries);
+    return s->is_factored = is_dense ? mg_factor_dense(s->jacobian, s->rows, 0, s->pivots) < 0
+                                     : factor_sparse(s, entries);
 }
 
 /* Solves for the change that takes F to zero, with the last factors. */
 static void find_change(mg_cone_island *s) {
     COPY_ROWS(s->from, s->P);
     COPY_ROWS(s->change, s->F);
-    if (s->rows <= MG_DENSE_ISLAND)
+    if (s->rows <= DENSE_ISLAND)
         mg_solve_dense(s->jacobian, s->rows, s->pivots, s->change);
     else
         mg_sparse_solve(&s->lu, 0, s->rows, s->change);
@@ -277,13 +293,13 @@ static double find_any_solution(mg_cone_island *s, double stiffness) {
         if (!has_budget(s) || round > s->newton_budget || !isfinite(miss))
             break;
         COPY_ROWS(s->centre, s->P);
-        const double wanted =
-            fmax(STAGE_RESIDUAL * miss * fmin(1, 10 * stiffness), s->tolerance / 10);
+        const double wanted = fmax(STAGE_RESIDUAL * miss * fmin(1, PROXIMAL_RATIO * stiffness),
+                                   s->tolerance / PROXIMAL_RATIO);
         if (newton(s, (spring){stiffness, s->centre}, wanted, true)) {
-            stiffness = fmax(stiffness / 10, WEAKEST_PROXIMAL);
+            stiffness = fmax(stiffness / PROXIMAL_RATIO, WEAKEST_PROXIMAL);
             continue;
         }
-        stiffness = fmin(10 * stiffness, STIFFEST_SPRING);
+        stiffness = fmin(PROXIMAL_RATIO * stiffness, STIFFEST_SPRING);
         COPY_ROWS(s->P, s->centre);
         for (int i = SWEEPS_AT_STALL * ++stalls; i > 0; i--)
             sweep(s, no_spring);

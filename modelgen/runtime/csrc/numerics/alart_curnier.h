@@ -6,6 +6,7 @@
 #include "cones.h"
 #include "sparse.h"
 
+#define DENSE_ISLAND 40 /* rows: up to here a dense LU beats a sparse one */
 #define MG_CONE_ROWS (1 + MG_MAX_TANGENTS)
 
 /* A contact's rows of W share their columns, and are stored one after the other. */
@@ -22,14 +23,14 @@ typedef struct {
     int count, rows;
     mg_scaled_cone *cones;
     mg_real *w, *P;
-    double *compliance;     /* each row's weight in the norm that is to be least, or null */
+    double *compliance; /* each row's weight in the norm that is to be least, or null */
     double size, tolerance; /* the largest w, and the part of it that the residual may be */
     double tolerable;
     int sweeps, newton_steps, newton_budget;
 
     /* Scratch for Newton's method. */
     mg_real *centre, *best, *from, *F, *change, *jacobian;
-    int *jacobian_row, *jacobian_column, pivots[MG_DENSE_ISLAND];
+    int *jacobian_row, *jacobian_column, pivots[DENSE_ISLAND];
     mg_sparse lu;
     bool is_analysed, is_factored, lacks_memory;
 } mg_cone_island;

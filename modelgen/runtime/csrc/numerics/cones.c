@@ -11,7 +11,7 @@
 typedef struct mg_cone_scratch {
     mg_partition islands;
     int *owner, *local_row, *place; /* for each row: its cone; its row in the island; a column's */
-    double *scale, *compliance;     /* for each row */
+    double *scale, *compliance; /* for each row */
     int *column;
     mg_real *W;
     mg_cone_island island;
@@ -70,7 +70,7 @@ static bool reserve(const mg_cone_problem *p, mg_arena *arena, scratch *all) {
     mg_cone_island *s = &all->island;
     s->lu.arena = arena;
 #define BY_ROW(array) MG_RESERVE(arena, array, p->rows)
-#define BY_ENTRY(array) MG_RESERVE(arena, array, entries + MG_DENSE_ISLAND * MG_DENSE_ISLAND)
+#define BY_ENTRY(array) MG_RESERVE(arena, array, entries + DENSE_ISLAND * DENSE_ISLAND)
     return BY_ROW(all->owner) && BY_ROW(all->local_row) && BY_ROW(all->place) &&
            BY_ROW(all->scale) && BY_ROW(all->compliance) && BY_ROW(s->cones) && BY_ROW(s->w) &&
            BY_ROW(s->P) && BY_ROW(s->centre) && BY_ROW(s->best) && BY_ROW(s->from) &&
@@ -120,10 +120,10 @@ static void add_cone(const mg_cone_problem *p, scratch *all, const mg_cone *c, c
         s->w[s->rows] = is_direction ? p->w[i] : p->w[i] * scale;
         s->P[s->rows] = isfinite(mg_value(P[i])) ? P[i] / scale : 0;
         all->compliance[s->rows] = scale * scale;
-        const double size = is_direction                           ? 0
-                            : is_given                             ? mg_value(P[i]) / scale
-                            : a > 0 ? mg_size(s->w[s->rows])
-                                                                   : -mg_value(s->w[s->rows]);
+        const double size = is_direction ? 0
+                            : is_given   ? mg_value(P[i]) / scale
+                            : a > 0      ? mg_size(s->w[s->rows])
+                                         : -mg_value(s->w[s->rows]);
         s->size = size <= s->size || isnan(s->size) ? s->size : size;
     }
 }
@@ -179,7 +179,8 @@ static double solve_together(const mg_cone_problem *p, scratch *all, mg_island c
     const bool is_idle = needs_no_impulse(p, cones, P);
     for (size_t k = 0, columns = 0, entries = 0; k < (size_t)cones.count && !is_idle; k++) {
         mg_scaled_cone *local = &s->cones[k];
-        add_entries(p, all, &p->cones[cones.member[k]], local, all->column + columns, all->W + entries);
+        add_entries(p, all, &p->cones[cones.member[k]], local, all->column + columns,
+                    all->W + entries);
         columns += (size_t)local->width;
         entries += (size_t)(local->width * local->rows);
     }

@@ -9,9 +9,9 @@
 #define MG_MAX_TANGENTS 3 /* a slip in space, whose three components span a plane */
 
 typedef enum {
-    MG_CONE_COULOMB,  /* it separates, sticks or slides, as the laws decide */
-    MG_CONE_SLIDING,  /* it is known to slide: its tangents' w is the unit direction of slip */
-    MG_CONE_LOADED    /* its normal P is given, and only friction is found */
+    MG_CONE_COULOMB, /* it separates, sticks or slides, as the laws decide */
+    MG_CONE_SLIDING, /* it is known to slide: its tangents' w is the unit direction of slip */
+    MG_CONE_LOADED /* its normal P is given, and only friction is found */
 } mg_cone_law;
 
 typedef enum { MG_CONE_SEPARATES, MG_CONE_STICKS, MG_CONE_SLIDES } mg_cone_mode;
@@ -44,8 +44,8 @@ typedef struct {
 typedef struct {
     mg_arena *arena;
     int islands, sweeps, newton_steps; /* of the last problem, over all its islands */
-    double residual;                   /* the worst island's, in the units of `tolerance` */
-    int culprit;                       /* a cone of that island */
+    double residual; /* the worst island's, in the units of `tolerance` */
+    int culprit; /* a cone of that island */
     struct mg_cone_scratch *scratch;
 } mg_cone_work;
 

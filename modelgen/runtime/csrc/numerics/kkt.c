@@ -88,7 +88,8 @@ static bool rank_island(mg_kkt *k, const mg_metric *m, int island) {
         return false;
     const double a = k->ranking.least_pivot;
     for (const int *u = all.member; u < all.member + all.count; u++) {
-        const double scale = *u < k->G.count ? k->unknown[*u].in : m->scale[k->speed[*u - k->G.count]];
+        const double scale =
+            *u < k->G.count ? k->unknown[*u].in : m->scale[k->speed[*u - k->G.count]];
         k->unknown[*u] = *u < k->G.count ? (unknown){scale, scale / a, island}
                                          : (unknown){scale * a, scale, island};
     }

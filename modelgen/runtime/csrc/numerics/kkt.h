@@ -28,7 +28,7 @@ typedef struct {
      * Islands hold the first two kinds. The speeds that nothing couples are only divided. */
     mg_partition islands;
     int size, coupled;
-    int *speed, *place;    /* of each coupled speed; of each speed among the unknowns, or -1 */
+    int *speed, *place; /* of each coupled speed; of each speed among the unknowns, or -1 */
     mg_real *inverse_mass; /* of each speed that is not coupled */
     struct mg_kkt_unknown *unknown;
     int *first_step; /* of each island, in the LU */

@@ -6,7 +6,7 @@
 
 typedef struct mg_graph_node {
     int start, degree, room; /* its list of neighbours, in the pool */
-    int previous, next;      /* among the nodes of its degree */
+    int previous, next; /* among the nodes of its degree */
     int mark;
 } graph_node;
 
@@ -127,7 +127,8 @@ static bool order_nodes(graph *g, int size, int *order) {
 
 bool mg_order_by_minimum_degree(mg_sparse *lu) {
     const int size = lu->size;
-    if (!MG_RESERVE(lu->arena, lu->node, size) || !MG_RESERVE(lu->arena, lu->first_of_degree, size) ||
+    if (!MG_RESERVE(lu->arena, lu->node, size) ||
+        !MG_RESERVE(lu->arena, lu->first_of_degree, size) ||
         !MG_RESERVE(lu->arena, lu->pool, 2 * (size_t)lu->row_start[size]))
         return false;
     graph g = {lu, lu->node, lu->first_of_degree, lu->pool};

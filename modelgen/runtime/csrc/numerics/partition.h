@@ -12,7 +12,7 @@ typedef struct {
 /* It starts zeroed. Islands come in the order of their first items, and keep their items' order. */
 typedef struct {
     int size, count; /* of items and of islands */
-    int *island_of;  /* for each item; until the end, its parent in a forest */
+    int *island_of; /* for each item; until the end, its parent in a forest */
     int *first, *sorted;
 } mg_partition;
 

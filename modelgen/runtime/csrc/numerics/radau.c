@@ -1,5 +1,13 @@
 #include "radau.h"
 
+#define FINEST_IMPLICIT_RTOL (32 * DBL_EPSILON) /* the slopes of a polynomial magnify rounding */
+#define STAGE_ERROR 0.01 /* tolerances: what Newton's method may leave in the stages */
+#define STAGE_ITERATIONS 10 /* of that method, at most */
+#define DIVERGING 0.9 /* the ratio of two corrections at which it is given up */
+#define SLOW_CONTRACTION 0.001 /* the ratio above which the next step gets a new Jacobian */
+#define STAGE_ROUNDING (4 * ROUNDING) /* in the stages, as their slopes magnify it */
+#define POWER_ITERATIONS 6 /* for each estimate of the fastest decay */
+
 enum { S = MG_STAGES };
 
 #define TAKE(array, count) ((array) = mg_take(arena, (size_t)(count) * sizeof *(array)))

@@ -37,10 +37,10 @@ typedef struct {
     double previous_step;
 
     mg_real (*change)[MG_STAGES]; /* of each state at each node */
-    mg_real *state, *rates;       /* [size], [node][size] */
-    mg_phasor *correction;        /* [pole][size] */
-    double *rounding;             /* what the states' rounding does to each, over the step */
-    mg_real *weight;              /* 1 / tolerance, of each value and each derivative */
+    mg_real *state, *rates; /* [size], [node][size] */
+    mg_phasor *correction; /* [pole][size] */
+    double *rounding; /* what the states' rounding does to each, over the step */
+    mg_real *weight; /* 1 / tolerance, of each value and each derivative */
 } mg_radau;
 
 /* For a Jacobian with the given pattern. Returns false if memory is short. */

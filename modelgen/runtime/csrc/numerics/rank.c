@@ -39,7 +39,8 @@ static bool is_within_angle(const mg_rank *r, const mg_row_facts *row, double si
     const mg_accumulator *x = &r->remainder;
     bool is_within = size < row->least_angle;
     for (const int *j = x->column; is_within && j < x->column + x->count; j++)
-        is_within = mg_size(x->sum[*j]) * row->length <= row->least_angle * row->unscaled_length * r->scale[*j];
+        is_within = mg_size(x->sum[*j]) * row->length <=
+                    row->least_angle * row->unscaled_length * r->scale[*j];
     return is_within;
 }
 
@@ -70,7 +71,8 @@ static void add_null_vector(mg_rank *r, int row) {
     mg_end_row(&r->null);
 }
 
-bool mg_reveal_rank(mg_rank *r, mg_arena *arena, const mg_sparse_rows *G, mg_island rows, mg_row_facts *facts) {
+bool mg_reveal_rank(mg_rank *r, mg_arena *arena, const mg_sparse_rows *G, mg_island rows,
+                    mg_row_facts *facts) {
     const int columns = r->columns;
     if (!MG_RESERVE(arena, r->step, rows.count) || !MG_RESERVE(arena, r->waiting, rows.count) ||
         !MG_RESERVE(arena, r->step_of_column, columns) ||
@@ -91,7 +93,8 @@ bool mg_reveal_rank(mg_rank *r, mg_arena *arena, const mg_sparse_rows *G, mg_isl
                 !mg_reserve_row(&r->null, arena, rank + 1))
                 return false;
             const double size = reduce(r, mg_row_at(G, row), &column);
-            facts[row].is_redundant = size < (rank < expected ? RANK : CLEARLY_INDEPENDENT) || is_within_angle(r, &facts[row], size);
+            facts[row].is_redundant = size < (rank < expected ? RANK : CLEARLY_INDEPENDENT) ||
+                                      is_within_angle(r, &facts[row], size);
             if (facts[row].is_redundant) {
                 add_null_vector(r, row);
             } else if (size >= wanted) {

@@ -8,8 +8,8 @@
 /* What is known of a row. */
 typedef struct {
     double length, unscaled_length; /* with the columns' scales, and without */
-    /* It is redundant if it parts from the others by less than this angle both with those scales and
-     * without. So a heavy body, whose scale is small, makes no row redundant. */
+    /* It is redundant if it parts from the others by less than this angle both with those scales
+     * and without. So a heavy body, whose scale is small, makes no row redundant. */
     double least_angle;
     /* As expected, and then as found. Past the rank that is expected, a row must be clearly
      * independent to count. */
@@ -19,8 +19,8 @@ typedef struct {
 /* It starts zeroed. */
 typedef struct {
     mg_sparse_rows null; /* gains a combination of the given rows for each redundant one */
-    double least_pivot;  /* of the last island */
-    int columns;         /* these two are given */
+    double least_pivot; /* of the last island */
+    int columns; /* these two are given */
     const double *scale;
 
     /* The elimination so far. Its U has pivots of 1, which are not stored. */
@@ -33,6 +33,7 @@ typedef struct {
 
 /* For one island of the rows of G, which have been scaled to a length of 1 at most. Gives false if
  * memory is short. */
-bool mg_reveal_rank(mg_rank *rank, mg_arena *arena, const mg_sparse_rows *G, mg_island rows, mg_row_facts *facts);
+bool mg_reveal_rank(mg_rank *rank, mg_arena *arena, const mg_sparse_rows *G, mg_island rows,
+                    mg_row_facts *facts);
 
 #endif

@@ -46,8 +46,7 @@ typedef struct {
 bool mg_lay_out_resolvent(mg_resolvent *resolvent, const mg_columns *J, bool is_sparse,
                           mg_arena *arena);
 /* Takes the values of J's entries, without their derivatives. */
-mg_outcome mg_factor_resolvent(mg_resolvent *resolvent, const mg_columns *J,
-                                     mg_complex shift);
+mg_outcome mg_factor_resolvent(mg_resolvent *resolvent, const mg_columns *J, mg_complex shift);
 /* Replaces b by x. */
 void mg_apply_resolvent(const mg_resolvent *resolvent, mg_phasor *b);
 

@@ -4,6 +4,9 @@
 
 #include "model.h"
 
+#define QUICK_ROOT_STEPS 10 /* of Newton's method with no bracket */
+#define ROOT_CONVERGED 1e-10 /* relative: Newton's next change would be its square */
+#define PAST_PARABOLA 1.5 /* times the root of the first three terms: a bracket to try first */
 #define NONE (-1.0)
 #define TERMS (2 * MG_MAX_ORDER + 1) /* of a product of two series */
 
@@ -31,7 +34,7 @@ static double value_at(const double *c, int order, double x) {
 
 /* The polynomial is above zero at `low`, and not at `high`. */
 static double newton(const double *c, int order, double low, double high, double x) {
-    for (int iteration = 0; iteration < MAX_ROOT_STEPS; iteration++) {
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         double slope;
         const double value = mg_polynomial_at(c, order, x, &slope), change = value / slope;
         if (value == 0)
@@ -99,7 +102,7 @@ static double isolate(const search *s, const double *b, double low, double high,
         return newton(s->c, n, low, high, low + part * (high - low));
     }
     const double middle = low + (high - low) / 2;
-    if (depth == MAX_SUBDIVISIONS || high - low <= 2 * DBL_EPSILON * high)
+    if (depth == MOST_ITERATIONS || high - low <= 2 * DBL_EPSILON * high)
         return b[n] > 0 ? NONE : middle;
     double left[TERMS], right[TERMS];
     COPY(right, b, n + 1);

@@ -28,8 +28,7 @@ static bool reserve_factors(mg_sparse *lu, long long count) {
            MG_RESERVE(lu->arena, lu->factor_column, count);
 }
 
-bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
-                                   const int *columns) {
+bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows, const int *columns) {
     lu->size = size;
     lu->has_pivots = false;
     if (!reserve_pattern(lu, size, count))

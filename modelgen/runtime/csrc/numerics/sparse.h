@@ -32,14 +32,14 @@ typedef struct {
 
 /* Takes the pattern of a square matrix: `count` entries at (rows[i], columns[i]), in any order.
  * Entries at one place add up. The arrays are not kept. Gives false if memory is short. */
-bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows,
-                                   const int *columns);
+bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows, const int *columns);
 
 /* Factors values[i], given in the pattern's order, with threshold pivoting. The matrix is singular
  * if a pivot is not finite, or is no more than `least` times its row's largest entry. */
 mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least);
 
-/* Replaces b by the solution of A x = b, within a diagonal block: the steps from `first` to `end`. */
+/* Replaces b by the solution of A x = b, within a diagonal block: the steps from `first` to `end`.
+ */
 void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b);
 
 /* minimum_degree.c: fills `order`, so as to reduce the fill on the graph of A + A'. */

@@ -1,6 +1,8 @@
 /* Samples: the states, rates, outputs and forces at the times asked for. */
 #include "record.h"
 
+#define CLEAR_OF_END 0.999 /* of the step: later samples wait until it is committed */
+
 /* Near a singular position the series gives better rates than a fresh solution. The forces may
  * have a true pole there, so they are solved for. */
 static void read_from_series(mg_run *run, mg_real at) {
@@ -26,7 +28,8 @@ static bool solve_at_probe(mg_run *run, bool in_step) {
         mg_compute_errors(run, f);
     if ((constrained ? mg_project(run, f) : mg_prepare_solve(run, f)) != MG_OK)
         return false;
-    if (constrained && (f->rank < run->now->rank || mg_measure_pivot(run, f, &f->weakest_row) < NEAR_SINGULAR * run->now->pivot))
+    if (constrained && (f->rank < run->now->rank || mg_measure_pivot(run, f, &f->weakest_row) <
+                                                        NEAR_SINGULAR * run->now->pivot))
         return false;
     mg_compute_series(run, f, 0, 1);
     if (run->active->has_prescribed && mg_drop_idle_friction(run, f) != MG_OK)

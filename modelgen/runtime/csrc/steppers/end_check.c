@@ -2,6 +2,9 @@
  * chosen from the last terms alone is wrong wherever those happen to vanish. */
 #include "taylor.h"
 
+#define FORCE_CHECK 1e-2 /* over sqrt(rtol), in errors: a force's mismatch at a step's end */
+#define FORCE_CHECK_STEP 1e-3 /* of the natural step: shorter ones skip the check of forces */
+
 static double guard_mismatch(mg_run *run, double length) {
     const mg_model *m = run->model;
     return m->guards ? m->guard_mismatch(&run->now->w, &run->next->w, mg_guards_at(run, length))

@@ -4,6 +4,11 @@
 #include "chebyshev.h"
 #include "steppers.h"
 
+#define MAX_FIT_HALVINGS 24 /* of one part of its step */
+#define SMALLEST_PART 0x1p-40 /* of its step */
+#define FORCE_FIT 10.0 /* errors: how well a force's polynomial must fit */
+#define ERROR_SPREAD 100.0 /* a switch's error counts as at most this many of the part's end's */
+#define RESTART_DRIFT 0.25 /* tolerances: a larger projection restarts the integrator */
 #define N MG_FIT_ORDER
 _Static_assert(N == MG_CHEBYSHEV_ORDER, "callers give the states at the nodes of the fit");
 
@@ -15,7 +20,7 @@ typedef struct mg_external {
     double start, end;
     double done, part; /* as fractions of it: what has been fitted, and the next part to try */
     double start_pivot;
-    bool drifted;         /* whether projection has moved the state off it */
+    bool drifted; /* whether projection has moved the state off it */
     mg_real *interpolant; /* [order][padded states] */
 
     /* Scratch: values at the nodes, [node][padded count], and the errors of their fits. */
@@ -105,7 +110,8 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     for (int g = switch_guard(m, m->switches); g < m->free_guards; g++)
         for (int j = 0; j <= N && m->guard[g].kind == MG_GUARD_ROOT; j++)
             s->samples.guards[j * guards + g] = 1;
-    mg_chebyshev_fit(&s->chebyshev, s->samples.guards, m->guards, guards, now->w.guard, s->guard_tails);
+    mg_chebyshev_fit(&s->chebyshev, s->samples.guards, m->guards, guards, now->w.guard,
+                     s->guard_tails);
     if (has_watched_forces(run))
         mg_chebyshev_fit(&s->chebyshev, s->samples.forces, m->solved_rows, MG_PAD(m->solved_rows),
                          now->w.force, s->force_tails);
@@ -113,8 +119,7 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     if (m->switches)
         mg_compute_errors(run, end);
     for (int g = switch_guard(m, 0); g < switch_guard(m, m->switches); g++)
-        now->w.error[g] =
-            smaller(ERROR_SPREAD * error_of(end, g), error_of(now, g));
+        now->w.error[g] = smaller(ERROR_SPREAD * error_of(end, g), error_of(now, g));
     mg_set_tolerances(run, now);
     *accurate = true;
     for (int g = 0; g < m->guards; g++)

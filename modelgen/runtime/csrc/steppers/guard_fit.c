@@ -95,7 +95,8 @@ static double guard_error(const mg_run *run, int g) {
 
 static double force_error(const mg_run *run, int row) {
     const mg_implicit *implicit = run->steppers->implicit;
-    const double miss = mg_size(implicit->samples.forces[CHECK * MG_PAD(run->model->solved_rows) + row]);
+    const double miss =
+        mg_size(implicit->samples.forces[CHECK * MG_PAD(run->model->solved_rows) + row]);
     return miss / (run->now->force_error[row] + implicit->force_rounding[row]);
 }
 

@@ -5,6 +5,27 @@
  * over again once implicit steps no longer pay. */
 #include "implicit.h"
 
+#define IMPLICIT_STALLS 6 /* changes of mode at one instant; then the series go on */
+#define STEPS_PER_LOOK 12 /* Taylor steps between looks for stiffness */
+#define TRIAL_GAIN 2.0 /* a trial is this many times as long as would just pay */
+#define BLIND_TRIAL 300.0 /* Taylor work, in trials, before one is made with no sign of stiffness  \
+                           */
+#define RENEWED_TRIAL 30.0 /* the same, in a run that has been stiff */
+#define LONGEST_BACKOFF 1e9 /* steps: it only keeps the count in range */
+#define REJECTIONS_PER_TROUBLE 8 /* implicit steps are often rejected in a sound run */
+#define PROVEN_STREAK 6 /* implicit steps in a row that make up for earlier failures */
+#define STABLE_STEP 0.37 /* 1 / e: how a stable Taylor step grows with the order, in decay times   \
+                          */
+#define STEPS_PER_RATE 4 /* implicit steps between estimates of the fastest decay */
+/* Costs of an implicit step, in the same operations as a Taylor step's. */
+#define IMPLICIT_STEP_COST 4000.0
+#define IMPLICIT_STATE_COST 1000.0
+#define EVALUATIONS 20.0 /* of the rates */
+#define CALL_COST 100.0 /* of each, beyond its kernels */
+#define DENSE_SOLVE_COST 100.0 /* times the states squared */
+#define DENSE_FACTOR_COST 8.0 /* times their cube */
+#define SPARSE_COST 300.0 /* for each entry of the Jacobian */
+
 void mg_restart_hand_over(mg_run *run) {
     const bool forced = run->options.method == MG_IMPLICIT;
     *run->steppers->hand_over = (mg_hand_over){.is_implicit = forced,
@@ -28,7 +49,7 @@ static double cost_ratio(const mg_run *run) {
 static bool looks_stiff(const mg_run *run) {
     const double natural = run->now->natural,
                  third = mg_largest_term(run, 3) * (natural * natural * natural);
-    return third < TRIAL_TERM(run->options.rtol) && mg_is_limited_by_states(run, natural);
+    return third < mg_stiff_term(run->options.rtol) && mg_is_limited_by_states(run, natural);
 }
 
 /* The present expansion has a series. Returns the length of a trial, or 0 for none. */
@@ -108,13 +129,14 @@ mg_status mg_hand_back(mg_run *run) {
 /* Steps that keep failing and get nowhere go to the series, whose reviews say what is wrong. */
 static bool is_stuck(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
-    /* Implicit steps are often rejected in a sound run, so that counts for less. */
-    const long long troubles = run->report.rejected / 8 + run->events->futile_flips;
+    const long long troubles =
+        run->report.rejected / REJECTIONS_PER_TROUBLE + run->events->futile_flips;
     const double now = time_of(run->now),
                  step = fabs(now - hand_over->review.time) / STEPS_PER_REVIEW;
     const bool stuck = troubles - hand_over->review.troubles > CHATTER_TROUBLES &&
                        mg_steps_to_go(run, to, step) > CHATTER_STEPS;
-    hand_over->review.time = now, hand_over->review.troubles = troubles;
+    hand_over->review.time = now;
+    hand_over->review.troubles = troubles;
     return stuck;
 }
 

@@ -1,6 +1,21 @@
 /* The implicit stepper: chooses Radau steps, and hands their polynomials to the loop. */
 #include "implicit.h"
 
+#define CEILING 0.6 /* of a step that had no solution: later ones stay below it for a while */
+#define CEILING_RISE 1.05 /* in each step that takes more than QUICK_ITERATIONS */
+#define QUICK_ITERATIONS 3
+#define EASY_ITERATIONS 5 /* after more, the next step grows by no more than HARD_GROWTH */
+#define HARD_GROWTH 1.2
+#define START_DEFECT 0.2 /* of the response to the defect at a step's start: about its error */
+#define IMPLICIT_SAFETY 0.85 /* of the step that the error allows */
+#define IMPLICIT_GROWTH 5.0 /* the most that a step may grow: its guess is an extrapolation */
+#define KEEP_FACTORS 1.2 /* a step that would grow by less keeps its length, and so its LU */
+#define LEAST_TREND_ERROR 0.01 /* tolerances: smaller errors show no trend */
+#define DIVERGED_CUT 0.4 /* the part of a step with no solution that is tried next */
+#define TRANSIENT_ERROR 1e3 /* tolerances: a miss after a change of mode that shows fast motion */
+#define LARGEST_PROJECTION 1e3 /* tolerances: a step's end that is moved further is refused */
+#define IMPLICIT_REJECTIONS 30 /* of one step; then the series go on */
+
 mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y) {
     mg_expansion *f = run->probe;
     f->w.time = mg_wide_add(run->now->w.time, after);
@@ -101,7 +116,8 @@ static mg_status try_step(mg_run *run, double length, double *error) {
 static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
-    implicit->problem = (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->options.rtol};
+    implicit->problem =
+        (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->options.rtol};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;

@@ -13,11 +13,11 @@ typedef struct mg_hand_over {
     bool is_implicit;
     bool has_series; /* the present expansion's polynomials are a series, not an implicit step's */
     long long blind_trial_at; /* the count of steps at which to try without a sign of stiffness */
-    int wait;                 /* Taylor steps until the next look for stiffness */
-    int backoff;              /* the wait after a trial that fails; it doubles each time */
-    long long streak;         /* implicit steps since the last Taylor step */
-    double trial;             /* in time: the length of the first of them */
-    double shortest;          /* in time: shorter implicit steps are left to the series */
+    int wait; /* Taylor steps until the next look for stiffness */
+    int backoff; /* the wait after a trial that fails; it doubles each time */
+    long long streak; /* implicit steps since the last Taylor step */
+    double trial; /* in time: the length of the first of them */
+    double shortest; /* in time: shorter implicit steps are left to the series */
     struct {
         double time;
         long long troubles;
@@ -27,11 +27,11 @@ typedef struct mg_hand_over {
 typedef struct mg_implicit {
     mg_radau radau;
     mg_radau_problem problem;
-    double proposal;          /* in time: the length of the next step */
+    double proposal; /* in time: the length of the next step */
     double error, last_error; /* in tolerances: of the step being taken, and of the one before */
-    double ceiling;           /* on that length, since Newton's method last failed */
-    double judged;            /* in time: how far ahead the contacts' log has looked */
-    bool was_cut;             /* the step being taken is not the one that was first tried */
+    double ceiling; /* on that length, since Newton's method last failed */
+    double judged; /* in time: how far ahead the contacts' log has looked */
+    bool was_cut; /* the step being taken is not the one that was first tried */
 
     mg_guard_samples samples; /* at the start, the nodes and the check point */
     double *force_rounding;

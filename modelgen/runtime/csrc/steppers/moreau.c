@@ -1,6 +1,8 @@
 /* The stepper for Moreau's method: chooses its steps, and hands them to the loop in pieces. */
 #include "moreau.h"
 
+#define GRID_SLACK 1e-6 /* of a step: a stop time this near its end is its end */
+
 mg_status mg_lay_out_moreau(mg_run *run) {
     const mg_model *m = run->model;
     TAKE(run->steppers->moreau, 1);

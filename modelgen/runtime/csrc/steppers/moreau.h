@@ -16,12 +16,12 @@ typedef struct mg_moreau {
     bool has_step, arrives;
     mg_wide end_time;
     mg_real *end, *rates; /* of each state: at its end, and on average */
-    mg_real *force;       /* on each row, on average */
+    mg_real *force; /* on each row, on average */
     /* As the last piece left them, to tell whether an event has changed them since. */
     mg_real *left_y, *left_p;
 
     mg_real *last_rates; /* in the middle of the step before */
-    int overshoots;      /* steps in a row that looked unstable */
+    int overshoots; /* steps in a row that looked unstable */
 
     /* Scratch. */
     mg_real *start_rates, *middle_rates, *end_rates, *pushed_rates, *speeds;

@@ -23,7 +23,7 @@ static const mg_expansion *probe_at(mg_run *run, double part) {
  * then leaves `at` just past it. */
 static bool find_root(mg_run *run, const limit *l, double room_at_end, double *at) {
     double ends[2] = {0, *at}, rooms[2] = {room_in(run->now, l), room_at_end}, miss = room_at_end;
-    for (int i = 0, last = -1; i < EVENT_ITERATIONS && fabs(miss) > l->error; i++) {
+    for (int i = 0, last = -1; i < MOST_ITERATIONS && fabs(miss) > l->error; i++) {
         *at = ends[0] + (ends[1] - ends[0]) * rooms[0] / (rooms[0] - rooms[1]);
         miss = room_in(probe_at(run, *at), l);
         const int moved = !(miss > 0);

@@ -2,6 +2,10 @@
  * contacts it has order two. Contacts are found where the bodies would coast to by its end. */
 #include "moreau.h"
 
+#define OVERLAP_ROUNDS 8
+#define UNSTABLE_GROWTH 1.01 /* in each step, of an acceleration that keeps turning round */
+#define UNSTABLE_STEPS 12 /* in a row */
+
 static void compute_values(mg_run *run, mg_expansion *f) {
     mg_normalise_quaternions(run->model, f->w.y);
     mg_compute_fresh_values(run, f);

@@ -3,6 +3,17 @@
  */
 #include "taylor.h"
 
+#define LOWEST_ORDER 6
+#define FEWER_ORDERS 4 /* how far it may fall below the first */
+#define ORDER_CHANGE 2 /* at once, since a series may have only odd or only even terms */
+#define WORTH_A_CHANGE 0.03 /* the gain from the last two orders at which two more are tried */
+#define FINEST_RTOL 5e-14 /* below this it is fixed: a long step's cancellation would show */
+/* Costs, in the units of STEP_COST. */
+#define VALUE_COST 4.0
+#define SERIES_COST 2.0 /* of a state or a guard, for each order */
+#define GUARD_COST 50.0
+#define SUM_COST 0.25 /* for each order squared */
+
 void mg_choose_order(mg_run *run, double tolerance) {
     mg_taylor *taylor = run->steppers->taylor;
     const int usual =

@@ -1,6 +1,10 @@
 /* Notices steps that are too short for the run ever to end, and says why. */
 #include "taylor.h"
 
+#define STIFF_TERM 1e3 /* tolerances: with smaller third-order terms, accuracy is not the limit */
+#define CREEPING 100.0 /* over sqrt(rtol), in tolerances: switching that moves less is chatter */
+#define BLAMED_CONDITION 1e10 /* steps that fail at such a mass matrix fail because of it */
+
 double mg_steps_to_go(const mg_run *run, double to, double step) {
     return isinf(to) ? (double)run->report.steps : fabs(to - time_of(run->now)) / step;
 }

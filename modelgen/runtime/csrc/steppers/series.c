@@ -3,6 +3,10 @@
 
 #include "taylor.h"
 
+#define OVERFLOWING 1e60 /* a term this large before an infinite one asks for a smaller unit */
+#define SMALLER_UNIT 0x1p-24 /* by this factor */
+#define MAX_RESCALINGS 12 /* at most this often */
+
 void mg_set_tolerances(mg_run *run, mg_expansion *f) {
     if (has_watched_forces(run))
         mg_compute_force_errors(run, f);

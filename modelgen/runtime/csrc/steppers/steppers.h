@@ -1,7 +1,8 @@
 /* What the loop asks of a method of integration.
  *
  * A stepper fills the expansions `now` and `next`, and keeps its own state in a struct that is
- * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers above react. */
+ * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers above
+ * react. */
 #ifndef MG_STEPPERS_H
 #define MG_STEPPERS_H
 
@@ -9,14 +10,14 @@
 
 /* One step. Lengths are in the present expansion's units. */
 typedef struct {
-    double to;            /* the stop time, which the step must not pass */
-    double window;        /* how far the polynomials hold */
-    double covered;       /* no sleeping member can touch within this; a step goes no further */
+    double to; /* the stop time, which the step must not pass */
+    double window; /* how far the polynomials hold */
+    double covered; /* no sleeping member can touch within this; a step goes no further */
     mg_crossing crossing; /* the first in the window; after `attempt`, the one at the step's end */
     mg_real length;
-    bool ready;      /* `attempt` found a step; if not, the loop plans again */
-    bool arrives;    /* at the stop time */
-    bool is_brief;   /* the window lies within the last one, so it shows less of the contacts */
+    bool ready; /* `attempt` found a step; if not, the loop plans again */
+    bool arrives; /* at the stop time */
+    bool is_brief; /* the window lies within the last one, so it shows less of the contacts */
     bool repeatable; /* `attempt` changed nothing, so after a pause it would find the same step */
 } mg_step;
 

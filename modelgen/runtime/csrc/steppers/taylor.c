@@ -2,6 +2,13 @@
  * against the model at its end. */
 #include "taylor.h"
 
+#define MAX_REJECTIONS 120 /* each at least halves the step */
+#define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's singular point   \
+                            */
+#define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
+#define TOGGLE_ERROR 1e-6 /* relative: so has a step across that misses by more than this, */
+#define TOGGLE_MISMATCH 100.0 /* and by this many times what END_CHECK allows */
+
 mg_status mg_lay_out_taylor(mg_run *run) {
     const mg_model *m = run->model;
     TAKE(run->steppers->taylor, 1);
@@ -52,8 +59,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         TRY(mg_avoid_jam(run, expand_here(run)));
     const double unit = fabs(run->now->unit), natural = run->now->natural;
     if (taylor->step_limit == 0)
-        taylor->step_limit =
-            natural * unit > TRIVIAL_STEP * run->span ? FIRST_STEP * run->span : natural * unit;
+        taylor->step_limit = mg_first_step(natural * unit, run->span);
     step->window = smaller(natural, larger(taylor->step_limit, SHORTEST_WINDOW * run->span) / unit);
     return MG_OK;
 }

@@ -4,21 +4,27 @@
 
 #include "steppers.h"
 
+#define STEP_COST 1000.0 /* in operations of the series, so steps are the same on every CPU */
+#define STEPS_PER_ORDER 8 /* between reviews of the order */
+#define STIFF_REVIEWS 4 /* of progress, in a row, so that a short transient passes */
+#define CHATTER_TROUBLES 128 /* rejected steps and futile flips in one review */
+#define CHATTER_STEPS 1e6 /* still to go */
+
 typedef struct mg_taylor {
-    double step_limit;      /* in time: the longest step that recent ones justify; 0 if none do */
+    double step_limit; /* in time: the longest step that recent ones justify; 0 if none do */
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
-    int tiny_steps;         /* in a row, below the rounding of time */
+    int tiny_steps; /* in a row, below the rounding of time */
 
     int lowest_order, highest_order;
-    double step_use;   /* the sum of recent steps, each over the length that its series allowed */
+    double step_use; /* the sum of recent steps, each over the length that its series allowed */
     double order_gain; /* by how much the present order beats the one below */
 
     struct {
         double time;
-        long long troubles;      /* rejected steps and futile flips, up to then */
-        int slow;                /* how many reviews in a row have found the steps too short */
+        long long troubles; /* rejected steps and futile flips, up to then */
+        int slow; /* how many reviews in a row have found the steps too short */
         long long excused_until; /* a count of steps up to which stiffness is no error */
-    } review;                    /* the last review of progress */
+    } review; /* the last review of progress */
 
     /* Scratch. */
     mg_real *end_slope, *guard_values;
