@@ -11,8 +11,9 @@ import modelgen as mg
 FILLED = 0.3  # the part of the box that the discs cover
 
 
-def gas(count: int, typed: bool = False) -> Any:
-    """Elastic discs of unit diameter in a square box. With `typed`, each pair's gap is by hand."""
+def gas(count: int, typed: bool = False, driven: bool = False) -> Any:
+    """Elastic discs of unit diameter in a square box. With `typed`, each pair's gap is by hand.
+    With `driven`, there is also a slider that a driver shakes, and that touches nothing."""
     width, columns = np.sqrt(count * np.pi / 4 / FILLED), int(np.ceil(np.sqrt(count)))
     world = mg.Frame("world")
     box = mg.Body(world, shape=mg.Rectangle(width, width), name="box")
@@ -32,7 +33,49 @@ def gas(count: int, typed: bool = False) -> Any:
     coordinates = [c for disc in q for c in disc]
     states = [*coordinates, *(c.diff(mg.t) for c in coordinates)]
     initial = dict(zip(states, [*(width * places).ravel(), *speeds], strict=True))
-    return mg.Lagrangian(mg.lagrangian_of(discs), coordinates, contacts=contacts, initial=initial)
+    L, drivers = mg.lagrangian_of(discs), {}
+    if driven:
+        slider = mg.coordinates("slider")
+        coordinates.append(slider)
+        L += slider.diff(mg.t) ** 2 / 2
+        drivers[slider] = sp.sin(mg.t)
+    return mg.Lagrangian(L, coordinates, contacts=contacts, drivers=drivers, initial=initial)
+
+
+def four_bars(loops: int) -> Any:
+    """IFToMM's N-fold four-bar: a row of unit cranks, whose tips are joined by unit couplers."""
+    theta, phi = mg.coordinates(f"theta0:{loops + 1}"), mg.coordinates(f"phi0:{loops}")
+    world = mg.Frame("world")
+    cranks = [world.child("crank", x=k, angle=angle) for k, angle in enumerate(theta)]
+    tips = [crank.point(1, 0) for crank in cranks]
+    couplers = [world.child("coupler", *tips[k], angle=angle) for k, angle in enumerate(phi)]
+    rods = [mg.Body(f, mass=1, inertia=sp.Rational(1, 12), com=(0.5, 0)) for f in cranks + couplers]
+    return mg.Lagrangian(
+        mg.lagrangian_of(rods, gravity=(0, -9.81)),
+        [*theta, *phi],
+        constraints=[(rod.point(1, 0) - tip)[:2] for rod, tip in zip(couplers, tips[1:], strict=True)],
+        initial={theta[0]: sp.pi / 2, "theta0_dot": -1},
+        guess=dict.fromkeys(theta[1:], sp.pi / 2),
+    )
+
+
+def stack(count: int) -> Any:
+    """Rough unit boxes at rest on each other. The top one has the mass `top`, and the others 1."""
+    world, top = mg.Frame("world"), sp.Symbol("top")
+    q = [mg.coordinates(f"x{i} y{i} a{i}") for i in range(count)]
+    frames = [world.child(f"box{i}", x=x, y=y, angle=a) for i, (x, y, a) in enumerate(q)]
+    boxes = [
+        mg.Body(frame, mass=mass, inertia=mass / 6, shape=mg.Rectangle(1, 1))
+        for frame, mass in zip(frames, [sp.S.One] * (count - 1) + [top], strict=True)
+    ]
+    laws = {"restitution": 0, "friction": 0.5}
+    return mg.Lagrangian(
+        mg.lagrangian_of(boxes, gravity=(0, -9.81)),
+        [c for box in q for c in box],
+        contacts=[mg.between(boxes, **laws), mg.on_ground(boxes[0], **laws)],
+        params={top: 1},
+        initial={box[1]: i + 0.5 for i, box in enumerate(q)},
+    )
 
 
 def planets(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
