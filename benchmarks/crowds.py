@@ -53,7 +53,9 @@ def four_bars(loops: int) -> Any:
     return mg.Lagrangian(
         mg.lagrangian_of(rods, gravity=(0, -9.81)),
         [*theta, *phi],
-        constraints=[(rod.point(1, 0) - tip)[:2] for rod, tip in zip(couplers, tips[1:], strict=True)],
+        constraints=[
+            (rod.point(1, 0) - tip)[:2] for rod, tip in zip(couplers, tips[1:], strict=True)
+        ],
         initial={theta[0]: sp.pi / 2, "theta0_dot": -1},
         guess=dict.fromkeys(theta[1:], sp.pi / 2),
     )

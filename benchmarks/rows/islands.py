@@ -56,6 +56,8 @@ def heavy_top(quick: bool) -> Iterator[Row]:
     run = heavy.answer
     require_close("The stack's motion", np.ptp(run.y, axis=1).max(), 0, 1e-8)
     ground = [name.endswith("ground") for name in run.contacts]
-    require_close("The ground's force", run.contact_forces[ground, -1].sum() / (1e6 + 4), 9.81, 1e-7)
+    require_close(
+        "The ground's force", run.contact_forces[ground, -1].sum() / (1e6 + 4), 9.81, 1e-7
+    )
     work = "5 boxes stacked at rest, the top one 1e6 times as heavy"
     yield Row(work, heavy.seconds, "equal ones", equal.seconds, at_most=5)

@@ -2,8 +2,9 @@
  * states' boxes sleeps, and is looked at again only when one of those is replaced. */
 #include "broadphase.h"
 
-#define BOX_SLACK 30.0 /* falls' distances around each box, so that a pile's jitter stays inside   \
-                        */
+#define BOX_SLACK                                                                                  \
+    30.0 /* falls' distances around each box, so that a pile's jitter stays inside                 \
+          */
 #define BOX_MARGIN 200.0 /* tolerances: more than a touching gap, or a projection's change */
 #define BOX_SPARE 0.125 /* of a box's width, for the terms that its forecast leaves out */
 #define STEPS_COVERED 6.0 /* usual steps: few flights between impacts are longer */

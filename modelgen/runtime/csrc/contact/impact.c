@@ -2,8 +2,9 @@
  * then a plastic impact again if any contact still approaches. Friction acts in each stage. */
 #include "contact.h"
 
-#define HIGHEST_RATTLE 4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle   \
-                               */
+#define HIGHEST_RATTLE                                                                             \
+    4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle                      \
+            */
 #define LONG_RATTLE 100 /* of those, after which they are plastic */
 
 /* Solves one stage from the velocities so far, and adds it to the total. */

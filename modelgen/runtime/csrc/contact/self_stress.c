@@ -5,8 +5,9 @@
  * needed, as a contact can hold its friction at the limit without slipping. */
 #include "contact.h"
 
-#define SMALLEST_MARGIN 1e-7 /* of the largest force: a sharing must be this far inside the cones  \
-                              */
+#define SMALLEST_MARGIN                                                                            \
+    1e-7 /* of the largest force: a sharing must be this far inside the cones                      \
+          */
 #define MARGIN_BISECTIONS 4 /* of its logarithm, to find a wider one */
 
 static mg_status pose_stuck_contacts(mg_run *run, mg_island island) {

@@ -2,11 +2,13 @@
  * restitution. The positions move by the old speeds for half the step, and by the new for half. */
 #include "stepped_contacts.h"
 
-#define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper than this is behind its wall   \
-                          */
+#define ARMING_REACH                                                                               \
+    2.0 /* steps of travel: a contact armed deeper than this is behind its wall                    \
+         */
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
-#define MOST_EXACT_ROWS 48 /* a step's problem with no more is solved in full, by Newton's method  \
-                            */
+#define MOST_EXACT_ROWS                                                                            \
+    48 /* a step's problem with no more is solved in full, by Newton's method                      \
+        */
 #define EXACT_STEP_TOLERANCE 1e-11
 #define FEW_SWEEPS 10 /* of Gauss-Seidel, before that method */
 #define EXACT_NEWTON_STEPS 20

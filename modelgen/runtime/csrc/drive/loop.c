@@ -1,8 +1,9 @@
 /* The loop, for every stepper: plan, step, sample, and react. */
 #include "drive.h"
 
-#define TIME_ERROR 1e-10 /* of recent steps, or rtol if less: how well a crossing's time is known  \
-                          */
+#define TIME_ERROR                                                                                 \
+    1e-10 /* of recent steps, or rtol if less: how well a crossing's time is known                 \
+           */
 /* The part of it that one much shorter step leaves. Steps that close in on a pole must not take it
  * down with them. */
 #define TIME_ERROR_DECAY 0.9

@@ -8,8 +8,9 @@
 #include "drive.h"
 
 #define STRAYING 2.0 /* times that: a state that goes further has moved again */
-#define BALANCED 1e-13 /* of the largest so far, or of the forces that balance: less is rounding   \
-                        */
+#define BALANCED                                                                                   \
+    1e-13 /* of the largest so far, or of the forces that balance: less is rounding                \
+           */
 #define MID_STEP 0.382 /* of a step: where else it is looked at. No period divides this evenly. */
 #define STEPS_AT_REST 64 /* that a state out of balance must stay, besides doubling the run */
 #define MOST_STEPS_AT_REST 200000 /* on an endless span, before the run gives up */

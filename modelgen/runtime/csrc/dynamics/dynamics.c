@@ -82,7 +82,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     mg_dynamics *d = run->dynamics;
     TRY(lay_out_expansions(run, tables));
     for (int k = 0; k < FACTOR_SETS; k++)
-        d->factors[k].lu.arena = &run->arena;
+        d->factors[k] = (mg_kkt){.lu.arena = &run->arena, .may_reduce = k != OTHER_FACTORS};
     TAKE(d->counting, room);
     TAKE(d->ones, room);
     for (size_t i = 0; i < room; i++) {

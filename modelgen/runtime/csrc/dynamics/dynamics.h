@@ -7,7 +7,6 @@
 
 #include "active_set.h"
 #include "kkt.h"
-#include "linear.h"
 #include "roots.h"
 #include "slots.h"
 
@@ -30,6 +29,7 @@ typedef struct mg_expansion {
     double *force_error, *row_length;
     int rank, weakest_row;
     double pivot; /* about the constraints' least singular value: 0 at a singular position */
+    bool is_long; /* its series are refined */
     bool may_jam; /* friction may have taken an island's determinant to zero, or below */
 } mg_expansion;
 
@@ -64,7 +64,7 @@ typedef struct {
 } mg_singularity;
 
 /* Each keeps its analysis for as long as its pattern stays. */
-enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, FACTOR_SETS };
+enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, MASS_FACTORS, FACTOR_SETS };
 
 typedef struct mg_dynamics {
     mg_expansion expansions[3];
@@ -93,11 +93,7 @@ typedef struct mg_dynamics {
     mg_real *change, *multipliers, *spare;
     double *sizes;
     int *rows;
-    /* Scratch that lasts longer, by the file that uses it. */
-    struct {
-        mg_real *lu;
-        int *pivots;
-    } mass;
+    /* Scratch that lasts longer, by what uses it. */
     struct {
         bool *fixed;
         double *scale;

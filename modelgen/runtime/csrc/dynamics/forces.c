@@ -11,7 +11,7 @@ mg_system mg_active_rows(const mg_run *run, const mg_expansion *f, bool has_fric
 
 static bool may_jam(const mg_kkt *k) {
     for (int island = 0; k->sideways.used && island < k->islands.count; island++) {
-        const mg_determinant found = mg_island_determinant(k, island);
+        const mg_determinant found = mg_island_determinant(k, island, false);
         if (found.sign <= 0 || found.least_pivot < SUSPECT_PIVOT)
             return true;
     }
@@ -42,7 +42,7 @@ double mg_friction_determinant(mg_run *run, mg_expansion *f, int row) {
         if (status != MG_OK && (status != MG_SINGULAR_MASS || !has_friction))
             return 1;
         const mg_kkt *k = run->dynamics->factored;
-        found[has_friction] = mg_island_determinant(k, k->islands.island_of[a]);
+        found[has_friction] = mg_island_determinant(k, k->islands.island_of[a], true);
     }
     return found[0].sign * found[1].sign * exp(found[1].logarithm - found[0].logarithm);
 }
@@ -87,6 +87,19 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
     }
 }
 
+/* Whether a contact's force alone would move it, in one unit, so far that the rounding counts. */
+static bool is_long(const mg_run *run, const mg_expansion *f) {
+    bool any = false;
+    for (int a = run->model->constraints; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        const double reach = f->row_length[row] * f->unit,
+                     far = mg_size(f->w.force[row]) * reach * reach;
+        any |= run->model->row[row].kind == MG_ROW_NORMAL &&
+               far * CONSISTENT > error_of(f, run->model->row[row].owner);
+    }
+    return any;
+}
+
 /* Forces that balance leave their rounding in the accelerations. Over a long step that would tilt
  * a body on its contacts, so one round of refinement takes it out along the rows. */
 static void refine(mg_run *run, mg_expansion *f, mg_real *rates) {
@@ -129,7 +142,9 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
             force[c->tangent_row + t] =
                 c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
     }
-    if (f->order && run->active->closed_count)
+    if (k == 1)
+        f->is_long = f->order && is_long(run, f);
+    if (f->is_long)
         refine(run, f, w->residual);
 }
 

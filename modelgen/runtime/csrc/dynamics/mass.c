@@ -66,7 +66,6 @@ static int mass_lost_in_rounding(mg_run *run, mg_expansion *f) {
 static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const int n = m->speeds, stride = MG_PAD(n);
-    mg_compute_mass(run, f);
     double *scale = run->dynamics->sizes;
     for (int i = 0; i < n; i++) {
         double largest = 0;
@@ -80,25 +79,18 @@ static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
         const double own = mg_size(f->w.mass[i * stride + i]);
         scale[i] = 1 / sqrt(own > 0 ? own : largest);
     }
-    const int lost = m->mass_is_constant ? -1 : mass_lost_in_rounding(run, f);
-    if (lost >= 0)
-        return fail(run, MG_SINGULAR_MASS, lost, 0);
-    mg_dynamics *d = run->dynamics;
-    RESERVE(d->mass.lu, (size_t)n * n);
-    RESERVE(d->mass.pivots, n);
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            d->mass.lu[i * n + j] = f->w.mass[i * stride + j] * (scale[i] * scale[j]);
-    const int failed = mg_factor_dense(d->mass.lu, n, SINGULAR, d->mass.pivots);
-    if (failed >= 0)
-        return fail(run, MG_SINGULAR_MASS, failed, 0);
+    int culprit = m->mass_is_constant ? -1 : mass_lost_in_rounding(run, f);
+    mg_kkt *k = &run->dynamics->factors[MASS_FACTORS];
+    const mg_metric metric = {
+        n, scale, f->w.mass, stride, m->mass_pattern.start, m->mass_pattern.column};
+    const mg_outcome outcome = culprit < 0 ? mg_factor_kkt(k, &metric, &culprit) : MG_UNSOLVED;
+    NEED(outcome != MG_OUT_OF_MEMORY);
+    if (outcome != MG_SOLVED)
+        return fail(run, MG_SINGULAR_MASS, culprit, 0);
+    CLEAR(f->w.inverse, n * stride);
     for (int j = 0; j < n; j++) {
-        mg_real *column = f->w.inverse + j * stride;
-        CLEAR(column, stride);
-        column[j] = scale[j];
-        mg_solve_dense(d->mass.lu, n, d->mass.pivots, column);
-        for (int i = 0; i < n; i++)
-            column[i] *= scale[i];
+        f->w.inverse[j * stride + j] = 1;
+        mg_solve_kkt(k, f->w.inverse + j * stride, NULL);
     }
     return MG_OK;
 }

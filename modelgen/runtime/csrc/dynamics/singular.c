@@ -6,8 +6,9 @@
 
 #define SINGULAR_ORDER 13 /* higher orders see the false pole that rounding puts there */
 #define SINGULAR_RTOL 1e-11 /* that pole is weaker than this; a real near miss is not */
-#define SINGULAR_DEPTH 3e-3 /* a pivot that falls by this factor in a straight line is vanishing   \
-                             */
+#define SINGULAR_DEPTH                                                                             \
+    3e-3 /* a pivot that falls by this factor in a straight line is vanishing                      \
+          */
 #define SECANT_STEPS 4 /* towards the pivot's zero; twice as many are allowed */
 #define SECANT_APPROACH 0.85 /* of the way to the predicted zero, so as to stay on this side */
 #define TOGGLE 1e-3 /* of its largest: steps that fail at such a pivot have met a toggle */

@@ -2,8 +2,9 @@
  * motion passes one with the energy that it has, or else reflects. */
 #include "events.h"
 
-#define SAME_SURFACE 1e-6 /* relative: switches whose normals agree this well are crossed as one   \
-                           */
+#define SAME_SURFACE                                                                               \
+    1e-6 /* relative: switches whose normals agree this well are crossed as one                    \
+          */
 
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */

@@ -6,8 +6,6 @@
  * any solution. Gauss-Seidel sweeps move P on wherever Newton's method stalls. */
 #include "alart_curnier.h"
 
-#include "linear.h"
-
 #define WEAKEST_SPRING 1e-7 /* about sqrt(rounding), which is how well the least norm is found */
 #define WEAKEST_PROXIMAL 1e-9 /* of the diagonal: it keeps Newton's matrix regular */
 #define STEPS_PER_SOLVE 8 /* of Newton's method, between sweeps */
@@ -142,21 +140,9 @@ static double sweep(mg_cone_island *s, spring k) {
     return largest / s->size;
 }
 
-static bool factor_sparse(mg_cone_island *s, int entries) {
-    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row,
-                                                         s->jacobian_column);
-    const mg_outcome outcome =
-        s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
-    s->lacks_memory |= outcome == MG_OUT_OF_MEMORY;
-    return outcome == MG_SOLVED;
-}
-
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
 static bool factor(mg_cone_island *s, spring k) {
-    const bool is_dense = s->rows <= DENSE_ISLAND;
     int entries = 0;
-    if (is_dense)
-        CLEAR(s->jacobian, s->rows * s->rows);
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
         double D[MG_CONE_ROWS][MG_CONE_ROWS];
@@ -169,26 +155,26 @@ static bool factor(mg_cone_island *s, spring k) {
                     entry = (a == e) - D[a][e] + D[a][e] * stiffness_at(s, k, c->row + e);
                 for (int b = 0; b < c->rows; b++)
                     entry += D[a][b] * mg_value(c->W[b * c->width + e]);
-                s->jacobian[is_dense ? (c->row + a) * s->rows + c->column[e] : entries] = entry;
-                if (!is_dense)
-                    s->jacobian_row[entries] = c->row + a,
-                    s->jacobian_column[entries] = c->column[e];
+                s->jacobian[entries] = entry;
+                s->jacobian_row[entries] = c->row + a;
+                s->jacobian_column[entries] = c->column[e];
             }
         }
     }
     s->newton_steps++;
-    return s->is_factored = is_dense ? mg_factor_dense(s->jacobian, s->rows, 0, s->pivots) < 0
-                                     : factor_sparse(s, entries);
+    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row,
+                                                         s->jacobian_column);
+    const mg_outcome outcome =
+        s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
+    s->lacks_memory |= outcome == MG_OUT_OF_MEMORY;
+    return s->is_factored = outcome == MG_SOLVED;
 }
 
 /* Solves for the change that takes F to zero, with the last factors. */
 static void find_change(mg_cone_island *s) {
     COPY_ROWS(s->from, s->P);
     COPY_ROWS(s->change, s->F);
-    if (s->rows <= DENSE_ISLAND)
-        mg_solve_dense(s->jacobian, s->rows, s->pivots, s->change);
-    else
-        mg_sparse_solve(&s->lu, 0, s->rows, s->change);
+    mg_sparse_solve(&s->lu, 0, s->rows, s->change);
 }
 
 static void move(mg_cone_island *s, double part) {

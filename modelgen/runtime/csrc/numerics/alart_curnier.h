@@ -6,7 +6,6 @@
 #include "cones.h"
 #include "sparse.h"
 
-#define DENSE_ISLAND 40 /* rows: up to here a dense LU beats a sparse one */
 #define MG_CONE_ROWS (1 + MG_MAX_TANGENTS)
 
 /* A contact's rows of W share their columns, and are stored one after the other. */
@@ -30,7 +29,7 @@ typedef struct {
 
     /* Scratch for Newton's method. */
     mg_real *centre, *best, *from, *F, *change, *jacobian;
-    int *jacobian_row, *jacobian_column, pivots[DENSE_ISLAND];
+    int *jacobian_row, *jacobian_column;
     mg_sparse lu;
     bool is_analysed, is_factored, lacks_memory;
 } mg_cone_island;

@@ -70,7 +70,7 @@ static bool reserve(const mg_cone_problem *p, mg_arena *arena, scratch *all) {
     mg_cone_island *s = &all->island;
     s->lu.arena = arena;
 #define BY_ROW(array) MG_RESERVE(arena, array, p->rows)
-#define BY_ENTRY(array) MG_RESERVE(arena, array, entries + DENSE_ISLAND * DENSE_ISLAND)
+#define BY_ENTRY(array) MG_RESERVE(arena, array, entries)
     return BY_ROW(all->owner) && BY_ROW(all->local_row) && BY_ROW(all->place) &&
            BY_ROW(all->scale) && BY_ROW(all->compliance) && BY_ROW(s->cones) && BY_ROW(s->w) &&
            BY_ROW(s->P) && BY_ROW(s->centre) && BY_ROW(s->best) && BY_ROW(s->from) &&

@@ -3,8 +3,12 @@
  *     [ 0    G   N ]     The rows have unit length, and the speeds unit mass. Each island's M is
  *     [ -B  a M  0 ]     scaled by its rows' least pivot a, which keeps the condition number near
  *     [ -N'  0   0 ]     that of G, and not its square. So very unequal masses cost few digits.
- */
+ *
+ * Where M is diagonal and the rows are clearly independent, that square does no harm. A few such
+ * rows are "reduced" to the much smaller Schur complement G M^-1 B, with the same border. */
 #include "kkt.h"
+
+#define MOST_REDUCED_ROWS 48 /* the work of that grows as their square */
 
 /* What an unknown's equation is multiplied by, and what the unknown itself is, to undo that. */
 typedef struct mg_kkt_unknown {
@@ -43,11 +47,11 @@ static int find_coupled(mg_kkt *k, const mg_metric *m) {
         k->place[j] = is_coupled ? k->G.count + k->coupled : -1;
         k->speed[k->coupled] = j;
         k->coupled += is_coupled;
-        k->inverse_mass[j] = !is_free || is_coupled ? 0
-                             : m->mass              ? 1 / m->mass[(size_t)j * (m->stride + 1)]
-                                                    : m->scale[j] * m->scale[j];
-        if (!(mg_size(k->inverse_mass[j]) < INFINITY))
+        const double square = m->scale[j] * m->scale[j];
+        k->inverse_mass[j] = is_free && m->mass ? 1 / m->mass[(size_t)j * (m->stride + 1)] : square;
+        if (!is_coupled && !(mg_size(k->inverse_mass[j]) < INFINITY))
             return j;
+        k->is_reduced &= mass_entries(m, j) == 1 && mg_size(k->inverse_mass[j]) <= 2 * square;
     }
     return -1;
 }
@@ -95,8 +99,17 @@ static bool rank_island(mg_kkt *k, const mg_metric *m, int island) {
     }
     for (int d = first; d < k->ranking.null.count; d++)
         k->unknown[k->islands.size + d].island = island;
-    k->first_step[island + 1] = k->first_step[island] + all.count + k->ranking.null.count - first;
+    k->is_reduced &= a >= CLEARLY_INDEPENDENT;
     return true;
+}
+
+/* The LU's first unknown that is a redundancy's. */
+static int border(const mg_kkt *k) { return k->is_reduced ? k->G.count : k->islands.size; }
+
+static int size_of(const mg_kkt *k) { return border(k) + k->ranking.null.count; }
+
+static int island_in_lu(const mg_kkt *k, int u) {
+    return k->unknown[u < border(k) ? u : u - border(k) + k->islands.size].island;
 }
 
 /* The last analysis serves for as long as the entries come in the same places. */
@@ -120,60 +133,97 @@ static void put_null_vector(mg_kkt *k, int *count, int d) {
     for (int e = 0; e < null.count; e++) {
         const double in = k->unknown[null.column[e]].in;
         const mg_real entry = null.entry[e] * (in * in / largest);
-        put(k, count, null.column[e], k->islands.size + d, entry);
-        put(k, count, k->islands.size + d, null.column[e], -entry);
+        put(k, count, null.column[e], border(k) + d, entry);
+        put(k, count, border(k) + d, null.column[e], -entry);
+    }
+}
+
+/* Takes the speeds' scales back out of G, and keeps each row's response M^-1 B. */
+static bool put_schur_complement(mg_kkt *k, const mg_metric *m, int *count) {
+    mg_accumulator *push = &k->ranking.remainder;
+    mg_clear_rows(&k->responses);
+    for (mg_sparse_rows *B = &k->G; B; B = B == &k->G ? &k->sideways : NULL)
+        for (int e = 0; e < B->used; e++)
+            B->entry[e] *= m->scale[B->column[e]] ? 1 / m->scale[B->column[e]] : 0;
+    for (int i = 0; i < k->G.count; i++) {
+        mg_accumulate(push, 1, mg_row_at(&k->G, i));
+        mg_accumulate(push, 1, mg_row_at(&k->sideways, i));
+        for (const int *j = push->column; j < push->column + push->count; j++)
+            push->sum[*j] *= k->inverse_mass[*j];
+        for (int row = 0; row < k->G.count; row++) {
+            const mg_real entry = mg_row_times(mg_row_at(&k->G, row), push->sum);
+            put(k, count, entry != 0 ? row : -1, i, entry);
+        }
+        if (!mg_reserve_row(&k->responses, k->lu.arena, push->count))
+            return false;
+        mg_flush_sums(push, 1, &k->responses);
+    }
+    return true;
+}
+
+static void put_rows_and_masses(mg_kkt *k, const mg_metric *m, int *count) {
+    for (int i = 0; i < k->G.count; i++) {
+        for (int e = k->G.start[i]; e < k->G.start[i + 1]; e++) {
+            put(k, count, i, k->place[k->G.column[e]], k->G.entry[e]);
+            put(k, count, k->place[k->G.column[e]], i, -k->G.entry[e]);
+        }
+        for (int e = k->sideways.start[i]; e < k->sideways.start[i + 1]; e++)
+            put(k, count, k->place[k->sideways.column[e]], i, -k->sideways.entry[e]);
+    }
+    for (const int *j = k->speed; j < k->speed + k->coupled; j++) {
+        const double in = k->unknown[k->place[*j]].in;
+        for (int e = 0, entries = mass_entries(m, *j); e < entries; e++) {
+            const int column = mass_column(m, *j, e);
+            put(k, count, k->place[*j], k->place[column],
+                m->mass ? m->mass[(size_t)*j * m->stride + column] * (in * m->scale[column])
+                        : in / m->scale[column]);
+        }
     }
 }
 
 static bool assemble(mg_kkt *k, const mg_metric *m) {
-    size_t most = 2 * ((size_t)k->G.used + k->ranking.null.used) + k->sideways.used;
+    size_t most = 2 * ((size_t)k->G.used + k->ranking.null.used) + k->sideways.used +
+                  (k->is_reduced ? k->G.count * k->G.count : 0);
     for (int u = 0; u < k->coupled; u++)
         most += mass_entries(m, k->speed[u]);
     if (!MG_RESERVE(k->lu.arena, k->entry, most) || !MG_RESERVE(k->lu.arena, k->entry_row, most) ||
         !MG_RESERVE(k->lu.arena, k->entry_column, most))
         return false;
     int count = 0;
-    for (int i = 0; i < k->G.count; i++) {
-        for (int e = k->G.start[i]; e < k->G.start[i + 1]; e++) {
-            put(k, &count, i, k->place[k->G.column[e]], k->G.entry[e]);
-            put(k, &count, k->place[k->G.column[e]], i, -k->G.entry[e]);
-        }
-        for (int e = k->sideways.start[i]; e < k->sideways.start[i + 1]; e++)
-            put(k, &count, k->place[k->sideways.column[e]], i, -k->sideways.entry[e]);
-    }
-    for (const int *j = k->speed; j < k->speed + k->coupled; j++) {
-        const double in = k->unknown[k->place[*j]].in;
-        for (int e = 0, entries = mass_entries(m, *j); e < entries; e++) {
-            const int column = mass_column(m, *j, e);
-            put(k, &count, k->place[*j], k->place[column],
-                m->mass ? m->mass[(size_t)*j * m->stride + column] * (in * m->scale[column])
-                        : in / m->scale[column]);
-        }
-    }
+    if (!k->is_reduced)
+        put_rows_and_masses(k, m, &count);
+    else if (!put_schur_complement(k, m, &count))
+        return false;
     for (int d = 0; d < k->ranking.null.count; d++)
         put_null_vector(k, &count, d);
-    k->is_analysed &= count == k->entries && k->lu.size == k->first_step[k->islands.count];
+    k->is_analysed &=
+        count == k->entries && k->lu.size == size_of(k) && k->analysed_islands == k->islands.count;
     k->entries = count;
     return true;
 }
 
 /* Orders the LU, and then sorts its steps by island, so that each can be solved alone. */
 static bool analyse(mg_kkt *k) {
-    const int size = k->first_step[k->islands.count];
+    const int size = size_of(k);
     if (!mg_sparse_analyse(&k->lu, size, k->entries, k->entry_row, k->entry_column))
         return false;
-    int *order = k->lu.path, *next = k->lu.reached; /* both are idle until it is factored */
+    int *order = k->lu.path, *next = k->first_step + 1; /* the path is idle until it is factored */
     COPY(order, k->lu.order, size);
-    COPY(next, k->first_step, k->islands.count);
+    CLEAR(k->first_step, k->islands.count + 2);
+    for (int u = 0; u < size; u++)
+        next[island_in_lu(k, u) + 1]++;
+    for (int island = 1; island < k->islands.count; island++)
+        next[island] += next[island - 1];
     for (int step = 0; step < size; step++)
-        k->lu.order[next[k->unknown[order[step]].island]++] = order[step];
+        k->lu.order[next[island_in_lu(k, order[step])]++] = order[step];
+    k->analysed_islands = k->islands.count;
     return true;
 }
 
 /* The speed of the failed step, or else the lightest in its island. */
 static int likely_culprit(const mg_kkt *k, const mg_metric *m) {
     const int failed = k->lu.order[k->lu.last_step];
-    const mg_island island = mg_island_at(&k->islands, k->unknown[failed].island);
+    const mg_island island = mg_island_at(&k->islands, island_in_lu(k, failed));
     int found = 0;
     for (const int *u = island.member; m->mass && u < island.member + island.count; u++) {
         const int j = *u < k->G.count ? -1 : k->speed[*u - k->G.count];
@@ -188,6 +238,7 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
     if (!reserve(k, m->size + 1))
         return MG_OUT_OF_MEMORY;
     k->islands.count = k->lu.last_step = 0;
+    k->is_reduced = k->may_reduce && k->G.count && k->G.count <= MOST_REDUCED_ROWS;
     if ((*culprit = find_coupled(k, m)) >= 0)
         return MG_UNSOLVED;
     k->rank = 0;
@@ -208,8 +259,7 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
     k->rank = k->G.count - k->ranking.null.count;
     if (!assemble(k, m) || !(k->is_analysed = k->is_analysed || analyse(k)))
         return MG_OUT_OF_MEMORY;
-    /* Old pivots would make the last bits depend on what was factored before, such as samples. */
-    k->lu.has_pivots = false;
+    k->lu.has_pivots = false; /* old ones would let a sample change the run's last bits */
     /* A sideways push has units of its own, so its pivot may be of any size. */
     const mg_outcome outcome = mg_sparse_factor(&k->lu, k->entry, k->sideways.used ? 0 : least);
     if (outcome == MG_UNSOLVED)
@@ -217,8 +267,23 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
     return outcome;
 }
 
+static void solve_reduced(const mg_kkt *k, mg_real *b, mg_real *r) {
+    for (int j = 0; j < k->size; j++)
+        b[j] *= k->inverse_mass[j];
+    for (int i = 0; i < k->lu.size; i++)
+        k->x[i] =
+            i < k->G.count ? r[i] * k->unknown[i].in - mg_row_times(mg_row_at(&k->G, i), b) : 0;
+    mg_sparse_solve(&k->lu, 0, k->lu.size, k->x);
+    for (int i = 0; i < k->G.count; i++) {
+        r[i] = k->x[i] * k->unknown[i].in;
+        mg_add_row(b, k->x[i], mg_row_at(&k->responses, i));
+    }
+}
+
 void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r) {
-    const int rows = k->G.count, size = k->first_step[k->islands.count];
+    if (k->is_reduced)
+        return solve_reduced(k, b, r);
+    const int rows = k->G.count, size = k->islands.count ? k->lu.size : 0;
     mg_real *x = k->x;
     for (int i = 0; i < rows; i++)
         x[i] = r[i] * k->unknown[i].in;
@@ -268,21 +333,4 @@ bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses) {
     }
     mg_end_row(responses);
     return true;
-}
-
-mg_determinant mg_island_determinant(const mg_kkt *k, int island) {
-    const mg_sparse *lu = &k->lu;
-    const int first = k->first_step[island], end = k->first_step[island + 1];
-    mg_determinant found = {lu->has_pivots || lu->last_step >= end, 0, INFINITY};
-    for (int step = first; found.sign && step < end; step++) {
-        /* In the permutation from rows to pivots, all but the first of each cycle turn the sign. */
-        int other = lu->step_of_column[lu->order[step]];
-        while (other > step)
-            other = lu->step_of_column[lu->order[other]];
-        const double pivot = 1 / mg_value(lu->inverse_pivot[step]);
-        found.sign *= (other < step) == (pivot < 0) ? 1 : -1;
-        found.logarithm += log(fabs(pivot));
-        found.least_pivot = smaller(fabs(pivot), found.least_pivot);
-    }
-    return found;
 }

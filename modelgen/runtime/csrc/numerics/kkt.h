@@ -22,6 +22,7 @@ typedef struct {
     /* The caller fills these, with one of each for every row. Factoring changes them. */
     mg_sparse_rows G, sideways;
     mg_row_facts *row;
+    bool may_reduce; /* and so do without mg_respond_kkt */
 
     int rank;
     /* The LU has an unknown for each row, each coupled speed and each redundancy, in that order.
@@ -36,7 +37,9 @@ typedef struct {
     mg_rank ranking;
     mg_sparse lu;
     int entries, *entry_row, *entry_column;
-    bool is_analysed;
+    int analysed_islands;
+    bool is_analysed, is_reduced;
+    mg_sparse_rows responses;
     mg_real *entry, *x;
 } mg_kkt;
 
@@ -47,10 +50,10 @@ void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r);
 /* Adds a row to `responses`: x for a sparse b and no r. Gives false if memory is short. */
 bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses);
 
-typedef struct {
-    int sign; /* 1 without sideways pushes, or 0 if the island was not factored */
-    double logarithm, least_pivot;
-} mg_determinant;
-mg_determinant mg_island_determinant(const mg_kkt *k, int island);
+/* Its sign is 1 without sideways pushes. */
+MG_INLINE mg_determinant mg_island_determinant(const mg_kkt *k, int island, bool with_size) {
+    return mg_sparse_determinant(&k->lu, k->first_step[island], k->first_step[island + 1],
+                                 with_size);
+}
 
 #endif

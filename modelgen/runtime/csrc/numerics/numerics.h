@@ -31,6 +31,21 @@ typedef enum { MG_SOLVED, MG_UNSOLVED, MG_OUT_OF_MEMORY } mg_outcome;
 MG_INLINE double larger(double a, double b) { return a > b ? a : b; }
 MG_INLINE double smaller(double a, double b) { return a < b ? a : b; }
 
+MG_INLINE mg_real mg_dot(const mg_real *x, const mg_real *y, int n) {
+    mg_real sum = 0;
+    for (int j = 0; j < n; j++)
+        sum += x[j] * y[j];
+    return sum;
+}
+
+/* At zero and below, it and its derivative are taken as zero. */
+MG_INLINE mg_real mg_square_root(mg_real x) {
+    const double root = mg_value(x) < 0 ? 0 : sqrt(mg_value(x));
+    return mg_dual(root, root > 0 ? 0.5 * mg_tangent(x) / root : 0);
+}
+
+MG_INLINE mg_real mg_length(const mg_real *x, int n) { return mg_square_root(mg_dot(x, x, n)); }
+
 /* A fixed number for each index, of size 1 to 2 and with no pattern. */
 MG_INLINE double mg_irregular(int index) {
     const unsigned bits = (index + 1u) * 2654435769u;

@@ -2,8 +2,6 @@
  * for the others, so the independent ones are a well-conditioned set. */
 #include "rank.h"
 
-#define CLEARLY_INDEPENDENT 0.1 /* off the constraints, redundant rows part by less than this */
-
 typedef struct mg_rank_step {
     int row, column;
     mg_real inverse_pivot, weight;

@@ -5,6 +5,8 @@
 #include "partition.h"
 #include "sparse_rows.h"
 
+#define CLEARLY_INDEPENDENT 0.1 /* off the constraints, redundant rows part by less than this */
+
 /* What is known of a row. */
 typedef struct {
     double length, unscaled_length; /* with the columns' scales, and without */

@@ -44,7 +44,10 @@ bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows, cons
         lu->entry_column[place] = columns[e];
         lu->entry_source[place] = e;
     }
-    return mg_order_by_minimum_degree(lu);
+    for (int i = 0; i < size; i++)
+        lu->order[i] = i;
+    return size <= DENSE_SIZE ? reserve_factors(lu, size * DENSE_SIZE)
+                              : mg_order_by_minimum_degree(lu);
 }
 
 static double weighted(const mg_sparse *lu, int column) {
@@ -167,14 +170,14 @@ static mg_outcome factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
     CLEAR(lu->dense_row, lu->size);
     weigh_columns(lu, a->values);
     lu->pivot_searches++;
-    lu->has_pivots = false, lu->lower[0] = 0;
+    lu->lower[0] = 0;
+    lu->has_pivots = false;
     for (int j = 0; j < lu->size; j++)
         lu->step_of_column[j] = lu->visited_at[j] = -1;
-    for (int k = 0; k < lu->size; k++) {
+    for (int k = lu->last_step = 0; k < lu->size; lu->last_step = ++k) {
         if (!find_fill(lu, k))
             return MG_OUT_OF_MEMORY;
         const double least = eliminate_row(lu, a, k);
-        lu->last_step = k;
         if (!choose_pivot(lu, k) || !store_row(lu, k, least))
             return MG_UNSOLVED;
     }
@@ -183,15 +186,20 @@ static mg_outcome factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
 }
 
 mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least) {
+    lu->last_step = 0;
+    if (lu->size <= DENSE_SIZE)
+        return mg_invert_dense(lu, values, least);
     const matrix a = {values, least};
     bool is_safe = lu->has_pivots;
     CLEAR(lu->dense_row, lu->size);
-    for (int k = 0; is_safe && k < lu->size; k++)
+    for (int k = 0; is_safe && k < lu->size; lu->last_step = ++k)
         is_safe = store_row(lu, k, eliminate_row(lu, &a, k));
     return is_safe ? MG_SOLVED : factor_with_new_pivots(lu, &a);
 }
 
 void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b) {
+    if (lu->size <= DENSE_SIZE)
+        return mg_solve_dense(lu, first, end, b);
     mg_real *restrict x = lu->dense_row;
     const mg_real *factor = lu->factor;
     const int *column = lu->factor_column;
@@ -207,4 +215,20 @@ void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b) {
             sum -= factor[e] * b[column[e]];
         b[lu->pivot_column[k]] = sum;
     }
+}
+
+mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool with_size) {
+    mg_determinant found = {lu->last_step >= end, 0, INFINITY};
+    for (int step = first; found.sign && step < end; step++) {
+        /* In the permutation from rows to pivots, all but the first of each cycle turn the sign. */
+        int other = lu->step_of_column[lu->order[step]];
+        while (other > step)
+            other = lu->step_of_column[lu->order[other]];
+        const bool turns = lu->size <= DENSE_SIZE ? lu->pivot_column[step] != step : other < step;
+        const double inverse = mg_value(lu->inverse_pivot[step]);
+        found.sign *= turns == (inverse < 0) ? 1 : -1;
+        found.logarithm -= with_size ? log(fabs(inverse)) : 0;
+        found.least_pivot = smaller(1 / fabs(inverse), found.least_pivot);
+    }
+    return found;
 }

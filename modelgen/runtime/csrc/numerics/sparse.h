@@ -5,12 +5,15 @@
 
 #include "numerics.h"
 
+enum { DENSE_BLOCK = 4 }; /* numbers that are summed side by side */
+#define DENSE_SIZE 20 /* rows: up to here a dense inverse is the quicker */
+
 /* Start from a zeroed struct with an arena. It can be analysed again for another pattern.
  * Step k of the elimination takes row order[k], and pivots on column pivot_column[k]. */
 typedef struct {
     mg_arena *arena;
     int size;
-    int last_step; /* of a factorisation that failed */
+    int last_step; /* at which the last factorisation failed, or else the size */
     long long pivot_searches; /* factorisations that could not keep the last one's pivots */
 
     /* The matrix by rows: each entry's column, and its place in the caller's values. */
@@ -38,9 +41,18 @@ bool mg_sparse_analyse(mg_sparse *lu, int size, int count, const int *rows, cons
  * if a pivot is not finite, or is no more than `least` times its row's largest entry. */
 mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least);
 
-/* Replaces b by the solution of A x = b, within a diagonal block: the steps from `first` to `end`.
- */
+/* Replaces b by A^-1 b, within a diagonal block: the steps from `first` to `end`. */
 void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b);
+
+typedef struct {
+    int sign; /* 0 if the block was not factored */
+    double logarithm, least_pivot; /* the first only `with_size` */
+} mg_determinant;
+mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool with_size);
+
+/* dense.c: what those calls do for a small matrix. */
+mg_outcome mg_invert_dense(mg_sparse *lu, const mg_real *values, double least);
+void mg_solve_dense(const mg_sparse *lu, int first, int end, mg_real *b);
 
 /* minimum_degree.c: fills `order`, so as to reduce the fill on the graph of A + A'. */
 bool mg_order_by_minimum_degree(mg_sparse *lu);

@@ -8,14 +8,16 @@
 #define IMPLICIT_STALLS 6 /* changes of mode at one instant; then the series go on */
 #define STEPS_PER_LOOK 12 /* Taylor steps between looks for stiffness */
 #define TRIAL_GAIN 2.0 /* a trial is this many times as long as would just pay */
-#define BLIND_TRIAL 300.0 /* Taylor work, in trials, before one is made with no sign of stiffness  \
-                           */
+#define BLIND_TRIAL                                                                                \
+    300.0 /* Taylor work, in trials, before one is made with no sign of stiffness                  \
+           */
 #define RENEWED_TRIAL 30.0 /* the same, in a run that has been stiff */
 #define LONGEST_BACKOFF 1e9 /* steps: it only keeps the count in range */
 #define REJECTIONS_PER_TROUBLE 8 /* implicit steps are often rejected in a sound run */
 #define PROVEN_STREAK 6 /* implicit steps in a row that make up for earlier failures */
-#define STABLE_STEP 0.37 /* 1 / e: how a stable Taylor step grows with the order, in decay times   \
-                          */
+#define STABLE_STEP                                                                                \
+    0.37 /* 1 / e: how a stable Taylor step grows with the order, in decay times                   \
+          */
 #define STEPS_PER_RATE 4 /* implicit steps between estimates of the fastest decay */
 /* Costs of an implicit step, in the same operations as a Taylor step's. */
 #define IMPLICIT_STEP_COST 4000.0

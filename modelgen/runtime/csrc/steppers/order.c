@@ -11,6 +11,7 @@
 /* Costs, in the units of STEP_COST. */
 #define VALUE_COST 4.0
 #define SERIES_COST 2.0 /* of a state or a guard, for each order */
+#define SOLVE_COST 60.0 /* of a speed or an active row, for each order */
 #define GUARD_COST 50.0
 #define SUM_COST 0.25 /* for each order squared */
 
@@ -19,21 +20,20 @@ void mg_choose_order(mg_run *run, double tolerance) {
     const int usual =
         (int)smaller(larger(ceil(1 - log(tolerance) / 2), LOWEST_ORDER), MG_MAX_ORDER);
     /* Singular positions are crossed at a low order, so constraints keep to short steps. */
-    const bool fixed = run->model->constraints || tolerance < FINEST_RTOL;
+    const bool is_fine = tolerance < FINEST_RTOL, may_rise = !run->model->constraints && !is_fine;
     run->report.order = usual;
-    taylor->lowest_order = fixed ? usual : (int)larger(usual - FEWER_ORDERS, LOWEST_ORDER);
-    taylor->highest_order = fixed ? usual : (int)smaller(2 * usual, MG_MAX_ORDER);
+    taylor->lowest_order = is_fine ? usual : (int)larger(usual - FEWER_ORDERS, LOWEST_ORDER);
+    taylor->highest_order = may_rise ? (int)smaller(2 * usual, MG_MAX_ORDER) : usual;
     taylor->step_use = taylor->order_gain = 0;
 }
 
 double mg_step_cost(const mg_run *run, int order) {
     const mg_model *m = run->model;
     const mg_series_size *size = run->active->count ? &m->held_size : &m->free_size;
-    const double side = m->speeds + run->active->count;
-    const double solving = run->active->count ? 3 * side * side * side
-                           : m->series_needs_inverse && !m->mass_is_constant
-                               ? side * side * side / 2
-                               : 0;
+    const double n = m->speeds,
+                 inverting = m->series_needs_inverse && !m->mass_is_constant ? n * n * n / 2 : 0,
+                 solving =
+                     run->active->count ? SOLVE_COST * order * (n + run->active->count) : inverting;
     return STEP_COST + GUARD_COST * m->free_guards + VALUE_COST * m->value_count + solving +
            order * (size->operations + SERIES_COST * (m->states + m->free_guards) +
                     SUM_COST * order * size->sums);

@@ -3,8 +3,9 @@
 #include "taylor.h"
 
 #define MAX_REJECTIONS 120 /* each at least halves the step */
-#define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's singular point   \
-                            */
+#define MAX_TINY_STEPS                                                                             \
+    400 /* below the time's rounding: enough to leave a root's singular point                      \
+         */
 #define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
 #define TOGGLE_ERROR 1e-6 /* relative: so has a step across that misses by more than this, */
 #define TOGGLE_MISMATCH 100.0 /* and by this many times what END_CHECK allows */
