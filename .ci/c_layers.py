@@ -1,4 +1,7 @@
-"""Checks the layers of the engine's C. It prints each breach, and fails if there is one."""
+"""Checks the layers of the engine's C, and that no files call each other in a circle.
+
+It prints each breach, and fails if there is one.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,13 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1] / "modelgen" / "runtime" / "csrc"
 # From the bottom up. "csrc" is the headers that lie in no folder.
-LAYERS = ["numerics", "csrc", "dynamics", "detect", "record", "modes", "steppers", "drive"]
-MATRIX = re.compile(r"\bw(\.|->)(mass|inverse|gradient|position_gradient|push|solver)\b")
+LAYERS = "numerics csrc dynamics broadphase detect record contact events steppers drive".split()
+MATRIX = re.compile(r"\bw(\.|->)(mass|inverse|gradient|position_gradient|push)\b")
 
 
 def may_use(user: Path, used: Path) -> bool:
@@ -50,9 +54,16 @@ def breaches_in_calls(sources: list[Path]) -> Iterator[str]:
                     wanted.append((source, symbol))
                 else:
                     defined[symbol] = source
+    calls: TopologicalSorter[str] = TopologicalSorter()
     for source, symbol in wanted:
-        if symbol in defined and not may_use(source, defined[symbol]):
-            yield f"{source.relative_to(ROOT)} calls {symbol}, which is not below it"
+        if symbol in defined:
+            calls.add(source.name, defined[symbol].name)
+            if not may_use(source, defined[symbol]):
+                yield f"{source.relative_to(ROOT)} calls {symbol}, which is not below it"
+    try:
+        calls.prepare()
+    except CycleError as error:
+        yield f"these call each other in a circle: {' <- '.join(error.args[1])}"
 
 
 if __name__ == "__main__":

@@ -7,6 +7,9 @@ from importlib import resources
 CSRC = resources.files("modelgen.runtime") / "csrc"
 
 
+LU = "sparse.c", "dense.c", "minimum_degree.c", "arena.c"
+
+
 def compiled(folder, names, probe="", flags=()):
     """A library of the named C files, and of `probe`: C that wraps what ctypes cannot reach."""
     (folder / "probe.c").write_text(probe)

@@ -10,9 +10,9 @@ import scipy.linalg
 import scipy.sparse
 from pytest import approx
 
-from tests.numerics.harness import compiled
+from tests.numerics.harness import LU, compiled
 
-COULOMB, SLIDING, LOADED, BILATERAL = range(4)
+COULOMB, SLIDING, LOADED = range(3)
 SEPARATES, STICKS, SLIDES = range(3)
 SOLVED, UNSOLVED = 0, 1
 PROBE = """
@@ -26,19 +26,20 @@ int solve(int count, const int *tangents, int *law_then_mode, const mg_real *fri
         cones[k] = (mg_cone){rows, tangents[k], law_then_mode[k], friction[k], 0};
     const mg_cone_problem problem = {count, rows, cones, start, column, W, w, tolerance, sweeps,
                                      2000, least_norm, 0, 0};
-    mg_cone_work work = {0};
+    mg_arena arena = {0};
+    mg_cone_work work = {&arena};
     const int status = mg_solve_cones(&problem, &work, P);
     for (int k = 0; k < count; k++)
         law_then_mode[k] = cones[k].mode;
     statistics[0] = work.islands, statistics[1] = work.sweeps, statistics[2] = work.newton_steps;
-    mg_free_cone_work(&work);
+    mg_empty_arena(&arena);
     return status;
 }
 """
 
 
 def solver(folder, number, *flags):
-    names = "cones.c", "alart_curnier.c", "sparse.c", "minimum_degree.c"
+    names = "cones.c", "alart_curnier.c", *LU
     library = compiled(folder, names, PROBE, flags)
 
     def solve(W, w, mu, tangents, law=COULOMB, guess=0, least_norm=True, tolerance=1e-12, sweeps=3):

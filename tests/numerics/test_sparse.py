@@ -4,24 +4,35 @@ import ctypes
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.sparse
 
-from tests.numerics.harness import compiled
+from tests.numerics.harness import LU, compiled
 
 OK, SINGULAR = 0, 1
 PROBE = """
 #include <stdlib.h>
 #include "sparse.h"
-mg_sparse *create(void) { return calloc(1, sizeof(mg_sparse)); }
+mg_sparse *create(void) {
+    mg_sparse *lu = calloc(1, sizeof(mg_sparse));
+    lu->arena = calloc(1, sizeof(mg_arena));
+    return lu;
+}
+void destroy(mg_sparse *lu) { mg_empty_arena(lu->arena); }
 int entries(mg_sparse *lu) { return lu->lower[lu->size]; }
-int searches(mg_sparse *lu) { return (int)lu->pivot_searches; }
+int first_pivot(mg_sparse *lu) { return lu->pivot_column[0] - lu->order[0]; }
+double determinant(mg_sparse *lu) {
+    const mg_determinant found = mg_sparse_determinant(lu, 0, lu->size, true);
+    return found.sign * exp(found.logarithm);
+}
 """
 
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    library = compiled(tmp_path_factory.mktemp("sparse"), ("sparse.c", "minimum_degree.c"), PROBE)
+    library = compiled(tmp_path_factory.mktemp("sparse"), LU, PROBE)
     library.create.restype = ctypes.c_void_p
+    library.determinant.restype, library.mg_sparse_analyse.restype = ctypes.c_double, ctypes.c_bool
     return library
 
 
@@ -33,7 +44,7 @@ class Factors:
         self.pattern = scipy.sparse.coo_array(matrix)
         rows, columns = (np.asarray(a, np.intc) for a in (self.pattern.row, self.pattern.col))
         size = self.pattern.shape[0]
-        assert self.c.mg_sparse_analyse(self.lu, size, len(rows), rows.ctypes, columns.ctypes) == OK
+        assert self.c.mg_sparse_analyse(self.lu, size, len(rows), rows.ctypes, columns.ctypes)
 
     def factor(self, values=None):
         values = np.array(self.pattern.data if values is None else values, float)
@@ -41,7 +52,7 @@ class Factors:
 
     def solve(self, b):
         x = np.array(b, float)
-        self.c.mg_sparse_solve(self.lu, x.ctypes)
+        self.c.mg_sparse_solve(self.lu, 0, len(x), x.ctypes)
         return x
 
 
@@ -49,7 +60,7 @@ class Factors:
 def factors(library):
     factors = Factors(library)
     yield factors
-    library.mg_sparse_free(factors.lu)
+    library.destroy(factors.lu)
 
 
 def test_random_matrices_with_no_diagonal_are_solved_as_their_values_change(factors):
@@ -63,15 +74,18 @@ def test_random_matrices_with_no_diagonal_are_solved_as_their_values_change(fact
             assert factors.factor(matrix[pattern]) == OK
             x = factors.solve(b)
             assert abs(matrix @ x - b).max() < 1e-11 * max(1, abs(x).max())
+            determinant = factors.c.determinant(factors.lu)
+            assert determinant == pytest.approx(np.linalg.det(matrix), rel=1e-6, abs=0)
 
 
 def test_pivots_are_kept_until_one_becomes_unsafe(factors, library):
-    factors.analyse(np.ones((2, 2)))
-    for diagonal, searches in [(2, 1), (3, 1), (1e-11, 2), (0, 2)]:
-        matrix = np.array([[diagonal, 1], [1, diagonal]])
-        assert factors.factor(matrix.ravel()) == OK
-        assert factors.solve(matrix @ [1, 2]) == pytest.approx([1, 2], abs=1e-14)
-        assert library.searches(factors.lu) == searches
+    pairs = np.eye(20)
+    factors.analyse(np.kron(pairs, np.ones((2, 2))))
+    for diagonal, is_swapped in [(2, False), (0.01, False), (1e-11, True), (2, True)]:
+        matrix = np.kron(pairs, [[diagonal, 1], [1, diagonal]])
+        assert factors.factor(matrix[matrix != 0]) == OK
+        assert factors.solve(matrix @ np.arange(40)) == pytest.approx(np.arange(40), abs=1e-11)
+        assert bool(library.first_pivot(factors.lu)) == is_swapped
 
 
 def test_entries_at_one_place_add_up(factors):
@@ -83,8 +97,9 @@ def test_entries_at_one_place_add_up(factors):
 @pytest.mark.parametrize(
     "matrix", [[[1, 2], [2, 4]], [[1, 0], [1, 0]], [[1, 1], [0, 0]], [[1, np.nan], [0, 1]]]
 )
-def test_a_singular_matrix_is_reported(factors, matrix):
-    factors.analyse(np.array(matrix))
+@pytest.mark.parametrize("more", [0, 40], ids=["dense", "sparse"])
+def test_a_singular_matrix_is_reported(factors, matrix, more):
+    factors.analyse(scipy.linalg.block_diag(matrix, np.eye(more)))
     assert factors.factor() == SINGULAR
 
 

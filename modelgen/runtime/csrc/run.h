@@ -3,8 +3,7 @@
  * From the top, the layers are drive, steppers, events, contact, record, detect, broadphase,
  * dynamics and numerics. A file includes the headers of its own layer and of those below, so it can
  * neither call upwards nor see the state above it. */
-#ifndef MG_RUN_H
-#define MG_RUN_H
+#pragma once
 
 #include "engine.h"
 #include "numerics.h"
@@ -15,7 +14,7 @@ struct mg_run {
     mg_options options;
     mg_report report;
     mg_accuracy accuracy;
-    double *atol;
+    double rtol, *atol; /* in force, which are never quite zero */
     double start, span; /* span: the length of the run, as far as it is known */
     double end; /* the time asked for in the present call, which may be infinite */
     double typical_step; /* in time: the last window in which the modes were judged */
@@ -52,6 +51,8 @@ struct mg_run {
 #define RESERVE(array, count) NEED(MG_RESERVE(&run->arena, array, count))
 #define NEED(memory) TRY((memory) ? MG_OK : MG_NO_MEMORY)
 
+#define FAIL_IF(condition, ...) TRY((condition) ? fail(run, __VA_ARGS__) : MG_OK)
+
 MG_INLINE mg_status fail(mg_run *run, mg_status status, int culprit, double amount) {
     run->report.culprit = culprit;
     run->report.amount = amount;
@@ -65,5 +66,3 @@ MG_INLINE int first_invariant(const mg_run *run) {
 MG_INLINE bool has_fixed_steps(const mg_run *run) { return run->options.method == MG_MOREAU; }
 
 MG_INLINE int switch_guard(const mg_model *m, int index) { return m->contacts + m->events + index; }
-
-#endif

@@ -2,9 +2,7 @@
  * states' boxes sleeps, and is looked at again only when one of those is replaced. */
 #include "broadphase.h"
 
-#define BOX_SLACK                                                                                  \
-    30.0 /* falls' distances around each box, so that a pile's jitter stays inside                 \
-          */
+#define BOX_SLACK 30.0 /* falls' distances around each box, to hold a pile's jitter */
 #define BOX_MARGIN 200.0 /* tolerances: more than a touching gap, or a projection's change */
 #define BOX_SPARE 0.125 /* of a box's width, for the terms that its forecast leaves out */
 #define STEPS_COVERED 6.0 /* usual steps: few flights between impacts are longer */
@@ -111,14 +109,12 @@ void mg_move_boxes(mg_run *run, const mg_expansion *f, int order, double length)
         const int stride = is_time ? 1 : MG_PAD(m->states), first_terms = order < 2 ? order : 2;
         const mg_interval needed = range_of(c, stride, is_time ? first_terms : order, length);
         /* Projection may move the state a little, and a contact touches within its error. */
-        const double margin =
-            b->slack +
-            BOX_MARGIN * (is_time ? ROUNDING * fabs(t)
-                                  : run->atol[i] + (run->options.rtol + ROUNDING) * mg_size(*c));
+        const double error = is_time ? ROUNDING * fabs(t) : mg_allowance(run, f, i, run->rtol),
+                     margin = b->slack + BOX_MARGIN * error;
         const double left = (b->expiry[i] - elapsed) / unit;
-        const bool is_timely = !order || b->made_at[i] == run->report.steps ||
-                               (left >= length && left <= OVERSIZED_BOX * further);
-        if (is_timely && needed.low - margin >= b->box[i].low &&
+        const bool timely = !order || b->made_at[i] == run->report.steps ||
+                            (left >= length && left <= OVERSIZED_BOX * further);
+        if (timely && needed.low - margin >= b->box[i].low &&
             needed.high + margin <= b->box[i].high)
             continue;
         const mg_interval likely = range_of(c, stride, first_terms, further);

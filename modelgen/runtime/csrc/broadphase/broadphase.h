@@ -1,7 +1,6 @@
 /* The broad phase: members of families sleep for as long as boxes around their states show that
  * they cannot touch. Each of the others has a slot, and the layers above see only the slots. */
-#ifndef MG_BROADPHASE_H
-#define MG_BROADPHASE_H
+#pragma once
 
 #include "dynamics.h"
 
@@ -63,5 +62,3 @@ mg_status mg_wake_towards(mg_run *run, const mg_real *end, double h, double slac
 mg_status mg_wake_along(mg_run *run, int order, double length, bool can_extend, bool *extended);
 /* Wakes the members that have the given contacts, and gives each one's number in the engine. */
 mg_status mg_wake_contacts(mg_run *run, const int *public_contacts, int count, int *contacts);
-
-#endif

@@ -19,7 +19,7 @@ void mg_load_slot_friction(mg_run *run, const mg_group *g, int lane) {
         run->active->friction[i] =
             member < 0 ? 0
                        : mg_member_constant(&run->now->w, g->family, member, MG_MEMBER_FRICTION);
-        run->active->contact[i].has_friction = run->active->friction[i] != 0;
+        contact_at(run, i)->has_friction = run->active->friction[i] != 0;
     }
 }
 
@@ -47,19 +47,17 @@ static void occupy(mg_run *run, mg_group *g, int lane, int member, mg_contact_st
 }
 
 static bool is_in_use(const mg_run *run, const mg_group *g, int lane) {
-    for (int n = 0, i = g->contact + lane; n < g->family->contacts; n++, i += MG_GROUP) {
-        if (run->active->contact[i].state == CLOSED || run->active->contact[i].past.rests)
-            return true;
-    }
-    return false;
+    bool any = false;
+    for (int n = 0, i = g->contact + lane; n < g->family->contacts; n++, i += MG_GROUP)
+        any |= contact_at(run, i)->state == CLOSED || contact_at(run, i)->past.rests;
+    return any;
 }
 
 static bool is_empty(const mg_group *g) {
-    for (int lane = 0; lane < MG_GROUP; lane++) {
-        if (g->member[lane] >= 0)
-            return false;
-    }
-    return true;
+    bool any = false;
+    for (int lane = 0; lane < MG_GROUP; lane++)
+        any |= g->member[lane] >= 0;
+    return !any;
 }
 
 /* Appends an empty group, so no other contact, switch or row gets a new number. */
@@ -196,7 +194,7 @@ mg_status mg_wake_along(mg_run *run, int order, double length, bool can_extend, 
         refresh_stale_groups(run, f);
         EACH_GROUP(g) {
             for (int n = 0; g->is_stale && n < MG_GROUP * g->family->contacts; n++) {
-                if (run->active->contact[g->contact + n].state == OFF)
+                if (contact_at(run, g->contact + n)->state == OFF)
                     mg_arm_contact(run, f, g->contact + n, 0);
                 mg_bound_gap(run, g->contact + n);
             }

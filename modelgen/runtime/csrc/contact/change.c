@@ -2,7 +2,7 @@
 #include "contact.h"
 
 static mg_status change_mode(mg_run *run, const mg_crossing *x, mg_island island) {
-    mg_contact *c = &run->active->contact[mg_contact_of(run, x)];
+    mg_contact *c = contact_at(run, mg_contact_of(run, x));
     if (x->trigger == SLIP_SPEED || x->trigger == SLIP_SWAY)
         return mg_turn_friction(run, x, island);
     if (x->trigger == GUARD && !mg_is_gap(run, x)) {
@@ -25,7 +25,7 @@ static mg_status change_mode(mg_run *run, const mg_crossing *x, mg_island island
 }
 
 mg_status mg_follow_crossing(mg_run *run, const mg_crossing *x, mg_island island) {
-    const mg_contact *c = &run->active->contact[mg_contact_of(run, x)];
+    const mg_contact *c = contact_at(run, mg_contact_of(run, x));
     if (mg_is_gap(run, x) && (c->state == OPEN || (c->state == CLOSED && x->side < 0)))
         return mg_make_jump(run, &(mg_jump){.crossing = x, .is_plastic = x->is_retried});
     /* A sharing of the forces that was not the least is the likeliest to suit the new modes too. */

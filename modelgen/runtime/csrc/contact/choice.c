@@ -4,8 +4,6 @@
  * linear in the forces, so the series of the wrong modes holds all that it needs. */
 #include "contact.h"
 
-#define SAME_DIRECTION 1e-6 /* radians: the cone solver's sharing is no more exact */
-
 /* A contact that moves along its wall gets the direction of that in `w`. */
 static mg_status solve_accelerations(mg_run *run, double at) {
     const mg_expansion *f = run->now;
@@ -13,7 +11,7 @@ static mg_status solve_accelerations(mg_run *run, double at) {
     const double time_scale = mg_read_accelerations(run, at);
     COPY(p->w, p->unforced, p->size);
     for (int k = 0; k < p->count; k++) {
-        mg_contact *c = &run->active->contact[p->contact[k]];
+        mg_contact *c = contact_at(run, p->contact[k]);
         const bool moves = mg_has_slip(run, c), has_direction = holds(c) && c->slip && is_round(c);
         const mg_real *slip = f->w.velocity + c->tangent_row;
         for (int a = 0; moves && a < c->tangents; a++)
@@ -45,7 +43,7 @@ static bool is_unchanged(const mg_contact_problem *p, const mg_cone *c, double e
 /* Less than a crossing needs. */
 static double tie_error(const mg_run *run) {
     const mg_contact_problem *p = &run->contacts->problem;
-    return FORCE_ERROR / DEEP * larger(run->options.rtol, SINGULAR) *
+    return FORCE_ERROR / DEEP * larger(run->rtol, SINGULAR) *
            larger(mg_largest_impulse(p, p->P), mg_largest_impulse(p, p->total));
 }
 
@@ -56,13 +54,12 @@ static bool take_modes(mg_run *run) {
     bool changed = false;
     for (int k = 0; k < p->count; k++) {
         mg_cone *cone = &p->cones[k];
-        mg_contact *c = &run->active->contact[p->contact[k]];
+        mg_contact *c = contact_at(run, p->contact[k]);
         if (is_unchanged(p, cone, error))
             continue;
         /* Friction on the edge of a round cone, with no slip, is a matter of sharing. */
-        if (is_round(c) && cone->law == MG_CONE_COULOMB && cone->mode == MG_CONE_SLIDES &&
-            mg_value(mg_length(p->after + cone->row + 1, c->tangents)) <=
-                error * sqrt(p->compliance[cone->row + 1]))
+        const bool is_free = cone->law == MG_CONE_COULOMB;
+        if (is_round(c) && is_free && cone->mode == MG_CONE_SLIDES && mg_is_still(p, cone, error))
             cone->mode = MG_CONE_STICKS;
         const mg_contact_state state = c->state;
         const int slip = c->slip;
@@ -70,8 +67,7 @@ static bool take_modes(mg_run *run) {
         mg_take_mode(run, k);
         changed |= c->state != state || (rubs(c) && c->slip != slip);
         for (int a = 0; slips(c) && is_round(c) && a < MG_MAX_TANGENTS; a++)
-            changed |=
-                cone->law == MG_CONE_COULOMB && mg_size(c->direction[a] - held[a]) > SAME_DIRECTION;
+            changed |= is_free && mg_size(c->direction[a] - held[a]) > SAME_DIRECTION;
     }
     return changed;
 }
@@ -104,7 +100,7 @@ static mg_island find_still(mg_run *run, mg_island island, int crossed) {
     int *still = run->contacts->listed, count = 0, closed = 0;
     bool has_crossed = false;
     for (const int *i = island.member; i < island.member + island.count; i++) {
-        const mg_contact *c = &run->active->contact[*i];
+        const mg_contact *c = contact_at(run, *i);
         const double speed = c->state == CLOSED ? 0 : mg_separation(run, c);
         if (speed < -1)
             return (mg_island){0, still};
@@ -113,15 +109,14 @@ static mg_island find_still(mg_run *run, mg_island island, int crossed) {
         has_crossed |= speed <= 1 && *i == crossed;
         closed += c->state == CLOSED;
     }
-    const bool has_choice =
-        has_crossed && closed && (count > 1 || is_round(&run->active->contact[crossed]));
-    return (mg_island){has_choice ? count : 0, still};
+    const bool has_choice = count > 1 || is_round(contact_at(run, crossed));
+    return (mg_island){has_crossed && closed && has_choice ? count : 0, still};
 }
 
 /* Solves at the present. If that leaves a tie, the series' higher orders decide: it solves again a
  * little later, where the crossing has clearly happened. */
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed) {
-    const mg_contact *crossed = &run->active->contact[mg_contact_of(run, x)];
+    const mg_contact *crossed = contact_at(run, mg_contact_of(run, x));
     const mg_island still = find_still(run, island, mg_contact_of(run, x));
     if (!still.count)
         return MG_OK;
@@ -133,9 +128,8 @@ mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island
     }
     /* The sharing of least norm, which the series finds unaided, gets the first turn. */
     const bool is_first = crossed->past.choices <= 1,
-               prescribes = *changed
-                                ? !is_first
-                                : (is_first || !crossed->has_prescribed) && has_other_sharing(run);
+               may_differ = is_first || !crossed->has_prescribed;
+    const bool prescribes = *changed ? !is_first : may_differ && has_other_sharing(run);
     if (prescribes)
         prescribe_solution(run);
     else if (*changed)

@@ -2,14 +2,12 @@
  *
  * Touching contacts fall into islands, which share no mechanism. All that is solved or judged here
  * is so for one island, by its own scales. */
-#ifndef MG_CONTACT_H
-#define MG_CONTACT_H
+#pragma once
 
 #include "detect.h"
 #include "record.h"
 
-/* A cone problem over some contacts. Arrays by row have each contact's normal, then its tangents.
- */
+/* A cone problem over some contacts. By row, each has its normal and then its tangents. */
 typedef struct {
     int count, size; /* contacts and rows */
     mg_cone *cones;
@@ -45,8 +43,7 @@ typedef struct {
 
 typedef struct mg_contacts {
     bool is_starting; /* the impacts at the start are still to be made */
-    /* The switches' modes for which the rows were last met; and whether the state has jumped since.
-     */
+    /* The modes for which the rows were last met; and whether the state has jumped since. */
     double *met_modes;
     bool has_jumped;
 
@@ -81,7 +78,7 @@ typedef struct mg_contacts {
 
 #define EACH_IN(c, island)                                                                         \
     for (const int *member = (island).member; member < (island).member + (island).count; member++) \
-        for (mg_contact *c = &run->active->contact[*member]; c; c = NULL)
+        for (mg_contact *c = contact_at(run, *member); c; c = NULL)
 
 MG_INLINE int mg_contact_of(const mg_run *run, const mg_crossing *x) {
     return x->trigger == GUARD ? run->model->guard[x->index].owner : x->index;
@@ -94,6 +91,12 @@ MG_INLINE bool mg_is_gap(const mg_run *run, const mg_crossing *x) {
 MG_INLINE mg_island mg_touching_island(const mg_run *run, int island) {
     const mg_partition *p = &run->contacts->islands;
     return (mg_island){mg_island_at(p, island).count, run->contacts->touching + p->first[island]};
+}
+
+/* Whether a cone's tangents' `after`, weighted by mass, is within a limit. */
+MG_INLINE bool mg_is_still(const mg_contact_problem *p, const mg_cone *c, double limit) {
+    const int t = c->row + 1;
+    return mg_value(mg_length(p->after + t, c->tangents)) <= limit * sqrt(p->compliance[t]);
 }
 
 MG_INLINE double mg_slip_speed(const mg_run *run, const mg_contact *c) {
@@ -167,8 +170,7 @@ void mg_take_mode(mg_run *run, int cone);
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed);
 
 /* jump.c */
-/* Changes the speeds. It may be called again with a better `impulse`, before the jump is finished.
- */
+/* Changes the speeds. It may be called again, with a better `impulse`. */
 mg_status mg_solve_jump(mg_run *run, const mg_jump *jump);
 /* Logs the contacts' impulses, and gives them their modes. */
 mg_status mg_finish_jump(mg_run *run, const mg_jump *jump);
@@ -208,10 +210,32 @@ mg_status mg_avoid_jam(mg_run *run, mg_status status);
 /* Steps have shrunk to nothing. Sets `recovered` if a change of mode may let them go on. */
 mg_status mg_recover_from_collapse(mg_run *run, bool *recovered);
 
+/* stepped_contacts.c: under fixed steps, contacts have no events and never close. One cone problem
+ * gives the impulses of all that touch by a step's end, whose expansion these calls take. */
+mg_status mg_lay_out_stepped_contacts(mg_run *run);
+/* The speeds have jumped, so the last step's impulses say nothing of the next. */
+void mg_release_contacts(mg_run *run);
+/* How far free motion moved any contact towards its wall in the last step, of length h. */
+double mg_fall_distance(const mg_run *run, double h);
+/* The part of that motion that the last step's impulses may have left. */
+double mg_step_tolerance(const mg_run *run);
+/* The overlap that a given state may have, since the steps themselves can leave as much. */
+double mg_tolerated_overlap(mg_run *run);
+/* After a jump of the present expansion, which has its values and errors. */
+mg_status mg_check_overlaps(mg_run *run);
+
+/* The expansion has coasted through a step of length h at its old speeds, and has its values and
+ * errors. Notes how fast each contact approaches, and follows its `when`. */
+mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h);
+/* The expansion now has the speeds of free motion, and its values. Adds the impulses to the speeds,
+ * and to `force` as their means over the step. With `is_trial`, later steps are not affected. */
+mg_status mg_add_impulses(mg_run *run, mg_expansion *f, double h, bool is_trial, mg_real *force);
+/* Adds the least speeds that would undo every overlap in the time h. Sets `overlaps` to false, and
+ * adds none, if there is none that matters in this `round`. */
+mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool *overlaps);
+
 /* contact_log.c: logs how the step about to be taken differs from the last. The hull is current. */
 mg_status mg_log_contact_changes(mg_run *run);
 
 /* validate.c: asserts that the modes are lawful, once a series has settled them. */
 void mg_validate_modes(mg_run *run);
-
-#endif

@@ -43,22 +43,16 @@ static void evaluate(mg_run *run) {
 
 /* The position constraint that misses most, beyond its errors; or -1. */
 static int worst_constraint(mg_run *run) {
-    int found = -1;
-    double worst = 1;
-    for (int row = 0; row < run->model->constraints; row++) {
-        const double miss =
-            run->model->row[row].holonomic ? mg_row_miss(run, run->now, row, true, CONSISTENT) : 0;
-        found = miss > worst ? row : found;
-        worst = larger(miss, worst);
-    }
-    return found;
+    const mg_system s = {run->dynamics->counting, run->model->constraints, .by_coordinates = true};
+    int row;
+    return mg_worst_miss(run, run->now, &s, CONSISTENT, &row) > 1 ? row : -1;
 }
 
 static mg_status push_bodies(mg_run *run, const path *p, mg_real *motion) {
     mg_contact_problem *cones = &run->contacts->problem;
     int *listed = run->contacts->listed, count = 0;
     for (int i = 0; i < run->model->contacts; i++) {
-        if (run->active->contact[i].state <= CLOSED)
+        if (contact_at(run, i)->state <= CLOSED)
             listed[count++] = i;
     }
     TRY(mg_pose_contacts(run, run->now, (mg_island){count, listed}, &p->system, true));
@@ -79,11 +73,10 @@ static mg_status find_direction(mg_run *run, const path *p, int stage) {
     mg_real *motion = p->motion[stage], *multipliers = run->contacts->multipliers;
     TRY(mg_factor(run, run->now, &p->system));
     CLEAR(motion, m->speeds);
-    for (int row = 0; row < m->constraints; row++)
-        multipliers[row] =
-            m->row[row].holonomic
-                ? p->wanted[row] - mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel)
-                : 0;
+    for (int row = 0; row < m->constraints; row++) {
+        const mg_real travel = mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel);
+        multipliers[row] = m->row[row].holonomic ? p->wanted[row] - travel : 0;
+    }
     mg_solve(run, motion, multipliers);
     if (p->pushes && m->contacts)
         TRY(push_bodies(run, p, motion));
@@ -110,8 +103,7 @@ static double bend_of(const mg_run *run, const path *p) {
     return !goes_on ? INFINITY : bend > 0 ? bend / size : 0;
 }
 
-/* Leaves the step's `end`, and the state at its start. Each step also mends the last one's error.
- */
+/* Leaves the step's `end`, and the state at its start. It also mends the last step's error. */
 static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
@@ -141,7 +133,7 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
 /* The step's error is about the square of the bend. A kink bends every step across it alike, so
  * one passes that is short enough to make that error. */
 static mg_status follow(mg_run *run, path *p, int culprit) {
-    const double allowed = sqrt(smaller(JUMPED * run->options.rtol, COARSEST_PATH));
+    const double allowed = sqrt(smaller(JUMPED * run->rtol, COARSEST_PATH));
     double s = 0, h = 1;
     while (s < 1) {
         double bend;
@@ -159,9 +151,8 @@ static mg_status follow(mg_run *run, path *p, int culprit) {
             COPY(run->now->w.y, p->end, run->model->coordinates);
             s = h < 1 - s ? s + h : 1;
         }
-        h = smaller(
-            h * larger(smaller(STEP_SAFETY * sqrt(allowed / bend), 2), is_good ? 1 : DEEPEST_CUT),
-            1 - s);
+        const double factor = smaller(STEP_SAFETY * sqrt(allowed / bend), 2);
+        h = smaller(h * larger(factor, is_good ? 1 : DEEPEST_CUT), 1 - s);
     }
     return MG_OK;
 }
@@ -185,8 +176,7 @@ static void compute_momenta(mg_run *run, const path *p, mg_real *momenta) {
     mg_multiply_by_mass(run, run->now, p->rate[0], momenta);
 }
 
-/* The masses depend on the coordinates, and it is the momenta that the motion leaves as they were.
- */
+/* The masses depend on the coordinates, and it is the momenta that the path keeps. */
 static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) {
     const mg_model *m = run->model;
     mg_real *lacking = p->motion[0];
@@ -199,12 +189,11 @@ static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) 
     TRY(mg_factor(run, run->now, &p->system));
     CLEAR(run->contacts->multipliers, m->constraints);
     mg_solve(run, lacking, run->contacts->multipliers);
-    mg_add_to_speeds(run, run->now, 1, lacking);
+    mg_add_to_speeds(run, run->now, lacking);
     return MG_OK;
 }
 
-static mg_status continue_positions(mg_run *run, const bool *named, const mg_real *from,
-                                    int culprit) {
+static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, int culprit) {
     const mg_model *m = run->model;
     mg_real *y = run->now->w.y;
     if (!run->contacts->continuation)
@@ -248,7 +237,7 @@ mg_status mg_follow_constraints(mg_run *run, const bool *named, const mg_real *f
         return MG_OK;
     COPY(given, y, m->coordinates);
     if (culprit >= 0)
-        TRY(continue_positions(run, named, from, culprit));
+        TRY(take_path(run, named, from, culprit));
     for (int j = 0; named && j < m->coordinates; j++)
         y[j] = named[j] ? given[j] : y[j];
     evaluate(run);

@@ -25,7 +25,7 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
     }
     mg_add_response(p, -1, p->P, p->before);
     for (int k = 0; k < count; k++) {
-        const mg_contact *c = &run->active->contact[closed[k]];
+        const mg_contact *c = contact_at(run, closed[k]);
         if (!c->turning && (is_round(c) || !mg_has_slip(run, c)))
             continue;
         p->cones[k].law = MG_CONE_SLIDING;
@@ -47,7 +47,7 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
 }
 
 mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island) {
-    mg_contact *c = &run->active->contact[x->index];
+    mg_contact *c = contact_at(run, x->index);
     const double duration = time_of(run->now) - c->past.held_since;
     const bool ends = x->trigger == SLIP_SPEED && x->side < 0 && !c->turning;
     bool corrected = false;

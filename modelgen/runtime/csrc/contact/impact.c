@@ -2,9 +2,7 @@
  * then a plastic impact again if any contact still approaches. Friction acts in each stage. */
 #include "contact.h"
 
-#define HIGHEST_RATTLE                                                                             \
-    4096.0 /* errors: lower bounces in a pile, one upon another, are a rattle                      \
-            */
+#define HIGHEST_RATTLE 4096.0 /* errors: lower bounces, one upon another, are a rattle */
 #define LONG_RATTLE 100 /* of those, after which they are plastic */
 
 /* Solves one stage from the velocities so far, and adds it to the total. */
@@ -99,7 +97,7 @@ static bool is_slight(mg_run *run, const mg_expansion *f, bool has_grazed) {
     double pull = 0, height = 0;
     int rattles = 0;
     for (int k = 0; k < p->count; k++) {
-        const mg_contact *c = &run->active->contact[p->contact[k]];
+        const mg_contact *c = contact_at(run, p->contact[k]);
         const int normal = p->cones[k].row;
         const double approach = smaller(mg_value(p->before[normal]), 0);
         if (c->state == CLOSED)

@@ -19,7 +19,7 @@ static void join_by_mechanism(mg_run *run, int count) {
     mg_contacts *contacts = run->contacts;
     CLEAR(contacts->user, count > 1 ? run->dynamics->mechanisms.count : 0);
     for (int k = 0; count > 1 && k < count; k++) {
-        const mg_contact *c = &run->active->contact[contacts->listed[k]];
+        const mg_contact *c = contact_at(run, contacts->listed[k]);
         for (int a = -1; a < (c->has_friction ? c->tangents : 0); a++) {
             const mg_row G = mg_row_of(run, run->now, a < 0 ? c->normal_row : c->tangent_row + a);
             for (int e = 0; e < G.count; e++) {
@@ -36,12 +36,11 @@ mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
     for (int i = 0; i < run->model->contacts && !has_fixed_steps(run); i++) {
-        mg_contact *c = &run->active->contact[i];
+        mg_contact *c = contact_at(run, i);
         const double gap = guard_of(run->now, i), error = error_of(run->now, i);
         if (c->state == OFF || c->state == BEHIND)
             continue;
-        if (gap < -JUMPED * error)
-            return fail(run, MG_GAP_JUMPED, i, -gap);
+        FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
         if (gap > (c->state == CLOSED ? APART : DEEP) * error && i != fired)
             c->state = OPEN;
         else
@@ -125,8 +124,7 @@ mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
 mg_status mg_end_time_steps(mg_run *run) {
     if (run->active->stepping_count)
         TRY(mg_find_touching(run, -1));
-    for (int island = 0; run->active->stepping_count && island < run->contacts->islands.count;
-         island++)
-        TRY(mg_end_time_step(run, mg_touching_island(run, island), false));
+    for (int k = 0; run->active->stepping_count && k < run->contacts->islands.count; k++)
+        TRY(mg_end_time_step(run, mg_touching_island(run, k), false));
     return MG_OK;
 }

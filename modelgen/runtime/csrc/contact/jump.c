@@ -8,9 +8,7 @@
 
 static bool is_forced(const mg_jump *jump) { return jump->event || jump->named || jump->impulse; }
 
-static int fired_contact(const mg_jump *jump) {
-    return jump->crossing ? jump->crossing->index : -1;
-}
+static int fired(const mg_jump *jump) { return jump->crossing ? jump->crossing->index : -1; }
 
 /* A reset is itself an impulse on the speeds that it names. They hold only while the constraints of
  * their own mechanism, which `user` marks, follow them. */
@@ -18,15 +16,14 @@ static const double *hold_named(mg_run *run, const bool *named) {
     mg_contacts *contacts = run->contacts;
     mg_compute_scales(run, run->now);
     for (int j = 0; j < run->model->speeds; j++) {
-        const bool is_held =
-            named[run->model->speed_state[j]] && contacts->user[mg_mechanism_of(run, j)];
-        contacts->scale[j] = is_held ? 0 : run->now->scale[j];
+        const bool is_named = named[run->model->speed_state[j]];
+        contacts->scale[j] =
+            is_named && contacts->user[mg_mechanism_of(run, j)] ? 0 : run->now->scale[j];
     }
     return contacts->scale;
 }
 
-/* Lists the rows that must hold, and what each lacks. Returns whether any lacks more than errors.
- */
+/* Lists the rows that must hold, and what each lacks. Returns whether any is beyond errors. */
 static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     const mg_model *m = run->model;
     mg_contacts *contacts = run->contacts;
@@ -51,8 +48,7 @@ static bool list_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     return is_any_broken;
 }
 
-/* Leaves the speeds' `change`. Rows that disagree, by more than redundant ones may, are an error.
- */
+/* Leaves the speeds' `change`. Rows that disagree beyond their errors fail the run. */
 static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *held) {
     mg_contacts *contacts = run->contacts;
     mg_expansion *f = run->now;
@@ -63,15 +59,15 @@ static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *hel
     for (int j = 0; j < run->model->speeds; j++)
         contacts->change[j] = jump->impulse ? jump->impulse[j] : 0;
     mg_solve(run, contacts->change, contacts->multipliers);
-    mg_add_to_speeds(run, f, 1, contacts->change);
+    mg_add_to_speeds(run, f, contacts->change);
     mg_compute_values(run, f);
     mg_measure_constraints(run, f, NULL);
     mg_compute_rows(run, f);
     for (int row = 0; !jump->event && row < run->model->constraints; row++) {
         const double lacked = mg_size(mg_row_times(mg_row_of(run, f, row), contacts->change));
-        if (mg_row_miss(run, f, row, false, RANK) > 1 &&
-            mg_size(f->w.velocity[row]) > RANK * lacked)
-            return fail(run, MG_VELOCITIES_CONFLICT, row, mg_value(f->w.velocity[row]));
+        const double left = mg_value(f->w.velocity[row]);
+        if (mg_row_miss(run, f, row, false, RANK) > 1 && fabs(left) > RANK * lacked)
+            return fail(run, MG_VELOCITIES_CONFLICT, row, left);
     }
     return MG_OK;
 }
@@ -90,8 +86,7 @@ static void strike(mg_run *run) {
         const mg_real *P = p->total + normal;
         const mg_real friction = tangents == 1 ? P[1] : tangents ? mg_length(P + 1, tangents) : 0;
         const bool is_felt = mg_value(*P) * sqrt(p->compliance[normal]) > least;
-        contacts->impulse[p->contact[k]] =
-            is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0, 0};
+        contacts->impulse[p->contact[k]] = is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0};
         contacts->role[p->contact[k]] = STRUCK;
     }
 }
@@ -104,11 +99,10 @@ static bool was_moved(const mg_run *run, mg_island island) {
 }
 
 static bool has_crossed(const mg_jump *jump, mg_island island) {
-    for (int k = 0; jump->crossing && k < island.count; k++) {
-        if (island.member[k] == fired_contact(jump))
-            return true;
-    }
-    return false;
+    bool any = false;
+    for (int k = 0; k < island.count; k++)
+        any |= island.member[k] == fired(jump);
+    return any;
 }
 
 /* In errors. The speed of a contact that its crossing captures counts as none, since its hop would
@@ -130,11 +124,10 @@ static bool is_disturbed(const mg_run *run, const mg_contact *c) {
 
 /* A switch leaves most islands as they were. Their open contacts are left to their own crossings,
  * which can tell a hop that is only an error. */
-static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island,
-                       bool has_met_rows) {
+static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island, bool has_moved) {
     if (mg_is_stepping(run, island))
         return false;
-    if (has_met_rows && was_moved(run, island))
+    if (has_moved && was_moved(run, island))
         return true;
     if (!jump->is_general || run->contacts->has_jumped || run->contacts->is_starting)
         return !is_forced(jump);
@@ -170,21 +163,20 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
         return MG_OK;
     if (must_meet)
         TRY(mg_end_time_steps(run));
-    TRY(mg_find_touching(run, fired_contact(jump)));
+    TRY(mg_find_touching(run, fired(jump)));
     begin(run);
     if (must_meet) {
         list_rows(run, jump, &held);
         TRY(meet_held_rows(run, jump, &held));
     }
     if (jump->crossing && jump->crossing->captured)
-        contacts->captured_speed =
-            fabs(mg_separation(run, &run->active->contact[fired_contact(jump)]));
+        contacts->captured_speed = fabs(mg_separation(run, contact_at(run, fired(jump))));
     for (int k = 0, approaching = 0; k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         if (!takes_part(run, jump, island, must_meet))
             continue;
-        contacts->role[*island.member] =
-            jump->is_general || has_crossed(jump, island) ? TAKES_MODES : IDLE;
+        if (jump->is_general || has_crossed(jump, island))
+            contacts->role[*island.member] = TAKES_MODES;
         const int count = mg_count_approaching(run, island, still_speed(run, jump, island));
         if (MG_IS_DUAL && (approaching += count) > 1 && contacts->stalls <= 1 && !must_meet)
             return fail(run, MG_SIMULTANEOUS, *island.member, 0);
@@ -203,11 +195,11 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
     const double still = still_speed(run, jump, island);
     bool has_changed = is_struck;
     for (const int *i = island.member; i < island.member + island.count; i++) {
-        mg_contact *c = &run->active->contact[*i];
+        mg_contact *c = contact_at(run, *i);
         const mg_contact_state state = c->state;
         const int slip = c->slip;
         const double speed = mg_separation(run, c);
-        const bool is_pressed = state == CLOSED || *i == fired_contact(jump) || fabs(speed) > 1 ||
+        const bool is_pressed = state == CLOSED || *i == fired(jump) || fabs(speed) > 1 ||
                                 contacts->is_starting ||
                                 (is_struck && mg_value(contacts->impulse[*i].normal) > 0);
         /* Friction at its limit may go with no slip, where contacts are redundant. */
@@ -223,16 +215,20 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
 /* An event may stop the run, but not before the jump is whole. */
 static mg_status log_impulses(mg_run *run, mg_island island, mg_status status) {
     const mg_contacts *contacts = run->contacts;
-    for (const int *i = island.member; i < island.member + island.count && status <= MG_STOPPED;
-         i++) {
-        if (mg_value(contacts->impulse[*i].normal) <= 0)
+    EACH_IN(c, island) {
+        const mg_impulse *P = &contacts->impulse[*member];
+        if (status > MG_STOPPED || mg_value(P->normal) <= 0)
             continue;
-        run->active->contact[*i].past.as_started = false;
-        const mg_status logged =
-            mg_log_event(run, *i, MG_IMPACT, contacts->state_before, &contacts->impulse[*i]);
+        c->past.as_started = false;
+        const mg_status logged = mg_log_event(run, *member, MG_IMPACT, contacts->state_before, P);
         status = logged == MG_OK ? status : logged;
     }
     return status;
+}
+
+static void note_rows_met(mg_run *run) {
+    run->contacts->has_jumped = false;
+    COPY(run->contacts->met_modes, run->now->w.mode, run->model->switches);
 }
 
 mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
@@ -247,10 +243,8 @@ mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
             take_modes(run, jump, island, is_struck);
     }
     contacts->is_jumping = false;
-    if (jump->is_general) {
-        contacts->has_jumped = false;
-        COPY(contacts->met_modes, run->now->w.mode, run->model->switches);
-    }
+    if (jump->is_general)
+        note_rows_met(run);
     TRY(mg_close_rows(run));
     return status;
 }
@@ -293,16 +287,11 @@ static bool has_turned_time_step(mg_run *run) {
 }
 
 mg_status mg_meet_rows(mg_run *run) {
-    mg_contacts *contacts = run->contacts;
     for (int round = 0; mg_must_meet_rows(run); round++) {
         /* With no row held, a contact that approaches is found as a crossing. */
-        if (!(contacts->has_jumped ? run->model->rows : is_held(run))) {
-            contacts->has_jumped = false;
-            COPY(contacts->met_modes, run->now->w.mode, run->model->switches);
+        if (!(run->contacts->has_jumped ? run->model->rows : is_held(run)))
             break;
-        }
-        if (round > MOST_ITERATIONS)
-            return fail(run, MG_CHATTER, switch_guard(run->model, 0), 0);
+        FAIL_IF(round > MOST_ITERATIONS, MG_CHATTER, switch_guard(run->model, 0), 0);
         run->dynamics->halt.rank = -1; /* a constraint may have been switched on */
         mg_arm_contacts(run);
         if (run->active->stepping_count && has_turned_time_step(run))
@@ -311,5 +300,6 @@ mg_status mg_meet_rows(mg_run *run) {
         TRY(mg_make_jump(run, &(mg_jump){.is_general = true}));
         mg_refresh_switches(run);
     }
+    note_rows_met(run);
     return MG_OK;
 }

@@ -25,10 +25,9 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     p->size = 0;
     for (int k = 0; k < p->count; k++) {
         const int i = p->contact[k] = contacts.member[k];
-        const mg_contact *c = &run->active->contact[i];
-        p->cones[k] = (mg_cone){.row = p->size,
-                                .tangents = has_friction && c->has_friction ? c->tangents : 0,
-                                .friction = run->active->friction[i]};
+        const mg_contact *c = contact_at(run, i);
+        const int tangents = has_friction && c->has_friction ? c->tangents : 0;
+        p->cones[k] = (mg_cone){p->size, tangents, .friction = run->active->friction[i]};
         p->rows[p->size++] = c->normal_row;
         for (int a = 0; a < p->cones[k].tangents; a++)
             p->rows[p->size++] = c->tangent_row + a;
@@ -38,24 +37,18 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     const mg_delassus *d = &run->dynamics->delassus;
     p->diagonal = d->diagonal;
     p->compliance = d->compliance;
-    p->solver = (mg_cone_problem){p->count,
-                                  p->size,
-                                  p->cones,
-                                  d->W.start,
-                                  d->W.column,
-                                  d->W.entry,
-                                  p->w,
-                                  CONE_TOLERANCE,
-                                  .newton_steps = MOST_STEPS,
-                                  .least_norm = true};
+    p->solver = (mg_cone_problem){p->count, p->size, p->cones, d->W.start, d->W.column, d->W.entry};
+    p->solver.w = p->w;
+    p->solver.tolerance = CONE_TOLERANCE;
+    p->solver.newton_steps = MOST_STEPS;
+    p->solver.least_norm = true;
     return MG_OK;
 }
 
 mg_status mg_check_impact(mg_run *run, const mg_expansion *f) {
     const mg_contact_problem *p = &run->contacts->problem;
     for (const int *i = p->contact; i < p->contact + p->count; i++) {
-        if (isnan(mg_value(f->w.restitution[*i])))
-            return fail(run, MG_BAD_RESTITUTION, *i, NAN);
+        FAIL_IF(isnan(mg_value(f->w.restitution[*i])), MG_BAD_RESTITUTION, *i, NAN);
         TRY(mg_check_restitution(run, f, *i));
     }
     return MG_OK;
@@ -65,9 +58,8 @@ mg_status mg_solve_contacts(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
     const mg_outcome outcome = mg_solve_cones(&p->solver, &p->work, p->P);
     NEED(outcome != MG_OUT_OF_MEMORY);
-    return outcome == MG_SOLVED
-               ? MG_OK
-               : fail(run, MG_CONTACTS_UNSOLVED, p->contact[p->work.culprit], p->work.residual);
+    FAIL_IF(outcome, MG_CONTACTS_UNSOLVED, p->contact[p->work.culprit], p->work.residual);
+    return MG_OK;
 }
 
 mg_status mg_solve_time_step(mg_run *run, double h) {
@@ -113,7 +105,7 @@ double mg_read_accelerations(mg_run *run, double at) {
     double error = INFINITY;
     for (int k = 0; k < p->count; k++) {
         const int i = p->contact[k], normal = p->cones[k].row;
-        const mg_contact *c = &run->active->contact[i];
+        const mg_contact *c = contact_at(run, i);
         for (int a = -1, row = normal; a < p->cones[k].tangents; a++, row++) {
             const mg_slopes s = mg_guard_at(run, f, a < 0 ? i : c->slip_guard + a, at);
             p->before[row] = (a < 0 ? 2 * s.half_curvature / f->unit : s.slope) / f->unit;
@@ -132,7 +124,7 @@ double mg_read_accelerations(mg_run *run, double at) {
 void mg_take_mode(mg_run *run, int cone) {
     const mg_contact_problem *p = &run->contacts->problem;
     const mg_cone *found = &p->cones[cone];
-    mg_contact *c = &run->active->contact[p->contact[cone]];
+    mg_contact *c = contact_at(run, p->contact[cone]);
     c->state = found->mode == MG_CONE_SEPARATES ? OPEN : CLOSED;
     if (found->mode == MG_CONE_STICKS)
         c->slip = 0;

@@ -38,15 +38,14 @@ mg_status mg_count_crossing(mg_run *run, const mg_crossing *x) {
 /* Adds to an island's futile choices, which start afresh after its time scale. Returns them. */
 static int count_choices(mg_run *run, mg_island island, int more) {
     const double now = time_of(run->now);
-    struct mg_contact_history most = {.choices_since = now};
+    struct mg_contact_history most = {.choices_at = now};
     EACH_IN(c, island) {
-        if (c->past.choices > most.choices &&
-            fabs(now - c->past.choices_since) <= c->past.time_scale)
+        if (c->past.choices > most.choices && fabs(now - c->past.choices_at) <= c->past.time_scale)
             most = c->past;
     }
     EACH_IN(c, island) {
         c->past.choices = most.choices + more;
-        c->past.choices_since = most.choices_since;
+        c->past.choices_at = most.choices_at;
     }
     return most.choices + more;
 }
@@ -60,7 +59,7 @@ static mg_status step_over(mg_run *run, int contact, bool *done) {
 
 mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
     const int contact = mg_contact_of(run, x);
-    const mg_contact *c = &run->active->contact[contact];
+    const mg_contact *c = contact_at(run, contact);
     const bool is_gap = mg_is_gap(run, x), is_futile = x->at == 0 || (x->grazed && !is_gap);
     if (is_gap && c->state == OPEN && !is_futile && !x->grazed && !run->active->stepping_count)
         return mg_make_jump(run, &(mg_jump){.crossing = x});
@@ -95,7 +94,7 @@ static void open_slipping_contacts(mg_run *run, mg_island island) {
 /* A lone slipping contact that can neither hold nor lift off is Painleve's paradox. Several may
  * have lawful forces though their determinant is negative, but not where it vanishes. */
 static mg_status unjam(mg_run *run, int contact, bool is_singular) {
-    const mg_contact *c = &run->active->contact[contact];
+    const mg_contact *c = contact_at(run, contact);
     const double determinant = mg_friction_determinant(run, run->now, c->normal_row);
     if (determinant > WEDGE_ANGLE)
         return MG_OK;
@@ -108,8 +107,7 @@ static mg_status unjam(mg_run *run, int contact, bool is_singular) {
     if (!is_paradox && determinant < -WEDGE_ANGLE)
         return MG_OK;
     run->contacts->stalls++;
-    if (is_paradox ? is_again : is_hopeless(run))
-        return fail(run, MG_PAINLEVE, contact, 0);
+    FAIL_IF(is_paradox ? is_again : is_hopeless(run), MG_PAINLEVE, contact, 0);
     bool done = false;
     if (is_again)
         TRY(step_over(run, contact, &done));
@@ -124,7 +122,7 @@ mg_status mg_avoid_jam(mg_run *run, mg_status status) {
     const int culprit = run->report.culprit;
     run->active->is_expanded = true;
     for (int i = 0; i < run->model->contacts && run->active->is_expanded; i++)
-        TRY(slips(&run->active->contact[i]) ? unjam(run, i, status != MG_OK) : MG_OK);
+        TRY(slips(contact_at(run, i)) ? unjam(run, i, status != MG_OK) : MG_OK);
     if (!run->active->is_expanded || status == MG_OK)
         return MG_OK;
     run->active->is_expanded = false;
@@ -136,15 +134,14 @@ mg_status mg_recover_from_collapse(mg_run *run, bool *recovered) {
         return MG_OK;
     for (int i = 0; i < run->model->contacts; i++) {
         bool done = false;
-        if (holds(&run->active->contact[i]))
+        if (holds(contact_at(run, i)))
             TRY(step_over(run, i, &done));
         *recovered |= done;
     }
     for (int i = 0; !*recovered && i < run->model->contacts; i++) {
-        const int row = run->active->contact[i].normal_row;
-        if (slips(&run->active->contact[i]) &&
-            fabs(mg_friction_determinant(run, run->now, row)) < JAMMING)
-            return fail(run, MG_PAINLEVE, i, 0);
+        const int row = contact_at(run, i)->normal_row;
+        if (slips(contact_at(run, i)))
+            FAIL_IF(fabs(mg_friction_determinant(run, run->now, row)) < JAMMING, MG_PAINLEVE, i, 0);
     }
     return MG_OK;
 }

@@ -5,9 +5,6 @@
  * needed, as a contact can hold its friction at the limit without slipping. */
 #include "contact.h"
 
-#define SMALLEST_MARGIN                                                                            \
-    1e-7 /* of the largest force: a sharing must be this far inside the cones                      \
-          */
 #define MARGIN_BISECTIONS 4 /* of its logarithm, to find a wider one */
 
 static mg_status pose_stuck_contacts(mg_run *run, mg_island island) {
@@ -56,7 +53,7 @@ mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island,
                     mg_value(p->cones[k].friction);
     }
     double largest = mg_largest_impulse(p, p->total);
-    least = larger(least, SMALLEST_MARGIN * largest);
+    least = larger(least, RANK * largest); /* the solver shares forces no more exactly */
     TRY(share_with_margin(run, least, shared));
     if (!*shared)
         return MG_OK;

@@ -41,9 +41,8 @@ mg_status mg_load_friction(mg_run *run) {
     }
     for (int i = 0; i < m->contacts; i++) {
         const double mu = mg_value(run->active->friction[i]);
-        if (!(mu >= 0 && mu < INFINITY))
-            return fail(run, MG_BAD_FRICTION, i, mu);
-        run->active->contact[i].has_friction = run->active->friction[i] != 0;
+        FAIL_IF(!(mu >= 0 && mu < INFINITY), MG_BAD_FRICTION, i, mu);
+        contact_at(run, i)->has_friction = run->active->friction[i] != 0;
     }
     return MG_OK;
 }
@@ -62,14 +61,13 @@ mg_status mg_start_contacts(mg_run *run, double overlap) {
     mg_compute_rows(run, run->now);
     run->contacts->any_rests = true;
     for (int i = 0; i < m->contacts; i++) {
-        mg_contact *c = &run->active->contact[i];
+        mg_contact *c = contact_at(run, i);
         const double gap = mg_value(w->guard[i]);
         mg_forget_contact(run, i, OFF);
         mg_arm_contact(run, run->now, i, overlap);
         c->past.as_started = true;
         TRY(mg_check_restitution(run, run->now, i));
-        if (c->state != OFF && isnan(gap))
-            return fail(run, MG_GUARD_NOT_FINITE, i, 0);
+        FAIL_IF(c->state != OFF && isnan(gap), MG_GUARD_NOT_FINITE, i, 0);
         /* A run in a pile may end this deep, and another may go on from there. */
         if (c->state == OPEN && gap < -DEEP * APART * mg_value(w->error[i]) - overlap)
             return fail(run, MG_INSIDE_WALL, i, -gap);
@@ -104,7 +102,7 @@ void mg_let_slip(mg_run *run, mg_contact *c, int sign, const mg_real *along) {
     /* Both limits are clear of the errors, so that reaching one counts as progress. */
     const double error = mg_slip_error(run, run->now, c), least = DEEP * APART * error;
     c->slip = 1;
-    c->creep = larger(error * CREEP / sqrt(run->options.rtol), least);
+    c->creep = larger(error * CREEP / sqrt(run->rtol), least);
     c->sway = least + SWAY * mg_slip_speed(run, c);
     c->turning = mg_slip_speed(run, c) > 2 * c->creep;
     c->past.held_since = time_of(run->now);

@@ -1,26 +1,20 @@
 /* Moreau's law for a step: Signorini's and Coulomb's laws for the speeds at its end, with Newton's
  * restitution. The positions move by the old speeds for half the step, and by the new for half. */
-#include "stepped_contacts.h"
+#include "contact.h"
 
-#define ARMING_REACH                                                                               \
-    2.0 /* steps of travel: a contact armed deeper than this is behind its wall                    \
-         */
+#define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper is behind its wall */
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
-#define MOST_EXACT_ROWS                                                                            \
-    48 /* a step's problem with no more is solved in full, by Newton's method                      \
-        */
+#define MOST_EXACT_ROWS 48 /* a step with no more is solved in full, by Newton's method */
 #define EXACT_STEP_TOLERANCE 1e-11
-#define FEW_SWEEPS 10 /* of Gauss-Seidel, before that method */
 #define EXACT_NEWTON_STEPS 20
 #define STEP_TOLERANCE 1e-3 /* of a larger problem, which is left to sweeps */
-#define STEP_SWEEPS 15
+#define STEP_SWEEPS 15 /* of Gauss-Seidel, in any problem */
 #define WORST_STEP_RESIDUAL 0.1 /* more than this is not left for later steps to make up */
 #define RESCUE_SWEEPS 500 /* to get below it; then as many steps of Newton's method */
 #define OVERLAP_SLOP 0.1 /* of a fall's distance: what one round of pushing apart may leave */
 #define PILE_SLOP 10.0 /* falls' distances: in a large problem, such an overlap is left */
 #define OVERLAP_NEAR 0.1 /* of that: the overlaps that are undone along with a deeper one */
 #define OVERLAP_TOLERANCE 1e-2 /* of the deepest, in each round of pushing apart */
-#define OVERLAP_SWEEPS 20
 #define GIVEN_OVERLAP 0.1 /* of a step's travel: a state that is given may overlap by this much */
 
 typedef struct {
@@ -48,7 +42,7 @@ void mg_release_contacts(mg_run *run) {
 }
 
 static double speed_of(const mg_run *run, const mg_expansion *f, int contact) {
-    return mg_value(f->w.velocity[run->active->contact[contact].normal_row]);
+    return mg_value(f->w.velocity[contact_at(run, contact)->normal_row]);
 }
 
 double mg_fall_distance(const mg_run *run, double h) { return h * run->contacts->stepped->fall; }
@@ -57,6 +51,8 @@ double mg_tolerated_overlap(mg_run *run) {
     const mg_model *m = run->model;
     const double h = run->options.step;
     mg_expansion *f = run->probe;
+    if (!has_fixed_steps(run) || !m->contacts)
+        return 0;
     f->w.time = run->now->w.time;
     COPY(f->w.y, run->now->w.y, m->states);
     mg_compute_values(run, f);
@@ -77,9 +73,8 @@ mg_status mg_check_overlaps(mg_run *run) {
         const double depth = -mg_value(w->guard[i]);
         if (mg_value(w->armed[i]) == 0 || depth <= tolerated + JUMPED * mg_value(w->error[i]))
             continue;
-        if (!mg_has_far_side(run, i))
-            return fail(run, MG_GAP_JUMPED, i, depth);
-        run->active->contact[i].state = BEHIND;
+        FAIL_IF(!mg_has_far_side(run, i), MG_GAP_JUMPED, i, depth);
+        contact_at(run, i)->state = BEHIND;
     }
     return MG_OK;
 }
@@ -95,8 +90,7 @@ mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h) {
             stepped->contact[i] = (stepped_contact){0};
         if (*state == OFF)
             continue;
-        if (!isfinite(gap + speed))
-            return fail(run, MG_GUARD_NOT_FINITE, i, 0);
+        FAIL_IF(!isfinite(gap + speed), MG_GUARD_NOT_FINITE, i, 0);
         if (*state == BEHIND && gap > 0)
             *state = OPEN;
         stepped->contact[i].speed = speed;
@@ -118,11 +112,11 @@ static int list_touching(mg_run *run, const mg_expansion *f, double h) {
     int count = 0;
     stepped->fall = 0;
     for (int i = 0; i < run->model->contacts; i++) {
-        if (run->active->contact[i].state == OPEN)
+        if (contact_at(run, i)->state == OPEN)
             stepped->fall = larger(stepped->contact[i].speed - speed_of(run, f, i), stepped->fall);
     }
     for (int i = 0; i < run->model->contacts; i++) {
-        if (run->active->contact[i].state != OPEN)
+        if (contact_at(run, i)->state != OPEN)
             continue;
         const double end = gap_at_midpoint(run, f, i, h) + h / 2 * speed_of(run, f, i);
         if (stepped->contact[i].is_pressed || end <= skin(run, f, i, h))
@@ -141,12 +135,11 @@ static double rebound(double e, double speed, double fall, double gap, double h)
 }
 
 /* The least speed away from its wall that a contact may have after the step. */
-static double least_speed(const mg_run *run, const mg_expansion *f, int i, double h,
-                          bool is_elastic) {
+static double least_speed(const mg_run *run, const mg_expansion *f, int i, double h, bool bounces) {
     const mg_stepped_contacts *stepped = run->contacts->stepped;
     const double before = stepped->contact[i].speed, unheld = speed_of(run, f, i),
                  gap = gap_at_midpoint(run, f, i, h), landing = -larger(gap, 0) / (h / 2),
-                 e = is_elastic ? mg_value(f->w.restitution[i]) : 0;
+                 e = bounces ? mg_value(f->w.restitution[i]) : 0;
     if (stepped->contact[i].is_pressed)
         return landing;
     if (before >= 0)
@@ -182,7 +175,7 @@ static mg_status solve_step(mg_run *run, const mg_expansion *f, double h, bool i
     }
     stepped->is_exact = p->size <= MOST_EXACT_ROWS;
     mg_status status = stepped->is_exact
-                           ? solve(run, EXACT_STEP_TOLERANCE, FEW_SWEEPS, EXACT_NEWTON_STEPS)
+                           ? solve(run, EXACT_STEP_TOLERANCE, STEP_SWEEPS, EXACT_NEWTON_STEPS)
                            : solve(run, STEP_TOLERANCE, STEP_SWEEPS, 0);
     if (status == MG_CONTACTS_UNSOLVED && !(p->work.residual <= WORST_STEP_RESIDUAL))
         return solve(run, WORST_STEP_RESIDUAL, RESCUE_SWEEPS, RESCUE_SWEEPS);
@@ -201,8 +194,7 @@ static void remember_forces(mg_run *run, double h) {
     }
 }
 
-mg_status mg_add_step_impulses(mg_run *run, mg_expansion *f, double h, bool is_trial,
-                               mg_real *force) {
+mg_status mg_add_impulses(mg_run *run, mg_expansion *f, double h, bool is_trial, mg_real *force) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_compute_rows(run, f);
     const int *touching = run->contacts->listed, count = list_touching(run, f, h);
@@ -232,7 +224,7 @@ double mg_step_tolerance(const mg_run *run) {
 
 /* A contact that has only just woken is still OFF, so its `when` is read from the expansion. */
 static bool can_overlap(const mg_run *run, const mg_expansion *f, int contact) {
-    const mg_contact_state state = run->active->contact[contact].state;
+    const mg_contact_state state = contact_at(run, contact)->state;
     return mg_value(f->w.armed[contact]) != 0 &&
            (state == OPEN || (state == OFF && !mg_has_far_side(run, contact)));
 }
@@ -240,10 +232,8 @@ static bool can_overlap(const mg_run *run, const mg_expansion *f, int contact) {
 mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool *overlaps) {
     mg_stepped_contacts *stepped = run->contacts->stepped;
     mg_contact_problem *p = &run->contacts->problem;
-    const double falls = !stepped->is_exact ? PILE_SLOP
-                         : round            ? OVERLAP_SLOP
-                                            : 0,
-                 slop = falls * h * stepped->fall;
+    const double falls = stepped->is_exact ? (round > 0) * OVERLAP_SLOP : PILE_SLOP;
+    const double slop = falls * h * stepped->fall;
     double deepest = 0;
     *overlaps = false;
     for (int i = 0; i < run->model->contacts; i++) {
@@ -269,7 +259,7 @@ mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool 
         p->w[k] = f->w.guard[touching[k]] / h, p->P[k] = 0;
     /* Newton's method would go far to mend a row of bodies that just fits. */
     const double tolerance = stepped->is_exact ? EXACT_STEP_TOLERANCE : OVERLAP_TOLERANCE;
-    NEED(solve(run, tolerance, OVERLAP_SWEEPS, 0) != MG_NO_MEMORY);
+    NEED(solve(run, tolerance, STEP_SWEEPS, 0) != MG_NO_MEMORY);
     mg_apply_impulses(run, f, p->P, 1);
     return MG_OK;
 }

@@ -8,7 +8,7 @@
  * friction has jammed, and they are an impact. */
 #include "contact.h"
 
-#define LONGEST_TIME_STEP 16.0 /* of the contacts' time scale */
+#define LONGEST_STEP 16.0 /* of the contacts' time scale */
 #define JAM_GAIN 100.0 /* times what the forces could do in a step: such a change is a jam's */
 #define JAM_STEPS 7 /* ever shorter ones, which lead the solver to a jam's impulse */
 
@@ -17,7 +17,7 @@ static double last_step(const mg_run *run) {
     const mg_contact_problem *p = &run->contacts->problem;
     double longest = 0;
     for (int k = 0; k < p->count; k++) {
-        const mg_contact *c = &run->active->contact[p->contact[k]];
+        const mg_contact *c = contact_at(run, p->contact[k]);
         longest = time_of(run->now) - c->step_end < 2 * c->past.step ? larger(c->past.step, longest)
                                                                      : longest;
     }
@@ -73,7 +73,7 @@ static mg_status strike_jam(mg_run *run, double h) {
     COPY(p->after, p->before, p->size);
     mg_add_response(p, 1, p->total, p->after);
     for (int k = 0; k < p->count; k++)
-        run->active->contact[p->contact[k]].is_stepping = false;
+        contact_at(run, p->contact[k])->is_stepping = false;
     return mg_make_found_jump(run);
 }
 
@@ -86,10 +86,9 @@ static void prescribe_forces(mg_run *run, double h, double time_scale) {
         p->after[i] += p->w[i];
     for (int k = 0; k < p->count; k++) {
         const int i = p->contact[k], tangent = p->cones[k].row + 1, count = p->cones[k].tangents;
-        mg_contact *c = &run->active->contact[i];
+        mg_contact *c = contact_at(run, i);
         mg_take_mode(run, k);
-        if (count &&
-            mg_value(mg_length(p->after + tangent, count)) <= creep * sqrt(p->compliance[tangent]))
+        if (count && mg_is_still(p, &p->cones[k], creep))
             c->slip = 0;
         /* The solver's residual must not take a force out of its cone. */
         const double normal = c->state == CLOSED ? larger(mg_value(p->P[tangent - 1]), 0) : 0,
@@ -127,15 +126,13 @@ mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
     TRY(mg_find_touching(run, -1));
     if (!(*done = mg_island_of(run, contact).count > 1 && run->options.direction > 0))
         return MG_OK;
-    if (MG_IS_DUAL)
-        return fail(run, MG_SIMULTANEOUS, contact, 0);
+    FAIL_IF(MG_IS_DUAL, MG_SIMULTANEOUS, contact, 0);
     if (mg_count_approaching(run, mg_island_of(run, contact), 1))
         TRY(mg_make_jump(run, &(mg_jump){.is_plastic = true}));
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));
     /* One that follows hard on another is twice as long. */
-    const double h =
-        smaller(larger(time_scale, 2 * last_step(run)), LONGEST_TIME_STEP * time_scale);
+    const double h = smaller(larger(time_scale, 2 * last_step(run)), LONGEST_STEP * time_scale);
     p->solver.softness = softness(run);
     TRY(solve_step(run, h, false));
     if (jams(p, h))

@@ -3,7 +3,7 @@
 
 static void validate_contact(mg_run *run, int index, double slack) {
     const mg_expansion *f = run->now;
-    const mg_contact *c = &run->active->contact[index];
+    const mg_contact *c = contact_at(run, index);
     const double gap = guard_of(f, index), error = error_of(f, index);
     MG_ASSERT(c->state > CLOSED || gap >= -JUMPED * error);
     MG_ASSERT(!c->is_stepping || (c->state == CLOSED && c->has_prescribed));
@@ -28,7 +28,7 @@ void mg_validate_modes(mg_run *run) {
     MG_ASSERT(!mg_must_meet_rows(run) && !run->contacts->is_jumping);
     int rows = run->model->constraints;
     for (int i = 0; i < run->model->contacts; i++) {
-        const mg_contact *c = &run->active->contact[i];
+        const mg_contact *c = contact_at(run, i);
         validate_contact(run, i, JUMPED);
         rows += holds(c) + (rubs(c) && !c->slip ? c->tangents : 0);
     }

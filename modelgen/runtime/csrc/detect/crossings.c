@@ -31,7 +31,7 @@ static bool is_falling_through(mg_run *run, const mg_crossing *x, const double *
     if (x->trigger != GUARD || x->index >= run->model->contacts || x->side > 0 ||
         !(c[1] < 0 && c[1] * c[1] > 4 * c[2] * (c[0] + DEEP * x->error)))
         return false;
-    const mg_contact *contact = &run->active->contact[x->index];
+    const mg_contact *contact = contact_at(run, x->index);
     mg_compute_rows(run, run->now);
     return contact->state == OPEN &&
            -c[1] >
@@ -49,7 +49,7 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     mg_crossing x = {trigger, index, side, .error = error, .is_retried = r->is_late};
     int order = run->now->order;
     double c[2 * MG_MAX_ORDER + 1], slope;
-    if (trigger == FRICTION_CONE && is_round(&run->active->contact[index]))
+    if (trigger == FRICTION_CONE && is_round(contact_at(run, index)))
         order = mg_squared_cone_polynomial(run, &x, c);
     else
         plain_polynomial(run, &x, c);
@@ -59,28 +59,30 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     const double end = c[0] > blur ? r->end : r->window;
     if (stays_above(c, order, end, c[0] > blur ? DBL_MIN : -DEEP * blur))
         return;
-    if (mg_exit_time(c, order, end, blur, late, &x.at) != MG_SOLVED)
+    if ((x.at = mg_exit_time(c, order, end, blur, late)) < 0)
         return;
-    x.grazed =
-        c[0] < APART * x.error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * x.error;
+    x.grazed = c[0] < APART * error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * error;
     if (trigger == GUARD && index < run->model->contacts && side < 0 && !late) {
         x.captured = c[0] <= x.error && c[1] * c[1] <= -4 * c[2] * x.error && x.grazed;
         if (x.captured)
             x.at = 0;
     }
     if (x.at == 0 && run->active->closed_count)
-        mg_exit_time(c, order, end, x.error, true, &x.clear_at);
+        x.clear_at = mg_exit_time(c, order, end, x.error, true);
     if (x.at <= r->end)
         lead(r, x);
 }
 
+static double cone_error(const mg_run *run, int i) {
+    const double *error = run->now->force_error, mu = mg_value(run->active->friction[i]);
+    return error[contact_at(run, i)->tangent_row] + mu * error[contact_at(run, i)->normal_row];
+}
+
 static void enter_round_cone(mg_run *run, race *r, int index) {
-    const mg_contact *c = &run->active->contact[index];
-    const double *force_error = run->now->force_error, error = error_of(run->now, c->slip_guard);
+    const mg_contact *c = contact_at(run, index);
+    const double error = error_of(run->now, c->slip_guard);
     if (!c->slip) {
-        enter(run, r, FRICTION_CONE, index, 1,
-              force_error[c->tangent_row] +
-                  mg_value(run->active->friction[index]) * force_error[c->normal_row]);
+        enter(run, r, FRICTION_CONE, index, 1, cone_error(run, index));
         return;
     }
     enter(run, r, SLIP_SPEED, index, -1, error);
@@ -102,16 +104,14 @@ static void enter_forces(mg_run *run, race *r) {
             for (int side = -1; side <= 1; side += 2)
                 enter(run, r, BLEND, owner, side, error[row]);
         } else if (m->row[row].kind == MG_ROW_NORMAL) {
-            const mg_contact *c = &run->active->contact[owner];
+            const mg_contact *c = contact_at(run, owner);
             if (is_round(c)) {
                 enter_round_cone(run, r, owner);
             } else if (c->has_friction && !c->slip) {
                 /* Outside both edges, the edge that friction itself points at is the one. */
                 const int likely = mg_value(run->now->w.force[c->tangent_row]) > 0 ? -1 : 1;
-                const double both =
-                    error[c->tangent_row] + mg_value(run->active->friction[owner]) * error[row];
-                enter(run, r, FRICTION_CONE, owner, likely, both);
-                enter(run, r, FRICTION_CONE, owner, -likely, both);
+                enter(run, r, FRICTION_CONE, owner, likely, cone_error(run, owner));
+                enter(run, r, FRICTION_CONE, owner, -likely, cone_error(run, owner));
             }
             enter(run, r, NORMAL_FORCE, owner, 0, error[row]);
         }
@@ -188,11 +188,11 @@ static void enter_redundant(mg_run *run, race *r) {
             enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
     }
     for (int i = 0; i < run->model->contacts; i++) {
-        for (int side = -1; holds(&run->active->contact[i]) && side <= 1; side += 2)
+        for (int side = -1; holds(contact_at(run, i)) && side <= 1; side += 2)
             enter(run, r, GUARD, i, side, FLAT * mg_value(error[i]));
     }
     for (int g = run->model->free_guards; g < run->model->guards; g++) {
-        const mg_contact *c = &run->active->contact[run->model->guard[g].owner];
+        const mg_contact *c = contact_at(run, run->model->guard[g].owner);
         for (int side = -1; rubs(c) && !c->slip && side <= 1; side += 2)
             enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
     }
@@ -200,7 +200,7 @@ static void enter_redundant(mg_run *run, race *r) {
 
 static void enter_step_ends(mg_run *run, race *r) {
     for (int i = 0; i < run->model->contacts; i++) {
-        const mg_contact *c = &run->active->contact[i];
+        const mg_contact *c = contact_at(run, i);
         const double at = larger(mg_value(units_to(run->now, c->step_end)), 0);
         if (c->is_stepping && at <= r->end)
             lead(r, (mg_crossing){STEP_END, i, .at = at});
@@ -217,11 +217,10 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
         enter_step_ends(run, &r);
     if (switch_guard(m, m->switches) < m->free_guards)
         mg_limit_pulses(run);
-    run->detector->hull.end = window;
-    run->detector->step_hull.end = -1;
-    run->detector->any_near =
-        m->enclose(&f->w, f->order, watched_guards(run), &run->detector->hull);
-    if (run->detector->any_near)
+    mg_detector *d = run->detector;
+    d->hull.end = window;
+    d->step_hull.end = -1;
+    if ((d->any_near = m->enclose(&f->w, f->order, watched_guards(run), &d->hull)))
         enter_guards(run, &r);
     if (run->active->count > m->constraints && f->rank < run->active->count)
         enter_redundant(run, &r);

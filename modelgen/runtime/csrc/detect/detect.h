@@ -2,8 +2,7 @@
  *
  * A guard is a value that is watched through a step: a gap, an event's expression, a switch's
  * operand or a slip. It crosses when it leaves its bounds, which the layers above set. */
-#ifndef MG_DETECT_H
-#define MG_DETECT_H
+#pragma once
 
 #include "broadphase.h"
 
@@ -70,12 +69,4 @@ void mg_limit_pulses(mg_run *run);
 /* tangents.c */
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x);
 /* The length `at` as an mg_real: in dual numbers, with its derivative. */
-#ifdef MG_DUAL
 mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length);
-#else
-MG_INLINE mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
-    return (void)run, (void)x, *length = at, MG_OK;
-}
-#endif
-
-#endif

@@ -28,14 +28,14 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
     }
     if (x->trigger == STEP_END) {
         CLEAR(c, f->order + 1);
-        c[0] = units_to(f, run->active->contact[x->index].step_end), c[1] = -1;
+        c[0] = units_to(f, contact_at(run, x->index)->step_end), c[1] = -1;
         return;
     }
     if (x->trigger == SLIP_SPEED || x->trigger == SLIP_SWAY) {
         mg_slip_polynomial(run, x, c);
         return;
     }
-    if (x->trigger == FRICTION_CONE && is_round(&run->active->contact[x->index])) {
+    if (x->trigger == FRICTION_CONE && is_round(contact_at(run, x->index))) {
         mg_cone_polynomial(run, x, c);
         return;
     }
@@ -46,7 +46,7 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
             c[k] = x->side * force[run->active->switches[x->index].row] + (k == 0 && x->side < 0);
             continue;
         }
-        const mg_contact *contact = &run->active->contact[x->index];
+        const mg_contact *contact = contact_at(run, x->index);
         c[k] = force[contact->normal_row];
         if (x->trigger == FRICTION_CONE)
             c[k] = run->active->friction[x->index] * c[k] + x->side * force[contact->tangent_row];

@@ -4,9 +4,7 @@
 
 /* Of its level: how far an exponential's argument may come in at once. */
 #define SATURATION_STEP 0.2
-#define SATURATION_RATIO                                                                           \
-    1e-6 /* and never to less than this part of itself, which rounding hides                       \
-          */
+#define SATURATION_RATIO 1e-6 /* and never to less than this part, which rounding would hide */
 #define POWER_STEP 8.0 /* the logarithm of how much a power may grow at once */
 #define FLAT_POWER 32.0 /* minus the logarithm of a power that is as good as zero */
 #define POLE_STEP 0.25 /* the part of itself that a denominator may shrink to at once */

@@ -3,7 +3,7 @@
 
 void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
     const mg_expansion *f = run->now;
-    const mg_contact *c = &run->active->contact[x->index];
+    const mg_contact *c = contact_at(run, x->index);
     const mg_real *slip = f->w.guard + c->slip_guard, speed = mg_length(slip, c->tangents);
     const int side = x->side > 0 ? 1 : -1, part = side * x->side - 1;
     mg_real direction[MG_MAX_TANGENTS] = {0};
@@ -23,7 +23,7 @@ void mg_slip_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
 
 void mg_cone_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
     const mg_expansion *f = run->now;
-    const mg_contact *c = &run->active->contact[x->index];
+    const mg_contact *c = contact_at(run, x->index);
     const int stride = MG_PAD(run->model->solved_rows);
     mg_real friction[MG_MAX_TANGENTS] = {0};
     for (int a = 0; a < c->tangents; a++)
@@ -41,7 +41,7 @@ void mg_cone_polynomial(const mg_run *run, const mg_crossing *x, mg_real *p) {
 /* The product is kept whole: cut at the series' order, it would be less accurate than they are. */
 int mg_squared_cone_polynomial(const mg_run *run, const mg_crossing *x, double *p) {
     const mg_expansion *f = run->now;
-    const mg_contact *c = &run->active->contact[x->index];
+    const mg_contact *c = contact_at(run, x->index);
     const int stride = MG_PAD(run->model->solved_rows), terms = f->order;
     const double mu = mg_value(run->active->friction[x->index]);
     const double scale = mu * mg_size(f->w.force[c->normal_row]) + DEEP * x->error +

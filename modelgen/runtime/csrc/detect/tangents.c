@@ -8,7 +8,6 @@ mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x) {
     return mg_series_at(c, 1, run->now->order, x->at);
 }
 
-#ifdef MG_DUAL
 static bool is_clean(const mg_slopes *s, double error) {
     const double slope = mg_value(s->slope);
     return slope != 0 && slope * slope > 4 * mg_value(s->half_curvature) * error;
@@ -31,7 +30,7 @@ static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
 
 mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
     const mg_expansion *f = run->now;
-    if (x->trigger == NOTHING) {
+    if (!MG_IS_DUAL || x->trigger == NOTHING) {
         *length = mg_dual(at, -mg_tangent(f->w.time.high + f->w.time.low) / f->unit);
         return MG_OK;
     }
@@ -42,4 +41,3 @@ mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *
     const bool strikes = x->trigger == GUARD && x->index < run->model->contacts && !x->grazed;
     return strikes && !clean ? fail(run, MG_GRAZING, x->index, 0) : MG_OK;
 }
-#endif

@@ -1,6 +1,5 @@
 /* The top layer: the calls of engine.h, and the loop that drives every stepper. */
-#ifndef MG_DRIVE_H
-#define MG_DRIVE_H
+#pragma once
 
 #include "steppers.h"
 
@@ -10,7 +9,7 @@ typedef struct mg_drive {
     struct mg_rest_bounds *rest_bounds;
 
     /* Scratch, for single points. */
-    mg_real *outputs, *unset_state, *jacobian;
+    mg_real *outputs, *unset, *jacobian;
     int *struck;
 } mg_drive;
 
@@ -33,5 +32,3 @@ bool mg_return_to_anchor(mg_run *run);
 mg_status mg_lay_out_rest_bounds(mg_run *run);
 /* `is_slow` tells for each first-order state whether its rate is noise. */
 bool mg_time_changes_nothing(mg_run *run, const bool *is_slow);
-
-#endif

@@ -5,8 +5,8 @@
 static void learn_rank(mg_run *run) {
     mg_expansion *f = run->now;
     for (int i = 0; i < run->model->states; i++)
-        run->drive->unset_state[i] = NAN;
-    if (mg_complete_start(run, f, run->drive->unset_state) != MG_OK)
+        run->drive->unset[i] = NAN;
+    if (mg_complete_start(run, f, run->drive->unset) != MG_OK)
         CLEAR(f->row_rank, run->model->constraints);
 }
 
@@ -21,8 +21,7 @@ static mg_expansion *move_probe(mg_run *run, double t, const mg_real *y, const m
             f->w.mode[i] = NAN;
     }
     f->w.time = (mg_wide){t, 0};
-    for (int i = 0; i < m->states; i++)
-        f->w.y[i] = y[i];
+    memmove(f->w.y, y, m->states * sizeof *y);
     return f;
 }
 
@@ -55,12 +54,10 @@ static void copy_rows(const mg_run *run, const mg_expansion *f, mg_real *out) {
 
 static mg_status differentiate_outputs(mg_run *run, mg_expansion *f, mg_real *out) {
     const mg_model *m = run->model;
-    if (!m->outputs_use_rates) {
-        m->output_jacobian(&f->w, NULL, out);
-        return MG_OK;
+    if (m->outputs_use_rates) {
+        RESERVE(run->drive->jacobian, (size_t)m->states * m->states);
+        TRY(mg_compute_jacobian(run, f, run->drive->jacobian));
     }
-    RESERVE(run->drive->jacobian, (size_t)m->states * m->states);
-    TRY(mg_compute_jacobian(run, f, run->drive->jacobian));
     m->output_jacobian(&f->w, run->drive->jacobian, out);
     return MG_OK;
 }
@@ -86,10 +83,8 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         return mg_compute_jacobian(run, f, out);
     case MG_GAPS:
         mg_compute_all_gaps(run, f, out);
-        for (int i = 0; i < m->public_contacts; i++) {
-            if (isnan(mg_value(out[i])))
-                return fail(run, MG_GUARD_NOT_FINITE, i, 0);
-        }
+        for (int i = 0; i < m->public_contacts; i++)
+            FAIL_IF(isnan(mg_value(out[i])), MG_GUARD_NOT_FINITE, i, 0);
         return MG_OK;
     case MG_RESIDUALS:
         mg_compute_rows(run, f);
@@ -111,10 +106,8 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         return differentiate_outputs(run, f, out);
     case MG_INVERSE_DYNAMICS:
         m->inverse_dynamics(&f->w, y + m->states, out);
-        for (int i = 0; i < m->speeds; i++) {
-            if (!all_finite(out + i, 1))
-                return fail(run, MG_NOT_FINITE, m->speed_state[i], 0);
-        }
+        for (int i = 0; i < m->speeds; i++)
+            FAIL_IF(!all_finite(out + i, 1), MG_NOT_FINITE, m->speed_state[i], 0);
         return MG_OK;
     case MG_ENERGY:
         m->evaluate_outputs(&f->w, run->drive->outputs);

@@ -1,9 +1,7 @@
 /* The loop, for every stepper: plan, step, sample, and react. */
 #include "drive.h"
 
-#define TIME_ERROR                                                                                 \
-    1e-10 /* of recent steps, or rtol if less: how well a crossing's time is known                 \
-           */
+#define TIME_ERROR 1e-10 /* of recent steps, or rtol if less: the error of a crossing's time */
 /* The part of it that one much shorter step leaves. Steps that close in on a pole must not take it
  * down with them. */
 #define TIME_ERROR_DECAY 0.9
@@ -24,7 +22,7 @@ static mg_status look_ahead(mg_run *run, const mg_stepper *stepper, mg_step *ste
 
 /* Guards that depend on time inherit this error, as the others do the states'. */
 static double time_error(const mg_run *run, double step) {
-    const double relative = larger(smaller(run->options.rtol, TIME_ERROR), ROUNDING);
+    const double relative = larger(smaller(run->rtol, TIME_ERROR), ROUNDING);
     return relative * step + ROUNDING * fabs(time_of(run->now) - run->start);
 }
 
@@ -35,13 +33,11 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
         TRY(stepper->polynomial(run, step));
         run->typical_step = step->window * fabs(run->now->unit);
         step->covered = INFINITY;
-        if (run->slots && !stepper->solves_contacts) {
-            TRY(look_ahead(run, stepper, step));
-            if (!run->active->is_expanded)
-                continue;
-        }
         if (!stepper->solves_contacts) {
-            TRY(mg_decide_modes(run, step->window));
+            if (run->slots)
+                TRY(look_ahead(run, stepper, step));
+            if (run->active->is_expanded)
+                TRY(mg_decide_modes(run, step->window));
             if (!run->active->is_expanded)
                 continue;
             *x = mg_first_crossing(run, step->window, mg_is_stalled(run));
@@ -65,12 +61,10 @@ static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     }
     if (x->grazed)
         return MG_OK;
-    if (stepper->settles_modes && !stepper->solves_contacts && run->model->contacts &&
-        !step->is_brief)
+    if (stepper->settles_modes && !stepper->solves_contacts && !step->is_brief)
         TRY(mg_log_contact_changes(run));
-    return run->options.until_rest && !run->active->stepping_count
-               ? mg_look_for_rest(run, step->window)
-               : MG_OK;
+    const bool may_rest = run->options.until_rest && !run->active->stepping_count;
+    return may_rest ? mg_look_for_rest(run, step->window) : MG_OK;
 }
 
 /* Whether a clock fires at the end of the step. */
@@ -80,9 +74,8 @@ static bool ticks(const mg_run *run) {
 
 /* Makes a tick the step's crossing. In dual numbers its time has a derivative too. */
 static void end_at_tick(mg_run *run, mg_step *step) {
-    step->crossing = (mg_crossing){.trigger = GUARD,
-                                   .index = run->model->contacts + run->events->ticking,
-                                   .at = mg_value(step->length)};
+    const int guard = run->model->contacts + run->events->ticking;
+    step->crossing = (mg_crossing){GUARD, guard, .at = mg_value(step->length)};
     const mg_real delay = mg_dual(0, mg_tangent(run->events->tick));
     if (delay == 0)
         return;
@@ -129,14 +122,13 @@ static mg_status commit(mg_run *run, mg_step *step) {
         TRY(mg_log_step(run));
     if (x->trigger != NOTHING)
         mg_mark_due_events(run, x, to);
+    const double duration = mg_size(step->length * from->unit);
     if (run->slots)
-        mg_tune_boxes(run, mg_size(step->length * from->unit),
-                      mg_value(step->length) >= step->covered);
+        mg_tune_boxes(run, duration, mg_value(step->length) >= step->covered);
     run->report.steps++;
     run->now = to, run->next = from;
     mg_note_extremes(run);
-    if (!x->grazed &&
-        fabs(mg_value(step->length) * from->unit) > ROUNDING * fabs(time_of(from) - run->start))
+    if (!x->grazed && duration > ROUNDING * fabs(time_of(from) - run->start))
         mg_note_progress(run);
     return x->trigger == NOTHING ? MG_OK : mg_react(run, x);
 }
@@ -177,10 +169,8 @@ static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
 static mg_status take_native_step(mg_run *run, double to) {
     if (has_fixed_steps(run))
         return take_step(run, &mg_moreau_stepper, to);
-    if (mg_needs_settling(run)) {
+    if (mg_needs_settling(run))
         TRY(find_crossing(run, &mg_taylor_stepper, &(mg_step){.to = to}));
-        mg_note_series(run);
-    }
     const mg_status status = take_step(run, mg_choose_stepper(run, to), to);
     return status == MG_RESTART ? MG_OK : status;
 }
@@ -218,23 +208,9 @@ mg_status mg_finish_call(mg_run *run, mg_status status) {
 }
 
 mg_status mg_publish_culprit(mg_run *run, mg_status status) {
-    switch (status) {
-    case MG_OK:
-    case MG_PAUSED:
-    case MG_NOT_FINITE:
-    case MG_SINGULAR_MASS:
-    case MG_NEARLY_SINGULAR:
-    case MG_STEP_TOO_SMALL:
-    case MG_POSITIONS_CONFLICT:
-    case MG_VELOCITIES_CONFLICT:
-    case MG_TOGGLE:
-    case MG_BRANCH_ENDS:
-    case MG_UNSTABLE:
-        return status; /* it is no contact, event or guard */
-    default:
+    if (status == MG_STOPPED || status >= MG_GUARD_NOT_FINITE)
         run->report.culprit = mg_public_guard(run, run->report.culprit);
-        return status;
-    }
+    return status;
 }
 
 static mg_status begin_call(mg_run *run, double to) {

@@ -2,15 +2,11 @@
  *
  * Where motion ceases, the state becomes the anchor, and the run goes on for as long as it stays
  * there. Rest is certain once time is seen to change nothing (rest_bounds.c), and the state is
- * either in balance or has stayed for long; or once the span ends. The run then goes back to the
- * anchor.
- */
+ * either in balance or has stayed for long; or once the span ends. The run then returns there. */
 #include "drive.h"
 
 #define STRAYING 2.0 /* times that: a state that goes further has moved again */
-#define BALANCED                                                                                   \
-    1e-13 /* of the largest so far, or of the forces that balance: less is rounding                \
-           */
+#define BALANCED 1e-13 /* of the largest so far, or of the forces in balance: less is rounding */
 #define MID_STEP 0.382 /* of a step: where else it is looked at. No period divides this evenly. */
 #define STEPS_AT_REST 64 /* that a state out of balance must stay, besides doubling the run */
 #define MOST_STEPS_AT_REST 200000 /* on an endless span, before the run gives up */
@@ -34,10 +30,9 @@ mg_status mg_lay_out_rest(mg_run *run) {
     TAKE(run->drive->rest, 1);
     mg_rest *rest = run->drive->rest;
     TAKE(rest->fastest, m->states);
-    TAKE(rest->y, m->states);
+    TAKE_EACH(MG_PAD(m->states), &rest->y, &rest->passing);
     TAKE(rest->p, m->params);
     TAKE(rest->allowed, m->states);
-    TAKE(rest->passing, MG_PAD(m->states));
     TAKE(rest->is_slow, m->states);
     return mg_lay_out_rest_bounds(run);
 }
@@ -65,7 +60,7 @@ static double allowance(const mg_run *run, int state) {
 static bool is_still(mg_run *run, double window) {
     const mg_model *m = run->model;
     mg_rest *rest = run->drive->rest;
-    const double time = window * fabs(run->now->unit), rtol = larger(run->options.rtol, BALANCED);
+    const double time = window * fabs(run->now->unit), rtol = larger(run->rtol, BALANCED);
     bool still = true;
     for (int i = first_speed(m); i < m->states; i++) {
         const double rate = rate_of(run, i);

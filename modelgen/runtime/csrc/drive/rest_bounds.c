@@ -13,23 +13,20 @@ typedef struct mg_rest_bounds {
 
 mg_status mg_lay_out_rest_bounds(mg_run *run) {
     const mg_model *m = run->model;
-    const int rows = m->rows;
     mg_rest_bounds *s;
     TAKE(s, 1);
     TAKE(s->box, 1 + m->states);
     TAKE(s->change, m->states);
-    TAKE(s->speeds, m->speeds);
-    TAKE(s->multipliers, rows);
-    TAKE(s->middle, rows);
-    TAKE(s->radius, rows);
+    TAKE_EACH(m->speeds + m->rows, &s->speeds, &s->multipliers);
+    TAKE(s->middle, m->rows);
+    TAKE(s->radius, m->rows);
     run->drive->rest_bounds = s;
     return MG_OK;
 }
 
 static bool varies(mg_interval change) { return change.low != 0 || change.high != 0; }
 
-/* Fills `change`. A first-order state may take any value, unless it is slow and its rate is fixed.
- */
+/* Fills `change`. A first-order state may be anything, unless its rate is slow and fixed. */
 static bool bound_changes(mg_run *run, const bool *is_slow) {
     const mg_model *m = run->model;
     const mg_rest_bounds *s = run->drive->rest_bounds;
@@ -87,7 +84,7 @@ static bool stays_within_limits(const mg_run *run, int row) {
         return least >= 0 && s->middle[row] + s->radius[row] <= 1;
     if (info->kind != MG_ROW_NORMAL)
         return true;
-    const mg_contact *c = &run->active->contact[info->owner];
+    const mg_contact *c = contact_at(run, info->owner);
     double middle = 0, radius = 0;
     for (int a = 0; c->has_friction && !c->slip && a < c->tangents; a++) {
         middle += s->middle[c->tangent_row + a] * s->middle[c->tangent_row + a];

@@ -7,11 +7,10 @@
 #define ORDER_WITHOUT_RTOL 1e-12 /* the rtol whose order serves a run with none */
 
 mg_options mg_default_options(void) {
-    return (mg_options){.rtol = DEFAULT_TOLERANCE,
-                        .max_step = INFINITY,
-                        .max_events = DEFAULT_MAX_EVENTS,
-                        .direction = 1,
-                        .keep_events = 1};
+    mg_options options = {.rtol = DEFAULT_TOLERANCE, .max_step = INFINITY, .direction = 1};
+    options.max_events = DEFAULT_MAX_EVENTS;
+    options.keep_events = 1;
+    return options;
 }
 
 /* C zeroes the options that a caller leaves out. */
@@ -30,11 +29,10 @@ static mg_options with_defaults(const mg_options *given) {
 static void take_options(mg_run *run, const mg_options *options) {
     const mg_model *m = run->model;
     run->options = *options;
-    for (int i = 0; i < m->states; i++) {
+    for (int i = 0; i < m->states; i++)
         run->atol[i] = options->atol ? larger(options->atol[i], SMALLEST_ATOL) : DEFAULT_TOLERANCE;
-    }
     run->report.atol = run->options.atol = run->atol;
-    const double rtol = run->report.rtol = run->options.rtol = larger(options->rtol, SMALLEST_RTOL);
+    const double rtol = run->report.rtol = run->rtol = larger(options->rtol, SMALLEST_RTOL);
     run->accuracy = (mg_accuracy){
         .atol = run->atol,
         .rtol = rtol,
@@ -64,13 +62,11 @@ static mg_status check_reversible(mg_run *run) {
     if (m->rows)
         mg_compute_rows(run, run->now);
     for (int i = 0; i < m->contacts; i++) {
-        if (run->active->contact[i].has_friction || mg_value(run->now->w.restitution[i]) != 1)
+        if (contact_at(run, i)->has_friction || mg_value(run->now->w.restitution[i]) != 1)
             return fail(run, MG_IRREVERSIBLE, i, 0);
     }
-    for (int i = 0; i < m->events; i++) {
-        if (m->event[i].resets)
-            return fail(run, MG_IRREVERSIBLE, m->contacts + i, 0);
-    }
+    for (int i = 0; i < m->events; i++)
+        FAIL_IF(m->event[i].resets, MG_IRREVERSIBLE, m->contacts + i, 0);
     const int first_impact = run->compiled->solved_rows;
     if (first_impact < first_invariant(run))
         return fail(run, MG_IRREVERSIBLE, m->contacts + m->row[first_impact].owner, 0);
@@ -84,9 +80,8 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     if (run->slots)
         TRY(mg_restart_waking(run));
     forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : ORDER_WITHOUT_RTOL);
-    if (has_fixed_steps(run) &&
-        !(options->step > 0 && options->step < INFINITY && options->direction > 0))
-        return fail(run, MG_BAD_STEP, 0, options->step);
+    const bool has_step = options->step > 0 && options->step < INFINITY && options->direction > 0;
+    FAIL_IF(has_fixed_steps(run) && !has_step, MG_BAD_STEP, 0, options->step);
     mg_set_parameters(run, p);
     TRY(mg_load_friction(run));
     TRY(mg_complete_start(run, run->now, initial));
@@ -99,7 +94,7 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     TRY(mg_set_clocks(run));
     if (options->direction < 0)
         TRY(check_reversible(run));
-    TRY(mg_check_start(run));
+    TRY(mg_start_contacts(run, mg_tolerated_overlap(run)));
     return mg_start_discontinuities(run);
 }
 
@@ -135,15 +130,8 @@ mg_status mg_set(mg_run *run, const mg_real *y, const mg_real *p) {
     return mg_finish_call(run, set(run, y, p));
 }
 
-const mg_engine mg_engine_table = {.doubles_per_real = sizeof(mg_real) / sizeof(double),
-                                   mg_create,
-                                   mg_destroy,
-                                   mg_report_of,
-                                   mg_start,
-                                   mg_advance,
-                                   mg_set,
-                                   mg_take_last_sample,
-                                   mg_settle,
-                                   mg_follow,
-                                   mg_evaluate,
-                                   mg_evaluate_impact};
+const mg_engine mg_engine_table = {
+    MG_IS_DUAL ? 2 : 1, mg_create,  mg_destroy,  mg_report_of,
+    mg_start,           mg_advance, mg_set,      mg_take_last_sample,
+    mg_settle,          mg_follow,  mg_evaluate, mg_evaluate_impact,
+};

@@ -2,17 +2,6 @@
 #include <stdlib.h>
 
 #include "drive.h"
-#include "stepped_contacts.h"
-
-static mg_status lay_out_drive(mg_run *run) {
-    const mg_model *m = run->model;
-    TAKE(run->drive, 1);
-    TRY(mg_lay_out_rest(run));
-    TAKE(run->drive->outputs, m->outputs);
-    TAKE(run->drive->struck, m->contacts);
-    TAKE(run->drive->unset_state, m->states);
-    return MG_OK;
-}
 
 static mg_status lay_out(mg_run *run, const double *tables) {
     TAKE(run->atol, MG_PAD(run->model->states));
@@ -30,7 +19,10 @@ static mg_status lay_out(mg_run *run, const double *tables) {
     TRY(mg_lay_out_stepped_contacts(run));
     TRY(mg_lay_out_events(run));
     TRY(mg_lay_out_steppers(run));
-    TRY(lay_out_drive(run));
+    TAKE(run->drive, 1);
+    TAKE_EACH(run->model->states + run->model->outputs, &run->drive->outputs, &run->drive->unset);
+    TAKE(run->drive->struck, run->model->contacts);
+    TRY(mg_lay_out_rest(run));
     return run->slots ? mg_restart_waking(run) : MG_OK;
 }
 

@@ -11,16 +11,16 @@ void mg_index_rows(mg_run *run) {
     for (int row = 0; row < m->rows; row++) {
         const int owner = m->row[row].owner;
         if (m->row[row].kind == MG_ROW_NORMAL)
-            run->active->contact[owner].normal_row = row;
+            contact_at(run, owner)->normal_row = row;
         run->active->is_further_tangent[row] =
-            m->row[row].kind == MG_ROW_TANGENT && run->active->contact[owner].tangents++;
+            m->row[row].kind == MG_ROW_TANGENT && contact_at(run, owner)->tangents++;
         if (m->row[row].kind == MG_ROW_TANGENT && !run->active->is_further_tangent[row])
-            run->active->contact[owner].tangent_row = row;
+            contact_at(run, owner)->tangent_row = row;
         if (m->row[row].kind == MG_ROW_SLIDING)
             run->active->switches[owner].row = row;
     }
     for (int g = m->guards - 1; g >= m->free_guards; g--)
-        run->active->contact[m->guard[g].owner].slip_guard = g;
+        contact_at(run, m->guard[g].owner)->slip_guard = g;
 }
 
 mg_status mg_lay_out_active_set(mg_run *run) {
@@ -46,10 +46,10 @@ void mg_clear_bounds(mg_run *run) {
 }
 
 void mg_bound_gap(mg_run *run, int contact) {
-    const mg_contact_state state = run->active->contact[contact].state;
+    const mg_contact_state state = contact_at(run, contact)->state;
     mg_bound(&run->now->w, contact, (state == OPEN) - (state == BEHIND));
-    if (state == CLOSED && run->active->contact[contact].is_stepping)
-        run->now->w.lower[contact] = run->active->contact[contact].lowest_gap;
+    if (state == CLOSED && contact_at(run, contact)->is_stepping)
+        run->now->w.lower[contact] = contact_at(run, contact)->lowest_gap;
 }
 
 static void add_contact(mg_run *run, int index) {
@@ -94,7 +94,7 @@ void mg_update_rows(mg_run *run) {
 }
 
 void mg_forget_contact(mg_run *run, int contact, mg_contact_state state) {
-    mg_contact *c = &run->active->contact[contact];
+    mg_contact *c = contact_at(run, contact);
     *c = (mg_contact){c->normal_row, c->tangent_row,  c->slip_guard,
                       c->tangents,   c->has_friction, state};
 }

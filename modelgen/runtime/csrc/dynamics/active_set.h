@@ -2,8 +2,7 @@
  *
  * A row is a velocity that a multiplier holds at zero. Whoever changes a mode calls
  * mg_update_rows. */
-#ifndef MG_ACTIVE_SET_H
-#define MG_ACTIVE_SET_H
+#pragma once
 
 #include "cones.h"
 #include "run.h"
@@ -39,7 +38,7 @@ typedef struct {
     struct mg_contact_history {
         double held_since; /* when friction was last given a direction to hold */
         double time_scale, step; /* its island's, as they were last found */
-        double choices_since; /* the time of the first of its island's futile choices */
+        double choices_at; /* the time of the first of its island's futile choices */
         int choices; /* and their count */
         int rattles; /* slight impacts in a row */
         long long jammed_at; /* the last instant at which a jam opened it */
@@ -52,8 +51,8 @@ typedef struct {
     int row; /* with which it can slide, or -1 */
     int discontinuity; /* its place in the model's list of those, or -1 */
     bool sliding; /* along its surface, in Filippov's sense */
-    bool was_unset; /* before the kernels last ran */
-    double last_value; /* likewise */
+    bool is_new; /* its mode was unset before the kernels last ran */
+    double last_value; /* and this was its guard */
     int flips; /* at the instant `flipped_at` */
     long long flipped_at, stranded_at;
 } mg_switch;
@@ -78,6 +77,8 @@ typedef struct mg_active_set {
 
 #define EACH_CONTACT(c)                                                                            \
     for (mg_contact *c = run->active->contact, *end = c + run->model->contacts; c < end; c++)
+
+MG_INLINE mg_contact *contact_at(const mg_run *run, int i) { return &run->active->contact[i]; }
 
 MG_INLINE bool is_stair(const mg_run *run, int index) {
     return run->model->guard[switch_guard(run->model, index)].kind == MG_GUARD_STAIR;
@@ -135,5 +136,3 @@ void mg_bound_gap(mg_run *run, int contact);
 void mg_update_rows(mg_run *run);
 void mg_forget_contact(mg_run *run, int contact, mg_contact_state state);
 void mg_forget_switch(mg_run *run, int index);
-
-#endif

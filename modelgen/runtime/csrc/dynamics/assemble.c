@@ -31,15 +31,9 @@ static double evaluate(mg_run *run, mg_expansion *f, const equations *e) {
 
 /* The row that is furthest from zero beyond rounding and atol, or -1. */
 static int worst_row(mg_run *run, mg_expansion *f, const equations *e) {
-    double worst = 1;
-    int found = -1;
+    int row;
     mg_measure_constraints(run, f, e->unknowns == run->model->speeds ? e->system.scale : NULL);
-    for (const int *row = e->system.rows; row < e->system.rows + e->system.count; row++) {
-        const double miss = mg_row_miss(run, f, *row, e->system.by_coordinates, CONSISTENT);
-        found = miss > worst ? *row : found;
-        worst = larger(miss, worst);
-    }
-    return found;
+    return mg_worst_miss(run, f, &e->system, CONSISTENT, &row) > 1 ? row : -1;
 }
 
 /* Gauss-Newton, with steps cut to where the equations are nearly linear, to keep to the branch. */
@@ -71,19 +65,18 @@ static int constraint_number(const mg_model *m, int row) {
     return row < m->constraints ? row : m->constraints + row - (m->rows - m->invariants);
 }
 
-static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_positions,
-                       bool is_start) {
+static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool by_q, bool is_start) {
     const mg_model *m = run->model;
     int *rows = run->dynamics->rows;
     double *scale = run->dynamics->assembly.scale;
-    equations e = {{rows, .scale = scale, .is_diagonal = true, .by_coordinates = of_positions},
-                   of_positions ? m->coordinates : m->speeds,
+    equations e = {{rows, .scale = scale, .is_diagonal = true, .by_coordinates = by_q},
+                   by_q ? m->coordinates : m->speeds,
                    is_start};
     for (int row = 0; row < m->constraints; row++) {
-        if (!of_positions || m->row[row].holonomic)
+        if (!by_q || m->row[row].holonomic)
             rows[e.system.count++] = row;
     }
-    for (int row = first_invariant(run); of_positions && row < run->compiled->rows; row++)
+    for (int row = first_invariant(run); by_q && row < run->compiled->rows; row++)
         rows[e.system.count++] = row;
     for (int j = 0; j < m->states; j++)
         scale[j] = j < e.unknowns && !(fixed && fixed[state_of(run, &e, j)]);
@@ -91,7 +84,7 @@ static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_
     COPY(guess, f->w.y, m->states);
     mg_status status = MG_OK;
     unsigned random = 1;
-    for (int attempt = 0; attempt < (of_positions && is_start ? ASSEMBLY_TRIES : 1); attempt++) {
+    for (int attempt = 0; attempt < (by_q && is_start ? ASSEMBLY_TRIES : 1); attempt++) {
         for (int j = 0; attempt && j < e.unknowns; j++) {
             random = random * 1664525u + 1013904223u; /* the generator of Numerical Recipes */
             const double shake = (random * 0x1p-31 - 1) * ASSEMBLY_SHAKE * attempt * attempt;
@@ -102,7 +95,7 @@ static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool of_
         if (worst < 0)
             return MG_OK;
         if (attempt == 0)
-            status = fail(run, of_positions ? MG_POSITIONS_CONFLICT : MG_VELOCITIES_CONFLICT,
+            status = fail(run, by_q ? MG_POSITIONS_CONFLICT : MG_VELOCITIES_CONFLICT,
                           constraint_number(run->compiled, worst), residual_of(f, &e, worst));
     }
     return status;
@@ -126,8 +119,8 @@ static mg_status assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
     TRY(mg_factor(run, f, &constraints));
     mg_note_rank(run, f, &constraints);
     mg_measure_constraints(run, f, NULL);
-    return m->is_linkage && f->rank < m->speeds ? fail(run, MG_UNDERDRIVEN, 0, m->speeds - f->rank)
-                                                : MG_OK;
+    FAIL_IF(m->is_linkage && f->rank < m->speeds, MG_UNDERDRIVEN, 0, m->speeds - f->rank);
+    return MG_OK;
 }
 
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {
@@ -144,8 +137,7 @@ mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial
         fixed[i] = given || mg_value(own[i]) != UNSET;
         if (fixed[i])
             y[i] = given ? initial[i] : own[i];
-        if (!isfinite(mg_value(y[i])))
-            return fail(run, MG_NOT_FINITE, i, 1);
+        FAIL_IF(!isfinite(mg_value(y[i])), MG_NOT_FINITE, i, 1);
     }
     return m->constraints || m->invariants ? assemble(run, f, fixed) : MG_OK;
 }

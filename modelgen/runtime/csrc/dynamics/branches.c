@@ -6,7 +6,7 @@ void mg_bound_switches(mg_run *run) {
     for (int i = 0; i < run->model->switches; i++) {
         if (!is_stair(run, i)) /* the kernel sets those */
             mg_bound(w, switch_guard(run->model, i),
-                     run->active->switches[i].sliding ? 0 : w->mode[i]);
+                     w->mode[i] * !run->active->switches[i].sliding);
     }
 }
 
@@ -20,8 +20,7 @@ static bool refresh(mg_run *run, int index) {
     mg_switch *s = &run->active->switches[index];
     if (isnan(u))
         return false;
-    if (s->was_unset && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 &&
-        fabs(u) <= slack) {
+    if (s->is_new && info->kind == MG_GUARD_BASE && *mode * info->setting < 0 && fabs(u) <= slack) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
@@ -44,9 +43,8 @@ void mg_refresh_switches(mg_run *run) {
     /* Each round settles at least one more level of nested switches. */
     for (int round = 0; changed; round++) {
         for (int i = 0; i < count; i++) {
-            run->active->switches[i].was_unset = isnan(run->now->w.mode[i]);
-            run->active->switches[i].last_value =
-                mg_value(run->now->w.guard[switch_guard(run->model, i)]);
+            run->active->switches[i].is_new = isnan(run->now->w.mode[i]);
+            run->active->switches[i].last_value = guard_of(run->now, switch_guard(run->model, i));
         }
         mg_compute_values(run, run->now);
         mg_compute_errors(run, run->now);
@@ -65,10 +63,9 @@ bool mg_force_switch(mg_run *run) {
     mg_work *w = &run->now->w;
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        const double slope = mg_value(w->guard[MG_PAD(m->guards) + g]),
-                     error = mg_value(w->error[g]);
-        if (m->guard[g].kind != MG_GUARD_SIGN ||
-            !(w->mode[i] * slope < 0 && w->mode[i] * mg_value(w->guard[g]) <= error))
+        const bool nears = w->mode[i] * mg_value(w->guard[MG_PAD(m->guards) + g]) < 0,
+                   is_near = w->mode[i] * guard_of(run->now, g) <= error_of(run->now, g);
+        if (m->guard[g].kind != MG_GUARD_SIGN || !nears || !is_near)
             continue;
         w->mode[i] = -w->mode[i];
         mg_note_change(run);
@@ -78,13 +75,12 @@ bool mg_force_switch(mg_run *run) {
 }
 
 bool mg_arm_contact(mg_run *run, const mg_expansion *f, int i, double depth) {
-    mg_contact *c = &run->active->contact[i];
+    mg_contact *c = contact_at(run, i);
     const bool is_armed = mg_value(f->w.armed[i]) != 0;
     if (is_armed == (c->state != OFF))
         return false;
-    const bool is_behind =
-        mg_has_far_side(run, i) && guard_of(f, i) < -depth - DEEP * error_of(f, i);
-    c->state = !is_armed ? OFF : is_behind ? BEHIND : OPEN;
+    const bool is_deep = guard_of(f, i) < -depth - DEEP * error_of(f, i);
+    c->state = !is_armed ? OFF : is_deep && mg_has_far_side(run, i) ? BEHIND : OPEN;
     return true;
 }
 

@@ -66,7 +66,7 @@ static mg_status watch_mass(mg_run *run) {
     const double t = time_of(run->now);
     int worst;
     const double lost = DBL_EPSILON * mg_mass_condition(run, &worst);
-    const bool is_doubtful = lost > larger(DOUBTFUL_LOSS * run->options.rtol, SMALLEST_LOSS);
+    const bool is_doubtful = lost > larger(DOUBTFUL_LOSS * run->rtol, SMALLEST_LOSS);
     if (is_doubtful)
         doubt(run, MG_DOUBT_MASS, worst, t);
     const bool crawls = is_doubtful && fabs(t - d->crawl.time) < CRAWL * fabs(t - run->start);

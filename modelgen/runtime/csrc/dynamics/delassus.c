@@ -54,8 +54,7 @@ mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, 
         const double length = mg_scaled_length(G, f->scale);
         d->compliance[i] = length * length;
         for (int k = i; run->active->is_further_tangent[rows[k]]; k--)
-            d->compliance[k] = d->compliance[k - 1] =
-                larger(d->compliance[k], d->compliance[k - 1]);
+            mg_share_larger(&d->compliance[k], &d->compliance[k - 1]);
     }
     TRY(transpose_responses(run, d));
     return multiply(run, d, count);

@@ -2,8 +2,7 @@
  *
  * Only this layer reads the kernels' matrices (mass, inverse and gradients) and their factors, so
  * only it knows how they are stored. */
-#ifndef MG_DYNAMICS_H
-#define MG_DYNAMICS_H
+#pragma once
 
 #include "active_set.h"
 #include "kkt.h"
@@ -117,6 +116,11 @@ MG_INLINE void mg_states_at(mg_run *run, int order, mg_real at, mg_real *y) {
 MG_INLINE double guard_of(const mg_expansion *f, int g) { return mg_value(f->w.guard[g]); }
 MG_INLINE double error_of(const mg_expansion *f, int g) { return mg_value(f->w.error[g]); }
 
+/* What atol and a `relative` error allow in a state. */
+MG_INLINE double mg_allowance(const mg_run *run, const mg_expansion *f, int i, double relative) {
+    return run->atol[i] + (relative + ROUNDING) * mg_size(f->w.y[i]);
+}
+
 /* The states' first terms, which are their rates in the expansion's unit. */
 MG_INLINE mg_real *rates_of(const mg_run *run, const mg_expansion *f) {
     return f->w.y + MG_PAD(run->model->states);
@@ -142,14 +146,13 @@ MG_INLINE void mg_set_speeds(const mg_run *run, mg_real *states, const mg_real *
 }
 
 /* A row's gradient by the speeds; or, if it has a position, by the coordinates. */
-MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row,
-                                bool by_coordinates) {
-    const bool is_apart = by_coordinates && !run->model->speeds_are_velocities;
+MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int row, bool by_q) {
+    const bool is_apart = by_q && !run->model->speeds_are_velocities;
     if (row < run->compiled->rows) {
         const mg_pattern *p = is_apart ? &run->model->by_coordinates : &run->model->by_speeds;
         const mg_real *entries = is_apart ? f->w.position_gradient : f->w.gradient;
-        return (mg_row){p->start[row + 1] - p->start[row], p->column + p->start[row],
-                        entries + p->start[row]};
+        const int first = p->start[row];
+        return (mg_row){p->start[row + 1] - first, p->column + first, entries + first};
     }
     const mg_place at = run->slots->row_place[row];
     const mg_family *family = at.group->family;
@@ -182,10 +185,9 @@ MG_INLINE int mg_mechanism_of(const mg_run *run, int speed) {
     return run->dynamics->mechanisms.island_of[speed];
 }
 
-MG_INLINE void mg_add_to_speeds(const mg_run *run, mg_expansion *f, mg_real factor,
-                                const mg_real *change) {
+MG_INLINE void mg_add_to_speeds(const mg_run *run, mg_expansion *f, const mg_real *change) {
     for (int j = 0; j < run->model->speeds; j++)
-        f->w.y[run->model->speed_state[j]] += factor * change[j];
+        f->w.y[run->model->speed_state[j]] += change[j];
 }
 
 MG_INLINE mg_system mg_constraints_of(const mg_run *run) {
@@ -215,8 +217,7 @@ void mg_normalise_quaternions(const mg_model *m, mg_real *y);
 mg_status mg_lay_out_dynamics(mg_run *run, const double *tables);
 void mg_restart_dynamics(mg_run *run, double t);
 
-/* expansion.c: the kernels. Values come first, and each of the others is computed once after them.
- */
+/* expansion.c: the kernels. Values come first, and each other is computed once after them. */
 bool mg_set_parameters(mg_run *run, const mg_real *p); /* returns whether any changed */
 void mg_compute_values(mg_run *run, mg_expansion *f);
 /* The same, with each switch on the side where it now is. Discontinuities keep theirs. */
@@ -239,9 +240,10 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f);
 /* Sets the constraints' noise, at an expansion that has its values. `plain` is in the metric of
  * these scales. */
 void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
-/* A row's position or velocity, over what atol and this `relative` error in the states allow. */
-double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position,
-                   double relative);
+/* A row's position (`by_q`) or velocity, over what atol and this rtol allow. */
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol);
+/* The largest of those among some rows, and the row `at` which it is. */
+double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at);
 
 /* branches.c: the switches' modes and the contacts' `when`, as the present values have them. */
 void mg_bound_switches(mg_run *run);
@@ -253,13 +255,11 @@ bool mg_arm_contact(mg_run *run, const mg_expansion *f, int contact, double dept
 bool mg_arm_contacts(mg_run *run); /* these two return whether a state changed */
 
 /* mass.c */
-void mg_compute_mass(mg_run *run, mg_expansion *f);
 void mg_compute_scales(mg_run *run, mg_expansion *f);
+mg_metric mg_mass_metric(const mg_run *run, const mg_expansion *f, const double *scale);
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f);
 mg_status mg_compute_inverse(mg_run *run, mg_expansion *f);
 void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product);
-/* x = M^-1 b, at an expansion that has its inverse. */
-void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x);
 /* The mass matrix of the coordinates, dense and by rows. */
 void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out);
 /* For each speed, |M^-1| |M| |rates|: the scale of the rounding in its rate. */
@@ -314,8 +314,7 @@ void mg_add_reactions(mg_run *run, const mg_real *impulses, double factor, mg_re
 /* jacobian.c: the rates' derivatives by the states, at an expansion that has its values. */
 mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *by_rows);
 /* The same by columns, in the model's pattern or a full one. */
-mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, const int *start,
-                                      const int *row, mg_real *entries);
+mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, mg_pattern p, mg_real *entries);
 
 /* assemble.c */
 /* Solves the constraints for the coordinates that are not `fixed`, from near a solution. */
@@ -344,5 +343,3 @@ bool mg_is_nearing_singular(mg_run *run, double window);
 /* Whether a step of `length` ends too near a singular position. If so, notes where that is. */
 bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_limit);
 int mg_crossing_order(const mg_run *run, double length);
-
-#endif

@@ -48,14 +48,14 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
 
 double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
-    return k->place[speed] < 0 ? 0
-                               : largest_by_island(run, f)[k->islands.island_of[k->place[speed]]];
+    const int u = k->place[speed];
+    return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
 }
 
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
-    const double relative = FORCE_ERROR * larger(run->options.rtol, SINGULAR),
+    const double relative = FORCE_ERROR * larger(run->rtol, SINGULAR),
                  *largest = largest_by_island(run, f);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
@@ -64,7 +64,7 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
             m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }
     for (int g = m->free_guards; g < m->guards; g++) {
-        const mg_contact *c = &run->active->contact[m->guard[g].owner];
+        const mg_contact *c = contact_at(run, m->guard[g].owner);
         f->w.error[g] = rubs(c) ? mg_slip_error(run, f, c) : INFINITY;
     }
 }
@@ -98,16 +98,27 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
         *noise = mg_value(*noise) < INFINITY ? *noise : 0;
 }
 
-double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool of_position,
-                   double relative) {
-    const mg_row G = mg_gradient_of(run, f, row, of_position);
+double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol) {
+    const mg_row G = mg_gradient_of(run, f, row, by_q);
     const mg_noise *noise = row < run->model->constraints ? &run->dynamics->noise[row] : NULL;
-    const double miss = mg_size(of_position ? mg_position_of(run, f, row) : f->w.velocity[row]);
-    double allowed = noise ? mg_value(of_position ? noise->position : noise->velocity) : 0;
+    const double miss = mg_size(by_q ? mg_position_of(run, f, row) : f->w.velocity[row]);
+    double allowed = noise ? mg_value(by_q ? noise->position : noise->velocity) : 0;
     for (int e = 0; e < G.count; e++) {
-        const int i = of_position ? G.column[e] : run->model->speed_state[G.column[e]];
-        allowed +=
-            mg_size(G.entry[e]) * (run->atol[i] + (relative + ROUNDING) * mg_size(f->w.y[i]));
+        const int i = by_q ? G.column[e] : run->model->speed_state[G.column[e]];
+        allowed += mg_size(G.entry[e]) * mg_allowance(run, f, i, rtol);
     }
     return miss == 0 ? 0 : isnan(miss / allowed) ? INFINITY : miss / allowed;
+}
+
+double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at) {
+    double worst = *at = 0;
+    for (const int *row = s->rows; row < s->rows + s->count; row++) {
+        const mg_row_info *info = &run->model->row[*row];
+        const bool lacks_position =
+            s->by_coordinates && info->kind == MG_ROW_CONSTRAINT && !info->holonomic;
+        const double miss = lacks_position ? 0 : mg_row_miss(run, f, *row, s->by_coordinates, rtol);
+        *at = miss > worst ? *row : *at;
+        worst = larger(miss, worst);
+    }
+    return worst;
 }

@@ -4,8 +4,7 @@
 bool mg_set_parameters(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
-    if (run->dynamics->has_constants &&
-        (!m->params || memcmp(w->p, p, (size_t)m->params * sizeof *p) == 0))
+    if (run->dynamics->has_constants && (!m->params || !memcmp(w->p, p, m->params * sizeof *p)))
         return false;
     COPY(w->p, p, m->params);
     m->constants(w);
@@ -65,7 +64,7 @@ static void note_closed_slots(mg_run *run) {
     EACH_GROUP(g) g->closed = 0;
     for (int i = run->compiled->contacts; i < run->model->contacts; i++) {
         /* The choice of modes needs the slips of the open contacts that touch, too. */
-        const mg_contact *c = &run->active->contact[i];
+        const mg_contact *c = contact_at(run, i);
         const bool touches = guard_of(run->now, i) <= DEEP * error_of(run->now, i);
         if (c->state != CLOSED && !(c->state == OPEN && c->has_friction && touches))
             continue;
@@ -89,9 +88,7 @@ void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit) {
 }
 
 mg_status mg_check_rates(mg_run *run, const mg_expansion *f) {
-    for (int i = 0; i < run->model->states; i++) {
-        if (!isfinite(mg_value(rates_of(run, f)[i])))
-            return fail(run, MG_NOT_FINITE, i, 0);
-    }
+    for (int i = 0; i < run->model->states; i++)
+        FAIL_IF(!isfinite(mg_value(rates_of(run, f)[i])), MG_NOT_FINITE, i, 0);
     return MG_OK;
 }

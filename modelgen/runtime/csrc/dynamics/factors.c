@@ -3,21 +3,19 @@
 
 /* What a row's column of B has beyond its gradient. Friction is in the pattern even where it is
  * left out, so that both systems share their analysis. */
-static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row,
-                         mg_sparse_rows *sideways) {
+static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row) {
+    mg_sparse_rows *out = &run->dynamics->factored->sideways;
     const mg_contact *c = s->is_diagonal ? NULL : mg_slipping_contact(run, row);
-    bool is_put = mg_reserve_row(sideways, &run->arena, 0);
+    bool is_put = mg_reserve_row(out, &run->arena, 0);
     for (int a = 0; c && a < c->tangents; a++) {
         const mg_real ratio = s->has_friction ? mg_friction_per_normal(run, f, c, a) : 0;
-        is_put &=
-            mg_put_entries(sideways, &run->arena, ratio, mg_row_of(run, f, c->tangent_row + a));
+        is_put &= mg_put_entries(out, &run->arena, ratio, mg_row_of(run, f, c->tangent_row + a));
     }
     if (run->model->row[row].kind != MG_ROW_SLIDING)
         return is_put;
     const mg_row G = mg_row_of(run, f, row),
                  push = {G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
-    return mg_put_entries(sideways, &run->arena, -1, G) &&
-           mg_put_entries(sideways, &run->arena, 1, push);
+    return mg_put_entries(out, &run->arena, -1, G) && mg_put_entries(out, &run->arena, 1, push);
 }
 
 static mg_row_rank expected_rank(const mg_run *run, const mg_system *s, int row) {
@@ -34,14 +32,12 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
     mg_kkt *k = d->factored;
     const int row = s->rows[a];
     const bool is_weighted = !s->is_diagonal || scale == f->scale;
-    const double noise = row < run->model->constraints
-                             ? mg_value(is_weighted ? d->noise[row].by_mass : d->noise[row].plain)
-                             : 0;
+    const mg_noise known = row < run->model->constraints ? d->noise[row] : (mg_noise){0};
+    const double noise = mg_value(is_weighted ? known.by_mass : known.plain);
     mg_row G = mg_gradient_of(run, f, row, s->by_coordinates);
     const double length = mg_scaled_length(G, scale);
-    if (!(length + mg_size(f->w.velocity[row]) < INFINITY))
-        return fail(run, MG_NOT_FINITE,
-                    s->by_coordinates ? 0 : run->model->speed_state[G.count ? *G.column : 0], 0);
+    const int state = s->by_coordinates || !G.count ? 0 : run->model->speed_state[*G.column];
+    FAIL_IF(!(length + mg_size(f->w.velocity[row]) < INFINITY), MG_NOT_FINITE, state, 0);
     const mg_row_rank expected = expected_rank(run, s, row);
     if (row < run->model->constraints && (length <= noise || expected == VOID))
         G.count = 0;
@@ -49,13 +45,11 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
     k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
                                kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0,
                                expected != INDEPENDENT};
-    for (mg_row_facts *facts = k->row + a; run->active->is_further_tangent[s->rows[facts - k->row]];
-         facts--) {
-        facts->length = facts[-1].length = larger(facts->length, facts[-1].length);
-        facts->unscaled_length = facts[-1].unscaled_length =
-            larger(facts->unscaled_length, facts[-1].unscaled_length);
+    for (; run->active->is_further_tangent[s->rows[a]]; a--) {
+        mg_share_larger(&k->row[a].length, &k->row[a - 1].length);
+        mg_share_larger(&k->row[a].unscaled_length, &k->row[a - 1].unscaled_length);
     }
-    NEED(mg_put_entries(&k->G, &run->arena, 1, G) && put_sideways(run, f, s, row, &k->sideways));
+    NEED(mg_put_entries(&k->G, &run->arena, 1, G) && put_sideways(run, f, s, row));
     mg_end_row(&k->G);
     mg_end_row(&k->sideways);
     return MG_OK;
@@ -64,20 +58,15 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
 mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    mg_kkt *k = d->factored = &d->factors[s->is_diagonal                 ? DIAGONAL_FACTORS
-                                          : s->rows == run->active->rows ? ACTIVE_FACTORS
-                                                                         : OTHER_FACTORS];
+    const int set = s->rows == run->active->rows ? ACTIVE_FACTORS : OTHER_FACTORS;
+    mg_kkt *k = d->factored = &d->factors[s->is_diagonal ? DIAGONAL_FACTORS : set];
     if (s->count || is_held(run))
         mg_compute_rows(run, f);
     if (!s->scale || !s->is_diagonal)
         mg_compute_scales(run, f);
-    const mg_metric metric = {s->by_coordinates && !m->speeds_are_velocities ? m->coordinates
-                                                                             : m->speeds,
-                              s->scale ? s->scale : f->scale,
-                              s->is_diagonal ? NULL : f->w.mass,
-                              MG_PAD(m->speeds),
-                              m->mass_pattern.start,
-                              m->mass_pattern.column};
+    mg_metric metric = mg_mass_metric(run, f, s->scale ? s->scale : f->scale);
+    metric.size = s->by_coordinates && !m->speeds_are_velocities ? m->coordinates : m->speeds;
+    metric.mass = s->is_diagonal ? NULL : metric.mass;
     RESERVE(k->row, s->count);
     mg_clear_rows(&k->G);
     mg_clear_rows(&k->sideways);
@@ -104,7 +93,7 @@ void mg_note_rank(mg_run *run, mg_expansion *f, const mg_system *s) {
 /* By inverse iteration: how far the speeds must move to change the constraints, each by its usual
  * length. So a row that shrinks counts as much as one that turns into the span of the others.
  * Unlike the pivots of the LU, this is smooth in the position. */
-double mg_measure_pivot(mg_run *run, const mg_expansion *f, int *weakest_row) {
+double mg_measure_pivot(mg_run *run, const mg_expansion *f, int *weakest) {
     mg_dynamics *d = run->dynamics;
     const int count = run->model->constraints;
     mg_real *multipliers = d->multipliers;
@@ -122,10 +111,9 @@ double mg_measure_pivot(mg_run *run, const mg_expansion *f, int *weakest_row) {
         mg_solve(run, d->change, multipliers);
         for (int j = 0; j < run->model->speeds; j++)
             moved += mg_value(d->change[j] * d->change[j]) / (f->scale[j] * f->scale[j]);
-        for (int row = *weakest_row = 0; row < count; row++) {
+        for (int row = *weakest = 0; row < count; row++) {
             multipliers[row] *= d->sizes[row];
-            *weakest_row =
-                mg_size(multipliers[row]) > mg_size(multipliers[*weakest_row]) ? row : *weakest_row;
+            *weakest = mg_size(multipliers[row]) > mg_size(multipliers[*weakest]) ? row : *weakest;
         }
     }
     return moved > 0 ? sqrt(2 / moved) : 1;

@@ -79,10 +79,8 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
         prescribe(run, f, c->normal_row, given[c->normal_row], unit);
         for (int a = 0, row = c->tangent_row; c->has_friction && a < c->tangents; a++, row++) {
             const bool follows = c->slip && !c->is_stepping;
-            prescribe(run, f, row,
-                      follows ? mg_friction_per_normal(run, f, c, a) * given[c->normal_row]
-                              : given[row],
-                      unit);
+            const mg_real ratio = follows ? mg_friction_per_normal(run, f, c, a) : 0;
+            prescribe(run, f, row, follows ? ratio * given[c->normal_row] : given[row], unit);
         }
     }
 }

@@ -4,7 +4,7 @@
 #define UNSTEADY_MASS 0.1 /* a mass that changes by this part is itself rounding */
 #define MASS_RANGE 1e-12 /* of a mechanism's heaviest speed: lighter ones count as this heavy */
 
-void mg_compute_mass(mg_run *run, mg_expansion *f) {
+static void compute_mass(mg_run *run, mg_expansion *f) {
     if (!f->has_mass)
         run->model->mass(&f->w);
     f->has_mass = true;
@@ -14,7 +14,7 @@ void mg_compute_mass(mg_run *run, mg_expansion *f) {
 void mg_compute_scales(mg_run *run, mg_expansion *f) {
     const mg_partition *mechanisms = &run->dynamics->mechanisms;
     const size_t diagonal = MG_PAD(run->model->speeds) + 1;
-    mg_compute_mass(run, f);
+    compute_mass(run, f);
     for (int k = 0; !f->has_scales && k < mechanisms->count; k++) {
         const mg_island speeds = mg_island_at(mechanisms, k);
         const int *j, *end = speeds.member + speeds.count;
@@ -29,6 +29,12 @@ void mg_compute_scales(mg_run *run, mg_expansion *f) {
             f->scale[*j] = 1 / sqrt(larger(f->scale[*j], least));
     }
     f->has_scales = true;
+}
+
+mg_metric mg_mass_metric(const mg_run *run, const mg_expansion *f, const double *scale) {
+    const mg_pattern p = run->model->mass_pattern;
+    const int n = run->model->speeds;
+    return (mg_metric){n, scale, f->w.mass, MG_PAD(n), p.start, p.column};
 }
 
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f) {
@@ -74,19 +80,16 @@ static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
                 return fail(run, MG_NOT_FINITE, m->speed_state[i], 0);
             largest = larger(largest, mg_size(f->w.mass[i * stride + j]));
         }
-        if (largest == 0)
-            return fail(run, MG_SINGULAR_MASS, i, 0);
+        FAIL_IF(largest == 0, MG_SINGULAR_MASS, i, 0);
         const double own = mg_size(f->w.mass[i * stride + i]);
         scale[i] = 1 / sqrt(own > 0 ? own : largest);
     }
     int culprit = m->mass_is_constant ? -1 : mass_lost_in_rounding(run, f);
     mg_kkt *k = &run->dynamics->factors[MASS_FACTORS];
-    const mg_metric metric = {
-        n, scale, f->w.mass, stride, m->mass_pattern.start, m->mass_pattern.column};
+    const mg_metric metric = mg_mass_metric(run, f, scale);
     const mg_outcome outcome = culprit < 0 ? mg_factor_kkt(k, &metric, &culprit) : MG_UNSOLVED;
     NEED(outcome != MG_OUT_OF_MEMORY);
-    if (outcome != MG_SOLVED)
-        return fail(run, MG_SINGULAR_MASS, culprit, 0);
+    FAIL_IF(outcome != MG_SOLVED, MG_SINGULAR_MASS, culprit, 0);
     CLEAR(f->w.inverse, n * stride);
     for (int j = 0; j < n; j++) {
         f->w.inverse[j * stride + j] = 1;
@@ -99,7 +102,7 @@ mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
     if (f->has_inverse)
         return MG_OK;
     const mg_model *m = run->model;
-    mg_compute_mass(run, f);
+    compute_mass(run, f);
     m->invert(&f->w);
     /* It is kept by columns, and only a Lagrangian's is symmetric. */
     const bool is_symmetric = m->speeds_are_velocities && m->speeds == m->coordinates;
@@ -119,22 +122,14 @@ mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
 
 void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product) {
     const int n = run->model->speeds;
-    mg_compute_mass(run, f);
+    compute_mass(run, f);
     for (int i = 0; i < n; i++)
         product[i] = mg_dot(f->w.mass + i * MG_PAD(n), x, n);
 }
 
-void mg_divide_by_mass(const mg_run *run, const mg_expansion *f, const mg_real *b, mg_real *x) {
-    const int n = run->model->speeds;
-    CLEAR(x, n);
-    for (int j = 0; j < n; j++)
-        for (int i = 0; b[j] != 0 && i < n; i++)
-            x[i] += f->w.inverse[j * MG_PAD(n) + i] * b[j];
-}
-
 void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out) {
     const mg_model *m = run->model;
-    mg_compute_mass(run, f);
+    compute_mass(run, f);
     const int n = m->coordinates - m->quaternions;
     for (int i = 0; i < n; i++)
         COPY(out + i * n, f->w.mass + i * MG_PAD(m->speeds), n);

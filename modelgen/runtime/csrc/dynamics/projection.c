@@ -5,16 +5,6 @@
 #define DRIFT 0.25 /* errors: closed contacts are projected back from this far */
 #define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
 
-static double worst_miss(mg_run *run, const mg_expansion *f, const mg_system *s, int *worst_row) {
-    double worst = 0;
-    for (const int *row = s->rows; row < s->rows + s->count; row++) {
-        const double miss = mg_row_miss(run, f, *row, true, run->options.rtol);
-        *worst_row = miss > worst ? *row : *worst_row;
-        worst = larger(miss, worst);
-    }
-    return worst;
-}
-
 mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s) {
     mg_dynamics *d = run->dynamics;
     TRY(mg_factor(run, f, s));
@@ -28,27 +18,23 @@ mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s)
 
 /* Bodies that fit a gap exactly have rows that are all but dependent. Mending an error within
  * tolerance by way of those would move the bodies far, and into their other walls. */
-static bool is_overreaching(const mg_run *run, const mg_expansion *f, const mg_system *s,
-                            double worst) {
+static bool overreaches(const mg_run *run, const mg_expansion *f, const mg_system *s,
+                        double worst) {
     bool has_contact = false, is_far = false;
     for (int a = 0; a < s->count; a++)
         has_contact |= run->model->row[s->rows[a]].kind == MG_ROW_NORMAL;
     for (int j = 0; has_contact && worst <= JUMPED && j < run->model->coordinates; j++)
         is_far |= mg_size(run->dynamics->change[j]) >
-                  DEEP * larger(APART, worst) *
-                      (run->atol[j] + (run->options.rtol + ROUNDING) * mg_size(f->w.y[j]));
+                  DEEP * larger(APART, worst) * mg_allowance(run, f, j, run->rtol);
     return is_far;
 }
 
 mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    mg_system s = {d->rows,
-                   0,
-                   f == run->now ? 0 : KEEP_CONSTRAINTS,
-                   m->speeds_are_velocities ? NULL : d->ones,
-                   .is_diagonal = true,
-                   .by_coordinates = true};
+    mg_system s = {d->rows, .is_diagonal = true, .by_coordinates = true};
+    s.rank_rule = f == run->now ? 0 : KEEP_CONSTRAINTS;
+    s.scale = m->speeds_are_velocities ? NULL : d->ones;
     for (int a = 0; a < count; a++) {
         if (m->row[rows[a]].holonomic)
             d->rows[s.count++] = rows[a];
@@ -56,12 +42,12 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     for (int row = first_invariant(run); row < run->compiled->rows; row++)
         d->rows[s.count++] = row;
     mg_compute_rows(run, f);
-    int worst_row = 0;
-    double worst = worst_miss(run, f, &s, &worst_row);
+    int worst_row;
+    double worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
     for (double before = INFINITY;
          s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
         TRY(mg_find_least_change(run, f, &s));
-        if (is_overreaching(run, f, &s, worst)) {
+        if (overreaches(run, f, &s, worst)) {
             s.rank_rule |= ONLY_CLEAR_ROWS;
             TRY(mg_find_least_change(run, f, &s));
         }
@@ -70,18 +56,17 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
         mg_compute_values(run, f);
         mg_compute_rows(run, f);
         before = smaller(worst, DBL_MAX);
-        worst = worst_miss(run, f, &s, &worst_row);
+        worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
     }
     if (worst <= JUMPED)
         return MG_OK;
     for (int a = s.count - 1; a >= 0; a--) {
-        const mg_row_info *info = &m->row[s.rows[a]];
-        if (info->kind == MG_ROW_NORMAL &&
-            guard_of(f, info->owner) < -JUMPED * error_of(f, info->owner))
-            return fail(run, MG_CRUSHED, info->owner, 0);
+        const int i = m->row[s.rows[a]].owner;
+        if (m->row[s.rows[a]].kind == MG_ROW_NORMAL)
+            FAIL_IF(guard_of(f, i) < -JUMPED * error_of(f, i), MG_CRUSHED, i, 0);
     }
-    return m->row[worst_row].kind == MG_ROW_CONSTRAINT ? fail(run, MG_TOGGLE, worst_row, worst)
-                                                       : MG_OK;
+    FAIL_IF(m->row[worst_row].kind == MG_ROW_CONSTRAINT, MG_TOGGLE, worst_row, worst);
+    return MG_OK;
 }
 
 /* The factors of the active rows are current. */
@@ -91,7 +76,7 @@ static void remove_speeds(mg_run *run, mg_expansion *f) {
     for (int a = 0; a < run->active->count; a++)
         d->multipliers[a] = -f->w.velocity[run->active->rows[a]];
     mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
-    mg_add_to_speeds(run, f, 1, d->change);
+    mg_add_to_speeds(run, f, d->change);
     mg_compute_values(run, f);
     mg_compute_rows(run, f);
 }
@@ -107,10 +92,9 @@ mg_status mg_project_speeds(mg_run *run, mg_expansion *f) {
 bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position) {
     mg_compute_rows(run, f);
     for (int a = run->model->constraints; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        const mg_row_info *info = &run->model->row[row];
-        if (in_position && info->kind == MG_ROW_NORMAL &&
-            mg_size(f->w.guard[info->owner]) > DRIFT * error_of(f, info->owner))
+        const int row = run->active->rows[a], owner = run->model->row[row].owner;
+        const bool has_gap = in_position && run->model->row[row].kind == MG_ROW_NORMAL;
+        if (has_gap && fabs(guard_of(f, owner)) > DRIFT * error_of(f, owner))
             return true;
         if (mg_size(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
             return true;

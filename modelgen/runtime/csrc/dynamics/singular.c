@@ -6,9 +6,7 @@
 
 #define SINGULAR_ORDER 13 /* higher orders see the false pole that rounding puts there */
 #define SINGULAR_RTOL 1e-11 /* that pole is weaker than this; a real near miss is not */
-#define SINGULAR_DEPTH                                                                             \
-    3e-3 /* a pivot that falls by this factor in a straight line is vanishing                      \
-          */
+#define SINGULAR_DEPTH 3e-3 /* a pivot that falls straight by this factor is vanishing */
 #define SECANT_STEPS 4 /* towards the pivot's zero; twice as many are allowed */
 #define SECANT_APPROACH 0.85 /* of the way to the predicted zero, so as to stay on this side */
 #define TOGGLE 1e-3 /* of its largest: steps that fail at such a pivot have met a toggle */
@@ -78,7 +76,7 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
     const mg_expansion *f = run->now;
     if (!(end_pivot < f->pivot))
         return false;
-    const double slack = pow(larger(1, SINGULAR_RTOL / run->options.rtol), 1.0 / f->order);
+    const double slack = pow(larger(1, SINGULAR_RTOL / run->rtol), 1.0 / f->order);
     const double trusted = smaller(f->natural * slack, step_limit / fabs(f->unit));
     const double beyond = length * end_pivot / (f->pivot - end_pivot);
     if (beyond > (length < f->natural / 2 ? SINGULAR_MARGIN : 1) * trusted)

@@ -1,8 +1,7 @@
 /* The slots of the members that are awake, and the model that they make with the compiled one.
  *
  * Every layer reads this; only broadphase/ gives members their slots. */
-#ifndef MG_SLOTS_H
-#define MG_SLOTS_H
+#pragma once
 
 #include "families.h"
 #include "run.h"
@@ -36,13 +35,10 @@ MG_INLINE const mg_model *mg_largest_model(const mg_run *run) {
 }
 
 /* One of the first constants of a member, such as MG_MEMBER_FRICTION. */
-MG_INLINE mg_real mg_member_constant(const mg_work *w, const mg_family *family, int member,
-                                     int which) {
-    return w->constants[family->constant[member * family->constants + which]];
+MG_INLINE mg_real mg_member_constant(const mg_work *w, const mg_family *family, int member, int n) {
+    return w->constants[family->constant[member * family->constants + n]];
 }
 
 #define EACH_GROUP(g)                                                                              \
     for (mg_group *g = run->slots ? run->slots->groups : NULL;                                     \
          g && g < run->slots->groups + run->slots->group_count; g++)
-
-#endif

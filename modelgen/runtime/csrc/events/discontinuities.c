@@ -2,10 +2,6 @@
  * motion passes one with the energy that it has, or else reflects. */
 #include "events.h"
 
-#define SAME_SURFACE                                                                               \
-    1e-6 /* relative: switches whose normals agree this well are crossed as one                    \
-          */
-
 /* Whether a guard at the end of the last step, `at` units long, dips past a bound by less than its
  * polynomial can tell, as floor(sin x) does at each crest. That is no crossing. */
 static bool only_touches(const mg_run *run, int guard, int side, double at) {
@@ -20,7 +16,7 @@ static bool is_same_surface(const mg_run *run) {
     for (int j = 0; j < run->model->speeds; j++) {
         const mg_real left = s->before.normal[j] * s->after.rate,
                       right = s->after.normal[j] * s->before.rate;
-        if (mg_size(left - right) > SAME_SURFACE * (mg_size(left) + mg_size(right)))
+        if (mg_size(left - right) > SAME_DIRECTION * (mg_size(left) + mg_size(right)))
             return false;
     }
     return true;
@@ -71,8 +67,7 @@ static bool is_replaced(const mg_run *run) {
             run->events->moved_at[mechanism] == run->contacts->instant)
             return true;
         for (int k = 0; crosses && k < run->contacts->islands.size; k++) {
-            if (strikes_mechanism(run, &run->active->contact[run->contacts->touching[k]],
-                                  mechanism))
+            if (strikes_mechanism(run, contact_at(run, run->contacts->touching[k]), mechanism))
                 return true;
         }
     }
@@ -130,8 +125,7 @@ static mg_status pass_or_reflect(mg_run *run, const mg_crossing *x, bool *reflec
         mg_set_speeds(run, run->now->w.y, s->old_speeds);
         run->contacts->is_jumping = false;
     } else if ((*reflected = is_barred)) {
-        if (is_stalled)
-            return fail(run, MG_RESTS_ON_STEP, x->index, 0);
+        FAIL_IF(is_stalled, MG_RESTS_ON_STEP, x->index, 0);
         COPY(run->now->w.mode, s->old_modes, m->switches);
         TRY(mg_solve_passage(run, -heading, &is_barred));
     }
@@ -142,8 +136,8 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     const mg_model *m = run->model;
     mg_sides *s = run->events->sides;
     const int index = m->guard[x->index].owner;
-    if ((s->index = run->active->switches[index].discontinuity) < 0 ||
-        x->index != switch_guard(m, index))
+    s->index = run->active->switches[index].discontinuity;
+    if (s->index < 0 || x->index != switch_guard(m, index))
         return MG_OK;
     const bool is_on_speeds = s->index >= m->discontinuities;
     if (!is_on_speeds && (*reflected = only_touches(run, x->index, x->side, x->at)))

@@ -78,10 +78,9 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
         if (!e->due && e->side && e->side * guard_of(there, g) <= error)
             e->due = e->side * mg_guard_change(run, run->now, g, x->at) < -error;
         e->last_value = guard_of(there, g);
-        e->last_side =
-            e->due || (x->at == 0 && e->undecided_at == run->contacts->instant) ? 0 : e->side;
-        if (x->at == 0 && e->undecided_at == run->contacts->instant)
-            e->due = false;
+        const bool is_undecided = x->at == 0 && e->undecided_at == run->contacts->instant;
+        e->last_side = e->due || is_undecided ? 0 : e->side;
+        e->due &= !is_undecided;
         if (m->event[i].is_clock)
             e->due = mg_take_tick(run, i, time_of(there));
     }
@@ -104,10 +103,8 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_events *events = run->events;
     mg_real *y = run->now->w.y;
-    for (int i = 0; i < m->states; i++) {
-        if (!isfinite(mg_value(events->new_state[i])))
-            return fail(run, MG_NOT_FINITE, i, 1);
-    }
+    for (int i = 0; i < m->states; i++)
+        FAIL_IF(!isfinite(mg_value(events->new_state[i])), MG_NOT_FINITE, i, 1);
     TRY(mg_end_time_steps(run));
     COPY(events->old_state, y, m->states);
     for (int i = 0; i < m->states; i++) {
@@ -182,8 +179,7 @@ static mg_status fire_due_events(mg_run *run, const mg_crossing *x, bool *jumped
         e->due = e->due && m->event[i].direction != e->side && m->event_applies(&run->now->w, i);
         if (e->due && m->event[i].resets && x->trigger == GUARD && x->index == m->contacts + i) {
             e->grazes = x->grazed ? e->grazes + 1 : 0;
-            if (e->grazes >= ZENO_EVENTS)
-                return fail(run, MG_ZENO, x->index, 0);
+            FAIL_IF(e->grazes >= ZENO_EVENTS, MG_ZENO, x->index, 0);
         }
     }
     int stopper = -1;

@@ -1,6 +1,5 @@
 /* Acts on crossings: the user's events, clocks, switches and discontinuities. */
-#ifndef MG_EVENTS_H
-#define MG_EVENTS_H
+#pragma once
 
 #include "contact.h"
 
@@ -37,8 +36,7 @@ typedef struct mg_events {
 } mg_events;
 
 /* react.c */
-/* Before the first step. The impacts at the start wait for any switch that has yet to take a side.
- */
+/* Before the first step. The impacts at the start wait for any switch without a side. */
 mg_status mg_begin_motion(mg_run *run, bool has_sides);
 /* Gives a side to each switch and event that has none, from the polynomials over `window`. Those
  * are out of date if that changes a mode. */
@@ -47,8 +45,6 @@ mg_status mg_decide_modes(mg_run *run, double window);
 mg_status mg_react(mg_run *run, const mg_crossing *x);
 /* Changes the state and the parameters from outside, as mg_set does. */
 mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p);
-/* Checks the contacts of a state from which the run is to start. */
-mg_status mg_check_start(mg_run *run);
 
 /* events.c */
 mg_status mg_lay_out_events(mg_run *run);
@@ -104,11 +100,8 @@ typedef struct mg_sides {
     mg_real *old_speeds, *safe_speeds, *last_momentum, *last_velocity, *lacking, *impulse;
 } mg_sides;
 mg_status mg_lay_out_sides(mg_run *run);
-/* Fills `after` at the present state. Returns whether the Lagrangian and its momenta have values.
- */
+/* Fills `after` at the present state. Returns whether L and its momenta have values. */
 bool mg_evaluate_side(mg_run *run, int index);
 /* Solves the jump from `before` to the present modes, but leaves it unfinished. The guard's rate is
  * to have the sign `heading`. If the energy is too low for that, `is_barred` is set. */
 mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred);
-
-#endif

@@ -52,7 +52,7 @@ static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
     for (int k = 0; contacts->is_jumping && k < contacts->islands.size; k++) {
         const int i = contacts->touching[k];
         if (contacts->role[i] == STRUCK && mg_value(contacts->impulse[i].normal) > 0)
-            contacts->rows[held.count++] = run->active->contact[i].normal_row;
+            contacts->rows[held.count++] = contact_at(run, i)->normal_row;
     }
     TRY(mg_factor(run, run->now, &held));
     set_impulse(run, s->before.normal);

@@ -1,16 +1,14 @@
 /* Acts on a crossing: first the events that are due, then the contact or switch that crossed. */
 #include "events.h"
-#include "stepped_contacts.h"
 
 mg_status mg_begin_motion(mg_run *run, bool has_sides) {
     const mg_model *m = run->model;
-    const bool has_impacts = m->contacts && !has_fixed_steps(run);
-    for (int i = 0; has_impacts && !has_sides && i < m->switches; i++) {
+    const bool strikes = m->contacts && !has_fixed_steps(run);
+    for (int i = 0; strikes && !has_sides && i < m->switches; i++) {
         if (mg_is_undecided(run, run->now->w.mode, i))
             return MG_OK;
     }
-    const mg_status status =
-        has_impacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
+    const mg_status status = strikes ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
     run->contacts->is_starting = false;
     return status;
 }
@@ -33,11 +31,6 @@ static mg_status settle_after_jump(mg_run *run) {
     return has_fixed_steps(run) ? mg_check_overlaps(run) : mg_meet_rows(run);
 }
 
-mg_status mg_check_start(mg_run *run) {
-    return mg_start_contacts(
-        run, has_fixed_steps(run) && run->model->contacts ? mg_tolerated_overlap(run) : 0);
-}
-
 mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {
     bool has_nan = false;
     for (int i = 0; i < run->model->states; i++)
@@ -48,7 +41,7 @@ mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {
     }
     TRY(mg_load_state(run, p));
     if (run->contacts->is_starting)
-        TRY(mg_check_start(run));
+        TRY(mg_start_contacts(run, mg_tolerated_overlap(run)));
     TRY(mg_make_jump(run, &(mg_jump){.named = run->events->named}));
     return run->contacts->is_starting ? MG_OK : settle_after_jump(run);
 }

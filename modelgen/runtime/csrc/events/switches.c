@@ -52,8 +52,7 @@ bool mg_decide_switches(mg_run *run, double window) {
             mg_force_switch(run))
             mode[i] = 0;
         run->active->is_expanded = false;
-        const double blur =
-            error_of(run->now, g) / mg_size(run->now->w.guard[MG_PAD(m->guards) + g]);
+        const double blur = error_of(run->now, g) / mg_size(mg_guard_at(run, run->now, g, 0).slope);
         if (blur < SHORTEST_WINDOW * window)
             mg_allow_nudge(run, blur);
     }

@@ -1,6 +1,5 @@
 /* What the variants of a model in SIMD lanes give. */
-#ifndef MG_BATCH_H
-#define MG_BATCH_H
+#pragma once
 
 /* MG_LANES: many runs at once, one in each lane. */
 typedef struct {
@@ -40,5 +39,3 @@ typedef struct {
     int (*follow)(void *external, double t, const double *y, int order);
     void (*destroy)(void *external);
 } mg_dual_lanes;
-
-#endif

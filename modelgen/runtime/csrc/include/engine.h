@@ -1,13 +1,13 @@
 /* The engine: runs a compiled model through its impacts and events. It needs only libm. */
-#ifndef MG_ENGINE_H
-#define MG_ENGINE_H
+#pragma once
 
 #include "model.h"
 
 #define MG_FIT_ORDER 12 /* of the polynomials fitted to another integrator's steps */
 
 /* Each comment's first sentence is the status's text in an export. The rest says what the report's
- * culprit and amount are. Statuses from MG_NO_MEMORY on are failures. */
+ * culprit and amount are. Statuses from MG_NO_MEMORY on are failures, and those from
+ * MG_GUARD_NOT_FINITE on blame a contact, an event or a switch. */
 typedef enum {
     MG_OK, /* The call succeeded. */
     MG_PAUSED, /* The budget of steps is spent: call again. */
@@ -18,7 +18,6 @@ typedef enum {
     MG_NO_MEMORY, /* Memory ran out. */
 
     MG_NOT_FINITE, /* A state or its rate is not a finite real number. State. */
-    MG_GUARD_NOT_FINITE, /* A gap, event or switch is not a finite real number. Guard. */
     MG_SINGULAR_MASS, /* The mass matrix is singular. Speed. */
     MG_NEARLY_SINGULAR, /* The mass matrix is nearly singular. Speed. */
 
@@ -26,9 +25,7 @@ typedef enum {
     MG_STIFF, /* The model is too stiff for Taylor steps. Amount: the step. */
     MG_ROUGH, /* Steps keep failing, as where a force jumps. Amount: the step. */
     MG_BAD_STEP, /* Moreau's method needs a step above 0, and runs forwards. */
-    MG_STEP_UNSOLVED, /* No impulses were found for a fixed step. Contact. */
     MG_UNSTABLE, /* A force is too stiff for the fixed step. State. */
-    MG_IRREVERSIBLE, /* A contact or a reset keeps the run from going backwards. Source. */
     MG_NEVER_ENDS, /* Nothing ends a run on an endless span. */
     MG_REST_UNDECIDED, /* Time may yet end a rest, on an endless span. Amount: its start. */
 
@@ -38,6 +35,9 @@ typedef enum {
     MG_TOGGLE, /* The mechanism locks at a toggle position. Constraint. */
     MG_BRANCH_ENDS, /* The mechanism cannot follow a jump. Constraint, the part followed. */
 
+    MG_GUARD_NOT_FINITE, /* A gap, event or switch is not a finite real number. Guard. */
+    MG_STEP_UNSOLVED, /* No impulses were found for a fixed step. Contact. */
+    MG_IRREVERSIBLE, /* A contact or a reset keeps the run from going backwards. Source. */
     MG_INSIDE_WALL, /* A contact starts inside its wall. Contact, depth. */
     MG_GAP_JUMPED, /* A gap jumped to inside its wall. Contact, depth. */
     MG_CRUSHED, /* A contact is forced into its wall. Contact. */
@@ -163,8 +163,7 @@ mg_report *mg_report_of(mg_run *run);
 /* Forwards, with tolerances of 1e-10 and no limit on the step, keeping a log of events. */
 mg_options mg_default_options(void);
 
-/* NaN in `initial` stands for the model's own start value or guess. Null options are the defaults.
- */
+/* NaN in `initial` stands for the model's start value or guess. Null options are the defaults. */
 mg_status mg_start(mg_run *run, double t, const mg_real *initial, const mg_real *p,
                    const mg_options *options);
 /* Runs on to the time `to`, or for `budget` steps. */
@@ -208,5 +207,3 @@ typedef struct mg_engine {
 } mg_engine;
 
 extern const mg_engine mg_engine_table;
-
-#endif

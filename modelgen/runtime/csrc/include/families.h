@@ -3,8 +3,7 @@
  * A member of a family is one contact, or the few of one pair of bodies. Members that are far from
  * touching sleep. Each that is awake has a slot, and the engine takes the slots' contacts,
  * switches, rows and guards as if they were the model's own, after those. */
-#ifndef MG_FAMILIES_H
-#define MG_FAMILIES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -14,8 +13,7 @@
 #define MG_MEMBER_STATES 28 /* the most that a member can depend on */
 
 /* Slots for members of one family. Contact n of the slot in a lane is `contact + n * MG_GROUP +
- * lane`, and so for modes, and for guards but slips. A slot's rows lie together, as do its slips.
- */
+ * lane`, and so for modes, and for guards but slips. A slot's rows lie together, as do slips. */
 typedef struct {
     const struct mg_family *family;
     int contact, mode, row;
@@ -76,5 +74,3 @@ MG_INLINE mg_real *mg_slot_gradients(const mg_work *w, const mg_group *g, int la
     return w->member_values + g->values + g->family->value_count * MG_GROUP +
            lane * mg_gradient_count(g->family);
 }
-
-#endif

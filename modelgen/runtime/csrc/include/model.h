@@ -1,6 +1,5 @@
 /* What a compiled model gives the engine. Any change here, or in engine.h, is a new MG_ABI. */
-#ifndef MG_MODEL_H
-#define MG_MODEL_H
+#pragma once
 
 #include "real.h"
 
@@ -133,8 +132,7 @@ typedef enum {
 typedef struct {
     mg_guard_kind kind;
     int owner;
-    /* A saturation's level; an exponent; the sign of a root's base; 1 if a gap may start below 0.
-     */
+    /* A saturation's level; an exponent; the sign of a root's base; 1 if a gap has a far side. */
     double setting;
 } mg_guard_info;
 
@@ -149,8 +147,7 @@ typedef struct {
     const int *start, *column;
 } mg_pattern;
 
-/* How far errors can move a constraint: its gradient in two metrics, its velocity and its position.
- */
+/* How far errors can move a constraint: its gradient in two metrics, velocity and position. */
 typedef struct {
     mg_real by_mass, plain, velocity, position;
 } mg_noise;
@@ -198,8 +195,7 @@ typedef struct {
     const int *discontinuity;
 
     /* The counts above leave out the members of families. Callers number all contacts together,
-     * and all forces: `public_contact` and `public_row` say where the model's own are among them.
-     */
+     * and all forces: `public_contact` and `public_row` place the model's own among them. */
     int families, public_contacts, public_rows;
     const struct mg_family *family;
     const int *public_contact, *public_row;
@@ -253,5 +249,3 @@ typedef struct {
     double (*rate_mismatch)(const mg_work *now, const mg_work *next, const mg_real *slope,
                             double length, double unit_ratio);
 } mg_model;
-
-#endif

@@ -4,8 +4,7 @@
  * derivative rides in the imaginary part, scaled so far down that its square is exactly zero.
  * MG_LANES: a SIMD vector, with one run in each lane.
  * MG_DUAL_LANES: one value, with a derivative in each lane. Only kernels compile with it. */
-#ifndef MG_REAL_H
-#define MG_REAL_H
+#pragma once
 
 #include <float.h>
 #include <math.h>
@@ -73,6 +72,4 @@ MG_INLINE mg_wide mg_wide_add(mg_wide a, mg_real b) {
     const mg_real low = a.low + ((a.high - (sum - part)) + (b - part)), high = sum + low;
     return (mg_wide){high, low - (high - sum)};
 }
-#endif
-
 #endif

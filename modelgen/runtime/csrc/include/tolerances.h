@@ -3,8 +3,7 @@
  * None but LAST_TIME has a unit: each multiplies a scale that comes from the model and from the
  * user's rtol and atol. A state's "tolerance" is atol + rtol |y|. A guard's "error" is how far atol
  * and rounding in the states can move it. */
-#ifndef MG_TOLERANCES_H
-#define MG_TOLERANCES_H
+#pragma once
 
 #include "real.h"
 
@@ -21,13 +20,9 @@
 #define STEP_GROWTH 8.0 /* at most, since a series that ends in zeros hides how far it holds */
 #define DEEPEST_CUT (1.0 / 16) /* a rejected step keeps at least this part of its length */
 #define TRIVIAL_STEP (1.0 / 16) /* of the span: a longer first step looks trivial */
-#define FIRST_STEP                                                                                 \
-    5.9e-7 /* of the span, in its place; a round one would land on a wave's zeros                  \
-            */
+#define FIRST_STEP 5.9e-7 /* of the span, in its place; a round one could hit a wave's zeros */
 #define FIRST_UNIT (1.0 / 64) /* of the span: the unit of time of the first series */
-#define SHORTEST_WINDOW                                                                            \
-    1e-3 /* of the span: modes are judged over this much, if the series holds                      \
-          */
+#define SHORTEST_WINDOW 1e-3 /* of the span: modes are judged over this, if the series holds */
 #define END_CHECK 10.0 /* tolerances: the mismatch allowed at a step's end */
 #define TANGENT_SLACK 30.0 /* tolerances for a tangent, whose series converges more slowly */
 
@@ -36,25 +31,20 @@
 #define STEPS_PER_REVIEW 1024 /* of progress; rare enough to cost nothing */
 #define STIFF_STEPS 1e7 /* still to go; fewer take seconds, and are simply done */
 
-#define DEEP                                                                                       \
-    2.0 /* errors: a guard that starts on its bound fires only if it goes this far past            \
-         */
+#define DEEP 2.0 /* errors: a guard that starts on its bound fires only this far past it */
 #define FLAT 4.0 /* errors: a gap or a slip that stays within this is at rest */
 #define APART 16.0 /* errors: a guard that never got this far inside has made no progress */
-#define JUMPED                                                                                     \
-    100.0 /* errors: a guard this far past its bound did not get there by integration              \
-           */
+#define JUMPED 100.0 /* errors: no integration takes a guard this far past its bound */
 #define FORCE_ERROR 10.0 /* times rtol, of the largest force in its island */
 
 #define SINGULAR 1e-13 /* pivots of the scaled mass matrix below this are rounding */
 #define RANK 1e-7 /* a row this close to the span of others is redundant: about sqrt(rounding) */
+#define SAME_DIRECTION 1e-6 /* radians: normals, slips or rows that agree so well are one */
 #define WEDGE_ANGLE 1e-4 /* the gaps' errors hide such an angle between bodies that just fit */
 #define CONSISTENT 1e-9 /* relative: start values typed to ten digits agree with a constraint */
 #define SINGULAR_MARGIN 0.4 /* of a step: a singular position is crossed from this far before */
 #define SINGULAR_WARNING 4.0 /* steps ahead: where another integrator hands over */
-#define NEAR_SINGULAR                                                                              \
-    0.05 /* of its size before: a pivot this small amplifies rounding too much                     \
-          */
+#define NEAR_SINGULAR 0.05 /* of its size before: such a pivot amplifies rounding too much */
 
 /* The engine and the SIMD lanes share these two rules. */
 MG_INLINE double mg_first_step(double natural, double span) {
@@ -65,5 +55,3 @@ MG_INLINE double mg_first_step(double natural, double span) {
 MG_INLINE double mg_stiff_term(double rtol) {
     return fmax(fmin(TRIAL_TERM, STIFF_PART / rtol), END_CHECK);
 }
-
-#endif

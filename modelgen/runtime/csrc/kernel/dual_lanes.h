@@ -1,7 +1,6 @@
 /* Arithmetic for MG_DUAL_LANES, whose number is one value with a tangent in each SIMD lane.
  * C has no operators for that, so kernels spell them as calls. Either operand may be a double. */
-#ifndef MG_DUAL_LANES_H
-#define MG_DUAL_LANES_H
+#pragma once
 
 #include "real.h"
 
@@ -40,5 +39,3 @@ MG_RULES(mg_div, (a.tangent - a.value / b.value * b.tangent) * (1 / b.value), a.
 MG_INLINE mg_wide mg_wide_neg(mg_wide a) { return (mg_wide){mg_neg(a.high), a.low}; }
 MG_INLINE mg_wide mg_wide_add(mg_wide a, mg_real b) { return (mg_wide){mg_add(a.high, b), a.low}; }
 MG_INLINE mg_wide mg_wide_mul(mg_wide a, mg_real b) { return (mg_wide){mg_mul(a.high, b), a.low}; }
-
-#endif

@@ -1,7 +1,6 @@
 /* The calls of vectors.h, matrices.h and sincos.h, for MG_DUAL_LANES. Its numbers fill a SIMD
  * register already, so these are plain loops. */
-#ifndef MG_DUAL_SUMS_H
-#define MG_DUAL_SUMS_H
+#pragma once
 
 #include "dual_lanes.h"
 #include "sincos.h"
@@ -14,9 +13,7 @@ MG_INLINE mg_real mg_add_product(mg_real total, mg_real a, mg_real b) {
                    total.tangent + a.tangent * b.value + a.value * b.tangent);
 }
 
-MG_INLINE void mg_put(mg_real *to, int count, const mg_real *x) {
-    _Pragma("GCC unroll 32") for (int i = 0; i < count; i++) to[i] = x[i];
-}
+#define mg_put mg_copy
 
 /* Adds up `count` neighbouring sums over 0 < j <= last. Each product has a chain of additions of
  * its own, which hides their latency. */
@@ -87,5 +84,3 @@ MG_INLINE void mg_invert(const mg_real *restrict mass, int n, const int *plan, d
         }
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The arithmetic by which the engine judges a step, in SIMD over all states or all guards. */
-#ifndef MG_ERROR_NORMS_H
-#define MG_ERROR_NORMS_H
+#pragma once
 
 #include "tolerances.h"
 #include "vectors.h"
@@ -195,7 +194,5 @@ MG_INLINE int mg_enclose(const mg_work *w, int guards, int order, int count, dou
     }
     return mg_largest(-nearest) >= 0;
 }
-
-#endif
 
 #endif

@@ -1,6 +1,5 @@
 /* The graph's operations, for each kind of mg_real. */
-#ifndef MG_FUNCTIONS_H
-#define MG_FUNCTIONS_H
+#pragma once
 
 #include "model.h"
 
@@ -142,6 +141,4 @@ MG_INLINE mg_wide mg_wide_mul(mg_wide a, mg_real b) {
     const mg_real product = a.high * b;
     return (mg_wide){product, a.low * b + mg_product_error(a.high, b, product)};
 }
-#endif
-
 #endif

@@ -1,7 +1,6 @@
 /* Interval arithmetic, which bounds a gap over a box of states. NaN bounds mean any value.
  * Rounding is not directed: the boxes are padded by far more. */
-#ifndef MG_INTERVALS_H
-#define MG_INTERVALS_H
+#pragma once
 
 #include "model.h"
 #include "tolerances.h"
@@ -78,12 +77,7 @@ MG_INLINE mg_interval mg_bound_cos(mg_interval a) {
 }
 
 MG_INLINE mg_interval mg_bound_sign(mg_interval a) {
-    return (mg_interval){a.low > 0    ? 1
-                         : a.low == 0 ? 0
-                                      : -1,
-                         a.high < 0    ? -1
-                         : a.high == 0 ? 0
-                                       : 1};
+    return (mg_interval){(a.low > 0) - !(a.low >= 0), !(a.high <= 0) - (a.high < 0)};
 }
 
 /* The truth, 0 or 1, of a comparison that accepts values below, at or above zero. */
@@ -109,5 +103,3 @@ MG_INLINE mg_interval mg_change(mg_interval a, double now) {
 MG_INLINE int mg_keeps_its_side(mg_interval a, double error) {
     return mg_is_point(a) || a.low > APART * error || a.high < -APART * error;
 }
-
-#endif

@@ -11,7 +11,6 @@
 
 #define STEPS_PER_LANE_LOOK 256 /* for stiffness, which is left to the engine's implicit steps */
 #define LANE_RESTART 4.0 /* but only if the span is this many times what the engine must redo */
-#define LANE_CUT 0.25 /* the part of a rejected step that is tried next */
 #define MAX_LANE_REJECTIONS 16 /* then the run is left to the engine */
 #define STEPS_PER_LANE_REJECTION 8 /* one more is allowed for this many steps */
 #define STRIDE MG_PAD(MG_STATES)
@@ -134,7 +133,7 @@ static void reject(lanes *s, int lane, double length, mg_real *unit) {
         s->next.y[i][lane] = s->now[i][lane];
     s->next.time.high[lane] = s->time.high[lane], s->next.time.low[lane] = s->time.low[lane];
     (*unit)[lane] = s->unit[lane];
-    l->step_limit = LANE_CUT * length * fabs(s->unit[lane]);
+    l->step_limit = DEEPEST_CUT * length * fabs(s->unit[lane]);
     if (++l->rejections > MAX_LANE_REJECTIONS + l->steps / STEPS_PER_LANE_REJECTION)
         l->run = -1;
 }

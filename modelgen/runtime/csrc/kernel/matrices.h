@@ -1,6 +1,5 @@
 /* The mass matrix in SIMD. These are inlined, so their sizes are constants. */
-#ifndef MG_MATRICES_H
-#define MG_MATRICES_H
+#pragma once
 
 #include "vectors.h"
 
@@ -126,6 +125,4 @@ MG_INLINE int mg_solve(const mg_real *restrict mass, int n, double vanishing, do
         sound &= mg_size(pivot[i]) > vanishing * mg_size(mass[i * stride + i]) + negligible * trace;
     return sound;
 }
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* What the kernels of a family share. Their series take a pack of a group's lanes at a time. */
-#ifndef MG_MEMBERS_H
-#define MG_MEMBERS_H
+#pragma once
 
 #include "families.h"
 #include "intervals.h"
@@ -94,13 +93,9 @@ static __attribute__((unused)) void mg_clear_series(mg_work *w, const mg_group *
 }
 
 static __attribute__((unused)) void mg_clear_errors(mg_work *w, const mg_group *g, int lane) {
-    const mg_family *family = g->family;
-    for (int n = 0; n < family->contacts; n++)
-        w->error[g->contact + lane + n * MG_GROUP] = 0;
-    for (int n = 0; n < family->switches; n++)
-        w->error[g->switch_guard + lane + n * MG_GROUP] = 0;
-    for (int n = 0; n < family->function_guards; n++)
-        w->error[g->function_guard + lane + n * MG_GROUP] = 0;
+    const int first[] = {g->contact, g->switch_guard, g->function_guard},
+              count[] = {g->family->contacts, g->family->switches, g->family->function_guards};
+    for (int section = 0; section < 3; section++)
+        for (int n = 0; n < count[section]; n++)
+            w->error[first[section] + lane + n * MG_GROUP] = 0;
 }
-
-#endif

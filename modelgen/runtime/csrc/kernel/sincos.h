@@ -1,6 +1,5 @@
 /* Sines and cosines of many angles at once, to about one unit in the last place. */
-#ifndef MG_SINCOS_H
-#define MG_SINCOS_H
+#pragma once
 
 #include "vectors.h"
 
@@ -63,5 +62,3 @@ MG_INLINE void mg_sincos(const mg_real *angle, int count, mg_real *sine, mg_real
                       (double *)cosine);
 #endif
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Sums over series, in SIMD. They are inlined, so their sizes are constants. */
-#ifndef MG_VECTORS_H
-#define MG_VECTORS_H
+#pragma once
 
 #include "model.h"
 
@@ -124,6 +123,4 @@ MG_INLINE void mg_horner(const mg_real *series, int count, int order, mg_real at
         mg_horner_block(series + whole, MG_PAD(count), packs % block, order, at, value + whole,
                         slope + whole);
 }
-#endif
-
 #endif

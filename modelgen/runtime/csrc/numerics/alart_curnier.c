@@ -6,7 +6,7 @@
  * any solution. Gauss-Seidel sweeps move P on wherever Newton's method stalls. */
 #include "alart_curnier.h"
 
-#define WEAKEST_SPRING 1e-7 /* about sqrt(rounding), which is how well the least norm is found */
+#define WEAKEST_SPRING RANK /* about sqrt(rounding), which is how well the least norm is found */
 #define WEAKEST_PROXIMAL 1e-9 /* of the diagonal: it keeps Newton's matrix regular */
 #define STEPS_PER_SOLVE 8 /* of Newton's method, between sweeps */
 #define SWEEPS_AT_STALL 5 /* of Gauss-Seidel, when Newton's method stalls */
@@ -34,8 +34,7 @@ static double stiffness_at(const mg_cone_island *s, spring k, int row) {
 }
 
 /* z = P - u for one contact. */
-static inline void trial_point(const mg_cone_island *s, const mg_scaled_cone *c, spring k,
-                               mg_real *z) {
+static inline void trial(const mg_cone_island *s, const mg_scaled_cone *c, spring k, mg_real *z) {
     for (int a = 0; a < c->rows; a++) {
         const int i = c->row + a;
         const mg_real *W = c->W + a * c->width;
@@ -92,7 +91,7 @@ static double evaluate(mg_cone_island *s, spring k, bool keep_modes, double *mer
     double largest = 0, squares = 0;
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
-        trial_point(s, c, k, z);
+        trial(s, c, k, z);
         project(s, c, keep_modes, z, NULL);
         for (int a = 0; a < c->rows; a++) {
             const double miss = mg_size(s->F[c->row + a] = s->P[c->row + a] - z[a]) / s->size;
@@ -109,7 +108,7 @@ static double evaluate(mg_cone_island *s, spring k, bool keep_modes, double *mer
 static double noise(const mg_cone_island *s) {
     double largest = s->size;
     for (int i = 0; i < s->rows; i++)
-        largest = mg_size(s->P[i]) > largest ? mg_size(s->P[i]) : largest;
+        largest = larger(mg_size(s->P[i]), largest);
     return ROUNDING * fmin(largest / s->size, LARGEST_P);
 }
 
@@ -123,7 +122,7 @@ static double sweep(mg_cone_island *s, spring k) {
     double largest = 0;
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0}, *P = s->P + c->row;
-        trial_point(s, c, k, z);
+        trial(s, c, k, z);
         for (int a = 0; a < c->rows && k.stiffness != 0; a++)
             z[a] = P[a] + (z[a] - P[a]) / (1 + stiffness_at(s, k, c->row + a));
         /* The tangents see the normal's change. Its own column comes first. */
@@ -132,7 +131,7 @@ static double sweep(mg_cone_island *s, spring k) {
             z[a] -= c->W[a * c->width] * (normal - P[0]);
         project(s, c, false, z, NULL);
         for (int a = 0; a < c->rows; a++) {
-            largest = mg_size(z[a] - P[a]) > largest ? mg_size(z[a] - P[a]) : largest;
+            largest = larger(mg_size(z[a] - P[a]), largest);
             P[a] = z[a];
         }
     }
@@ -146,7 +145,7 @@ static bool factor(mg_cone_island *s, spring k) {
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
         double D[MG_CONE_ROWS][MG_CONE_ROWS];
-        trial_point(s, c, k, z);
+        trial(s, c, k, z);
         project(s, c, true, z, D);
         for (int a = 0; a < c->rows; a++) {
             for (int e = 0; e < c->width; e++, entries++) {
@@ -251,7 +250,7 @@ static bool is_solved(mg_cone_island *s, double *miss) {
     for (const mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_scaled_cone afresh = *c;
         mg_real z[MG_CONE_ROWS] = {0};
-        trial_point(s, c, no_spring, z);
+        trial(s, c, no_spring, z);
         project(s, &afresh, false, z, NULL);
         for (int a = 0; a < c->rows; a++) {
             const double part = mg_size(s->P[c->row + a] - z[a]) / s->size;

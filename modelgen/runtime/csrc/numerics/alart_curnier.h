@@ -1,7 +1,6 @@
 /* One island of a cone problem: contacts that W couples. It is scaled so that W's diagonal is
  * about 1. Only the cone solver's own files use this. */
-#ifndef MG_ALART_CURNIER_H
-#define MG_ALART_CURNIER_H
+#pragma once
 
 #include "cones.h"
 #include "sparse.h"
@@ -36,5 +35,3 @@ typedef struct {
 
 /* Improves P. Returns the residual, as a part of the size. */
 double mg_solve_island(mg_cone_island *island, int sweeps);
-
-#endif

@@ -1,6 +1,5 @@
 /* An arena: memory that is taken piece by piece, at any time, and freed all at once. */
-#ifndef MG_ARENA_H
-#define MG_ARENA_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ void mg_empty_arena(mg_arena *arena);
     (((array) && ((size_t *)(array))[-1] >= (size_t)(count) * sizeof *(array)) ||                  \
      mg_grow(arena, &(array), (size_t)(count) * sizeof *(array)))
 bool mg_grow(mg_arena *arena, void *address, size_t bytes);
-
-#endif

@@ -1,6 +1,6 @@
 #include "chebyshev.h"
 
-#define N MG_CHEBYSHEV_ORDER
+#define N MG_FIT_ORDER
 
 void mg_chebyshev_nodes(mg_chebyshev *table) {
     for (int j = 0; j <= N; j++) {

@@ -1,13 +1,11 @@
 /* Polynomial interpolation at the Chebyshev extrema of [0, 1]. */
-#ifndef MG_CHEBYSHEV_H
-#define MG_CHEBYSHEV_H
+#pragma once
 
+#include "engine.h"
 #include "numerics.h"
 
-#define MG_CHEBYSHEV_ORDER 12
-
 typedef struct {
-    double nodes[MG_CHEBYSHEV_ORDER + 1], cosines[2 * MG_CHEBYSHEV_ORDER];
+    double nodes[MG_FIT_ORDER + 1], cosines[2 * MG_FIT_ORDER];
 } mg_chebyshev;
 
 void mg_chebyshev_nodes(mg_chebyshev *table);
@@ -17,5 +15,3 @@ void mg_chebyshev_nodes(mg_chebyshev *table);
  * coefficients, which estimates its error. */
 void mg_chebyshev_fit(const mg_chebyshev *table, const mg_real *values, int count, int stride,
                       mg_real *series, double *tail);
-
-#endif

@@ -1,7 +1,6 @@
 /* The constants of Radau IIA. A step's polynomial starts at the present state, and obeys the
  * equations at the nodes. Its end has order 2 * MG_STAGES - 1, and it damps stiff modes fully. */
-#ifndef MG_COLLOCATION_H
-#define MG_COLLOCATION_H
+#pragma once
 
 #include "resolvent.h"
 
@@ -10,15 +9,13 @@
 #define MG_EACH_STAGE _Pragma("GCC unroll 8")
 
 /* The step's start, and then the zeros of P6(2x - 1) - P5(2x - 1), for Legendre's polynomials. */
-static const double mg_radau_nodes[MG_STAGES + 1] __attribute__((unused)) = {
-    0,
-    0.03980985705146874,
-    0.19801341787360818,
-    0.43797481024738616,
-    0.6954642733536361,
-    0.9014649142011736,
-    1,
-};
+static const double mg_radau_nodes[MG_STAGES + 1] __attribute__((unused)) = {0,
+                                                                             0.03980985705146874,
+                                                                             0.19801341787360818,
+                                                                             0.43797481024738616,
+                                                                             0.6954642733536361,
+                                                                             0.9014649142011736,
+                                                                             1};
 /* Between the middle nodes, where the polynomial is about as far from the solution as it gets. */
 #define MG_RADAU_CHECK_POINT 0.5667195418005111
 
@@ -57,5 +54,3 @@ MG_INLINE mg_real mg_collocation_at(const mg_real *c, double x, mg_real *slope) 
     }
     return value;
 }
-
-#endif

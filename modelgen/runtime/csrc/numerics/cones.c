@@ -4,7 +4,6 @@
 
 #include "partition.h"
 
-#define DEGENERATE_PAIR 1e-6 /* of a lone contact's determinant: its two rows are nearly one */
 #define LIGHTEST 1e-3 /* of the heaviest: lighter contacts share their forces as if this heavy */
 
 /* The problem's cones, island by island, and what is needed to copy one island out. */
@@ -43,8 +42,7 @@ static bool solve_alone(const mg_cone_problem *p, mg_cone *c, mg_real *P) {
     const mg_real determinant = Wnn * Wtt - Wnt * Wtn;
     mg_real drag = -c->friction * wt; /* friction over the normal P */
     if (c->law != MG_CONE_SLIDING) {
-        if (!(mg_value(determinant) > DEGENERATE_PAIR * mg_value(Wnn * Wtt)) ||
-            !isfinite(mg_value(wt)))
+        if (!(mg_value(determinant - SAME_DIRECTION * Wnn * Wtt) > 0) || !isfinite(mg_value(wt)))
             return false;
         const mg_real normal = is_loaded ? P[n] : (Wnt * wt - Wtt * wn) / determinant,
                       holding = -(wt + Wtn * normal) / Wtt;
@@ -104,13 +102,10 @@ static void add_cone(const mg_cone_problem *p, scratch *all, const mg_cone *c, c
         tangent += mg_value(entry(p, i, i));
     normal = normal > 0 ? normal : tangent > 0 ? tangent : 1;
     const double scales[] = {1 / sqrt(normal), 1 / sqrt(tangent > 0 ? tangent : normal)};
-    s->cones[s->count++] = (mg_scaled_cone){
-        .row = s->rows,
-        .rows = 1 + c->tangents,
-        .law = c->law,
-        .friction = c->friction * (scales[0] / scales[1]),
-        .load = P[c->row] / scales[0],
-    };
+    mg_scaled_cone *scaled = &s->cones[s->count++];
+    *scaled = (mg_scaled_cone){s->rows, 1 + c->tangents, .law = c->law};
+    scaled->friction = c->friction * (scales[0] / scales[1]);
+    scaled->load = P[c->row] / scales[0];
     for (int a = 0; a <= c->tangents; a++, s->rows++) {
         const int i = c->row + a;
         const bool is_direction = a > 0 && c->law == MG_CONE_SLIDING,
@@ -178,11 +173,10 @@ static double solve_together(const mg_cone_problem *p, scratch *all, mg_island c
         all->compliance[i] = larger(all->compliance[i] / heaviest, LIGHTEST);
     const bool is_idle = needs_no_impulse(p, cones, P);
     for (size_t k = 0, columns = 0, entries = 0; k < (size_t)cones.count && !is_idle; k++) {
-        mg_scaled_cone *local = &s->cones[k];
-        add_entries(p, all, &p->cones[cones.member[k]], local, all->column + columns,
-                    all->W + entries);
-        columns += (size_t)local->width;
-        entries += (size_t)(local->width * local->rows);
+        mg_scaled_cone *c = &s->cones[k];
+        add_entries(p, all, &p->cones[cones.member[k]], c, all->column + columns, all->W + entries);
+        columns += (size_t)c->width;
+        entries += (size_t)(c->width * c->rows);
     }
     const double residual = is_idle ? 0 : mg_solve_island(s, p->sweeps);
     for (int k = 0; k < cones.count; k++) {

@@ -1,8 +1,7 @@
 /* Signorini's and Coulomb's laws at many contacts at once: finds impulses or forces P in the
  * friction cones, with u = W P + w complementary to them. W is the Delassus matrix, and may be
  * singular. */
-#ifndef MG_CONES_H
-#define MG_CONES_H
+#pragma once
 
 #include "numerics.h"
 
@@ -51,5 +50,3 @@ typedef struct {
 
 /* P holds a first guess. If the problem is unsolved, P holds the best that was found. */
 mg_outcome mg_solve_cones(const mg_cone_problem *problem, mg_cone_work *work, mg_real *P);
-
-#endif

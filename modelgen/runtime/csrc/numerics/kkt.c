@@ -92,10 +92,9 @@ static bool rank_island(mg_kkt *k, const mg_metric *m, int island) {
         return false;
     const double a = k->ranking.least_pivot;
     for (const int *u = all.member; u < all.member + all.count; u++) {
-        const double scale =
-            *u < k->G.count ? k->unknown[*u].in : m->scale[k->speed[*u - k->G.count]];
-        k->unknown[*u] = *u < k->G.count ? (unknown){scale, scale / a, island}
-                                         : (unknown){scale * a, scale, island};
+        const bool is_row = *u < k->G.count;
+        const double scale = is_row ? k->unknown[*u].in : m->scale[k->speed[*u - k->G.count]];
+        k->unknown[*u] = (unknown){is_row ? scale : scale * a, is_row ? scale / a : scale, island};
     }
     for (int d = first; d < k->ranking.null.count; d++)
         k->unknown[k->islands.size + d].island = island;
@@ -270,9 +269,8 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
 static void solve_reduced(const mg_kkt *k, mg_real *b, mg_real *r) {
     for (int j = 0; j < k->size; j++)
         b[j] *= k->inverse_mass[j];
-    for (int i = 0; i < k->lu.size; i++)
-        k->x[i] =
-            i < k->G.count ? r[i] * k->unknown[i].in - mg_row_times(mg_row_at(&k->G, i), b) : 0;
+    for (int i = 0, rows = k->G.count; i < k->lu.size; i++)
+        k->x[i] = i < rows ? r[i] * k->unknown[i].in - mg_row_times(mg_row_at(&k->G, i), b) : 0;
     mg_sparse_solve(&k->lu, 0, k->lu.size, k->x);
     for (int i = 0; i < k->G.count; i++) {
         r[i] = k->x[i] * k->unknown[i].in;

@@ -3,8 +3,7 @@
  * M may be singular where the rows hold, and B is the transpose of G plus any sideways pushes. The
  * rows may be redundant. Then the part of r that they disagree on is ignored, and the multipliers l
  * have the least sum of squares. Work follows the size of each island. */
-#ifndef MG_KKT_H
-#define MG_KKT_H
+#pragma once
 
 #include "rank.h"
 #include "sparse.h"
@@ -51,9 +50,6 @@ void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r);
 bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses);
 
 /* Its sign is 1 without sideways pushes. */
-MG_INLINE mg_determinant mg_island_determinant(const mg_kkt *k, int island, bool with_size) {
-    return mg_sparse_determinant(&k->lu, k->first_step[island], k->first_step[island + 1],
-                                 with_size);
+MG_INLINE mg_determinant mg_island_determinant(const mg_kkt *k, int island, bool sized) {
+    return mg_sparse_determinant(&k->lu, k->first_step[island], k->first_step[island + 1], sized);
 }
-
-#endif

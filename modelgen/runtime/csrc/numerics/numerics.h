@@ -1,6 +1,5 @@
 /* What the numerical methods share. They take plain arrays, and know nothing of a run. */
-#ifndef MG_NUMERICS_H
-#define MG_NUMERICS_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -30,6 +29,7 @@ typedef enum { MG_SOLVED, MG_UNSOLVED, MG_OUT_OF_MEMORY } mg_outcome;
 /* Quicker than fmax and fmin, which are library calls. These give b if either is NaN. */
 MG_INLINE double larger(double a, double b) { return a > b ? a : b; }
 MG_INLINE double smaller(double a, double b) { return a < b ? a : b; }
+MG_INLINE void mg_share_larger(double *a, double *b) { *a = *b = larger(*a, *b); }
 
 MG_INLINE mg_real mg_dot(const mg_real *x, const mg_real *y, int n) {
     mg_real sum = 0;
@@ -51,5 +51,3 @@ MG_INLINE double mg_irregular(int index) {
     const unsigned bits = (index + 1u) * 2654435769u;
     return (index & 1 ? -1 : 1) * (1 + bits * 0x1p-32);
 }
-
-#endif

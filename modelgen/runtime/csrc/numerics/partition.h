@@ -1,6 +1,5 @@
 /* Sorts items into islands, the sets that are joined to each other, by union-find. */
-#ifndef MG_PARTITION_H
-#define MG_PARTITION_H
+#pragma once
 
 #include "numerics.h"
 
@@ -54,5 +53,3 @@ MG_INLINE void mg_end_partition(mg_partition *p) {
 MG_INLINE mg_island mg_island_at(const mg_partition *p, int island) {
     return (mg_island){p->first[island + 1] - p->first[island], p->sorted + p->first[island]};
 }
-
-#endif

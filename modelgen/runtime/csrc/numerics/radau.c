@@ -41,8 +41,7 @@ static void multiply(const mg_columns *J, const mg_real *x, mg_real *product) {
     }
 }
 
-/* What a force of `rates`, kept up for about a step, does to the states. A stiff one yields little.
- */
+/* What a force of `rates`, kept up for about a step, does to the states. */
 static void respond(mg_radau *r, const mg_real *rates, mg_real *response) {
     for (int i = 0; i < r->size; i++)
         r->correction[i] = (mg_phasor){rates[i], 0};
@@ -109,19 +108,15 @@ MG_INLINE void weigh(mg_radau *r, const mg_radau_problem *p, int i) {
 }
 
 MG_INLINE double in_tolerances(mg_real x, mg_real weight) {
-#ifdef MG_DUAL
-    return larger(fabs(mg_tangent(x)) * mg_tangent(weight), mg_size(x) * mg_value(weight));
-#else
-    return fabs(x) * weight;
-#endif
+    const double size = mg_size(x) * mg_value(weight);
+    return MG_IS_DUAL ? larger(fabs(mg_tangent(x)) * mg_tangent(weight), size) : size;
 }
 
-/* out = the sum of matrix[j] * x[j] */
-MG_INLINE void combine(const double (*matrix)[S], const mg_real *restrict x,
-                       mg_real *restrict out) {
-    MG_EACH_STAGE for (int i = 0; i < S; i++) out[i] = matrix[0][i] * x[0];
+/* y = the sum of matrix[j] * x[j] */
+MG_INLINE void combine(const double (*matrix)[S], const mg_real *restrict x, mg_real *restrict y) {
+    MG_EACH_STAGE for (int i = 0; i < S; i++) y[i] = matrix[0][i] * x[0];
     MG_EACH_STAGE for (int j = 1; j < S; j++) {
-        MG_EACH_STAGE for (int i = 0; i < S; i++) out[i] += matrix[j][i] * x[j];
+        MG_EACH_STAGE for (int i = 0; i < S; i++) y[i] += matrix[j][i] * x[j];
     }
 }
 

@@ -1,7 +1,6 @@
 /* One step of Radau IIA for y' = f(t, y), by simplified Newton iterations, with an estimate of the
  * error all along its polynomial. The caller chooses the steps. */
-#ifndef MG_RADAU_H
-#define MG_RADAU_H
+#pragma once
 
 #include "collocation.h"
 
@@ -51,13 +50,10 @@ void mg_restart_radau(mg_radau *radau);
 
 mg_outcome mg_solve_radau_step(mg_radau *radau, const mg_radau_problem *problem, double step);
 /* The solved step's states, at a part of its length. */
-void mg_radau_states_at(const mg_radau *radau, const mg_radau_problem *problem, double part,
-                        mg_real *y);
+void mg_radau_states_at(const mg_radau *r, const mg_radau_problem *p, double part, mg_real *y);
 /* The error near that part of the step, in tolerances; infinite if the model has no value there. */
 double mg_radau_error_at(mg_radau *radau, const mg_radau_problem *problem, double part);
 /* The next step starts at the end of this one. */
 void mg_accept_radau_step(mg_radau *radau);
 /* About the largest size of an eigenvalue of the last Jacobian. */
 double mg_fastest_rate(mg_radau *radau);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds which sparse rows are redundant, and the combinations in which they cancel. */
-#ifndef MG_RANK_H
-#define MG_RANK_H
+#pragma once
 
 #include "partition.h"
 #include "sparse_rows.h"
@@ -37,5 +36,3 @@ typedef struct {
  * memory is short. */
 bool mg_reveal_rank(mg_rank *rank, mg_arena *arena, const mg_sparse_rows *G, mg_island rows,
                     mg_row_facts *facts);
-
-#endif

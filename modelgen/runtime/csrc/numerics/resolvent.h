@@ -1,7 +1,6 @@
 /* Solves (s I - J) x = b, for a real matrix J and a complex shift s. The factors are dense, or
  * those of the sparse LU for a real system of twice the size. */
-#ifndef MG_RESOLVENT_H
-#define MG_RESOLVENT_H
+#pragma once
 
 #include "arena.h"
 #include "numerics.h"
@@ -43,11 +42,8 @@ typedef struct {
 } mg_resolvent;
 
 /* For J's pattern. Returns false if memory is short. */
-bool mg_lay_out_resolvent(mg_resolvent *resolvent, const mg_columns *J, bool is_sparse,
-                          mg_arena *arena);
+bool mg_lay_out_resolvent(mg_resolvent *r, const mg_columns *J, bool is_sparse, mg_arena *arena);
 /* Takes the values of J's entries, without their derivatives. */
 mg_outcome mg_factor_resolvent(mg_resolvent *resolvent, const mg_columns *J, mg_complex shift);
 /* Replaces b by x. */
 void mg_apply_resolvent(const mg_resolvent *resolvent, mg_phasor *b);
-
-#endif

@@ -27,11 +27,6 @@ double mg_polynomial_at(const double *c, int order, double x, double *slope) {
     return even + x * odd;
 }
 
-static double value_at(const double *c, int order, double x) {
-    double slope;
-    return mg_polynomial_at(c, order, x, &slope);
-}
-
 /* The polynomial is above zero at `low`, and not at `high`. */
 static double newton(const double *c, int order, double low, double high, double x) {
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
@@ -133,10 +128,12 @@ static double nearer_end(const double *c, int order, double end, double depth) {
     const double root = sqrt(discriminant);
     const double guess = PAST_PARABOLA * (c[1] < 0 ? 2 * (c[0] + depth) / (root - c[1])
                                                    : (c[1] + root) / (-2 * c[2]));
-    return guess > 0 && guess < end && value_at(c, order, guess) < -depth ? guess : end;
+    double slope;
+    const bool is_within = guess > 0 && guess < end;
+    return is_within && mg_polynomial_at(c, order, guess, &slope) < -depth ? guess : end;
 }
 
-static double exit_time(const double *c, int order, double end, double error, bool late) {
+double mg_exit_time(const double *c, int order, double end, double error, bool late) {
     while (order > 2 && c[order] == 0)
         order--;
     const double depth = c[0] > error ? 0 : DEEP * error;
@@ -157,10 +154,4 @@ static double exit_time(const double *c, int order, double end, double error, bo
         at = fall(shifted, order, deep, true);
     }
     return larger(at, 0);
-}
-
-mg_outcome mg_exit_time(const double *c, int order, double end, double error, bool late,
-                        double *x) {
-    *x = exit_time(c, order, end, error, late);
-    return *x < 0 ? MG_UNSOLVED : MG_SOLVED;
 }

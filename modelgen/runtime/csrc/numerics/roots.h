@@ -1,6 +1,5 @@
 /* Where a polynomial leaves the positive side. `c` has its order + 1 coefficients, lowest first. */
-#ifndef MG_ROOTS_H
-#define MG_ROOTS_H
+#pragma once
 
 #include "numerics.h"
 
@@ -25,10 +24,8 @@ MG_INLINE mg_slopes mg_series_at(const mg_real *series, int stride, int order, m
  * finds one quickly, and otherwise MG_UNSOLVED. */
 mg_outcome mg_root_near(const double *c, int order, double end, double *x);
 
-/* The first time up to `end` at which the polynomial turns negative, or MG_UNSOLVED.
+/* The first time up to `end` at which the polynomial turns negative, or else -1.
  *
  * One that starts within `error` of zero counts only if it goes DEEP errors below. The time is then
  * where it last left the positive side, which may be 0; or, if `late`, where it gets that deep. */
-mg_outcome mg_exit_time(const double *c, int order, double end, double error, bool late, double *x);
-
-#endif
+double mg_exit_time(const double *c, int order, double end, double error, bool late);

@@ -9,11 +9,6 @@
 #define DIAGONAL_PIVOT 0.1
 #define KEPT_PIVOT 0.001
 
-typedef struct {
-    const mg_real *values;
-    double least;
-} matrix;
-
 static bool reserve_pattern(mg_sparse *lu, int size, int count) {
 #define BY_ROW(array) MG_RESERVE(lu->arena, lu->array, size + 1)
     return BY_ROW(row_start) && BY_ROW(order) && BY_ROW(pivot_column) && BY_ROW(step_of_column) &&
@@ -56,15 +51,14 @@ static double weighted(const mg_sparse *lu, int column) {
 
 /* Puts step k's row in dense_row, and subtracts the earlier rows in its part of L. Returns the
  * size that its pivot must exceed. */
-static double eliminate_row(mg_sparse *lu, const matrix *a, int k) {
+static double eliminate_row(mg_sparse *lu, const mg_real *values, double least, int k) {
     mg_real *restrict x = lu->dense_row, *restrict factor = lu->factor;
     const int *column = lu->factor_column, row = lu->order[k];
     double largest = 0;
     for (int e = lu->row_start[row]; e < lu->row_start[row + 1]; e++) {
         const int j = lu->entry_column[e];
-        x[j] += a->values[lu->entry_source[e]];
-        if (a->least > 0 && weighted(lu, j) > largest)
-            largest = weighted(lu, j);
+        x[j] += values[lu->entry_source[e]];
+        largest = least > 0 ? larger(weighted(lu, j), largest) : 0;
     }
     for (int e = lu->lower[k]; e < lu->upper[k]; e++) {
         const int step = lu->step_of_column[column[e]];
@@ -73,7 +67,7 @@ static double eliminate_row(mg_sparse *lu, const matrix *a, int k) {
         for (int f = lu->upper[step], end = lu->lower[step + 1]; f < end; f++)
             x[column[f]] -= multiple * factor[f];
     }
-    return a->least * largest;
+    return least * largest;
 }
 
 /* Divides what is left of the row by its pivot, into U. Returns whether the pivot is safe. */
@@ -138,10 +132,8 @@ static bool find_fill(mg_sparse *lu, int k) {
 static bool choose_pivot(mg_sparse *lu, int k) {
     int *column = lu->factor_column, best = -1, diagonal = -1;
     for (int e = lu->upper[k]; e < lu->lower[k + 1]; e++) {
-        if (best < 0 || weighted(lu, column[e]) > weighted(lu, column[best]))
-            best = e;
-        if (column[e] == lu->order[k])
-            diagonal = e;
+        best = best < 0 || weighted(lu, column[e]) > weighted(lu, column[best]) ? e : best;
+        diagonal = column[e] == lu->order[k] ? e : diagonal;
     }
     if (best < 0)
         return false;
@@ -158,18 +150,17 @@ static void weigh_columns(mg_sparse *lu, const mg_real *values) {
     double *weight = lu->column_weight;
     CLEAR(weight, lu->size);
     for (int e = 0; e < lu->row_start[lu->size]; e++) {
-        const double size = mg_size(values[lu->entry_source[e]]);
-        if (size > weight[lu->entry_column[e]])
-            weight[lu->entry_column[e]] = size;
+        const int j = lu->entry_column[e];
+        weight[j] = larger(mg_size(values[lu->entry_source[e]]), weight[j]);
     }
     for (int j = 0; j < lu->size; j++)
         weight[j] = weight[j] > DBL_MIN ? 1 / weight[j] : 1;
 }
 
-static mg_outcome factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
+static mg_outcome factor_with_new_pivots(mg_sparse *lu, const mg_real *values, double least) {
     CLEAR(lu->dense_row, lu->size);
-    weigh_columns(lu, a->values);
-    lu->pivot_searches++;
+    weigh_columns(lu, values);
+
     lu->lower[0] = 0;
     lu->has_pivots = false;
     for (int j = 0; j < lu->size; j++)
@@ -177,8 +168,8 @@ static mg_outcome factor_with_new_pivots(mg_sparse *lu, const matrix *a) {
     for (int k = lu->last_step = 0; k < lu->size; lu->last_step = ++k) {
         if (!find_fill(lu, k))
             return MG_OUT_OF_MEMORY;
-        const double least = eliminate_row(lu, a, k);
-        if (!choose_pivot(lu, k) || !store_row(lu, k, least))
+        const double limit = eliminate_row(lu, values, least, k);
+        if (!choose_pivot(lu, k) || !store_row(lu, k, limit))
             return MG_UNSOLVED;
     }
     lu->has_pivots = true;
@@ -189,12 +180,11 @@ mg_outcome mg_sparse_factor(mg_sparse *lu, const mg_real *values, double least) 
     lu->last_step = 0;
     if (lu->size <= DENSE_SIZE)
         return mg_invert_dense(lu, values, least);
-    const matrix a = {values, least};
     bool is_safe = lu->has_pivots;
     CLEAR(lu->dense_row, lu->size);
     for (int k = 0; is_safe && k < lu->size; lu->last_step = ++k)
-        is_safe = store_row(lu, k, eliminate_row(lu, &a, k));
-    return is_safe ? MG_SOLVED : factor_with_new_pivots(lu, &a);
+        is_safe = store_row(lu, k, eliminate_row(lu, values, least, k));
+    return is_safe ? MG_SOLVED : factor_with_new_pivots(lu, values, least);
 }
 
 void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b) {
@@ -217,7 +207,7 @@ void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b) {
     }
 }
 
-mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool with_size) {
+mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool sized) {
     mg_determinant found = {lu->last_step >= end, 0, INFINITY};
     for (int step = first; found.sign && step < end; step++) {
         /* In the permutation from rows to pivots, all but the first of each cycle turn the sign. */
@@ -227,7 +217,7 @@ mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bo
         const bool turns = lu->size <= DENSE_SIZE ? lu->pivot_column[step] != step : other < step;
         const double inverse = mg_value(lu->inverse_pivot[step]);
         found.sign *= turns == (inverse < 0) ? 1 : -1;
-        found.logarithm -= with_size ? log(fabs(inverse)) : 0;
+        found.logarithm -= sized ? log(fabs(inverse)) : 0;
         found.least_pivot = smaller(1 / fabs(inverse), found.least_pivot);
     }
     return found;

@@ -1,7 +1,6 @@
 /* Sparse LU factorisation. The pattern is ordered once; values on it are then factored cheaply,
  * as often as they change. Memory follows the factors' nonzeros. */
-#ifndef MG_SPARSE_H
-#define MG_SPARSE_H
+#pragma once
 
 #include "numerics.h"
 
@@ -14,7 +13,6 @@ typedef struct {
     mg_arena *arena;
     int size;
     int last_step; /* at which the last factorisation failed, or else the size */
-    long long pivot_searches; /* factorisations that could not keep the last one's pivots */
 
     /* The matrix by rows: each entry's column, and its place in the caller's values. */
     int *row_start, *entry_column, *entry_source;
@@ -29,8 +27,8 @@ typedef struct {
     double *column_weight; /* makes the choice of pivots independent of the columns' units */
     mg_real *dense_row;
     int *visited_at, *path, *next_edge, *reached;
-    struct mg_graph_node *node; /* these three serve the ordering */
-    int *first_of_degree, *pool;
+    struct mg_graph_node *node; /* these two serve the ordering */
+    int *pool;
 } mg_sparse;
 
 /* Takes the pattern of a square matrix: `count` entries at (rows[i], columns[i]), in any order.
@@ -46,9 +44,9 @@ void mg_sparse_solve(const mg_sparse *lu, int first, int end, mg_real *b);
 
 typedef struct {
     int sign; /* 0 if the block was not factored */
-    double logarithm, least_pivot; /* the first only `with_size` */
+    double logarithm, least_pivot; /* the first only `sized` */
 } mg_determinant;
-mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool with_size);
+mg_determinant mg_sparse_determinant(const mg_sparse *lu, int first, int end, bool sized);
 
 /* dense.c: what those calls do for a small matrix. */
 mg_outcome mg_invert_dense(mg_sparse *lu, const mg_real *values, double least);
@@ -56,5 +54,3 @@ void mg_solve_dense(const mg_sparse *lu, int first, int end, mg_real *b);
 
 /* minimum_degree.c: fills `order`, so as to reduce the fill on the graph of A + A'. */
 bool mg_order_by_minimum_degree(mg_sparse *lu);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sparse matrices that are built row by row. The calls that take an arena give false if memory is
  * short. */
-#ifndef MG_SPARSE_ROWS_H
-#define MG_SPARSE_ROWS_H
+#pragma once
 
 #include "numerics.h"
 
@@ -96,5 +95,3 @@ MG_INLINE void mg_flush_sums(mg_accumulator *a, mg_real factor, mg_sparse_rows *
     if (rows)
         mg_end_row(rows);
 }
-
-#endif

@@ -8,8 +8,7 @@
 mg_status mg_lay_out_recorder(mg_run *run) {
     const int n = MG_PAD(run->model->states);
     TAKE(run->recorder, 1);
-    TAKE(run->recorder->slope, n);
-    TAKE(run->report.y, n);
+    TAKE_EACH(n, &run->recorder->slope, &run->report.y);
     TAKE(run->report.lowest, n);
     TAKE(run->report.highest, n);
     run->report.p = run->now->w.p;
@@ -41,8 +40,7 @@ void mg_note_extremes(mg_run *run) {
 
 static mg_real *append(mg_log *log) {
     if (log->count == log->capacity) {
-        const long long capacity =
-            log->capacity ? log->capacity + log->capacity / 2 : FIRST_CAPACITY;
+        const long long capacity = log->capacity ? log->capacity * 3 / 2 : FIRST_CAPACITY;
         mg_real *rows = realloc(log->rows, (size_t)capacity * (size_t)log->width * sizeof *rows);
         if (!rows)
             return NULL;
@@ -55,8 +53,7 @@ static mg_real *append(mg_log *log) {
 mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_real *before,
                        const mg_impulse *impulse) {
     const int n = run->model->states, public_source = mg_public_guard(run, source);
-    if (run->report.events == run->options.max_events)
-        return fail(run, MG_TOO_MANY_EVENTS, source, 0);
+    FAIL_IF(run->report.events == run->options.max_events, MG_TOO_MANY_EVENTS, source, 0);
     if (run->options.keep_events) {
         mg_real *row = append(&run->report.event_log);
         if (!row)
@@ -70,11 +67,11 @@ mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_rea
         COPY(row + MG_LOG_STATES + n, run->now->w.y, n);
     }
     run->report.events++;
+    const mg_options *options = &run->options;
     const bool counted =
-        run->options.stop_count && public_source == run->options.stop_source && kind <= MG_EVENT;
-    return counted && ++run->recorder->stops_seen == run->options.stop_count
-               ? fail(run, MG_STOPPED, source, 0)
-               : MG_OK;
+        options->stop_count && public_source == options->stop_source && kind <= MG_EVENT;
+    FAIL_IF(counted && ++run->recorder->stops_seen == options->stop_count, MG_STOPPED, source, 0);
+    return MG_OK;
 }
 
 mg_status mg_log_step(mg_run *run) {

@@ -1,6 +1,5 @@
 /* What a run keeps: events, samples, and for dense output its steps. None of it affects a step. */
-#ifndef MG_RECORD_H
-#define MG_RECORD_H
+#pragma once
 
 #include "broadphase.h"
 
@@ -36,5 +35,3 @@ MG_INLINE bool mg_has_sample_before(const mg_run *run, double length) {
     const mg_samples *s = &run->report.samples;
     return s->count < s->wanted && mg_value(units_to(run->now, s->t[s->count])) < length;
 }
-
-#endif

@@ -153,15 +153,13 @@ void mg_take_last_sample(mg_run *run) {
     if (s->count && s->t[s->count - 1] == run->report.t)
         s->count--;
     s->t[s->count] = run->report.t;
-    f->w.time =
-        run->dynamics->singular.is_crossing ? (mg_wide){run->report.t, 0} : run->now->w.time;
+    f->w.time = run->dynamics->singular.is_crossing ? (mg_wide){before.t, 0} : run->now->w.time;
     COPY(f->w.y, run->report.y, m->states);
-    if (has_fixed_steps(run)) {
+    if (has_fixed_steps(run))
         read_from_fixed_step(run);
-    } else if (!solve_at_probe(run, false)) {
-        for (int i = 0; i < m->states; i++)
-            rates_of(run, f)[i] = NAN;
-    }
+    const bool has_rates = has_fixed_steps(run) || solve_at_probe(run, false);
+    for (int i = 0; !has_rates && i < m->states; i++)
+        rates_of(run, f)[i] = NAN;
     store(run, true);
     s->wanted = s->count - 1;
     run->report.culprit = before.culprit;

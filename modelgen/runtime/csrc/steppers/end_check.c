@@ -5,12 +5,6 @@
 #define FORCE_CHECK 1e-2 /* over sqrt(rtol), in errors: a force's mismatch at a step's end */
 #define FORCE_CHECK_STEP 1e-3 /* of the natural step: shorter ones skip the check of forces */
 
-static double guard_mismatch(mg_run *run, double length) {
-    const mg_model *m = run->model;
-    return m->guards ? m->guard_mismatch(&run->now->w, &run->next->w, mg_guards_at(run, length))
-                     : 0;
-}
-
 /* Takes out of the slope's miss what an ill-conditioned mass matrix makes of rounding. No shorter
  * step would remove that. */
 static void forgive_rounding(mg_run *run, double ratio) {
@@ -47,7 +41,7 @@ static double force_mismatch(mg_run *run, double length) {
         const double fresh = mg_value(run->next->w.force[row]);
         /* Projection has moved the forces a little, so only gross misses count. */
         const double allowed =
-            now->force_error[row] / sqrt(larger(run->options.rtol, SINGULAR)) * FORCE_CHECK +
+            now->force_error[row] / sqrt(larger(run->rtol, SINGULAR)) * FORCE_CHECK +
             ROUNDING * fabs(fresh);
         worst = larger(fabs(expected - fresh) / larger(allowed, now->force_error[row]), worst);
     }
@@ -65,7 +59,8 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     m->states_at(&now->w, now->order, length, next->w.y, taylor->end_slope);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
-    *mismatch = guard_mismatch(run, real_length) / END_CHECK;
+    const double *ends = m->guards ? mg_guards_at(run, real_length) : NULL;
+    *mismatch = ends ? m->guard_mismatch(&now->w, &next->w, ends) / END_CHECK : 0;
     TRY(mg_project(run, next));
     if (m->constraints && next->rank < now->rank && !mg_are_contacts_to_blame(run, next)) {
         next->pivot = 0;

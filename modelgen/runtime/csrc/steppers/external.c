@@ -1,6 +1,5 @@
 /* Follows another integrator's steps. It fits polynomials to the guards and forces along the
- * interpolant, in as many parts as their accuracy needs, and gives each part to the loop as a step.
- */
+ * interpolant, in as many parts as their accuracy needs, and gives the loop each as a step. */
 #include "chebyshev.h"
 #include "steppers.h"
 
@@ -10,10 +9,9 @@
 #define ERROR_SPREAD 100.0 /* a switch's error counts as at most this many of the part's end's */
 #define RESTART_DRIFT 0.25 /* tolerances: a larger projection restarts the integrator */
 #define N MG_FIT_ORDER
-_Static_assert(N == MG_CHEBYSHEV_ORDER, "callers give the states at the nodes of the fit");
 
 typedef struct mg_external {
-    mg_chebyshev chebyshev;
+    mg_chebyshev table;
     long long started_at; /* the count of steps when the other integrator last started */
 
     /* Its present step. */
@@ -27,7 +25,7 @@ typedef struct mg_external {
     mg_real *states;
     mg_guard_samples samples;
     double *guard_tails, *force_tails;
-    mg_real *unprojected, *unused_slope;
+    mg_real *before, *unused_slope;
 } mg_external;
 
 mg_status mg_lay_out_external(mg_run *run) {
@@ -37,7 +35,7 @@ mg_status mg_lay_out_external(mg_run *run) {
     TAKE_EACH((N + 1) * MG_PAD(m->states), &s->interpolant, &s->states);
     TAKE(s->guard_tails, m->guards);
     TAKE(s->force_tails, m->solved_rows);
-    TAKE_EACH(MG_PAD(m->states), &s->unprojected, &s->unused_slope);
+    TAKE_EACH(MG_PAD(m->states), &s->before, &s->unused_slope);
     return mg_lay_out_guard_samples(run, &s->samples, N + 1);
 }
 
@@ -47,15 +45,13 @@ mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
     const mg_model *m = run->model;
     mg_external *s = run->steppers->external;
     const int n = MG_PAD(m->states);
-    for (int i = 0; i < (N + 1) * m->states; i++) {
-        if (!isfinite(mg_value(states[i])))
-            return fail(run, MG_NOT_FINITE, i % m->states, 0);
-    }
-    if (s->chebyshev.nodes[N] == 0)
-        mg_chebyshev_nodes(&s->chebyshev);
+    for (int i = 0; i < (N + 1) * m->states; i++)
+        FAIL_IF(!isfinite(mg_value(states[i])), MG_NOT_FINITE, i % m->states, 0);
+    if (s->table.nodes[N] == 0)
+        mg_chebyshev_nodes(&s->table);
     for (int j = 0; j <= N; j++)
         COPY(s->states + j * n, states + j * m->states, m->states);
-    mg_chebyshev_fit(&s->chebyshev, s->states, m->states, n, s->interpolant, NULL);
+    mg_chebyshev_fit(&s->table, s->states, m->states, n, s->interpolant, NULL);
     s->start = time_of(run->now), s->end = to;
     s->done = 0, s->part = 1;
     s->start_pivot = run->now->pivot;
@@ -84,7 +80,7 @@ static mg_status evaluate_nodes(mg_run *run, double from, double to) {
     mg_expansion *f = run->probe;
     const mg_work whole = {.y = s->interpolant};
     for (int j = 0; j <= N; j++) {
-        const double at = from + (to - from) * s->chebyshev.nodes[j];
+        const double at = from + (to - from) * s->table.nodes[j];
         m->states_at(&whole, N, at, f->w.y, s->unused_slope);
         COPY(s->states + j * MG_PAD(m->states), f->w.y, m->states);
         if (!m->guards)
@@ -105,15 +101,14 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     TRY(evaluate_nodes(run, from, to));
     now->order = N;
     now->unit = (to - from) * (s->end - s->start);
-    mg_chebyshev_fit(&s->chebyshev, s->states, m->states, MG_PAD(m->states), now->w.y, NULL);
+    mg_chebyshev_fit(&s->table, s->states, m->states, MG_PAD(m->states), now->w.y, NULL);
     /* A root's value is watched only because a series would carry it on below zero. */
     for (int g = switch_guard(m, m->switches); g < m->free_guards; g++)
         for (int j = 0; j <= N && m->guard[g].kind == MG_GUARD_ROOT; j++)
             s->samples.guards[j * guards + g] = 1;
-    mg_chebyshev_fit(&s->chebyshev, s->samples.guards, m->guards, guards, now->w.guard,
-                     s->guard_tails);
+    mg_chebyshev_fit(&s->table, s->samples.guards, m->guards, guards, now->w.guard, s->guard_tails);
     if (has_watched_forces(run))
-        mg_chebyshev_fit(&s->chebyshev, s->samples.forces, m->solved_rows, MG_PAD(m->solved_rows),
+        mg_chebyshev_fit(&s->table, s->samples.forces, m->solved_rows, MG_PAD(m->solved_rows),
                          now->w.force, s->force_tails);
     /* At a root's singular point the bound on a switch's error says nothing of the whole part. */
     if (m->switches)
@@ -156,13 +151,12 @@ static mg_status attempt(mg_run *run, mg_step *step) {
                  end = s->done < 1 ? s->start + s->done * (s->end - s->start) : s->end;
     next->w.time = length < 1 ? mg_wide_add(now->w.time, length * now->unit) : (mg_wide){end, 0};
     mg_states_at(run, N, length, next->w.y);
-    COPY(s->unprojected, next->w.y, m->states);
+    COPY(s->before, next->w.y, m->states);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
     TRY(mg_project(run, next));
     for (int i = 0; i < m->states; i++)
-        s->drifted |=
-            mg_size(next->w.y[i] - s->unprojected[i]) > RESTART_DRIFT * next->w.tolerance[i];
+        s->drifted |= mg_size(next->w.y[i] - s->before[i]) > RESTART_DRIFT * next->w.tolerance[i];
     step->length = length;
     step->ready = true;
     return MG_OK;

@@ -86,8 +86,7 @@ static double guard_error(const mg_run *run, int g) {
         travel = larger(travel, fabs(u - start));
     }
     /* Far from its bounds, a guard need only be well resolved. */
-    const double error =
-        miss / (w->guard_tolerance[g] + sqrt(run->options.rtol) * larger(clearance, 0));
+    const double error = miss / (w->guard_tolerance[g] + sqrt(run->rtol) * larger(clearance, 0));
     /* Within its level, an exponential must not come and go between two nodes. */
     const double level = m->guard[g].kind == MG_GUARD_SATURATION ? m->guard[g].setting : 0;
     return fabs(start) < level ? larger(error, pow(travel / level, S + 1)) : error;

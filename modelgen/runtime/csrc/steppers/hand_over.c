@@ -8,16 +8,12 @@
 #define IMPLICIT_STALLS 6 /* changes of mode at one instant; then the series go on */
 #define STEPS_PER_LOOK 12 /* Taylor steps between looks for stiffness */
 #define TRIAL_GAIN 2.0 /* a trial is this many times as long as would just pay */
-#define BLIND_TRIAL                                                                                \
-    300.0 /* Taylor work, in trials, before one is made with no sign of stiffness                  \
-           */
+#define BLIND_TRIAL 300.0 /* Taylor work, in trials, before one with no sign of stiffness */
 #define RENEWED_TRIAL 30.0 /* the same, in a run that has been stiff */
 #define LONGEST_BACKOFF 1e9 /* steps: it only keeps the count in range */
-#define REJECTIONS_PER_TROUBLE 8 /* implicit steps are often rejected in a sound run */
+#define REJECTIONS_ALLOWED 8 /* implicit steps are often rejected in a sound run */
 #define PROVEN_STREAK 6 /* implicit steps in a row that make up for earlier failures */
-#define STABLE_STEP                                                                                \
-    0.37 /* 1 / e: how a stable Taylor step grows with the order, in decay times                   \
-          */
+#define STABLE_STEP 0.37 /* 1 / e: what each order adds to a stable Taylor step, in decay times */
 #define STEPS_PER_RATE 4 /* implicit steps between estimates of the fastest decay */
 /* Costs of an implicit step, in the same operations as a Taylor step's. */
 #define IMPLICIT_STEP_COST 4000.0
@@ -29,12 +25,10 @@
 #define SPARSE_COST 300.0 /* for each entry of the Jacobian */
 
 void mg_restart_hand_over(mg_run *run) {
-    const bool forced = run->options.method == MG_IMPLICIT;
-    *run->steppers->hand_over = (mg_hand_over){.is_implicit = forced,
-                                               .has_series = true,
-                                               .review.time = run->start,
-                                               .wait = STEPS_PER_LOOK,
-                                               .backoff = STEPS_PER_LOOK};
+    mg_hand_over *hand_over = run->steppers->hand_over;
+    *hand_over =
+        (mg_hand_over){run->options.method == MG_IMPLICIT, true, .review.time = run->start};
+    hand_over->wait = hand_over->backoff = STEPS_PER_LOOK;
 }
 
 /* How many Taylor steps cost as much as one implicit step. */
@@ -49,9 +43,8 @@ static double cost_ratio(const mg_run *run) {
 
 /* Whether the states' series limit the step, though their low terms show next to no motion. */
 static bool looks_stiff(const mg_run *run) {
-    const double natural = run->now->natural,
-                 third = mg_largest_term(run, 3) * (natural * natural * natural);
-    return third < mg_stiff_term(run->options.rtol) && mg_is_limited_by_states(run, natural);
+    const double natural = run->now->natural, third = mg_largest_term(run, 3, natural);
+    return third < mg_stiff_term(run->rtol) && mg_is_limited_by_states(run, natural);
 }
 
 /* The present expansion has a series. Returns the length of a trial, or 0 for none. */
@@ -79,8 +72,11 @@ static double trial_length(mg_run *run, double to) {
     return length < smaller(horizon, run->options.max_step) ? length : 0;
 }
 
-bool mg_needs_settling(const mg_run *run) {
-    return run->steppers->hand_over->is_implicit && !run->active->is_expanded;
+bool mg_needs_settling(mg_run *run) {
+    mg_hand_over *hand_over = run->steppers->hand_over;
+    const bool needs = hand_over->is_implicit && !run->active->is_expanded;
+    hand_over->has_series |= needs;
+    return needs;
 }
 
 static const mg_stepper *leave_to_series(mg_run *run) {
@@ -90,8 +86,6 @@ static const mg_stepper *leave_to_series(mg_run *run) {
     hand_over->streak = 0;
     return &mg_taylor_stepper;
 }
-
-void mg_note_series(mg_run *run) { run->steppers->hand_over->has_series = true; }
 
 const mg_stepper *mg_choose_stepper(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
@@ -132,7 +126,7 @@ mg_status mg_hand_back(mg_run *run) {
 static bool is_stuck(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     const long long troubles =
-        run->report.rejected / REJECTIONS_PER_TROUBLE + run->events->futile_flips;
+        run->report.rejected / REJECTIONS_ALLOWED + run->events->futile_flips;
     const double now = time_of(run->now),
                  step = fabs(now - hand_over->review.time) / STEPS_PER_REVIEW;
     const bool stuck = troubles - hand_over->review.troubles > CHATTER_TROUBLES &&

@@ -57,7 +57,7 @@ static bool jacobian(void *context, double after, const mg_real *y, mg_real *ent
     mg_run *run = context;
     const mg_columns *J = &run->steppers->implicit->radau.jacobian;
     mg_expansion *f = mg_probe_after(run, after, y);
-    return mg_compute_jacobian_entries(run, f, J->start, J->row, entries) == MG_OK;
+    return mg_compute_jacobian_entries(run, f, (mg_pattern){J->start, J->row}, entries) == MG_OK;
 }
 
 static mg_status lay_out_radau(mg_run *run, mg_radau *radau) {
@@ -98,16 +98,15 @@ static double step_factor(double error) {
 static mg_status try_step(mg_run *run, double length, double *error) {
     mg_implicit *implicit = run->steppers->implicit;
     mg_radau *radau = &implicit->radau;
-    const mg_outcome status =
-        mg_solve_radau_step(radau, &implicit->problem, run->options.direction * length);
+    const mg_radau_problem *problem = &implicit->problem;
+    const mg_outcome status = mg_solve_radau_step(radau, problem, run->options.direction * length);
     *error = INFINITY;
     if (status != MG_SOLVED)
         return status == MG_OUT_OF_MEMORY ? MG_NO_MEMORY : MG_OK;
     /* After a change, the start shows what dies away before the first node. */
-    const double at_start = radau->previous_step == 0
-                                ? START_DEFECT * mg_radau_error_at(radau, &implicit->problem, 0)
-                                : 0;
-    *error = larger(at_start, mg_radau_error_at(radau, &implicit->problem, MG_RADAU_CHECK_POINT));
+    const double at_start = radau->previous_step == 0 ? mg_radau_error_at(radau, problem, 0) : 0;
+    *error =
+        larger(START_DEFECT * at_start, mg_radau_error_at(radau, problem, MG_RADAU_CHECK_POINT));
     if (*error <= 1)
         *error = larger(*error, mg_fit_polynomials(run));
     return MG_OK;
@@ -117,7 +116,7 @@ static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
     implicit->problem =
-        (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->options.rtol};
+        (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->rtol};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;

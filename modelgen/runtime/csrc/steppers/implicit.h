@@ -2,8 +2,7 @@
  *
  * Taylor series settle the modes for it, and take the steps that it cannot: at a root's singular
  * point, across a singular position, and wherever they are cheaper. */
-#ifndef MG_IMPLICIT_H
-#define MG_IMPLICIT_H
+#pragma once
 
 #include "radau.h"
 #include "taylor.h"
@@ -52,5 +51,3 @@ void mg_restart_hand_over(mg_run *run);
 mg_status mg_hand_back(mg_run *run);
 /* Learns from an implicit step. */
 void mg_review_hand_over(mg_run *run, double to);
-
-#endif

@@ -80,12 +80,10 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         return MG_OK;
     if (!moreau->has_step)
         TRY(solve_step(run, step->to));
-    describe(run, f,
-             mg_value((moreau->end_time.high - f->w.time.high) +
-                      (moreau->end_time.low - f->w.time.low)));
-    return (run->model->events || run->model->discontinuities) && !is_there
-               ? mg_find_stepped_crossing(run, step)
-               : MG_OK;
+    const mg_wide end = moreau->end_time;
+    describe(run, f, mg_value((end.high - f->w.time.high) + (end.low - f->w.time.low)));
+    const bool watches = run->model->events || run->model->discontinuities;
+    return watches && !is_there ? mg_find_stepped_crossing(run, step) : MG_OK;
 }
 
 static mg_status attempt(mg_run *run, mg_step *step) {

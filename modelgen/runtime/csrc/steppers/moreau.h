@@ -2,10 +2,8 @@
  *
  * A step is solved whole. The loop then takes it as a straight line, in one piece, or in several if
  * events fall within it. An event that changes the state drops the rest of the step. */
-#ifndef MG_MOREAU_H
-#define MG_MOREAU_H
+#pragma once
 
-#include "stepped_contacts.h"
 #include "steppers.h"
 
 /* Its polynomials are straight lines, but the loop reads a curvature too. */
@@ -40,5 +38,3 @@ void mg_move_along_step(mg_run *run, mg_expansion *f, double part);
 /* moreau_events.c: finds the first event or corner in what is left of the step. The window ends
  * there. */
 mg_status mg_find_stepped_crossing(mg_run *run, mg_step *step);
-
-#endif

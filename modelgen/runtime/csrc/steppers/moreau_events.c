@@ -41,18 +41,14 @@ static bool find_root(mg_run *run, const limit *l, double room_at_end, double *a
 static void watch(mg_run *run, int guard, mg_step *step) {
     const mg_work *w = &run->now->w;
     for (int side = -1; side <= 1 && step->crossing.at > 0; side += 2) {
-        const limit l = {guard, side, side < 0 ? w->lower[guard] : w->upper[guard],
-                         mg_value(w->error[guard])};
+        const limit l = {guard, side, (side < 0 ? w->lower : w->upper)[guard],
+                         error_of(run->now, guard)};
         const bool starts_clear = room_in(run->now, &l) > l.error;
         const double room = room_in(run->probe, &l);
         if (!(starts_clear ? room <= l.error : room < -DEEP * l.error))
             continue;
         const bool is_root = !starts_clear || find_root(run, &l, room, &step->window);
-        const mg_crossing x = {.trigger = GUARD,
-                               .index = guard,
-                               .side = side,
-                               .at = starts_clear ? step->window : 0,
-                               .error = l.error};
+        const mg_crossing x = {GUARD, guard, side, starts_clear ? step->window : 0, l.error};
         step->crossing = is_root ? x : NO_CROSSING;
         probe_at(run, step->window);
     }

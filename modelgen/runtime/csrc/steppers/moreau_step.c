@@ -101,7 +101,7 @@ static mg_status change_speeds(mg_run *run, double h, bool is_trial) {
     TRY(mg_note_approaches(run, f, h));
     mg_set_speeds(run, f->w.y, moreau->speeds);
     mg_compute_values(run, f);
-    return mg_add_step_impulses(run, f, h, is_trial, moreau->force);
+    return mg_add_impulses(run, f, h, is_trial, moreau->force);
 }
 
 /* Moves the coordinates alone, so that mending an overlap throws nothing apart. */
@@ -163,8 +163,7 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
         TRY(mg_project(run, f));
     }
     for (int i = 0; i < m->states; i++) {
-        if (!isfinite(mg_value(f->w.y[i])))
-            return fail(run, MG_NOT_FINITE, i, 0);
+        FAIL_IF(!isfinite(mg_value(f->w.y[i])), MG_NOT_FINITE, i, 0);
         moreau->end[i] = f->w.y[i];
         moreau->rates[i] = (f->w.y[i] - start[i]) / h;
     }

@@ -1,6 +1,5 @@
 /* The order of the series. It starts at the best one for a motion with a pole, -log(rtol) / 2, and
- * then follows the cost: series of sines repay more terms, and steps that events cut short fewer.
- */
+ * then follows the cost: series of sines repay more terms, and steps cut by events fewer. */
 #include "taylor.h"
 
 #define LOWEST_ORDER 6
@@ -17,8 +16,7 @@
 
 void mg_choose_order(mg_run *run, double tolerance) {
     mg_taylor *taylor = run->steppers->taylor;
-    const int usual =
-        (int)smaller(larger(ceil(1 - log(tolerance) / 2), LOWEST_ORDER), MG_MAX_ORDER);
+    const int usual = smaller(larger(ceil(1 - log(tolerance) / 2), LOWEST_ORDER), MG_MAX_ORDER);
     /* Singular positions are crossed at a low order, so constraints keep to short steps. */
     const bool is_fine = tolerance < FINEST_RTOL, may_rise = !run->model->constraints && !is_fine;
     run->report.order = usual;
@@ -30,10 +28,9 @@ void mg_choose_order(mg_run *run, double tolerance) {
 double mg_step_cost(const mg_run *run, int order) {
     const mg_model *m = run->model;
     const mg_series_size *size = run->active->count ? &m->held_size : &m->free_size;
-    const double n = m->speeds,
-                 inverting = m->series_needs_inverse && !m->mass_is_constant ? n * n * n / 2 : 0,
-                 solving =
-                     run->active->count ? SOLVE_COST * order * (n + run->active->count) : inverting;
+    const double n = m->speeds, rows = run->active->count;
+    const bool inverts = m->series_needs_inverse && !m->mass_is_constant;
+    const double solving = rows ? SOLVE_COST * order * (n + rows) : inverts * n * n * n / 2;
     return STEP_COST + GUARD_COST * m->free_guards + VALUE_COST * m->value_count + solving +
            order * (size->operations + SERIES_COST * (m->states + m->free_guards) +
                     SUM_COST * order * size->sums);
@@ -49,13 +46,11 @@ void mg_review_order(mg_run *run) {
     if (order != run->report.order || !(longer > 0 && longer < INFINITY))
         return;
     /* Only the part of a step that was used would have taken more steps. */
-    const double gain = (1 + use * (smaller(longer, 2) - 1)) *
-                            mg_step_cost(run, order - ORDER_CHANGE) / mg_step_cost(run, order) -
-                        1;
+    const double cheaper = mg_step_cost(run, order - ORDER_CHANGE) / mg_step_cost(run, order);
+    const double gain = (1 + use * (smaller(longer, 2) - 1)) * cheaper - 1;
     taylor->order_gain = (taylor->order_gain + gain) / 2;
-    const int wanted = order + (taylor->order_gain > WORTH_A_CHANGE ? ORDER_CHANGE
-                                : taylor->order_gain < 0            ? -ORDER_CHANGE
-                                                                    : 0);
+    const int way = (taylor->order_gain > WORTH_A_CHANGE) - (taylor->order_gain < 0);
+    const int wanted = order + way * ORDER_CHANGE;
     if (wanted >= taylor->lowest_order && wanted <= taylor->highest_order)
         run->report.order = wanted;
 }

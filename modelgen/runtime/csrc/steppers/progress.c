@@ -9,29 +9,27 @@ double mg_steps_to_go(const mg_run *run, double to, double step) {
     return isinf(to) ? (double)run->report.steps : fabs(to - time_of(run->now)) / step;
 }
 
-double mg_largest_term(const mg_run *run, int k) {
+double mg_largest_term(const mg_run *run, int k, double length) {
     const mg_work *w = &run->now->w;
     const int n = run->model->states;
     double largest = 0;
     for (int i = 0; i < n; i++)
         largest = larger(mg_size(w->y[k * MG_PAD(n) + i]) / w->tolerance[i], largest);
-    return largest;
+    return largest * pow(length, k);
 }
 
 bool mg_is_limited_by_states(const mg_run *run, double length) {
     const mg_expansion *f = run->now;
-    return length >
-           STEP_SAFETY * mg_step_within(run->model->tail(&f->w, f->order, 0), f->order) / 2;
+    const mg_tail tail = run->model->tail(&f->w, f->order, 0);
+    return length > STEP_SAFETY * mg_step_within(tail, f->order) / 2;
 }
 
 /* Steps are failing. Gives MG_OK unless a singular position or mass matrix is why. */
 static mg_status blame_singularity(mg_run *run) {
     int worst;
-    if (mg_is_at_toggle(run))
-        return fail(run, MG_TOGGLE, run->now->weakest_row, 0);
-    return mg_mass_condition(run, &worst) > BLAMED_CONDITION
-               ? fail(run, MG_NEARLY_SINGULAR, worst, 0)
-               : MG_OK;
+    FAIL_IF(mg_is_at_toggle(run), MG_TOGGLE, run->now->weakest_row, 0);
+    FAIL_IF(mg_mass_condition(run, &worst) > BLAMED_CONDITION, MG_NEARLY_SINGULAR, worst, 0);
+    return MG_OK;
 }
 
 mg_status mg_review_progress(mg_run *run, double length, double to) {
@@ -40,33 +38,30 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     const double step = fabs(time_of(f) - taylor->review.time) / STEPS_PER_REVIEW,
                  to_go = mg_steps_to_go(run, to, step);
     taylor->review.time = time_of(f);
-    const double third = mg_largest_term(run, 3) * (length * length * length);
+    const double third = mg_largest_term(run, 3, length);
     const bool is_stiff = length > f->natural / 2 &&
-                          third < smaller(STIFF_TERM, STIFF_PART / run->options.rtol) &&
+                          third < smaller(STIFF_TERM, STIFF_PART / run->rtol) &&
                           !run->model->is_linkage && mg_is_limited_by_states(run, length) &&
                           run->report.steps >= taylor->review.excused_until;
-    const double moved = mg_largest_term(run, 1) * length;
+    const double moved = mg_largest_term(run, 1, length);
     const long long troubles = mg_troubles(run);
-    const bool chatters = troubles - taylor->review.troubles > CHATTER_TROUBLES &&
-                          moved < CREEPING / sqrt(run->options.rtol);
+    const bool chatters =
+        troubles - taylor->review.troubles > CHATTER_TROUBLES && moved < CREEPING / sqrt(run->rtol);
     taylor->review.troubles = troubles;
-    taylor->review.slow = (is_stiff && to_go > STIFF_STEPS) || (chatters && to_go > CHATTER_STEPS)
-                              ? taylor->review.slow + 1
-                              : 0;
+    const bool is_slow = (is_stiff && to_go > STIFF_STEPS) || (chatters && to_go > CHATTER_STEPS);
+    taylor->review.slow = is_slow ? taylor->review.slow + 1 : 0;
     if (taylor->review.slow < STIFF_REVIEWS)
         return MG_OK;
     TRY(blame_singularity(run));
-    return chatters && run->events->futile_flips
-               ? fail(run, MG_CHATTER, run->events->last_flipped, 0)
-               : fail(run, chatters ? MG_ROUGH : MG_STIFF, 0, step);
+    FAIL_IF(chatters && run->events->futile_flips, MG_CHATTER, run->events->last_flipped, 0);
+    return fail(run, chatters ? MG_ROUGH : MG_STIFF, 0, step);
 }
 
 mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_taylor *taylor = run->steppers->taylor;
     const mg_model *m = run->model;
     mg_expansion *f = run->now;
-    if (mg_is_at_toggle(run))
-        return fail(run, MG_TOGGLE, f->weakest_row, 0);
+    FAIL_IF(mg_is_at_toggle(run), MG_TOGGLE, f->weakest_row, 0);
     bool recovered;
     TRY(mg_recover_from_collapse(run, &recovered));
     if (recovered) {
@@ -77,10 +72,9 @@ mg_status mg_explain_collapse(mg_run *run, mg_status last) {
         return last;
     TRY(blame_singularity(run));
     int wildest = 0;
-    const mg_real *rates = rates_of(run, f);
+    const mg_real *rate = rates_of(run, f);
     for (int i = 1; i < m->states; i++) {
-        if (mg_size(rates[i]) / f->w.tolerance[i] >
-            mg_size(rates[wildest]) / f->w.tolerance[wildest])
+        if (mg_size(rate[i] / f->w.tolerance[i]) > mg_size(rate[wildest] / f->w.tolerance[wildest]))
             wildest = i;
     }
     return fail(run, MG_STEP_TOO_SMALL, wildest, mg_value(f->w.y[wildest]));

@@ -34,8 +34,7 @@ double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
     return smaller(STEP_SAFETY * mg_step_within(forces, order - 1), step) + poison;
 }
 
-/* Drops each series' terms from its first that is not finite. Returns whether one had overflowed.
- */
+/* Drops each series' terms from its first that is not finite. Returns whether any overflowed. */
 static bool truncate_series(mg_real *series, int count, int terms) {
     const int stride = MG_PAD(count);
     bool overflowed = false;
@@ -66,8 +65,7 @@ static mg_status repair(mg_run *run, mg_expansion *f) {
     }
     for (int g = 0; g < m->contacts + m->events; g++) {
         const bool matters = g >= m->contacts || mg_value(f->w.armed[g]) != 0;
-        if (isnan(guard_of(f, g)) && matters)
-            return fail(run, MG_GUARD_NOT_FINITE, g, 0);
+        FAIL_IF(isnan(guard_of(f, g)) && matters, MG_GUARD_NOT_FINITE, g, 0);
     }
     mg_set_tolerances(run, f);
     /* A guard with no value takes no part, and must not hide the others' tails. */

@@ -14,10 +14,9 @@ void mg_restart_steppers(mg_run *run, double tolerance) {
     mg_restart_taylor(run, tolerance);
     mg_restart_hand_over(run);
     mg_restart_moreau(run);
-    const int kept = has_fixed_steps(run)
-                         ? MG_MOREAU_ORDER
-                         : (int)larger(run->steppers->taylor->highest_order,
-                                       run->options.follows ? MG_FIT_ORDER : MG_STAGES + 1);
+    const int fitted = run->options.follows ? MG_FIT_ORDER : MG_STAGES + 1,
+              series = run->steppers->taylor->highest_order;
+    const int kept = has_fixed_steps(run) ? MG_MOREAU_ORDER : (int)larger(series, fitted);
     run->report.implicit_steps = 0;
     run->report.step_log.width = 2 + (kept + 1) * run->model->states;
 }

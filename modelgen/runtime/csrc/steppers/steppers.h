@@ -3,8 +3,7 @@
  * A stepper fills the expansions `now` and `next`, and keeps its own state in a struct that is
  * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers above
  * react. */
-#ifndef MG_STEPPERS_H
-#define MG_STEPPERS_H
+#pragma once
 
 #include "events.h"
 
@@ -55,9 +54,8 @@ mg_status mg_lay_out_steppers(mg_run *run);
 void mg_restart_steppers(mg_run *run, double tolerance);
 
 /* hand_over.c */
-/* Whether the series must settle the modes for the implicit stepper. mg_note_series follows. */
-bool mg_needs_settling(const mg_run *run);
-void mg_note_series(mg_run *run);
+/* Whether the series must settle the modes for the implicit stepper. If so, the caller does. */
+bool mg_needs_settling(mg_run *run);
 /* The stepper of the next step. The implicit one gives MG_RESTART if it leaves that step undone. */
 const mg_stepper *mg_choose_stepper(mg_run *run, double to);
 
@@ -89,5 +87,3 @@ mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states);
 bool mg_has_part_left(const mg_run *run);
 /* After the last part: MG_OK, MG_RESTART or MG_HAND_OVER. */
 mg_status mg_end_external_step(const mg_run *run);
-
-#endif

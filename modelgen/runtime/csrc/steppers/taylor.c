@@ -3,9 +3,7 @@
 #include "taylor.h"
 
 #define MAX_REJECTIONS 120 /* each at least halves the step */
-#define MAX_TINY_STEPS                                                                             \
-    400 /* below the time's rounding: enough to leave a root's singular point                      \
-         */
+#define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's branch point */
 #define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
 #define TOGGLE_ERROR 1e-6 /* relative: so has a step across that misses by more than this, */
 #define TOGGLE_MISMATCH 100.0 /* and by this many times what END_CHECK allows */
@@ -36,8 +34,7 @@ static mg_status expand_once(mg_run *run) {
     mg_refresh_switches(run);
     TRY(mg_meet_rows(run));
     TRY(mg_project(run, f));
-    return mg_expand(run, f,
-                     limit > 0 ? smaller(limit, run->typical_step) : FIRST_UNIT * run->span);
+    return mg_expand(run, f, limit ? smaller(limit, run->typical_step) : FIRST_UNIT * run->span);
 }
 
 /* Expands from the present state, after a start or a change of mode. */
@@ -84,7 +81,7 @@ static mg_status cross_singular(mg_run *run, mg_step *step) {
     step->crossing = mg_first_crossing(run, length, mg_is_stalled(run));
     TRY(mg_step_length(run, &step->crossing, smaller(length, step->crossing.at), &step->length));
     TRY(mg_check_end(run, step->length, false, &mismatch));
-    if (mismatch * run->options.rtol > TOGGLE_ERROR && mismatch > TOGGLE_MISMATCH)
+    if (mismatch * run->rtol > TOGGLE_ERROR && mismatch > TOGGLE_MISMATCH)
         return fail(run, MG_TOGGLE, f->weakest_row, 0);
     singular->is_crossing = true;
     return MG_OK;

@@ -1,6 +1,5 @@
 /* The Taylor series method: what its files ask of each other. */
-#ifndef MG_TAYLOR_H
-#define MG_TAYLOR_H
+#pragma once
 
 #include "steppers.h"
 
@@ -56,8 +55,8 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
 MG_INLINE long long mg_troubles(const mg_run *run) {
     return run->report.rejected + run->events->futile_flips;
 }
-/* The states' largest term of order k in the present series, in tolerances. */
-double mg_largest_term(const mg_run *run, int k);
+/* The states' largest term of order k, `length` along the present series, in tolerances. */
+double mg_largest_term(const mg_run *run, int k, double length);
 /* Whether the states' own series allow less than twice this length, whatever the guards' do. */
 bool mg_is_limited_by_states(const mg_run *run, double length);
 /* How many steps of that length are left. On an endless span, as many as have been taken. */
@@ -67,5 +66,3 @@ mg_status mg_review_progress(mg_run *run, double length, double to);
 /* Steps have shrunk to nothing. `last` is why the last one was refused, if not for accuracy. Gives
  * MG_OK if a change of mode may let the run go on. */
 mg_status mg_explain_collapse(mg_run *run, mg_status last);
-
-#endif
