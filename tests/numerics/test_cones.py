@@ -150,13 +150,13 @@ def test_the_sharing_does_not_depend_on_the_order_of_contacts(solve):
 
 
 def test_each_law_alone_and_together(solve):
-    """Four unit masses: one sticks, one slides, one has a given load, and one is held."""
+    """Four unit masses: one sticks, one slides, one has a given load, and one parts."""
     w, tangents = [-2, 0.5, -2, -1, 7, 3, 4, 5], [1, 1, 2, 0]
-    laws, guess = [COULOMB, SLIDING, LOADED, BILATERAL], [0, 0, 0, 0, 2, 0, 0, 0]
+    laws, guess = [COULOMB, SLIDING, LOADED, COULOMB], [0, 0, 0, 0, 2, 0, 0, 0]
     for coupling, islands in ((0, 4), (1e-14, 1)):
         found = solve(np.eye(8) + coupling, w, 0.5, tangents, laws, guess)
-        assert found.P == approx([2, -0.5, 2, 1, 2, -0.6, -0.8, -5]) and found.islands == islands
-        assert found.mode == [STICKS, SLIDES, SLIDES, STICKS]
+        assert found.P == approx([2, -0.5, 2, 1, 2, -0.6, -0.8, 0]) and found.islands == islands
+        assert found.mode == [STICKS, SLIDES, SLIDES, SEPARATES]
 
 
 def test_islands_of_any_size_are_solved_to_their_own_scale(solve):

@@ -4,6 +4,15 @@
 
 enum { S = MG_STAGES, CHECK = S + 1, ORDER = S + 1 }; /* forces have one order less */
 
+mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y) {
+    mg_expansion *f = run->probe;
+    f->w.time = mg_wide_add(run->now->w.time, after);
+    for (int i = 0; i < run->model->states; i++)
+        f->w.y[i] = y[i];
+    mg_compute_values(run, f);
+    return f;
+}
+
 static void copy_states(mg_run *run) {
     const mg_radau *radau = &run->steppers->implicit->radau;
     mg_expansion *f = run->now;

@@ -79,30 +79,31 @@ bool mg_needs_settling(mg_run *run) {
     return needs;
 }
 
-static const mg_stepper *leave_to_series(mg_run *run) {
+static void leave_to_series(mg_run *run) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     run->active->is_expanded &= hand_over->has_series;
     hand_over->has_series = true;
     hand_over->streak = 0;
-    return &mg_taylor_stepper;
 }
 
-const mg_stepper *mg_choose_stepper(mg_run *run, double to) {
+bool mg_takes_implicit_step(mg_run *run, double to) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     if (!hand_over->is_implicit) {
         if (--hand_over->wait > 0 || !run->active->is_expanded)
-            return &mg_taylor_stepper;
+            return false;
         hand_over->wait = STEPS_PER_LOOK;
         if (run->options.method == MG_TAYLOR || run->dynamics->singular.time_to > 0)
-            return &mg_taylor_stepper;
+            return false;
     } else if (hand_over->has_series) {
         /* Only a series shows where the motion is heading, when there is no time to follow it. */
         const double horizon = mg_value(units_to(run->now, to));
-        if (!(horizon > SHORTEST_WINDOW * run->typical_step / fabs(run->now->unit)))
-            return leave_to_series(run);
+        if (!(horizon > SHORTEST_WINDOW * run->typical_step / fabs(run->now->unit))) {
+            leave_to_series(run);
+            return false;
+        }
         if (run->contacts->stalls > IMPLICIT_STALLS) {
             mg_hand_back(run);
-            return &mg_taylor_stepper;
+            return false;
         }
     }
     if (hand_over->streak == 0) {
@@ -110,7 +111,7 @@ const mg_stepper *mg_choose_stepper(mg_run *run, double to) {
         hand_over->shortest = 0;
         hand_over->is_implicit = hand_over->trial > 0;
     }
-    return hand_over->is_implicit ? &mg_implicit_stepper : &mg_taylor_stepper;
+    return hand_over->is_implicit;
 }
 
 mg_status mg_hand_back(mg_run *run) {

@@ -16,15 +16,6 @@
 #define LARGEST_PROJECTION 1e3 /* tolerances: a step's end that is moved further is refused */
 #define IMPLICIT_REJECTIONS 30 /* of one step; then the series go on */
 
-mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y) {
-    mg_expansion *f = run->probe;
-    f->w.time = mg_wide_add(run->now->w.time, after);
-    for (int i = 0; i < run->model->states; i++)
-        f->w.y[i] = y[i];
-    mg_compute_values(run, f);
-    return f;
-}
-
 static bool rates(void *context, double after, const mg_real *y, mg_real *out) {
     mg_run *run = context;
     const mg_model *m = run->model;

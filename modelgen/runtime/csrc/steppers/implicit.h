@@ -36,14 +36,11 @@ typedef struct mg_implicit {
     double *force_rounding;
 } mg_implicit;
 
-/* implicit.c */
-extern const mg_stepper mg_implicit_stepper;
-/* Puts a state in the probe, some time after the present, and computes its values. */
-mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y);
-
 /* guard_fit.c: gives the present expansion the solved step's polynomials, of the states, the guards
  * and the forces. Returns the error of the last two, in tolerances. */
 double mg_fit_polynomials(mg_run *run);
+/* Puts a state in the probe, some time after the present, and computes its values. */
+mg_expansion *mg_probe_after(mg_run *run, double after, const mg_real *y);
 
 /* hand_over.c */
 void mg_restart_hand_over(mg_run *run);

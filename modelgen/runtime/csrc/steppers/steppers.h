@@ -56,8 +56,8 @@ void mg_restart_steppers(mg_run *run, double tolerance);
 /* hand_over.c */
 /* Whether the series must settle the modes for the implicit stepper. If so, the caller does. */
 bool mg_needs_settling(mg_run *run);
-/* The stepper of the next step. The implicit one gives MG_RESTART if it leaves that step undone. */
-const mg_stepper *mg_choose_stepper(mg_run *run, double to);
+/* Whether the next step is the implicit stepper's. That gives MG_RESTART if it leaves it undone. */
+bool mg_takes_implicit_step(mg_run *run, double to);
 
 /* series.c: sets the errors of forces and slips, and the guards' tolerances. */
 void mg_set_tolerances(mg_run *run, mg_expansion *f);
@@ -70,11 +70,7 @@ mg_status mg_lay_out_guard_samples(mg_run *run, mg_guard_samples *samples, int n
 /* Takes one node's from the probe, which has its values. */
 mg_status mg_sample_guards(mg_run *run, mg_guard_samples *samples, int node);
 
-/* taylor.c */
-extern const mg_stepper mg_taylor_stepper;
-
-/* moreau.c */
-extern const mg_stepper mg_moreau_stepper;
+extern const mg_stepper mg_taylor_stepper, mg_implicit_stepper, mg_moreau_stepper;
 
 /* external.c: steps through another integrator's step, part by part. Its `polynomial` gives
  * MG_RESTART once a mode has changed. */

@@ -1,0 +1,76 @@
+"""Coordinates that must jump follow their branch."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from pytest import approx
+
+import modelgen as mg
+
+t = mg.t
+x, y, a, r = mg.coordinates("x y a r")
+step = sp.Symbol("step")
+pytestmark = pytest.mark.sanitize
+both = pytest.mark.parametrize("backend", ["c", "python"])
+
+
+def kinetic(*places):
+    return sum(place.diff(t) ** 2 for place in places) / 2
+
+
+@both
+def test_a_rod_that_is_pulled_in_no_time_follows_a_tractrix(backend):
+    """With its end moved by s across it, a unit rod turns to sin a = -tanh s."""
+    L = kinetic(x, x + sp.sin(a), sp.cos(a))
+    model = mg.Lagrangian(L, [x, a], drivers={x: 2 * sp.Heaviside(t - 0.5)})
+    assert np.sin(mg.build(model, backend=backend).simulate(1)["a"][-1]) == approx(-np.tanh(2))
+
+
+@both
+def test_a_skater_who_pulls_in_at_once_keeps_her_angular_momentum(backend):
+    L = (r.diff(t) ** 2 + r**2 * a.diff(t) ** 2) / 2
+    drivers = {r: 1 - sp.Heaviside(t - 0.5) / 2}
+    model = mg.Lagrangian(L, [r, a], drivers=drivers, initial={"a_dot": 1})
+    assert mg.build(model, backend=backend).simulate(1)["a_dot"][-1] == approx(4)
+
+
+@both
+def test_a_step_beyond_the_end_of_the_branch_is_an_error(backend):
+    """The point stays on a unit circle, which reaches x = 0.6 but not x = 1.5."""
+    model = mg.Lagrangian(
+        kinetic(x, y),
+        [x, y],
+        constraints=[x**2 + y**2 - 1],
+        drivers={x: step * sp.Heaviside(t - 0.5)},
+        params={step: 0.6},
+        guess={y: -1},
+    )
+    system = mg.build(model, backend=backend)
+    assert system.simulate(1)["y"][-1] == approx(-0.8)
+    with pytest.raises(mg.SimulationError, match="branch"):
+        system.simulate(1, params={step: 1.5})
+
+
+def test_a_driver_that_steps_pushes_a_body_and_never_pulls_it():
+    model = mg.Lagrangian(
+        kinetic(x, y),
+        [x, y],
+        drivers={x: step * sp.Heaviside(t - 0.5)},
+        contacts=[mg.Contact(y - x)],
+        params={step: 1},
+        initial={y: 0.25},
+    )
+    system = mg.build(model)
+    assert system.simulate(1).y[:, -1] == approx([1, 1, 0, 0], abs=1e-9)
+    assert system.simulate(1, params={step: -1}).y[:, -1] == approx([-1, 0.25, 0, 0], abs=1e-9)
+
+
+def test_two_switches_at_one_time_make_one_jump():
+    """A table jerks up at 2 and sideways at 0.5. Friction may give up to 1, so the block sticks."""
+    u, v = mg.coordinates("u v")
+    drivers = {v: 2 * sp.Max(0, t - 0.3), u: mg.Table([0, 0.3, 2.3], [0, 0, 1])(t)}
+    contact = mg.Contact(y - v, restitution=0, friction=0.5, slip=(x - u).diff(t))
+    model = mg.Lagrangian(
+        kinetic(x, y, u, v) - y, [x, y, u, v], drivers=drivers, contacts=[contact]
+    )
+    assert mg.build(model).simulate(0.31)["x_dot"][-1] == approx(0.5)

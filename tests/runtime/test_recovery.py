@@ -1,0 +1,54 @@
+"""Each remedy for a run that stalls, with a run that fails without it.
+
+The other remedies have theirs elsewhere: test_rest.py for impacts that lose their rebound,
+test_corners.py for late crossings, test_steps.py for a forced switch, test_round_cones.py for the
+sharing of friction, and test_piles.py for a jam's impact and for projection in a wedge.
+"""
+
+import pytest
+import sympy as sp
+
+import modelgen as mg
+from benchmarks.families import FAMILIES
+
+NEEDS = {
+    "a bridge after futile choices": ("packed-5", [13, 41, 63]),
+    "a bridge when no modes are found": ("flush", [275]),
+    "a bridge when steps collapse": ("masses-boxes", [148, 246, 278]),
+    "a bridge when a jam recurs": ("packed-5", [63, 105]),
+    "bridges that lengthen": ("masses-discs", [355]),
+    "soft bridges": ("masses-discs", [107, 111, 582]),
+    "bridges no softer than the heaviest body allows": ("masses-boxes", [295]),
+    "bridges that go on through a switch": ("dominoes", [6]),
+    "opening the contacts of a jam": ("packed-5", [105, 141]),
+    "the solver's sharing of forces": ("packed-5", [114, 125]),
+    "keeping that sharing": ("masses-discs", [207, 441]),
+    "breaking ties a little later": ("packed-5", [1246]),
+    "plastic grazes": ("packed-5", [128]),
+    "plastic rattles": ("packed-5", [246]),
+    "ignoring rounding in an impact": ("masses-boxes", [137]),
+    "the wedge angle": ("packed-5", [93]),
+}
+MOST_STEPS = 30_000
+
+
+@pytest.mark.filterwarnings("ignore:.*few correct digits")
+@pytest.mark.parametrize(
+    "remedy",
+    [pytest.param(k, marks=[pytest.mark.slow] * (NEEDS[k][0] == "dominoes")) for k in NEEDS],
+)
+def test_a_run_that_needs(remedy):
+    name, seeds = NEEDS[remedy]
+    family = FAMILIES[name]
+    for seed in seeds:
+        run = family.system.simulate(family.end, **family.draw(seed))
+        assert list(family.faults(run)) == [] and run.stats["steps"] < MOST_STEPS
+
+
+def test_tiny_steps_do_not_let_a_falling_body_sink_and_gain_energy():
+    y = mg.coordinates("y")
+    L = y.diff(mg.t) ** 2 * sp.S.Half - 10 * y
+    system = mg.build(mg.Lagrangian(L, [y], contacts=[mg.Contact(y, restitution=1)]))
+    with pytest.warns(mg.ModelgenWarning, match="few correct digits"):
+        run = system.simulate(2e-6, initial={y: 3e-10, "y_dot": -1e-3}, max_step=1e-9)
+    assert run["energy"] == pytest.approx(run["energy"][0], abs=1e-15)
