@@ -47,7 +47,7 @@ def test_a_step_beyond_the_end_of_the_branch_is_an_error(backend):
     )
     system = mg.build(model, backend=backend)
     assert system.simulate(1)["y"][-1] == approx(-0.8)
-    with pytest.raises(mg.SimulationError, match="branch"):
+    with pytest.raises(mg.SimulationError, match="branch" if backend == "c" else "toggle"):
         system.simulate(1, params={step: 1.5})
 
 

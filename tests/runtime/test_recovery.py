@@ -23,19 +23,21 @@ NEEDS = {
     "opening the contacts of a jam": ("packed-5", [105, 141]),
     "the solver's sharing of forces": ("packed-5", [114, 125]),
     "keeping that sharing": ("masses-discs", [207, 441]),
+    "a choice that starts from the present forces": ("dropped-10", [33, 60]),
     "breaking ties a little later": ("packed-5", [1246]),
     "plastic grazes": ("packed-5", [128]),
     "plastic rattles": ("packed-5", [246]),
     "ignoring rounding in an impact": ("masses-boxes", [137]),
     "the wedge angle": ("packed-5", [93]),
 }
+SLOW = "dominoes", "dropped-10"
 MOST_STEPS = 30_000
 
 
 @pytest.mark.filterwarnings("ignore:.*few correct digits")
 @pytest.mark.parametrize(
     "remedy",
-    [pytest.param(k, marks=[pytest.mark.slow] * (NEEDS[k][0] == "dominoes")) for k in NEEDS],
+    [pytest.param(k, marks=[pytest.mark.slow] * (NEEDS[k][0] in SLOW)) for k in NEEDS],
 )
 def test_a_run_that_needs(remedy):
     name, seeds = NEEDS[remedy]

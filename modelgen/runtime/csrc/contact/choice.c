@@ -22,7 +22,12 @@ static mg_status solve_accelerations(mg_run *run, double at) {
     }
     p->solver.tolerable = WEDGE_ANGLE * mg_largest_speed(p, p->unforced);
     p->solver.newton_steps = MOST_ITERATIONS; /* forces may have no solution */
-    TRY(mg_solve_contacts(run));
+    p->solver.least_norm = true;
+    if (mg_solve_contacts(run) != MG_OK) { /* the present forces may be nearer to one */
+        COPY(p->P, p->total, p->size);
+        p->solver.least_norm = false;
+        TRY(mg_solve_contacts(run));
+    }
     COPY(p->after, p->unforced, p->size);
     mg_add_response(p, 1, p->P, p->after);
     return MG_OK;

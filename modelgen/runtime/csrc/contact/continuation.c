@@ -72,6 +72,7 @@ static mg_status find_direction(mg_run *run, const path *p, int stage) {
     const mg_model *m = run->model;
     mg_real *motion = p->motion[stage], *multipliers = run->contacts->multipliers;
     TRY(mg_factor(run, run->now, &p->system));
+    TRY(run->dynamics->factored->rank < run->now->rank ? MG_BRANCH_ENDS : MG_OK);
     CLEAR(motion, m->speeds);
     for (int row = 0; row < m->constraints; row++) {
         const mg_real travel = mg_row_times(mg_gradient_of(run, run->now, row, true), p->travel);
@@ -142,7 +143,8 @@ static mg_status follow(mg_run *run, path *p, int culprit) {
         NEED(status != MG_NO_MEMORY);
         const bool is_good = bend <= allowed || h * bend <= allowed * allowed;
         if (!is_good && h < ROUNDING)
-            return status == MG_OK ? fail(run, MG_BRANCH_ENDS, culprit, s) : status;
+            return status && status != MG_BRANCH_ENDS ? status
+                                                      : fail(run, MG_BRANCH_ENDS, culprit, s);
         if (is_good && run->slots && p->pushes)
             TRY(mg_wake_towards(run, p->end, run->now->unit, 0, false));
         if (is_good && run->slots && run->slots->awake > awake)

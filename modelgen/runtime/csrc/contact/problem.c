@@ -37,8 +37,8 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
     const mg_delassus *d = &run->dynamics->delassus;
     p->diagonal = d->diagonal;
     p->compliance = d->compliance;
-    p->solver = (mg_cone_problem){p->count, p->size, p->cones, d->W.start, d->W.column, d->W.entry};
-    p->solver.w = p->w;
+    p->solver = (mg_cone_problem){p->count,    p->size,    p->cones, d->W.start,
+                                  d->W.column, d->W.entry, .w = p->w};
     p->solver.tolerance = CONE_TOLERANCE;
     p->solver.newton_steps = MOST_STEPS;
     p->solver.least_norm = true;

@@ -96,11 +96,11 @@ void mg_update_rows(mg_run *run) {
 void mg_forget_contact(mg_run *run, int contact, mg_contact_state state) {
     mg_contact *c = contact_at(run, contact);
     *c = (mg_contact){c->normal_row, c->tangent_row,  c->slip_guard,
-                      c->tangents,   c->has_friction, state};
+                      c->tangents,   c->has_friction, .state = state};
 }
 
 void mg_forget_switch(mg_run *run, int index) {
     mg_switch *s = &run->active->switches[index];
-    *s = (mg_switch){s->row, s->discontinuity};
+    *s = (mg_switch){s->row, .discontinuity = s->discontinuity};
     run->now->w.mode[index] = NAN;
 }

@@ -106,6 +106,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
 void mg_restart_dynamics(mg_run *run, double t) {
     mg_dynamics *d = run->dynamics;
     d->singular = (mg_singularity){0};
+    d->refines = false;
     mg_forget_regularity(run);
     mg_restart_conditioning(run);
     run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};

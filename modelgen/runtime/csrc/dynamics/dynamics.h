@@ -28,7 +28,7 @@ typedef struct mg_expansion {
     double *force_error, *row_length;
     int rank, weakest_row;
     double pivot; /* about the constraints' least singular value: 0 at a singular position */
-    bool is_long; /* its series are refined */
+
     bool may_jam; /* friction may have taken an island's determinant to zero, or below */
 } mg_expansion;
 
@@ -67,7 +67,7 @@ enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, MASS_FACTORS, FACTOR_SET
 
 typedef struct mg_dynamics {
     mg_expansion expansions[3];
-    bool has_constants;
+    bool has_constants, refines; /* the second as mg_needs_refining last found */
     mg_partition mechanisms; /* of the speeds, as the mass matrix and the constraints join them */
     mg_kkt factors[FACTOR_SETS], *factored;
     mg_delassus delassus;
@@ -284,6 +284,8 @@ mg_status mg_prepare_solve(mg_run *run, mg_expansion *f);
 /* Leaves the rates as order 1 of its states. */
 mg_status mg_solve_rates(mg_run *run, mg_expansion *f);
 void mg_solve_order(mg_work *w, int k, mg_real unit);
+/* Whether a contact's force alone would move it, in this time, so far that rounding counts. */
+bool mg_needs_refining(const mg_run *run, const mg_expansion *f, double time);
 /* What friction makes of the determinant of an active row's island: 1 if no contact slips. */
 double mg_friction_determinant(mg_run *run, mg_expansion *f, int row);
 /* Three components of slip span a plane. As that turns, prescribed forces and series leave friction

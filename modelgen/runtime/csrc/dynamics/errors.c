@@ -79,6 +79,8 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
     mg_compute_rows(run, f);
     mg_compute_scales(run, f);
     CLEAR(given, m->states);
+    /* A solve spills the rounding of one state's rounding into the others. */
+    const double spill = ROUNDING * mg_value(mg_length(f->w.y, m->states));
     for (int row = 0; row < m->constraints; row++) {
         const mg_row G = mg_gradient_of(run, f, row, true);
         double size = 0;
@@ -88,7 +90,7 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
             given[*j] = larger(smaller(run->atol[*j], CONSISTENT * size), mg_value(given[*j]));
     }
     for (int i = 0; i < m->states; i++)
-        given[i] += ROUNDING * mg_size(f->w.y[i]);
+        given[i] += ROUNDING * (mg_size(f->w.y[i]) + spill);
     for (int j = 0; j < m->speeds; j++) {
         given[m->states + j] = f->scale[j];
         given[2 * m->states + j] = plain ? plain[j] : 1;

@@ -85,15 +85,12 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
     }
 }
 
-/* Whether a contact's force alone would move it, in one unit, so far that the rounding counts. */
-static bool is_long(const mg_run *run, const mg_expansion *f) {
+bool mg_needs_refining(const mg_run *run, const mg_expansion *f, double time) {
     bool any = false;
-    for (int a = run->model->constraints; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        const double reach = f->row_length[row] * f->unit,
-                     far = mg_size(f->w.force[row]) * reach * reach;
-        any |= run->model->row[row].kind == MG_ROW_NORMAL &&
-               far * CONSISTENT > error_of(f, run->model->row[row].owner);
+    for (int i = 0; run->active->closed_count && i < run->model->contacts; i++) {
+        const int row = contact_at(run, i)->normal_row;
+        const double reach = holds(contact_at(run, i)) ? f->row_length[row] * time : 0;
+        any |= reach && mg_size(f->w.force[row]) * reach * reach * run->rtol > error_of(f, i);
     }
     return any;
 }
@@ -140,9 +137,7 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
             force[c->tangent_row + t] =
                 c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
     }
-    if (k == 1)
-        f->is_long = f->order && is_long(run, f);
-    if (f->is_long)
+    if (f->order && run->dynamics->refines)
         refine(run, f, w->residual);
 }
 

@@ -41,7 +41,7 @@ mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *J) {
     const size_t n = m->states;
     TRY(compute_columns(run, f));
     CLEAR(J, n * n);
-    for (size_t j = 0; j < n; j++) {
+    for (int j = 0; j < m->states; j++) {
         const int first = m->colour ? m->pattern_start[j] : 0,
                   end = m->colour ? m->pattern_start[j + 1] : m->states;
         for (int e = first; e < end; e++) {

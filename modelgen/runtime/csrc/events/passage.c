@@ -47,7 +47,7 @@ static void set_impulse(mg_run *run, const mg_real *by_velocities) {
 static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
     const mg_sides *s = run->events->sides;
     const mg_contacts *contacts = run->contacts;
-    mg_system held = {contacts->rows, run->model->constraints};
+    mg_system held = {contacts->rows, .count = run->model->constraints};
     COPY(contacts->rows, run->dynamics->counting, held.count);
     for (int k = 0; contacts->is_jumping && k < contacts->islands.size; k++) {
         const int i = contacts->touching[k];

@@ -82,7 +82,7 @@ bool mg_order_by_minimum_degree(mg_sparse *lu) {
     if (!MG_RESERVE(lu->arena, lu->node, size) ||
         !MG_RESERVE(lu->arena, lu->pool, 2 * (size_t)lu->row_start[size]))
         return false;
-    graph g = {lu, lu->node};
+    graph g = {lu, .node = lu->node};
     load_graph(&g, size, lu->row_start, lu->entry_column);
     /* Once all that are left are joined to each other, any order will do. */
     for (int k = 0, most = 0, least = INT_MAX; k < size && most < size - k - 1;

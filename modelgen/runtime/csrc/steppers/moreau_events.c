@@ -48,7 +48,7 @@ static void watch(mg_run *run, int guard, mg_step *step) {
         if (!(starts_clear ? room <= l.error : room < -DEEP * l.error))
             continue;
         const bool is_root = !starts_clear || find_root(run, &l, room, &step->window);
-        const mg_crossing x = {GUARD, guard, side, starts_clear ? step->window : 0, l.error};
+        const mg_crossing x = {GUARD, guard, side, starts_clear * step->window, .error = l.error};
         step->crossing = is_root ? x : NO_CROSSING;
         probe_at(run, step->window);
     }

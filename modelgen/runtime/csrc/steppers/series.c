@@ -94,5 +94,10 @@ mg_status mg_expand(mg_run *run, mg_expansion *f, double unit) {
     mg_compute_series(run, f, order, run->options.direction * rounded.real);
     mg_set_tolerances(run, f);
     f->natural = mg_natural_step(run, f, f->order);
+    const bool was_refined = run->dynamics->refines;
+    run->dynamics->refines =
+        mg_needs_refining(run, f, smaller(f->natural * rounded.real, run->span));
+    if (run->dynamics->refines && !was_refined)
+        return mg_expand(run, f, unit);
     return isnan(f->natural) ? repair(run, f) : MG_OK;
 }
