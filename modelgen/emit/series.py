@@ -246,3 +246,4 @@ class _Writer:
         if self.rows:
             rows = self.context.count("rows", len(self.rows))
             block.line(f"const mg_real *force = w->force + (k - 1) * MG_PAD({rows});")
+            block.line("(void)force;")
