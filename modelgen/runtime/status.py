@@ -92,9 +92,9 @@ _MESSAGES = {
         "with a guess on the other branch."
     ),
     Status.MOMENTUM_JUMPS: (
-        "A momentum jumps at t = {t}, where {guard} switches on a velocity, and no law says what the "
-        "motion does there. Make the Lagrangian's slope by the velocities continuous, or write the "
-        "change as a force, or as an Event with a reset."
+        "A momentum jumps at t = {t}, where {guard} switches on a velocity, and no law says what "
+        "the motion does there. Make the Lagrangian's slope by the velocities continuous, or write "
+        "the change as a force, or as an Event with a reset."
     ),
     Status.PAINLEVE: (
         "{source} jams at t = {t}: friction drives it into the wall faster than any force can hold "
