@@ -153,7 +153,9 @@ def jump_faults(
         return  # the rows turn along the way, so Spelling judges the speeds
     named = ~np.isnan(now.named) & changes
     stops = [row for name, row in now.stops.items() if name in names]
-    if (off := np.abs(now.speeds[:-1] - now.named)[named].max(initial=0)) > JUMP:
+    # A body that lands at this very instant may do so after the reset.
+    lands = any(touch.normal @ old.speeds < -JUMP for touch in old.touches)
+    if not lands and (off := np.abs(now.speeds[:-1] - now.named)[named].max(initial=0)) > JUMP:
         yield f"named speed not kept: off by {off:.2g}"
     kicks = now.kicks * ("kick" in names)
     load = now.momenta - old.momenta - now.mass @ kicks

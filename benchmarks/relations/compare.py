@@ -40,7 +40,7 @@ def sensitivity(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
         case.changed(**{name: case.params[name] + sign * shift for name in names}).simulate(
             max_step=step
         )
-        for names, shift in ((places, 1e-14), (["t_change", "t_kick"], 1e-9))
+        for names, shift in ((places, 1e-14), (["t_change"], 1e-9), (["t_kick"], 1e-9))
         for sign, step in ((1, 0.0313), (-1, 0.0071))
     )
     spread = np.max([np.abs(read(other) - read(run)).max(0) for other in others], axis=0)

@@ -72,11 +72,13 @@ _MESSAGES = {
     Status.POSITIONS_CONFLICT: (
         "The mechanism cannot be assembled at t = {t}: {constraint} misses by {amount:.3g}. Either "
         "the lengths cannot meet, or the start values contradict it. Check the parameters, move "
-        "values that should be solved for from initial to guess, or give a closer guess."
+        "values that should be solved for from initial to guess, or give a closer guess. A "
+        "reset or `set` should name fewer coordinates, or all of them where branches meet."
     ),
     Status.VELOCITIES_CONFLICT: (
         "The velocities at t = {t} contradict {constraint} by {amount:.3g}. Leave those that "
-        "follow from the constraints out of initial; or, if there are too many drivers, remove one."
+        "follow from the constraints out of initial, the reset or `set`; or, if there are too many "
+        "drivers, remove one."
     ),
     Status.UNDERDRIVEN: (
         "The linkage's loops and drivers leave {amount:.0f} of its coordinates free at t = {t}. "
@@ -104,7 +106,7 @@ _MESSAGES = {
     Status.CONTACTS_UNSOLVED: (
         "No impulses were found that obey the laws at {source} and the contacts that touch with it "
         "at t = {t}. Bodies that fit a gap exactly can wedge so: leave them some play, lower the "
-        'friction, or use method="moreau".'
+        'friction, or use method="moreau". Masses more than 1e6 apart can do the same.'
     ),
     Status.CHATTER: (
         "{guard} chatters at t = {t}: it switches without end while no time passes. A switch can "
@@ -122,8 +124,8 @@ _MESSAGES = {
         "or a damper is too stiff for them. Use a shorter step, or the default method."
     ),
     Status.CORNER_UNSOLVED: (
-        "The Lagrangian jumps across {guard} at t = {t}, and no velocities keep its momenta and "
-        "energy there. Give the velocities with an Event and a reset at that crossing."
+        "The Lagrangian or Hamiltonian jumps across {guard} at t = {t}, and no velocities keep its "
+        "momenta and energy there. Give them with an Event and a reset at that crossing."
     ),
     Status.NEVER_ENDS: (
         "The endless run has reached t = {t}, where {values}, and nothing has ended it. Check the "

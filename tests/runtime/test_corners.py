@@ -171,3 +171,18 @@ def test_a_closed_contact_adds_its_impulse():
     L = kinetic(x, y) + 10 * (x - y) - 0.64 * sp.Heaviside(y - 1)
     system = lagrangian(L, [x, y], contacts=[mg.Contact(y - x)], initial={x_dot: 1, y_dot: 1})
     assert system.simulate(2).y[:, -1] == approx([1.6, 1.6, 0.6, 0.6])
+
+
+def test_a_relativistic_hamiltonian_reflects_from_any_higher_step():
+    place, p, height = sp.symbols("place p height")
+    H = sp.sqrt(1 + p**2) + height * sp.Heaviside(place)
+    system = mg.build(
+        mg.Hamiltonian(H, [place], [p], params={height: 2}, initial={place: -1, p: 2})
+    )
+    for step in 1.3, 3, 100, 1e6:
+        assert system.simulate(3, params={height: step})["p"][-1] == approx(-2)
+
+
+def test_a_body_that_just_reaches_the_top_of_a_step_keeps_its_energy():
+    system = lagrangian(kinetic(x) - 2 * sp.Heaviside(x), [x], initial={x: -1, "x_dot": 2})
+    assert system.simulate(2, dt=0.4)["energy"] == approx(2)

@@ -151,8 +151,6 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
 mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
 /* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
 mg_status mg_solve_contacts(mg_run *run);
-/* The same for one step h of the implicit Euler method, from `before` and `unforced`. */
-mg_status mg_solve_time_step(mg_run *run, double h);
 /* For a problem that is unsolved: MG_CRUSHED if it has no solution even without friction. */
 mg_status mg_explain_unsolved(mg_run *run, mg_status otherwise);
 /* u += sign W P. */

@@ -62,13 +62,6 @@ mg_status mg_solve_contacts(mg_run *run) {
     return MG_OK;
 }
 
-mg_status mg_solve_time_step(mg_run *run, double h) {
-    mg_contact_problem *p = &run->contacts->problem;
-    for (int i = 0; i < p->size; i++)
-        p->w[i] = p->before[i] + h * p->unforced[i];
-    return mg_solve_contacts(run);
-}
-
 mg_status mg_explain_unsolved(mg_run *run, mg_status otherwise) {
     mg_contact_problem *p = &run->contacts->problem;
     for (int k = 0; k < p->count; k++)

@@ -48,7 +48,9 @@ static mg_status solve_step(mg_run *run, double h, bool has_guess) {
     mg_contact_problem *p = &run->contacts->problem;
     p->solver.tolerable = WEDGE_ANGLE * h * mg_largest_speed(p, p->unforced);
     p->solver.least_norm = !has_guess;
-    TRY(mg_solve_time_step(run, h));
+    for (int i = 0; i < p->size; i++)
+        p->w[i] = p->before[i] + h * p->unforced[i];
+    TRY(mg_solve_contacts(run));
     CLEAR(p->after, p->size);
     mg_add_response(p, 1, p->P, p->after);
     return MG_OK;

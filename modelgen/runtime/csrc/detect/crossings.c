@@ -1,6 +1,8 @@
 /* Which of the guards and forces fires first within a step. */
 #include "detect.h"
 
+#define EXACT_TIE 1e-3 /* errors: a gap at rest this near zero may sink no further unseen */
+
 typedef struct {
     mg_crossing first;
     double window, end;
@@ -8,14 +10,10 @@ typedef struct {
 } race;
 
 static void plain_polynomial(const mg_run *run, const mg_crossing *x, double *c) {
-#ifdef MG_DUAL
     mg_real series[MG_ORDERS];
     mg_crossing_polynomial(run, x, series);
     for (int k = 0; k <= run->now->order; k++)
         c[k] = mg_value(series[k]);
-#else
-    mg_crossing_polynomial(run, x, c);
-#endif
 }
 
 static bool stays_above(const double *c, int order, double end, double level) {
@@ -28,8 +26,7 @@ static bool stays_above(const double *c, int order, double end, double level) {
 /* Whether a gap within its error of zero is clearly on its way through. Short steps would each
  * leave it short of DEEP, and pushing it out after they had let it sink would add energy. */
 static bool is_falling_through(mg_run *run, const mg_crossing *x, const double *c) {
-    if (x->trigger != GUARD || x->index >= run->model->contacts || x->side > 0 ||
-        !(c[1] < 0 && c[1] * c[1] > 4 * c[2] * (c[0] + DEEP * x->error)))
+    if (!(c[1] < 0 && c[1] * c[1] > 4 * c[2] * (c[0] + DEEP * x->error)))
         return false;
     const mg_contact *contact = contact_at(run, x->index);
     mg_compute_rows(run, run->now);
@@ -53,8 +50,11 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
         order = mg_squared_cone_polynomial(run, &x, c);
     else
         plain_polynomial(run, &x, c);
-    const bool late = r->is_late;
-    const double blur = c[0] <= x.error && !late && is_falling_through(run, &x, c) ? 0 : x.error;
+    const bool late = r->is_late, is_gap = trigger == GUARD && index < run->model->contacts &&
+                                           !late && (side < 0 || holds(contact_at(run, index)));
+    double blur = is_gap && c[0] <= error && is_falling_through(run, &x, c) ? 0 : error;
+    if (is_gap && fabs(c[0]) + fabs(c[1]) * r->window <= EXACT_TIE * blur)
+        blur *= EXACT_TIE;
     /* One that starts on its bound may take the whole window to show which way it goes. */
     const double end = c[0] > blur ? r->end : r->window;
     if (stays_above(c, order, end, c[0] > blur ? DBL_MIN : -DEEP * blur))
@@ -62,11 +62,8 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     if ((x.at = mg_exit_time(c, order, end, blur, late)) < 0)
         return;
     x.grazed = c[0] < APART * error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * error;
-    if (trigger == GUARD && index < run->model->contacts && side < 0 && !late) {
-        x.captured = c[0] <= x.error && c[1] * c[1] <= -4 * c[2] * x.error && x.grazed;
-        if (x.captured)
-            x.at = 0;
-    }
+    x.captured = is_gap && c[0] <= error && c[1] * c[1] <= -4 * c[2] * error && x.grazed;
+    x.at = x.captured ? 0 : x.at;
     if (x.at == 0 && run->active->closed_count)
         x.clear_at = mg_exit_time(c, order, end, x.error, true);
     if (x.at <= r->end)
@@ -180,21 +177,15 @@ static void enter_guards(mg_run *run, race *r) {
 }
 
 /* Rows that are redundant at this instant alone cannot all hold after it. */
-static void enter_redundant(mg_run *run, race *r) {
-    const mg_real *error = run->now->w.error;
-    for (int i = 0; i < run->model->switches; i++) {
-        const int g = switch_guard(run->model, i);
-        for (int side = -1; run->active->switches[i].sliding && side <= 1; side += 2)
-            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
-    }
-    for (int i = 0; i < run->model->contacts; i++) {
-        for (int side = -1; holds(contact_at(run, i)) && side <= 1; side += 2)
-            enter(run, r, GUARD, i, side, FLAT * mg_value(error[i]));
-    }
-    for (int g = run->model->free_guards; g < run->model->guards; g++) {
-        const mg_contact *c = contact_at(run, run->model->guard[g].owner);
-        for (int side = -1; rubs(c) && !c->slip && side <= 1; side += 2)
-            enter(run, r, GUARD, g, side, FLAT * mg_value(error[g]));
+static void enter_redundant(mg_run *run, race *r, int side) {
+    const mg_model *m = run->model;
+    for (int g = 0; g < m->guards; g++) {
+        const int owner = m->guard[g].owner, index = g - switch_guard(m, 0);
+        if (g < m->contacts ? holds(contact_at(run, g))
+            : g >= m->free_guards
+                ? rubs(contact_at(run, owner)) && !contact_at(run, owner)->slip
+                : index >= 0 && index < m->switches && run->active->switches[index].sliding)
+            enter(run, r, GUARD, g, side, FLAT * error_of(run->now, g));
     }
 }
 
@@ -222,8 +213,10 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
     d->step_hull.end = -1;
     if ((d->any_near = m->enclose(&f->w, f->order, watched_guards(run), &d->hull)))
         enter_guards(run, &r);
-    if (run->active->count > m->constraints && f->rank < run->active->count)
-        enter_redundant(run, &r);
+    /* One gap sinks because another is rising and still pushes, so those that rise go first. */
+    for (int side = 1; side >= -1 && run->active->count > larger(m->constraints, f->rank);
+         side -= 2)
+        enter_redundant(run, &r, side);
     enter_forces(run, &r);
     return r.first;
 }

@@ -71,7 +71,7 @@ static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
  * speeds. If none does, it is the one that comes nearest. L is compared term by term, so parts that
  * the jump leaves alone add no rounding. */
 static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real inverse_mass,
-                              bool *is_barred) {
+                              double *bracket, bool *is_barred) {
     const mg_side *before = &run->events->sides->before, *after = &run->events->sides->after;
     mg_real rate = before->rate, excess = 0;
     for (int j = 0; j < run->model->speeds; j++) {
@@ -82,6 +82,9 @@ static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real 
         excess -= after->term[k] - before->term[k];
     const mg_real square = rate * rate - 2 * inverse_mass * (excess + lambda * rate);
     *is_barred = mg_value(square) < 0;
+    if (run->model->speeds_are_momenta) /* those are exact in each round, and H is convex in them */
+        bracket[heading * mg_value(rate) > 0 && mg_value(excess + lambda * rate) > 0] =
+            heading * mg_value(lambda);
     return (heading * mg_square_root(square) - rate) / inverse_mass;
 }
 
@@ -123,17 +126,21 @@ mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred) {
     TRY(find_inverse_mass(run, &inverse_mass));
     const mg_jump jump = {
         .impulse = s->impulse, .is_plastic = true, .is_frictionless = inverse_mass != 0};
-    double miss, energy = 0;
+    double miss, energy = 0, bracket[] = {-INFINITY, INFINITY};
     for (int round = 0, has_converged = false; round < MOST_ITERATIONS; round++) {
         TRY(take_round(run, &jump, lambda, &miss, &energy));
         if (has_converged)
             return MG_OK;
         if (jump.is_frictionless)
             TRY(find_inverse_mass(run, &inverse_mass));
-        const mg_real more =
-            inverse_mass != 0 ? balance_energy(run, heading, lambda, inverse_mass, is_barred) : 0;
+        const mg_real more = inverse_mass != 0 ? balance_energy(run, heading, lambda, inverse_mass,
+                                                                bracket, is_barred)
+                                               : 0;
         lambda += more;
         has_converged = miss + mg_size(more * more * inverse_mass) <= ROUNDING * energy;
+        const double at = heading * mg_value(lambda);
+        if (!has_converged && (at < bracket[0] || at > bracket[1]))
+            lambda = heading * (bracket[0] + bracket[1]) / 2;
     }
     return fail(run, MG_CORNER_UNSOLVED,
                 switch_guard(run->model, run->model->discontinuity[s->index]), 0);

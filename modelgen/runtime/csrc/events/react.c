@@ -5,7 +5,7 @@ mg_status mg_begin_motion(mg_run *run, bool has_sides) {
     const mg_model *m = run->model;
     const bool strikes = m->contacts && !has_fixed_steps(run);
     for (int i = 0; strikes && !has_sides && i < m->switches; i++) {
-        if (mg_is_undecided(run, run->now->w.mode, i))
+        if (mg_is_undecided(run, run->now->w.mode, i) || is_stair(run, i))
             return MG_OK;
     }
     const mg_status status = strikes ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;

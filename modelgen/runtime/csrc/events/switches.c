@@ -20,7 +20,7 @@ static bool is_stranded(mg_run *run, int index) {
     if (m->guard[g].kind == MG_GUARD_STAIR ? !(u >= w->upper[g] - ROUNDING * fabs(u))
                                            : u != 0 || w->mode[index] == 0)
         return false;
-    if (s->sliding || s->stranded_at == run->contacts->instant)
+    if (s->sliding || s->discontinuity >= 0 || s->stranded_at == run->contacts->instant)
         return false;
     for (int k = 1; k <= run->now->order; k++) {
         if (mg_value(w->guard[k * MG_PAD(m->guards) + g]) != 0)
@@ -41,6 +41,12 @@ bool mg_decide_switches(mg_run *run, double window) {
             mode[i] = NAN;
             run->active->is_expanded = false;
             break;
+        }
+        if (run->contacts->is_starting && is_stair(run, i) && run->active->is_expanded &&
+            guard_of(run->now, g) == run->now->w.lower[g] &&
+            mg_value(mg_guard_at(run, run->now, g, 0).slope) < 0) {
+            mode[i]--; /* a start on a knot takes the piece that it is heading for */
+            run->active->is_expanded = false;
         }
         if (!mg_is_undecided(run, mode, i))
             continue;

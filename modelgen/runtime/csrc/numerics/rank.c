@@ -77,8 +77,11 @@ bool mg_reveal_rank(mg_rank *r, mg_arena *arena, const mg_sparse_rows *G, mg_isl
         !mg_reserve_sums(&r->remainder, arena, columns))
         return false;
     int expected = 0, left = rows.count;
-    for (int k = 0; k < rows.count; k++)
+    double usual = 0; /* a shorter row waits too, or it would swamp the others' null vectors */
+    for (int k = 0; k < rows.count; k++) {
         expected += !facts[r->waiting[k] = rows.member[k]].is_redundant;
+        usual = larger(CLEARLY_INDEPENDENT * facts[rows.member[k]].unscaled_length, usual);
+    }
     mg_clear_rows(&r->L);
     mg_clear_rows(&r->U);
     r->least_pivot = 1;
@@ -90,17 +93,18 @@ bool mg_reveal_rank(mg_rank *r, mg_arena *arena, const mg_sparse_rows *G, mg_isl
             if (!mg_reserve_row(&r->L, arena, rank) || !mg_reserve_row(&r->U, arena, columns) ||
                 !mg_reserve_row(&r->null, arena, rank + 1))
                 return false;
-            const double size = reduce(r, mg_row_at(G, row), &column);
+            const double size = reduce(r, mg_row_at(G, row), &column),
+                         merit = size * smaller(facts[row].unscaled_length / usual, 1);
             facts[row].is_redundant = size < (rank < expected ? RANK : CLEARLY_INDEPENDENT) ||
                                       is_within_angle(r, &facts[row], size);
             if (facts[row].is_redundant) {
                 add_null_vector(r, row);
-            } else if (size >= wanted) {
+            } else if (merit >= wanted) {
                 take_pivot(r, row, column);
                 r->least_pivot = smaller(size, r->least_pivot);
             } else {
                 r->waiting[left++] = row;
-                best = larger(size, best);
+                best = larger(merit, best);
             }
             r->L.used = r->L.start[r->L.count];
             mg_flush_sums(&r->remainder, 0, NULL);
