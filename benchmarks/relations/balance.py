@@ -153,7 +153,7 @@ def jump_faults(
         return  # the rows turn along the way, so Spelling judges the speeds
     named = ~np.isnan(now.named) & changes
     stops = [row for name, row in now.stops.items() if name in names]
-    # A body that lands at this very instant may do so after the reset.
+    # A body that lands at this very instant may do so before the change, or after it.
     lands = any(touch.normal @ old.speeds < -JUMP for touch in old.touches)
     if not lands and (off := np.abs(now.speeds[:-1] - now.named)[named].max(initial=0)) > JUMP:
         yield f"named speed not kept: off by {off:.2g}"
@@ -165,7 +165,7 @@ def jump_faults(
     if not found.left <= error:
         kind = "impact not as logged" if parts.any() else "unlogged impulse"
         yield f"{kind}: {found.left:.2g} is left over"
-    if kicks.any() or stops or named.any():
+    if kicks.any() or stops or named.any() or (lands and changes):
         return
     if corner:
         alone = not (changes or parts.any())
