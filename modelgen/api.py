@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from modelgen.errors import ModelError, ModelgenWarning, SimulationError
 from modelgen.files import PathLike, as_path
+from modelgen.sources import recording_reads
 from modelgen.system import System
 from modelgen.toolchain import Program, translations
 from modelgen.toolchain.exported import write_exported
@@ -60,7 +61,8 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
     from modelgen.runtime import ABI
 
     source = as_path(path)
-    model, folder = load(source), as_path(into) / source.stem
+    with recording_reads() as read:
+        model, folder = load(source), as_path(into) / source.stem
     check_replaceable(folder)
     compiled = Compiled(_translate(model))
     system = System(compiled)
@@ -69,7 +71,7 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
         system.simulate(0)
     except (ModelError, SimulationError) as error:  # a run may still bring its own `initial`
         warnings.warn(f"{source} cannot run from its defaults: {error}", ModelgenWarning, 2)
-    write_generated(folder, compiled.program, compiled.library, ABI, source)
+    write_generated(folder, compiled.program, compiled.library, ABI, [source, *read])
     return folder
 
 

@@ -51,6 +51,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             what = "a folder" if target.is_dir() else "not a regular file"
             raise ModelError(f"Cannot write {path}: it is {what}. Give a file's name.")
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+            raise ModelError(f"Cannot write {path}: it is write-protected. Choose another name.")
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch(exist_ok=False)
         yield temporary

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping, Sequence
+from numbers import Number
 from typing import Any, TypeVar
 
 from modelgen.errors import ModelError
@@ -56,3 +57,10 @@ def is_group(value: Any) -> bool:
 def listed(value: Any) -> Sequence[Any]:
     """One quantity or several, as several. A dict of arrays stays in one piece."""
     return list(value) if is_group(value) else [value]
+
+
+def is_labelled(values: Any) -> bool:
+    """Whether values come with names: a dict, or a pandas Series or DataFrame that has any."""
+    if isinstance(values, (dict, Mapping)):
+        return True
+    return hasattr(values, "keys") and not all(isinstance(key, Number) for key in values.keys())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from modelgen.description import Names
 from modelgen.errors import ModelError
+from modelgen.quantities import is_labelled
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Array
 
@@ -77,7 +77,7 @@ def _columns(given: Any, names: tuple[str, ...], what: str, index_of: Any) -> di
     """By index: one number, or one for each run."""
     if given is None:
         return {}
-    if not isinstance(given, Mapping):
+    if not is_labelled(given):
         table = arguments.finite_array(given, what)
         if not table.ndim or table.shape[-1] != len(names):
             raise ModelError(

@@ -10,7 +10,7 @@ from modelgen.cli.terminal import OK
 
 def execute(options: Namespace) -> int:
     check_output("-o", options.out, (".html", ".htm"), [options.model])
-    load_system(options.model).explore(
+    load_system(options.model, outputs=[options.out]).explore(
         options.out,
         sliders=options.slider and dict(options.slider),
         plot=[graph.split("+") for graph in options.quantities or ()],

@@ -14,6 +14,7 @@ from modelgen import api
 from modelgen.errors import ModelError
 from modelgen.files import as_path
 from modelgen.runtime.arguments import index_of
+from modelgen.sources import recording_reads
 from modelgen.system import System
 from modelgen.toolchain.generated import is_generated
 
@@ -26,10 +27,15 @@ def load_model(path: str) -> Model:
         return api.load(path)
 
 
-def load_system(path: str, backend: str = "c") -> System:
-    if backend == "c" and is_generated(as_path(path)):
-        return api.load_built(path)
-    return api.build(load_model(path), backend=backend)
+def load_system(path: str, backend: str = "c", outputs: Iterable[str] = ()) -> System:
+    """Refuses `outputs` that would overwrite a file that the model reads."""
+    with recording_reads() as read:
+        is_built = backend == "c" and is_generated(as_path(path))
+        loaded = api.load_built(path) if is_built else load_model(path)
+    for target in map(as_path, outputs):
+        if target.exists() and any(map(target.samefile, read)):
+            raise ModelError(f"{target} is a file that the model reads. Write to another name.")
+    return loaded if isinstance(loaded, System) else api.build(loaded, backend=backend)
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -62,6 +68,8 @@ def check_output(option: str, path: str, suffixes: Collection[str], inputs: Sequ
     try:
         if target.exists() and any(target.samefile(as_path(source)) for source in inputs):
             raise ModelError(f"{option} {path} would overwrite the input. Choose another name.")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise ModelError(f"{option} {path} is write-protected. Choose another name.")
         nearest = next(folder for folder in target.resolve().parents if folder.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -33,7 +33,7 @@ _SUFFIXES = {
 
 def execute(options: Namespace) -> int:
     _check_files(options)
-    system = load_system(options.model, options.backend)
+    system = load_system(options.model, options.backend, given(options, *_SUFFIXES).values())
     keywords = split_settings(system, options.set) | given(
         options, "rtol", "atol", "method", "step"
     )

@@ -25,7 +25,7 @@ _CONNECT_SECONDS = 10
 
 def execute(options: Namespace) -> int:
     check_output("--out", options.out, [".csv"], [options.model, options.table])
-    system = load_system(options.model)
+    system = load_system(options.model, outputs=[options.out])
     table = _read(options.table, system)
     if twice := [name for name, _ in options.set if name in table.values]:
         raise ModelError(f"{twice[0]!r} is both in {options.table} and in --set. Drop one.")

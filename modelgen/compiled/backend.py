@@ -129,7 +129,7 @@ class Compiled:
         return self.model.evaluate(self._scratch, quantity, t, y, self.all_parameters(p))
 
     def _rhs_of_any(self, t: Any, y: Any, p: Any) -> Array:
-        states, t = arguments.real_array(y, "y"), arguments.number(t, "t")
+        states, t = arguments.states(self.names, y), arguments.number(t, "t")
         values = None if p is None else arguments.parameters(self.names, p)
         if states.ndim != 2 or len(states) != len(self.names.states):
             return self.rhs(t, arguments.state(self.names, states), values)

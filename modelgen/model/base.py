@@ -25,6 +25,7 @@ from modelgen.model.expressions import (
     variables_in,
 )
 from modelgen.model.parameters import by_element, sort_parameters
+from modelgen.quantities import is_labelled
 
 if TYPE_CHECKING:
     from modelgen.model.hamiltonian import Hamiltonian
@@ -217,13 +218,13 @@ class Model:
 
     def _start_values(self, given: Any, what: str) -> dict[str, sp.Expr]:
         names = self.state_names
-        if given is not None and not isinstance(given, Mapping):
+        if given is not None and not is_labelled(given):
             if len(entries(given)) != len(names):
                 raise ModelError(f"{what} must be a dict, or a value for each of {quoted(names)}.")
             given = dict(zip(names, entries(given), strict=True))
         values: dict[str, sp.Expr] = {}
         named, states = set(names), set(self.states)
-        for key, value in (given or {}).items():
+        for key, value in () if given is None else given.items():
             name = name_of(key)
             if name not in named:
                 raise ModelError(f"{what} sets {name!r}, but the states are {quoted(names)}.")

@@ -6,7 +6,7 @@ import math
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
@@ -14,6 +14,7 @@ from sympy.core.function import AppliedUndef
 
 from modelgen.errors import ModelError, ModelgenWarning
 from modelgen.model.expressions import name_of
+from modelgen.quantities import is_labelled
 
 
 def quoted(names: Iterable[str]) -> str:
@@ -32,7 +33,7 @@ def quoted_variables(variables: Iterable[sp.Expr]) -> str:
 def as_dict(value: Any, what: str) -> dict[Any, Any]:
     if value is None:
         return {}
-    if not isinstance(value, (Mapping, sp.Dict)):
+    if not (is_labelled(value) or isinstance(value, sp.Dict)):
         raise ModelError(f"{what} must be a dict, not {type(value).__name__}.")
     return dict(value.items())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import pkgutil
 import re
 import sys
 import threading
@@ -19,6 +20,7 @@ from modelgen.errors import BuildError, ModelError, ModelgenError, ModelgenWarni
 from modelgen.files import PathLike, as_path, decode
 from modelgen.model.base import Model
 from modelgen.model.events import freeze
+from modelgen.sources import is_installed
 
 _UNNAMED = "model"
 _SHOWN_COLUMNS = 160
@@ -87,6 +89,7 @@ def _as_script(module: ModuleType, folder: Path) -> Iterator[None]:
     """Lets the file import its neighbours, then forgets them: other models have their own."""
     with _importing:
         on_path = any(Path(entry).resolve() == folder for entry in sys.path)
+        namesakes = {name: sys.modules.pop(name) for name in _namesakes(folder)}
         known = set(sys.modules)
         sys.modules[module.__name__] = module  # dataclasses look their module up
         sys.path.insert(0, str(folder))
@@ -95,12 +98,26 @@ def _as_script(module: ModuleType, folder: Path) -> Iterator[None]:
             yield
         finally:
             new = set(sys.modules) - known
-            neighbours = set() if on_path else {n for n in new if _lies_in(n, folder)}
+            neighbours = {n for n in new if (not on_path or n in namesakes) and _lies_in(n, folder)}
             for name in new:
                 if name == module.__name__ or name.partition(".")[0] in neighbours:
                     del sys.modules[name]
+            sys.modules.update(namesakes)
             if str(folder) in sys.path:
                 sys.path.remove(str(folder))
+
+
+def _namesakes(folder: Path) -> list[str]:
+    """The user's modules from other folders that would stand in for this folder's own."""
+    own = {found.name for found in pkgutil.iter_modules([str(folder)])} - {"__main__"}
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in own}
+    places = {name: Path(file).resolve() for name, file in files.items() if file}
+    others = {
+        name
+        for name, place in places.items()
+        if not is_installed(place) and folder != place.parents[place.stem == "__init__"]
+    }
+    return [name for name in list(sys.modules) if name.partition(".")[0] in others]
 
 
 def _lies_in(name: str, folder: Path) -> bool:

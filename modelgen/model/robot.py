@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from modelgen.model.kinds import Lagrangian, added_forces
 from modelgen.model.urdf import Joint, Link, Tree, read_urdf
 
 _ROUNDING = 1e-15  # what is left of cos(pi / 2), which as a true zero costs nothing
+_PLANAR_PARTS = ("x", "y", "angle")
 
 
 class Robot:
@@ -67,6 +69,7 @@ class Robot:
         params = as_dict(keywords.pop("params", None), "params")
         given = {str(getattr(key, "name", key)): key for key in params}
         defaults = {x: params.pop(given.get(x.name), 0) for x in efforts.values()}
+        joints = [self._within_followers(joint) for joint in joints]
         middles = {j.name: _middle(*j.limits) for j in joints if _middle(*j.limits)}
         if isinstance(guess := keywords.get("guess") or {}, Mapping):
             keywords["guess"] = middles | {name_of(key): value for key, value in guess.items()}
@@ -94,7 +97,7 @@ class Robot:
         seat = _placed(frame, pose @ turn, f"{joint.name}:origin")
         offsets, sense = [sp.S.Zero] * 3, round(joint.axis @ turn[:3, axis])
         if joint.kind == "planar":
-            own = [_coordinate(f"{joint.name}_{part}") for part in ("x", "y", "angle")]
+            own = [_coordinate(f"{joint.name}_{part}") for part in _PLANAR_PARTS]
             offsets[axis - 2], offsets[axis - 1], angle = own[0], sense * own[1], own[2]
         else:
             own = [] if joint.mimic else [_coordinate(joint.name)]
@@ -119,6 +122,20 @@ class Robot:
             seen.add(joint.name)
         lead = sp.S.Zero if joint.kind == "fixed" else _coordinate(joint.name)
         return _number(scale) * lead + _number(shift)
+
+    def _within_followers(self, leader: Joint) -> Joint:
+        """The joint, with its limits narrowed to those of its mimics. Real files give some mimics
+        limits that would leave their leader no room, and those are passed over."""
+        x, (lower, upper) = _coordinate(leader.name), leader.limits
+        for joint in self._tree.joints.values():
+            if joint.mimic and (position := self._position(joint)).has(x):
+                scale, shift = float(position.diff(x)), float(position.subs(x, 0))
+                low, high = [(end - shift) / scale for end in joint.limits][
+                    :: 1 if scale > 0 else -1
+                ]
+                if max(low, lower) < min(high, upper):
+                    lower, upper = max(low, lower), min(high, upper)
+        return replace(leader, limits=(lower, upper))
 
     def _merge_links(self) -> list[Body]:
         """One body for all the links that are fixed to each other."""
@@ -153,6 +170,15 @@ class Robot:
                 ratio, rate = abs(position.diff(x)), x.diff(t)
                 forces[name_of(x)] -= ratio**2 * _number(joint.damping) * rate
                 forces[name_of(x)] -= ratio * _number(joint.friction) * sp.sign(rate)
+        for joint in self._tree.joints.values():
+            if joint.kind == "planar":
+                if joint.friction:
+                    raise ModelError(
+                        f"{joint.where} is planar and has friction, which is ambiguous there. "
+                        "Remove it, and give the force that you mean in forces=."
+                    )
+                for name in (f"{joint.name}_{part}" for part in _PLANAR_PARTS):
+                    forces[name] = -_number(joint.damping) * _coordinate(name).diff(t)
         return forces
 
 

@@ -113,7 +113,12 @@ def _lookup(table: Table, order: int, argument: sp.Expr) -> sp.Expr:
 
 def _column(values: Any, what: str) -> NDArray[np.float64]:
     try:
-        column = np.array(values, dtype=np.float64)
+        if np.asarray(values).dtype.kind in "mM":
+            raise ModelError(
+                f"A Table's {what} holds dates or time spans. Give numbers, as "
+                "`spans / np.timedelta64(1, 's')` does."
+            )
+        column = np.ma.array(values, dtype=np.float64, copy=True).filled(np.nan)
     except (TypeError, ValueError):
         raise ModelError(f"A Table's {what} must be real numbers.") from None
     if column.ndim != 1:

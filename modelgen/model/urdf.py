@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers import expat
@@ -19,6 +20,8 @@ MAX_MOVING_JOINTS = 128
 
 _KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
 _NAMES_SHOWN = 6
+# XML allows nothing before its declaration, but ROS does. White space moves behind it.
+_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?([ \t\r\n]+)(<\?xml[^>]*>)")
 _EXPAND = "Expand it first, as with `xacro robot.xacro > robot.urdf`."
 
 
@@ -163,7 +166,7 @@ def _parse(file: Path) -> _Element:
     parser.StartElementHandler, parser.EntityDeclHandler = start, refuse_entity
     parser.EndElementHandler = lambda _: open_elements.pop()
     try:
-        parser.Parse(content, True)
+        parser.Parse(_DECLARATION.sub(rb"\2\1", content, count=1), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise ModelError(f"{file} is not well-formed XML: {error}. Correct it there.") from None
     return open_elements[0].children[0]
@@ -226,7 +229,12 @@ def _origin(owner: _Element) -> NDArray:
     """Roll, pitch and yaw turn about the fixed x, y and z axes, in that order."""
     origin, pose = owner.one("origin"), np.eye(4)
     if "quat_xyzw" in origin.attributes:
-        raise origin.fault("<origin> has quat_xyzw, which is not read. Give rpy instead.")
+        quaternion = origin.numbers("quat_xyzw", 4, None)
+        if "rpy" in origin.attributes or not quaternion.any():
+            raise origin.fault("<origin> needs either rpy, or a quat_xyzw that is not zero.")
+        from scipy.spatial.transform import Rotation
+
+        pose[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
     for axis, angle in enumerate(origin.numbers("rpy", 3, "0 0 0")):
         rows, cosine, sine = [(axis + 1) % 3, (axis + 2) % 3], math.cos(angle), math.sin(angle)
         pose[rows] = np.array([[cosine, -sine], [sine, cosine]]) @ pose[rows]

@@ -52,7 +52,7 @@ class Reference:
 
     def rhs(self, t: float, y: Any, p: Any = None) -> Array:
         p = self._p0 if p is None else arguments.parameters(self.names, p)
-        t, y = arguments.number(t, "t"), arguments.real_array(y, "y")
+        t, y = arguments.number(t, "t"), arguments.states(self.names, y)
         if y.ndim == 2 and len(y) == len(self.names.states):
             return np.array([self.rhs(t, column, p) for column in y.T]).reshape(y.T.shape).T
         y = self._checked(t, arguments.state(self.names, y))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from modelgen.description import Names
 from modelgen.errors import ModelError
-from modelgen.quantities import alternatives, key_name
+from modelgen.quantities import alternatives, is_labelled, key_name
 from modelgen.runtime._native import times_between
 from modelgen.runtime.backend import NATIVE_METHODS, Array, Request
 
@@ -56,10 +56,13 @@ def settable_name(names: Names, key: Any) -> str:
 
 
 def real_array(value: Any, what: str) -> Array:
+    """A masked value is missing, as NaN is."""
     try:
         array = np.asarray(value)
         if array.dtype.kind not in "biufO" or value is None:
             raise TypeError
+        if hasattr(value, "mask") and np.ma.isMaskedArray(value):
+            return np.ma.filled(value.astype(np.float64), np.nan)
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         raise ModelError(f"{what} must be real numbers, not {value!r:.80}.") from None
@@ -96,6 +99,11 @@ def whole(value: Any, what: str, least: int) -> int:
 
 
 def _vector(value: Any, names: Sequence[str], what: str) -> Array:
+    if hasattr(value, "to_numpy") and is_labelled(value):
+        places = [index_of(key, names, f"{what} entry") for key in value.keys()]
+        if sorted(places) != list(range(len(names))):
+            raise ModelError(f"{what} needs one value for each of {', '.join(names)}.")
+        value = np.take(value.to_numpy(), np.argsort(places), axis=-1)
     array = real_array(value, what)
     if array.size != len(names) or array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
         raise ModelError(
@@ -106,6 +114,11 @@ def _vector(value: Any, names: Sequence[str], what: str) -> Array:
 
 def state(names: Names, y: Any) -> Array:
     return _vector(y, names.states, "y")
+
+
+def states(names: Names, y: Any) -> Array:
+    """One state, or a column for each of several. The caller checks the shape."""
+    return state(names, y) if is_labelled(y) else real_array(y, "y")
 
 
 def for_control(
@@ -122,7 +135,7 @@ def parameters(names: Names, p: Any) -> Array:
     """All parameter values, from None, an array, or a dict of changes."""
     if p is None:
         return np.array(names.defaults, np.float64)
-    if not isinstance(p, (dict, Mapping)):
+    if not is_labelled(p):
         return finite_array(_vector(p, names.params, "p"), "p")
     values = np.array(names.defaults, np.float64)
     for key, value in p.items():
@@ -132,11 +145,11 @@ def parameters(names: Names, p: Any) -> Array:
 
 def initial_values(names: Names, initial: Any) -> Array:
     """The start values that a run is given, and NaN for the rest."""
-    if initial is not None and not isinstance(initial, (dict, Mapping)):
+    if initial is not None and not is_labelled(initial):
         return finite_array(_vector(initial, names.states, "initial"), "initial")
     values = np.empty(len(names.states))
     values.fill(math.nan)
-    for key, value in initial.items() if initial else ():
+    for key, value in () if initial is None else initial.items():
         index = state_index(names, key)
         values[index] = number(value, f"The start value of {key_name(key)!r}")
     return values

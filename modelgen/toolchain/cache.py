@@ -66,6 +66,7 @@ def store(key: str, content: bytes, stem: str, suffix: str) -> Path:
     name = f"{stem}_{checksum(content)}{suffix}"
     chosen = folder()
     try:
+        chosen.mkdir(0o700, parents=True, exist_ok=True)  # it keeps every model and its tables
         return _publish(chosen / key / name, content)
     except OSError as error:
         path = _publish(_temporary_folder() / key / name, content)

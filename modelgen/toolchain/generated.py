@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import tempfile
-import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 from modelgen import __version__
 from modelgen.description import Description
-from modelgen.errors import BuildError, ModelError, ModelgenWarning
+from modelgen.errors import BuildError, ModelError
 from modelgen.toolchain import cache, host, portability
 from modelgen.toolchain.extension import SHIM, load_entry
 from modelgen.toolchain.program import Program, Unit
@@ -59,11 +60,16 @@ def check_replaceable(folder: Path) -> None:
         raise _cannot_write(folder, error) from None
 
 
-def write_generated(folder: Path, program: Program, library: Path, abi: int, source: Path) -> None:
-    """Make the folder, or replace it whole. A failure leaves the old one as it was."""
+def write_generated(
+    folder: Path, program: Program, library: Path, abi: int, sources: Sequence[Path]
+) -> None:
+    """Make the folder, or replace it whole. A failure leaves the old one as it was.
+
+    `sources` are the model file, and then the files that it read.
+    """
     try:
         folder = Path(os.path.realpath(folder))
-        files = _files(folder, program, library, abi, source)
+        files = _files(folder, program, library, abi, sources)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with portability.locked(folder.parent, shared=False):
             _check_replaceable(folder)
@@ -83,30 +89,24 @@ def read_generated(folder: Path, abi: int) -> tuple[Program, Path]:
                 "generated/MODEL. To build and load a model file in one step, use mg.build."
             )
         manifest = _manifest(folder)
-        source = _source(folder, manifest)
+        sources = _sources(folder, manifest)
         try:
-            fault = _mismatch(manifest, abi)
+            fault = _mismatch(manifest, abi) or _change(sources)
             if not fault:
                 program, library = _contents(folder, manifest)
                 load_entry(library)  # while no build can replace it
         except (OSError, LookupError, TypeError, ValueError):
             fault = "is damaged or incomplete"
     command = portability.join_command(
-        ["modelgen", "build", str(source or "MODEL.py"), "-o", str(folder.parent)]
+        ["modelgen", "build", str(next(iter(sources), "MODEL.py")), "-o", str(folder.parent)]
     )
     if fault:
         raise BuildError(f"The generated module {shown} {fault}. Rebuild it: {command}")
-    if source and _checksum(source) not in (None, manifest["source"].get("checksum")):
-        warnings.warn(
-            f"{source} has changed since {shown} was built. Rebuild it: {command}",
-            ModelgenWarning,
-            stacklevel=3,
-        )
     return program, library
 
 
 def _files(
-    folder: Path, program: Program, library: Path, abi: int, source: Path
+    folder: Path, program: Program, library: Path, abi: int, sources: Sequence[Path]
 ) -> dict[str, bytes]:
     texts = {unit.name: unit.text for unit in program.units} | program.headers
     files = {name: text.encode() for name, text in texts.items()}
@@ -121,11 +121,7 @@ def _files(
         "abi": abi,
         "python": host.python_tag(),
         "cpu": host.cpu_features(),
-        "source": {
-            "path": os.path.realpath(source),
-            "relative": portability.relative_path(os.path.realpath(source), folder),
-            "checksum": _checksum(source),
-        },
+        "sources": _checksums(folder, sources),
         "files": sorted(files),
         "library": library.name,
         "tables": tables,
@@ -159,6 +155,8 @@ def _mismatch(manifest: dict[str, Any], abi: int) -> str | None:
         return f"was built for the runtime's ABI {manifest['abi']}, and this is ABI {abi}"
     if manifest["version"] != __version__:
         return f"was built by modelgen {manifest['version']}, and this is {__version__}"
+    if "sources" not in manifest:
+        return "was built by an earlier modelgen"
     if manifest["python"] != host.python_tag():
         return f"was built for Python {manifest['python']}, and this is {host.python_tag()}"
     if lacking := [name for name in manifest["cpu"] if name not in host.cpu_features()]:
@@ -174,13 +172,32 @@ def _manifest(folder: Path) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _source(folder: Path, manifest: dict[str, Any]) -> Path | None:
-    """The model file, which may have moved together with the folder."""
+def _checksums(folder: Path, sources: Sequence[Path]) -> dict[str, str | None]:
+    """By their paths from the folder, since a whole path would name its user. Files in hidden
+    folders are libraries' settings and caches, which change by themselves."""
+    model, *others = map(os.path.realpath, sources)
+    parts = {name: Path(portability.relative_path(name, model)).parent.parts for name in others}
+    watched = [name for name in others if not any(re.match(r"\.[^.]", p) for p in parts[name])]
+    paths = {name: Path(portability.relative_path(name, folder)) for name in [model, *watched]}
+    return {
+        path.as_posix(): _checksum(Path(name))
+        for name, path in paths.items()
+        if not path.is_absolute()  # on another drive
+    }
+
+
+def _sources(folder: Path, manifest: dict[str, Any]) -> dict[Path, str]:
+    """The model file and then what it read, which may have moved together with the folder."""
     try:
-        nearby = os.path.normpath(folder / manifest["source"]["relative"])
-        return Path(nearby if os.path.isfile(nearby) else manifest["source"]["path"])
-    except (LookupError, TypeError):
-        return None
+        listed = manifest["sources"].items()
+        return {Path(os.path.normpath(folder / path)): checksum for path, checksum in listed}
+    except (LookupError, AttributeError):
+        return {}
+
+
+def _change(sources: dict[Path, str]) -> str | None:
+    changed = [file for file, built in sources.items() if _checksum(file) not in (None, built)]
+    return f"is stale, since {changed[0]} has changed" if changed else None
 
 
 def _checksum(source: Path) -> str | None:

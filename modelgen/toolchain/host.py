@@ -31,7 +31,7 @@ def cpu_features() -> tuple[str, ...]:
     elif "Features" in fields:
         found = fields["Features"].split()
     else:
-        found = [_apple_cpu_name() if sys.platform == "darwin" else f"CPU of {platform.node()}"]
+        found = [_apple_cpu_name()] if sys.platform == "darwin" else _features_by_numpy()
     return (platform.machine(), *sorted(found))
 
 
@@ -53,6 +53,12 @@ def _first_processor() -> dict[str, str]:
     except OSError:
         pass
     return fields
+
+
+def _features_by_numpy() -> list[str]:
+    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+    return [name for name, is_present in __cpu_features__.items() if is_present]
 
 
 def _apple_cpu_name() -> str:

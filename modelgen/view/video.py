@@ -89,6 +89,9 @@ def write_mp4(film: Film, path: Path) -> None:
     command = [program, "-y", "-loglevel", "error", "-f", "rawvideo", "-pix_fmt", "rgb24"]
     command += ["-s", "{}x{}".format(*painter.frame(0).size), "-r", repr(film.fps), "-i", "-"]
     command += ["-c:v", encoder, *_ENCODERS[encoder]]
+    # Without these tags each player guesses how the colours are coded.
+    command += ["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"]
+    command += ["-color_primaries", "bt709", "-color_trc", "iec61966-2-1"]
     command += ["-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4", f"file:{path}"]
     # Its complaints go to a file: a full pipe would block it while we block on its input.
     with tempfile.TemporaryFile() as log:

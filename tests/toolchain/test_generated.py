@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from modelgen import BuildError, ModelError, ModelgenWarning
+from modelgen import BuildError, ModelError
 from modelgen.toolchain import compile_cached
 from modelgen.toolchain.generated import read_generated, write_generated
 
@@ -34,7 +34,7 @@ def folder(source):
 def write(folder, source, program_of):
     def write(number):
         program = program_of(number, data=b"rows" * number)
-        write_generated(folder, program, compile_cached(program), ABI, source)
+        write_generated(folder, program, compile_cached(program), ABI, [source])
         return program
 
     return write
@@ -81,13 +81,13 @@ def test_file_cut_short_is_refused_and_rebuilt(write, folder, number_in, pattern
     assert number_in(read_generated(folder, ABI)[1]) == 1
 
 
-def test_edited_model_warns_even_in_a_moved_project(write, source, tmp_path):
+def test_edited_model_is_refused_even_in_a_moved_project(write, source, tmp_path):
     write(1)
     moved = Path(shutil.move(source.parent, tmp_path / "moved"))
     with warnings.catch_warnings(action="error"):
         read_generated(moved / "out" / "my ball", ABI)
     (moved / source.name).write_text("model = None\n")
-    with pytest.warns(ModelgenWarning, match="has changed.*modelgen build"):
+    with pytest.raises(BuildError, match="has changed.*modelgen build"):
         read_generated(moved / "out" / "my ball", ABI)
 
 
