@@ -57,7 +57,11 @@ def _install_hook() -> None:
 
 
 def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (opened := _opened.get()) is not None:
+    if (opened := _opened.get()) is None:
+        return
+    if event == "sqlite3.connect":
+        opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+    elif event == "open":
         path, _, flags = arguments
-        if not isinstance(path, int) and not flags & os.O_WRONLY:
+        if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND):
             opened.add(os.path.abspath(os.fsdecode(path)))

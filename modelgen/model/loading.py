@@ -88,7 +88,8 @@ def _run(text: str, file: Path) -> ModuleType:
 def _as_script(module: ModuleType, folder: Path) -> Iterator[None]:
     """Lets the file import its neighbours, then forgets them: other models have their own."""
     with _importing:
-        on_path = any(Path(entry).resolve() == folder for entry in sys.path)
+        old_path = set(sys.path)
+        old_homes = {Path(entry).resolve() for entry in old_path}
         namesakes = {name: sys.modules.pop(name) for name in _namesakes(folder)}
         known = set(sys.modules)
         sys.modules[module.__name__] = module  # dataclasses look their module up
@@ -98,7 +99,13 @@ def _as_script(module: ModuleType, folder: Path) -> Iterator[None]:
             yield
         finally:
             new = set(sys.modules) - known
-            neighbours = {n for n in new if (not on_path or n in namesakes) and _lies_in(n, folder)}
+            homes = {Path(entry).resolve() for entry in set(sys.path) - old_path}  # the file's own
+            neighbours = {
+                name
+                for name in new
+                for home in (homes | {folder} if name in namesakes else homes - old_homes)
+                if _lies_in(name, home)
+            }
             for name in new:
                 if name == module.__name__ or name.partition(".")[0] in neighbours:
                     del sys.modules[name]

@@ -118,6 +118,8 @@ def state(names: Names, y: Any) -> Array:
 
 def states(names: Names, y: Any) -> Array:
     """One state, or a column for each of several. The caller checks the shape."""
+    if getattr(y, "ndim", 0) == 2 and is_labelled(y.T):  # a data frame with a row for each state
+        return np.array([state(names, column) for _, column in y.items()]).T
     return state(names, y) if is_labelled(y) else real_array(y, "y")
 
 

@@ -65,6 +65,7 @@ def test_labels_hold_for_ensembles_states_and_models():
     pd = pytest.importorskip("pandas")
     system, start = spring(), pd.Series({"x_dot": 3.0, "x": 2.0})
     assert system.rhs(0, start) == approx([3, -8])
+    assert system.rhs(0, start.to_frame())[:, 0] == approx([3, -8])
     assert system.simulate(0, initial=start).y[:, 0] == approx([2, 3])
     assert system.simulate(0, initial=pd.Series([2.0, 3.0])).y[:, 0] == approx([2, 3])
     runs = system.ensemble(1, params=pd.DataFrame({"c": [0, 0], "k": [1, 9]}))
@@ -140,6 +141,24 @@ def test_a_model_file_imports_the_module_beside_it(tmp_path):
         "print(mg.build('../second/ramp.py').simulate(1)['x'][-1])"
     )
     assert float(script(text, tmp_path / "first")) == approx(2)
+
+
+def test_model_files_that_extend_the_path_get_their_own_modules(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for rate in 1, 2:
+        helpers = tmp_path / str(rate) / "src"
+        helpers.mkdir(parents=True)
+        (helpers / "own_rates.py").write_text(f"RATE = {rate}\n")
+        reads = f"import sys; sys.path.insert(0, {str(helpers)!r})\nfrom own_rates import RATE"
+        (helpers.parent / "ramp.py").write_text(RAMP.format(reads))
+        assert mg.build(helpers.parent / "ramp.py").rhs(0, [0]) == approx([rate])
+
+
+def test_a_file_that_the_model_only_writes_is_no_source(tmp_path):
+    (tmp_path / "ramp.py").write_text(RAMP.format("RATE = 1; open('log.txt', 'w+').close()"))
+    assert command("build", "ramp.py", cwd=tmp_path).returncode == 0
+    (tmp_path / "log.txt").write_text("later")
+    assert mg.load_built(tmp_path / "generated" / "ramp").rhs(0, [0]) == approx([1])
 
 
 def test_a_run_does_not_overwrite_the_data_that_its_model_reads(tmp_path):
