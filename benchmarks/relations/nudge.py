@@ -35,10 +35,11 @@ def nudged(case: Case, side: int) -> Case:
 
 
 def horizon(run: mg.Result) -> float:
-    """The time of the first hard impact that another contact of its part has a share in."""
+    """The time of the first hard impact that another contact of its part has a share in. A floor
+    that yields makes all parts one."""
     log = run.events
     names = np.array(log.name, dtype=str)
-    parts = names.astype("U2")
+    parts = np.full(len(names), "") if "floor_k" in run.params else names.astype("U2")
     for i in np.flatnonzero(log.impulse > HARD):
         near = (np.abs(log.t - log.t[i]) < TOGETHER) & (parts == parts[i]) & (log.impulse > 0)
         if (names[near] != names[i]).any():
