@@ -21,8 +21,10 @@ static mg_status take_stage(mg_run *run, mg_cone_law law) {
 
 static double fastest_approach(const mg_contact_problem *p, const mg_real *u) {
     double fastest = 0;
-    for (const mg_cone *c = p->cones; c < p->cones + p->count; c++)
-        fastest = larger(-mg_value(u[c->row]) / sqrt(p->compliance[c->row]), fastest);
+    for (const mg_cone *c = p->cones; c < p->cones + p->count; c++) {
+        if (mg_value(u[c->row]) < 0)
+            fastest = larger(-mg_value(u[c->row]) / sqrt(p->compliance[c->row]), fastest);
+    }
     return fastest;
 }
 

@@ -166,9 +166,6 @@ MG_INLINE mg_row mg_gradient_of(const mg_run *run, const mg_expansion *f, int ro
 MG_INLINE mg_row mg_row_of(const mg_run *run, const mg_expansion *f, int row) {
     return mg_gradient_of(run, f, row, false);
 }
-MG_INLINE mg_row mg_push_of(const mg_expansion *f, mg_row G) { /* of a sliding switch's row */
-    return (mg_row){G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
-}
 
 MG_INLINE mg_real mg_position_of(const mg_run *run, const mg_expansion *f, int row) {
     const mg_row_info *info = &run->model->row[row];

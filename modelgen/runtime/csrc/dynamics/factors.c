@@ -13,7 +13,8 @@ static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s,
     }
     if (run->model->row[row].kind != MG_ROW_SLIDING)
         return is_put;
-    const mg_row G = mg_row_of(run, f, row), push = mg_push_of(f, G);
+    const mg_row G = mg_row_of(run, f, row),
+                 push = {G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
     return mg_put_entries(out, &run->arena, -1, G) && mg_put_entries(out, &run->arena, 1, push);
 }
 

@@ -72,8 +72,6 @@ static mg_status find_inverse_mass(mg_run *run, mg_real *inverse_mass) {
  * the jump leaves alone add no rounding. */
 static mg_real balance_energy(mg_run *run, int heading, mg_real lambda, mg_real inverse_mass,
                               double *bracket, bool *is_barred) {
-    if (inverse_mass == 0)
-        return 0;
     const mg_side *before = &run->events->sides->before, *after = &run->events->sides->after;
     mg_real rate = before->rate, excess = 0;
     for (int j = 0; j < run->model->speeds; j++) {
@@ -135,7 +133,9 @@ mg_status mg_solve_passage(mg_run *run, int heading, bool *is_barred) {
             return MG_OK;
         if (jump.is_frictionless)
             TRY(find_inverse_mass(run, &inverse_mass));
-        const mg_real more = balance_energy(run, heading, lambda, inverse_mass, bracket, is_barred);
+        const mg_real more = inverse_mass != 0 ? balance_energy(run, heading, lambda, inverse_mass,
+                                                                bracket, is_barred)
+                                               : 0;
         lambda += more;
         has_converged = miss + mg_size(more * more * inverse_mass) <= ROUNDING * energy;
         const double at = heading * mg_value(lambda);

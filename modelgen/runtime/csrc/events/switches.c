@@ -68,14 +68,10 @@ bool mg_decide_switches(mg_run *run, double window) {
 static mg_status start_sliding(mg_run *run, int index) {
     const mg_model *m = run->model;
     mg_switch *s = &run->active->switches[index];
-    mg_compute_rows(run, run->now);
-    if (!mg_scaled_length(mg_push_of(run->now, mg_row_of(run, run->now, s->row)),
-                          run->dynamics->ones))
-        return MG_OK; /* the force is continuous here, so there is nothing to blend */
     for (int other = 0; other < m->switches; other++) {
         const mg_switch *o = &run->active->switches[other];
-        FAIL_IF(o->sliding && m->row[s->row].coupled && m->row[o->row].coupled, MG_CHATTER,
-                switch_guard(m, index), 0);
+        if (o->sliding && m->row[s->row].coupled && m->row[o->row].coupled)
+            return fail(run, MG_CHATTER, switch_guard(m, index), 0);
     }
     s->sliding = true;
     run->now->w.mode[index] = 1;
@@ -121,11 +117,11 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
     } else {
         s->flips = s->flipped_at == run->contacts->instant ? s->flips + 1 : 1;
         s->flipped_at = run->contacts->instant;
-        const bool is_real = info->kind == MG_GUARD_BASE && x->side == info->setting;
-        *mode = info->kind == MG_GUARD_SIGN || is_real ? x->side : 0;
         /* The motion on both sides leads back to the surface, so it slides along it. */
         if (s->flips >= 2 && s->row >= 0 && !has_fixed_steps(run) && info->kind != MG_GUARD_ROOT)
             return start_sliding(run, index);
+        const bool is_real = info->kind == MG_GUARD_BASE && x->side == info->setting;
+        *mode = info->kind == MG_GUARD_SIGN || is_real ? x->side : 0;
     }
     return MG_OK;
 }
