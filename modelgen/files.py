@@ -39,6 +39,13 @@ def decode(content: bytes) -> tuple[str, str]:
     return re.sub("\r\n?", "\n", texts[best]).lstrip("\ufeff").rstrip("\x1a\0"), best
 
 
+def refuse_write_protected(path: PathLike) -> None:
+    """A rename over the file would not ask for its permission."""
+    target = as_path(path)
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ModelError(f"Cannot write {path}: it is write-protected. Choose another name.")
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A temporary path beside `path`, with its suffix, that replaces it if the block succeeds.
@@ -51,8 +58,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             what = "a folder" if target.is_dir() else "not a regular file"
             raise ModelError(f"Cannot write {path}: it is {what}. Give a file's name.")
-        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
-            raise ModelError(f"Cannot write {path}: it is write-protected. Choose another name.")
+        refuse_write_protected(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch(exist_ok=False)
         yield temporary

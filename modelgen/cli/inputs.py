@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from modelgen import api
 from modelgen.errors import ModelError
-from modelgen.files import as_path
+from modelgen.files import as_path, refuse_write_protected
 from modelgen.runtime.arguments import index_of
 from modelgen.sources import recording_reads
 from modelgen.system import System
@@ -68,8 +68,7 @@ def check_output(option: str, path: str, suffixes: Collection[str], inputs: Sequ
     try:
         if target.exists() and any(target.samefile(as_path(source)) for source in inputs):
             raise ModelError(f"{option} {path} would overwrite the input. Choose another name.")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise ModelError(f"{option} {path} is write-protected. Choose another name.")
+        refuse_write_protected(path)
         nearest = next(folder for folder in target.resolve().parents if folder.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -197,7 +197,7 @@ def _sources(folder: Path, manifest: dict[str, Any]) -> dict[Path, str]:
 
 def _change(sources: dict[Path, str]) -> str | None:
     """Without the model file this is another project, whose files only share their names."""
-    if not any(file.exists() for file in list(sources)[:1]):
+    if not sources or not next(iter(sources)).exists():
         return None
     changed = [file for file, built in sources.items() if _checksum(file) not in (None, built)]
     return f"is stale, since {changed[0]} has changed" if changed else None
