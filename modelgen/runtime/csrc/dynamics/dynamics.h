@@ -167,6 +167,12 @@ MG_INLINE mg_row mg_row_of(const mg_run *run, const mg_expansion *f, int row) {
     return mg_gradient_of(run, f, row, false);
 }
 
+/* The force of a sliding row's unit multiplier: what its switch's other side would add. */
+MG_INLINE mg_row mg_push_of(const mg_run *run, const mg_expansion *f, int row) {
+    const mg_row G = mg_row_of(run, f, row);
+    return (mg_row){G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
+}
+
 MG_INLINE mg_real mg_position_of(const mg_run *run, const mg_expansion *f, int row) {
     const mg_row_info *info = &run->model->row[row];
     return info->kind == MG_ROW_NORMAL ? f->w.guard[info->owner] : f->w.position[row];

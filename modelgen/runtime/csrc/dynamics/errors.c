@@ -36,11 +36,8 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
                    (fabs(f->unit) * f->scale[index]);
         for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
             size += mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * k->row[u].length;
-        if (u < count && m->row[index].kind == MG_ROW_SLIDING) {
-            mg_row push = mg_row_of(run, f, index);
-            push.entry = f->w.push + (push.entry - f->w.gradient);
-            size *= mg_scaled_length(push, f->scale) / k->row[u].length;
-        }
+        if (u < count && m->row[index].kind == MG_ROW_SLIDING)
+            size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / k->row[u].length;
         largest[island_of[u]] = larger(size, largest[island_of[u]]);
     }
     return largest;

@@ -3,7 +3,7 @@
 
 /* What a row's column of B has beyond its gradient. Friction is in the pattern even where it is
  * left out, so that both systems share their analysis. */
-static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row) {
+static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row, mg_row G) {
     mg_sparse_rows *out = &run->dynamics->factored->sideways;
     const mg_contact *c = s->is_diagonal ? NULL : mg_slipping_contact(run, row);
     bool is_put = mg_reserve_row(out, &run->arena, 0);
@@ -11,11 +11,10 @@ static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s,
         const mg_real ratio = s->has_friction ? mg_friction_per_normal(run, f, c, a) : 0;
         is_put &= mg_put_entries(out, &run->arena, ratio, mg_row_of(run, f, c->tangent_row + a));
     }
-    if (run->model->row[row].kind != MG_ROW_SLIDING)
+    if (run->model->row[row].kind != MG_ROW_SLIDING || !G.count)
         return is_put;
-    const mg_row G = mg_row_of(run, f, row),
-                 push = {G.count, G.column, f->w.push + (G.entry - f->w.gradient)};
-    return mg_put_entries(out, &run->arena, -1, G) && mg_put_entries(out, &run->arena, 1, push);
+    return mg_put_entries(out, &run->arena, -1, G) &&
+           mg_put_entries(out, &run->arena, 1, mg_push_of(run, f, row));
 }
 
 static mg_row_rank expected_rank(const mg_run *run, const mg_system *s, int row) {
@@ -39,9 +38,11 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
     const int state = s->by_coordinates || !G.count ? 0 : run->model->speed_state[*G.column];
     FAIL_IF(!(length + mg_size(f->w.velocity[row]) < INFINITY), MG_NOT_FINITE, state, 0);
     const mg_row_rank expected = expected_rank(run, s, row);
-    if (row < run->model->constraints && (length <= noise || expected == VOID))
-        G.count = 0;
     const mg_row_kind kind = run->model->row[row].kind;
+    /* A switch holds nothing where its sides agree, as those of Heaviside(v) * v do. */
+    const bool is_idle = kind == MG_ROW_SLIDING && !mg_scaled_length(mg_push_of(run, f, row), scale);
+    if (is_idle || expected == VOID || (kind == MG_ROW_CONSTRAINT && length <= noise))
+        G.count = 0;
     k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
                                kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0,
                                expected != INDEPENDENT};
@@ -49,7 +50,7 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
         mg_share_larger(&k->row[a].length, &k->row[a - 1].length);
         mg_share_larger(&k->row[a].unscaled_length, &k->row[a - 1].unscaled_length);
     }
-    NEED(mg_put_entries(&k->G, &run->arena, 1, G) && put_sideways(run, f, s, row));
+    NEED(mg_put_entries(&k->G, &run->arena, 1, G) && put_sideways(run, f, s, row, G));
     mg_end_row(&k->G);
     mg_end_row(&k->sideways);
     return MG_OK;

@@ -51,7 +51,7 @@ static mg_status cross_switch(mg_run *run, const mg_crossing *x) {
     bool reflected = false;
     if (run->events->sides && x->trigger == GUARD)
         TRY(mg_cross_discontinuity(run, x, &reflected));
-    if (!reflected && x->at > 0 && !x->grazed && is_held(run))
+    if (!reflected && is_held(run))
         mg_turn_simultaneous(run, x);
     return reflected ? MG_OK : mg_flip(run, x);
 }

@@ -86,13 +86,14 @@ void mg_turn(mg_run *run, int index, int side) {
 void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
+    const mg_expansion *expanded = x->at > 0 ? run->next : run->now;
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
         const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
         const int side = u >= w->upper[g] - error ? 1 : u <= w->lower[g] + error ? -1 : 0;
         const mg_switch *s = &run->active->switches[i];
         if (side && g != x->index && m->guard[g].kind != MG_GUARD_BASE && !s->sliding &&
-            s->discontinuity < 0 && side * mg_guard_change(run, run->next, g, x->at) > error)
+            s->discontinuity < 0 && side * mg_guard_change(run, expanded, g, x->at) > error)
             mg_turn(run, i, side);
     }
 }
