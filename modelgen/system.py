@@ -114,7 +114,7 @@ class System:
         dt: float | None = None,
         t_eval: Any = None,
         rtol: float = 1e-10,
-        atol: Any = 1e-10,
+        atol: Any = None,
         method: Any = None,
         dense_output: bool = False,
         max_step: float | None = None,
@@ -158,7 +158,7 @@ class System:
         initial: Any = None,
         params: Any = None,
         rtol: float = 1e-10,
-        atol: Any = 1e-10,
+        atol: Any = None,
         max_step: float | None = None,
         method: str | None = None,
         step: float | None = None,
@@ -179,7 +179,7 @@ class System:
         dt: float | None = None,
         t_eval: Any = None,
         rtol: float = 1e-10,
-        atol: Any = 1e-10,
+        atol: Any = None,
         max_step: float | None = None,
         max_events: int | None = None,
         until: str | None = None,
@@ -246,7 +246,7 @@ class System:
         initial: Any = None,
         params: Any = None,
         rtol: float = 1e-10,
-        atol: Any = 1e-10,
+        atol: Any = None,
         progress: bool = False,
     ) -> Array:
         """The largest `count` Lyapunov exponents, descending, averaged after a time `transient`."""
@@ -266,7 +266,7 @@ class System:
         ignore: Any = (),
         count: int = 1,
         rtol: float = 1e-13,
-        atol: Any = 1e-13,
+        atol: Any = None,
     ) -> Orbit:
         """A cycle with `count` occurrences of an event or contact, found from a start near it."""
         from modelgen.analysis.orbits import periodic_orbit
@@ -287,7 +287,7 @@ class System:
         bounds: Any = None,
         t0: float | None = None,
         rtol: float = 1e-10,
-        atol: Any = 1e-10,
+        atol: Any = None,
         method: str | None = None,
     ) -> Fit:
         """Least squares for the parameters and start values named in `free`."""
@@ -343,7 +343,7 @@ class System:
     def _instant(self, t: Any, y: Any, p: Any) -> Request:
         """A run of no length, with the usual tolerances."""
         t = arguments.number(t, "t")
-        return self._request((t, t), y, p, rtol=1e-10, atol=1e-10)
+        return self._request((t, t), y, p, rtol=1e-10, atol=None)
 
     def _compiled(self, what: str) -> Compiled:
         if not isinstance(self._backend, Compiled):

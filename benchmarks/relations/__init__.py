@@ -9,15 +9,26 @@ from collections.abc import Callable, Iterable, Iterator
 
 import modelgen as mg
 from benchmarks.limits import guarded
-from benchmarks.relations import balance, bystander, exported, nudge, path, spelling
+from benchmarks.relations import (
+    balance,
+    bystander,
+    derivative,
+    exported,
+    nudge,
+    path,
+    spelling,
+    units,
+)
 from benchmarks.relations.generator import ERA, STRUCTURES, Case, generate
 
 RELATIONS: dict[str, Callable[[Case], Iterator[str]]] = {
     "balance": balance.balance,
     "bystander": bystander.bystander,
+    "units": units.units,
     "spelling": spelling.spelling,
     "nudge": nudge.nudge,
     "path": path.path,
+    "derivative": derivative.derivative,
 }
 
 

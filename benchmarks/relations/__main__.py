@@ -10,7 +10,9 @@ from benchmarks.relations import RELATIONS
 from benchmarks.relations.bystander import with_bystander
 from benchmarks.relations.generator import END, Case, generate
 from benchmarks.relations.nudge import nudged
+from benchmarks.relations.sheet import UNITS
 from benchmarks.relations.spelling import respelled
+from benchmarks.relations.units import rescaled
 
 
 def describe(case: Case) -> None:
@@ -56,8 +58,11 @@ def main() -> int:
     describe(case)
     show_events(case, options.events)
     if options.relation == "bystander":
-        print("\nbystander.with_bystander(case) gives this, and its atol:")
-        describe(with_bystander(case)[0])
+        print("\nbystander.with_bystander(case) gives this:")
+        describe(with_bystander(case))
+    elif options.relation == "units":
+        print("\nunits.rescaled(case) has", {str(x): rescaled(case).params[str(x)] for x in UNITS})
+        show_events(rescaled(case), options.events)
     elif options.relation == "nudge":
         for side in 1, -1:
             other = nudged(case, side)

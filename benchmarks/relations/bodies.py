@@ -21,17 +21,17 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
     e, mu = sheet.restitution(), sheet.friction()
     laws = {"restitution": e, "friction": mu}
     stacked = sheet.number("stacked", 0, 1, 1, whole=True)
-    left = sheet.number(
+    left = sheet.length(
         "left", 0, 0.5, 0.25, zero=0.5, nudge="lift" if support == "room" else "shift"
     )
     bottom, made = sp.S.Zero, []
     for i, kind in enumerate(kinds):
-        m, width = sheet.mass(f"m{i}"), sheet.number(f"width{i}", 0.5, 1, 0.5)
+        m, width = sheet.mass(f"m{i}"), sheet.length(f"width{i}", 0.5, 1, 0.5)
         if kind == "disc":
             height, tilt, inertia, outline = 0, 0, m * width**2 / 8, mg.Circle(width / 2)
             wide = high = width
         else:
-            height = sheet.number(f"height{i}", 0.5, 1, 0.5)
+            height = sheet.length(f"height{i}", 0.5, 1, 0.5)
             tilt = sheet.number(f"tilt{i}", 0, 0.5, 0.5, zero=0.8)
             inertia, outline = m * (width**2 + height**2) / 12, mg.Rectangle(width, height)
             wide = width * sp.cos(tilt) + height * sp.sin(tilt)
@@ -41,14 +41,15 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
         v = floor.y.first_speed + sheet.speed(f"v{i}", 0.8)
         x = sheet.slider(f"x{i}", m, left + wide / 2, u)
         y = sheet.slider(f"y{i}", m, bottom + high / 2, v, m * sheet.g)
-        a = sheet.slider(f"a{i}", inertia, tilt, sheet.speed(f"spin{i}", 0.8))
+        a = sheet.slider(f"a{i}", inertia, tilt, sheet.spin(f"spin{i}", 0.8), turns=True)
         frame = world.child(f"{sheet.prefix}{kind}{i}", x=x, y=y, angle=a)
         made.append((mg.Body(frame, m, inertia, shape=outline), Shape(x, y, a, width, height)))
-        left += (1 - stacked) * wide + sheet.number(f"apart{i}", 0, 0.25, 0.25, zero=0.5)
+        left += (1 - stacked) * wide + sheet.length(f"apart{i}", 0, 0.25, 0.25, zero=0.5)
         bottom = stacked * (bottom + high)
 
     def fixture(name: str, x: Any, y: Any, width: Any, height: Any) -> tuple[mg.Body, Shape]:
-        x, y = floor.x.place + x, floor.y.place + y
+        x, y = floor.x.place + x * sheet.metre, floor.y.place + y * sheet.metre
+        width, height = width * sheet.metre, height * sheet.metre
         frame = world.child(sheet.prefix + name, x=x, y=y)
         return mg.Body(frame, shape=mg.Rectangle(width, height)), Shape(x, y, 0, width, height)
 

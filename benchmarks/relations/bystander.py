@@ -6,13 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from benchmarks.relations.compare import differences, reader
 from benchmarks.relations.generator import Case, draw
 from benchmarks.relations.sheet import Face, Sheet, t
-
-ATOL = 1e-10
 
 
 def stack(sheet: Sheet, heavy: Any, large: Any, fast: Any) -> None:
@@ -55,8 +51,8 @@ def write_bystander(sheet: Sheet) -> None:
     part(sheet, *(sheet.number(name, 1, 1, 1) for name in FACTORS))
 
 
-def with_bystander(case: Case) -> tuple[Case, np.ndarray]:
-    """And an `atol` that suits the bystander's size. It never oscillates faster."""
+def with_bystander(case: Case) -> Case:
+    """It never oscillates faster."""
     random = case.random("bystander")
     structure = replace(case.structure, extra=write_bystander)
     factor = random.choice(
@@ -65,14 +61,12 @@ def with_bystander(case: Case) -> tuple[Case, np.ndarray]:
     power = random.choice([-9, -6, -3, 3, 6, 9]) if case.lattice else random.uniform(-9, 9)
     params = draw(structure.sheet, random, case.lattice) | case.params
     params[f"extra_{factor}"] = 10.0**power
-    own = [name.startswith("extra_") for name in structure.system.states]
-    atol = ATOL * np.where(own, params["extra_large"], 1)
-    return replace(case, structure=structure, params=params), atol
+    return replace(case, structure=structure, params=params)
 
 
 def bystander(case: Case) -> Iterator[str]:
-    run, (crowded, atol) = case.simulate(), with_bystander(case)
+    run, crowded = case.simulate(), with_bystander(case)
     [factor] = [name for name in FACTORS if crowded.params[f"extra_{name}"] != 1]
-    other = reader(run.states)(crowded.simulate(atol=atol))
+    other = reader(run.states)(crowded.simulate())
     for fault in differences(f"bystander, {factor}", case, run, run.states, other):
         yield f"{fault}, with a factor of {crowded.params[f'extra_{factor}']:.2g}"

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.physics import mechanics
 
 import modelgen as mg
-from benchmarks.relations.sheet import Sheet, t
+from benchmarks.relations.sheet import UNITS, Sheet, t
 
 
 def speed_of(sheet: Sheet, q: Any) -> Any:
@@ -33,7 +33,8 @@ def model_of(sheet: Sheet) -> mg.Model:
     common = {
         "contacts": sheet.contacts,
         "events": sheet.events + resets(sheet),
-        "params": {sp.Symbol(name, real=True): value for name, value in defaults.items()},
+        "params": {sp.Symbol(name, real=True): value for name, value in defaults.items()}
+        | dict.fromkeys(UNITS if sheet.spelling.rescaled else (), 1),
         "initial": sheet.initial,
         "outputs": sheet.outputs,
     }

@@ -33,15 +33,16 @@ def driven(sheet: Sheet, name: str, sways: bool, steps: bool = False) -> Axis:
         sheet.speed(f"{name}_du", 0),
         sheet.mass(name + "_m"),
     )
-    sway = sheet.number(f"{name}_sway", 0.25, 0.5, 0.25, zero=0.7) if sways else 0
-    place = first * t + gain * sheet.since() + sway * (1 - sp.cos(4 * t))
-    speed = first + gain * sheet.after() + 4 * sway * sp.sin(4 * t)
+    sway = sheet.length(f"{name}_sway", 0.25, 0.5, 0.25, zero=0.7) if sways else 0
+    omega = sp.S(4) / sheet.second
+    place = first * t + gain * sheet.since() + sway * (1 - sp.cos(omega * t))
+    speed = first + gain * sheet.after() + omega * sway * sp.sin(omega * t)
     spelled = sheet.spelled("floor")
     sheet.passive = False
     if steps:
         if spelled != "driver":
             raise Unspellable
-        place += sheet.number(f"{name}_step", -0.25, 0.25, 0.125) * sheet.after()
+        place += sheet.length(f"{name}_step", -0.25, 0.25, 0.125) * sheet.after()
         sheet.steps = True
     if spelled == "gap":
         return Axis(place, speed, first, timed=True)
@@ -55,7 +56,7 @@ def driven(sheet: Sheet, name: str, sways: bool, steps: bool = False) -> Axis:
 
 def sprung(sheet: Sheet) -> Axis:
     q = sheet.slider("y", 2 * sheet.mass(), 0, 0)
-    sheet.potential += sheet.number("k", 40, 80, 20) * q**2 / 2
+    sheet.potential += sheet.number("k", 40, 80, 20) * sheet.stiffness * q**2 / 2
     return Axis(q, q.diff(t))
 
 

@@ -82,7 +82,9 @@ def _compose(structure: Structure) -> Sheet:
             _disturb(sheet, handle)
     if len(handles) == 2:
         sheet.words.append("| a spring between them")
-        sheet.potential += sheet.number("k", 0, 4, 2) * (handles[0] - handles[1]) ** 2 / 2
+        sheet.potential += (
+            sheet.number("k", 0, 4, 2) * sheet.stiffness * (handles[0] - handles[1]) ** 2 / 2
+        )
     if structure.extra:
         sheet.prefix = "extra_"
         structure.extra(sheet)
@@ -95,11 +97,11 @@ def _disturb(sheet: Sheet, q: Any) -> None:
         sheet.kicks[q] = sheet.speed("kick", 0)
         sheet.passive = False
     elif kind == "pushed":
-        sheet.push(
-            q, 2 * sheet.speed("push") * sheet.after() + 4 * sheet.speed("growth") * sheet.since()
-        )
+        step = 2 * sheet.speed("push") * sheet.after() * sheet.second
+        sheet.push(q, sheet.stiffness * (step + 4 * sheet.speed("growth") * sheet.since()))
     elif kind == "damped":
-        sheet.push(q, -sheet.number("damping", 1, 2, 1) * sheet.ramp(q.diff(t)))
+        damping = sheet.number("damping", 1, 2, 1) * sheet.stiffness * sheet.second
+        sheet.push(q, -damping * sheet.ramp(q.diff(t), sheet.velocity))
 
 
 @cache
@@ -140,10 +142,14 @@ class Case:
         return replace(self, structure=self.structure.respelled(**changes))
 
     def simulate(self, times: Any = TIMES, **options: Any) -> mg.Result:
-        system = self.structure.system
+        system, second = self.structure.system, self.params.get("second", 1)
         with time_limit(SECONDS):
             return system.simulate(
-                END, t_eval=times, params=self.params, max_events=MOST_EVENTS, **options
+                END * second,
+                t_eval=times * second,
+                params=self.params,
+                max_events=MOST_EVENTS,
+                **options,
             )
 
 

@@ -38,25 +38,28 @@ def kink(sheet: Sheet, floor: Floor) -> Any:
     no flight on the lattice ends on the corner, where either side's normal would be right."""
     ridge = sheet.pick("ridge", "valley") == "ridge"
     angle = sheet.number("slope", 0.25, 0.5, 0.25)
-    x0 = sheet.number("x0", -0.62, 0 if ridge else -0.31, 0.31, nudge="shift")
+    x0 = sheet.length("x0", -0.62, 0 if ridge else -0.31, 0.31, nudge="shift")
     x, y = particle(sheet, floor, x0, sheet.clearance("h"), sheet.mass())
     level, slope = incline(floor, x, y), incline(floor, x, y, -angle if ridge else angle)
     sign = 1 if ridge else -1
     beyond = sign * (slope.gap - level.gap)
     slip = level.slips[0] + sheet.step(beyond) * (slope.slips[0] - level.slips[0])
-    face = Face(level.gap + sign * sheet.ramp(beyond), (slip,))
+    face = Face(level.gap + sign * sheet.ramp(beyond, sheet.metre), (slip,))
     sheet.touch(face, sheet.restitution(), sheet.friction(), faces=[level, slope], ridge=ridge)
     return x if ridge else None
 
 
 def ball(sheet: Sheet, floor: Floor) -> Any:
     """A rough sphere in space. Its inertia is the same about all axes, so spins serve as rates."""
-    m, r = sheet.mass(), sheet.number("r", 0.25, 0.5, 0.25)
+    m, r = sheet.mass(), sheet.length("r", 0.25, 0.5, 0.25)
     e, mu = sheet.restitution(), sheet.number("mu", 0.25, 0.75, 0.25)
     x, y = particle(sheet, floor, 0, r + sheet.clearance("h"), m)
     z = sheet.slider("z", m, r + sheet.clearance("d"), sheet.speed("w", 0.2))
     a, b, c = (
-        r * sheet.slider(name, 2 * m * r**2 / 5, 0, 2 * sheet.speed(f"spin_{name}")).diff(t)
+        r
+        * sheet.slider(name, 2 * m * r**2 / 5, 0, 2 * sheet.spin(f"spin_{name}"), turns=True).diff(
+            t
+        )
         for name in "abc"
     )
     u, v, w = x.diff(t) - floor.x.speed, y.diff(t) - floor.y.speed, z.diff(t)
@@ -92,10 +95,12 @@ def pendulum(sheet: Sheet, floor: Floor) -> None:
     """It hangs from the floor, and leans on a smooth wall or strikes it."""
     if sheet.spelling.reduced and (floor.x.timed or floor.y.timed):
         raise Unspellable  # the kink would be a corner in L, whose contacts are plastic
-    length, wall = sheet.number("l", 0.5, 1, 0.5), sheet.number("wall", -0.25, 0.25, 0.25)
+    length, wall = sheet.length("l", 0.5, 1, 0.5), sheet.number("wall", -0.25, 0.25, 0.25)
     ends = (floor.x.place, floor.y.place), (0, 0)
     speeds = floor.x.first_speed, floor.y.first_speed
-    x, _ = rod(sheet, ends, length, wall + sheet.clearance("h"), sheet.speed("spin"), speeds)
+    x, _ = rod(
+        sheet, ends, length, wall + sheet.clearance("h") / sheet.metre, sheet.spin("spin"), speeds
+    )
     if sheet.pick("walled", "walled", "open") == "walled":
         sheet.touch(Face(x - floor.x.place - length * sp.sin(wall)), sheet.restitution())
 
@@ -107,7 +112,7 @@ def dumbbell(sheet: Sheet, floor: Floor) -> None:
     speeds = sheet.initial[x.diff(t)], sheet.initial[y.diff(t)]
     ends = (x, y), (0, height)
     far = rod(
-        sheet, ends, sheet.number("l", 0.5, 1, 0.5), sp.pi / 2 + tilt, sheet.speed("spin"), speeds
+        sheet, ends, sheet.length("l", 0.5, 1, 0.5), sp.pi / 2 + tilt, sheet.spin("spin"), speeds
     )
     e, mu = sheet.restitution(), sheet.friction()
     for end in (x, y), far:
@@ -134,7 +139,7 @@ def gears(sheet: Sheet, floor: Floor) -> None:
         sheet.named[wheel] = sheet.speed("named", 0)
         sheet.passive = False
     elif sheet.pick("stop", "block") == "stop":
-        sheet.potential += sheet.number("load", 0, 4, 2) * rack
+        sheet.potential += sheet.number("load", 0, 4, 2) * sheet.stiffness * sheet.metre * rack
         sheet.touch(Face(rack), sheet.restitution())
         return
     m = sheet.mass("m_block")
@@ -147,13 +152,13 @@ def gears(sheet: Sheet, floor: Floor) -> None:
 def skate(sheet: Sheet, floor: Floor) -> None:
     """A knife edge on a slope, whose nose meets a wall that moves as the floor rises."""
     m, u, heading = sheet.mass(), sheet.speed("u"), sheet.number("heading", 0, 1, 0.5)
-    a = sheet.slider("a", m / 4, heading, sheet.speed("spin"))
+    a = sheet.slider("a", m * sheet.metre**2 / 4, heading, sheet.spin("spin"), turns=True)
     x = sheet.slider("x", m, 0, u * sp.sin(heading))
-    y0 = sp.cos(heading) / 2 + sheet.clearance("h")
+    y0 = sheet.metre * sp.cos(heading) / 2 + sheet.clearance("h")
     y = sheet.slider("y", m, y0, -u * sp.cos(heading), m * sheet.g / 2)
     sheet.constraints.append(x.diff(t) * sp.cos(a) + y.diff(t) * sp.sin(a))
     wall = 0 if sheet.steps else floor.y.place  # a step has no one path along a knife edge
-    sheet.touch(Face(y - sp.cos(a) / 2 - wall), sheet.restitution())
+    sheet.touch(Face(y - sheet.metre * sp.cos(a) / 2 - wall), sheet.restitution())
 
 
 def track(sheet: Sheet, floor: Floor) -> None:
@@ -161,37 +166,52 @@ def track(sheet: Sheet, floor: Floor) -> None:
     or all forces lead over the ridge, so it never settles at a corner."""
     kind = sheet.pick("uphill", "uphill with a step", "pushed downhill")
     m, slope = sheet.mass(), sheet.number("slope", 0.5, 1, 0.5)
-    x0, u = sheet.number("x0", -0.5, 0, 0.25, nudge="shift"), sheet.number("u", 1, 3, 1)
+    x0 = sheet.length("x0", -0.5, 0, 0.25, nudge="shift")
+    u = sheet.number("u", 1, 3, 1) * sheet.velocity
     x = sheet.slider("x", m, x0, u)
-    height = (-slope if kind == "pushed downhill" else slope) * sheet.ramp(x, differentiable=True)
+    height = (-slope if kind == "pushed downhill" else slope) * sheet.ramp(
+        x, sheet.metre, differentiable=True
+    )
     sheet.masses.append((m, height))
     sheet.potential += m * sheet.g * height
     sheet.corners.append(x)
     if kind == "pushed downhill":
-        start = x0 - sheet.number("behind", 0, 0.25, 0.25, zero=0.6)
-        pusher = sheet.slider("pusher", sheet.mass("m_pusher"), start, u, -sheet.mass("push"))
+        start = x0 - sheet.length("behind", 0, 0.25, 0.25, zero=0.6)
+        pusher = sheet.slider(
+            "pusher",
+            sheet.mass("m_pusher"),
+            start,
+            u,
+            -sheet.mass("push") * sheet.velocity / sheet.second,
+        )
         sheet.touch(Face(x - pusher), sheet.restitution())
         return
-    sheet.touch(Face(x + 1), sheet.restitution())
+    sheet.touch(Face(x + sheet.metre), sheet.restitution())
     if kind == "uphill with a step":
         if sheet.spelling.equations == "kane":
             raise Unspellable  # Kane's equations have no potential
-        edge = -x - sp.Rational(3, 4)
-        sheet.potential += m * sheet.number("rise", -0.7, 2.3, 1) * sheet.step(edge)
+        edge = -x - sp.Rational(3, 4) * sheet.metre
+        sheet.potential += (
+            m * sheet.number("rise", -0.7, 2.3, 1) * sheet.velocity**2 * sheet.step(edge)
+        )
         sheet.corners.append(edge)
 
 
 def latch(sheet: Sheet, floor: Floor) -> None:
     """Two carts under a sampled controller. An event's impact matches their speeds."""
     x = sheet.slider(
-        "x", sheet.mass(), -sheet.number("x0", 0.25, 0.5, 0.25), sheet.number("u", 1, 2, 1)
+        "x",
+        sheet.mass(),
+        -sheet.length("x0", 0.25, 0.5, 0.25),
+        sheet.number("u", 1, 2, 1) * sheet.velocity,
     )
     y = sheet.slider("y", sheet.mass("m_other"), 0, sheet.speed("v"))
     held, name = sheet.number("held", 0, 0, 1), f"{sheet.prefix}latch"
     sheet.sampled.append(held)
     sheet.push(x, held)
     sheet.stops[name] = x - y
+    gain = sheet.number("gain", 1, 3, 1) * sheet.stiffness
     sheet.events += [
-        mg.Event(every=0.25, reset={held: -sheet.number("gain", 1, 3, 1) * x}, name=f"{name}_tick"),
+        mg.Event(every=0.25 * sheet.second, reset={held: -gain * x}, name=f"{name}_tick"),
         mg.Event(x, direction=1, impact=[x - y], name=name),
     ]

@@ -15,6 +15,7 @@ import modelgen as mg
 
 t = mg.t
 NEVER = 1000.0  # a time past the end of every run
+UNITS = sp.symbols("metre second kilogram", real=True)
 SWITCHES = "Piecewise", "Max", "Table", "Abs", "Heaviside"
 
 
@@ -29,6 +30,7 @@ class Spelling:
     reduced: bool = False  # angles in place of rods' constraints
     equations: str = "lagrange"  # or "kane", or "hamilton"
     plain: bool = False  # for NumPy: the parameter `changed` stands for every switch in time
+    rescaled: bool = False  # the parameters in UNITS multiply every number that has a unit
 
 
 @dataclass(frozen=True)
@@ -110,9 +112,14 @@ class Sheet:
         self.passive = True  # nothing does work on it
         self.steps = False  # a driver has a step
         self.switch = self.random.choice(SWITCHES)
-        self.g = self.number("g", 8, 10, 2)
-        self.t_change = self.number("t_change", 0.25, 1, 0.25, nudge="shift")
-        self.t_kick = self.number("t_kick", 0.125, 0.875, 0.25)  # the two would have no order
+        self.metre, self.second, self.kilogram = UNITS if spelling.rescaled else (1, 1, 1)
+        self.velocity = sp.S.One * self.metre / self.second
+        self.stiffness = sp.S.One * self.kilogram / self.second**2
+        self.units: dict[str, Any] = {}  # of the outputs
+        self.g = self.number("g", 8, 10, 2) * self.velocity / self.second
+        self.t_change = self.number("t_change", 0.25, 1, 0.25, nudge="shift") * self.second
+        # Never at the change, since the two would have no order.
+        self.t_kick = self.number("t_kick", 0.125, 0.875, 0.25) * self.second
         self.changed = self.number("changed", 0, 0, 1)
         self.delay = self.number("delay", 0, 0, 1)  # NEVER leaves the resets to `set`
 
@@ -128,14 +135,20 @@ class Sheet:
         self.numbers[self.prefix + name] = Number(low, high, step, **more)
         return sp.Symbol(self.prefix + name, real=True)
 
-    def mass(self, name: str = "m") -> sp.Symbol:
-        return self.number(name, 0.5, 2, 0.5)
+    def mass(self, name: str = "m") -> Any:
+        return self.number(name, 0.5, 2, 0.5) * self.kilogram
 
-    def speed(self, name: str, zero: float = 0.4) -> sp.Symbol:
-        return self.number(name, -2, 2, 1, zero=zero)
+    def length(self, name: str, low: float, high: float, step: float, **more: Any) -> Any:
+        return self.number(name, low, high, step, **more) * self.metre
 
-    def clearance(self, name: str) -> sp.Symbol:
-        return self.number(name, 0, 0.5, 0.25, zero=0.6, nudge="lift")
+    def speed(self, name: str, zero: float = 0.4) -> Any:
+        return self.spin(name, zero) * self.metre
+
+    def spin(self, name: str, zero: float = 0.4) -> Any:
+        return self.number(name, -2, 2, 1, zero=zero) / self.second
+
+    def clearance(self, name: str) -> Any:
+        return self.length(name, 0, 0.5, 0.25, zero=0.6, nudge="lift")
 
     def restitution(self) -> sp.Symbol:
         return self.number("e", 0, 1, 0.5, zero=0.3)
@@ -151,30 +164,36 @@ class Sheet:
         self.initial |= {q: start, q.diff(t): speed}
         return q
 
-    def carry(self, name: str, mass: Any, position: Any, weight: Any = 0) -> None:
+    def carry(
+        self, name: str, mass: Any, position: Any, weight: Any = 0, turns: bool = False
+    ) -> None:
         """Adds a mass that moves along one axis, or an inertia that turns about one."""
         self.masses.append((mass, position))
         self.potential += weight * position
         name = self.prefix + name
         self.outputs |= {f"{name}_place": position, f"{name}_speed": position.diff(t)}
+        unit = sp.S.One if turns else self.metre
+        self.units |= {f"{name}_place": unit, f"{name}_speed": unit / self.second}
 
-    def slider(self, name: str, mass: Any, start: Any, speed: Any, weight: Any = 0) -> Any:
+    def slider(
+        self, name: str, mass: Any, start: Any, speed: Any, weight: Any = 0, turns: bool = False
+    ) -> Any:
         q = self.coordinate(name, start, speed)
-        self.carry(name, mass, q, weight)
+        self.carry(name, mass, q, weight, turns)
         return q
 
     def push(self, q: Any, force: Any) -> None:
         self.forces[q] = self.forces.get(q, 0) + force
         self.passive = False
 
-    def ramp(self, u: Any, differentiable: bool = False) -> Any:
+    def ramp(self, u: Any, unit: Any = 1, differentiable: bool = False) -> Any:
         """max(u, 0). SymPy's derivative of a `differentiable` one has no delta or quotient."""
         if self.spelling.plain or (differentiable and self.switch in ("Abs", "Heaviside")):
             return sp.Piecewise((u, u > 0), (0, True))
         return {
             "Piecewise": lambda: sp.Piecewise((u, u > 0), (0, True)),
             "Max": lambda: sp.Max(u, 0),
-            "Table": lambda: mg.Table([0, 64], [0, 64])(u),
+            "Table": lambda: mg.Table([0, 64], [0, 64])(u / unit) * unit,
             "Abs": lambda: (u + sp.Abs(u)) / 2,
             "Heaviside": lambda: u * sp.Heaviside(u),
         }[self.switch]()
@@ -192,7 +211,11 @@ class Sheet:
     def since(self) -> Any:
         """0 until the change, and then the time since."""
         by_switch = self.spelled("change") == "switch" and not self.spelling.plain
-        return self.ramp(t - self.t_change) if by_switch else self.changed * (t - self.t_change)
+        return (
+            self.ramp(t - self.t_change, self.second)
+            if by_switch
+            else self.changed * (t - self.t_change)
+        )
 
     def add(self, contacts: list[mg.Contact], e: Any, mu: Any, **geometry: Any) -> None:
         first = len(self.contacts)

@@ -54,7 +54,7 @@ def equilibrium(compiled: Compiled, request: Request) -> Array:
     for index in np.flatnonzero(abs(point.rates) > _ACCEPTED * terms):
         name, rate = compiled.names.rates[index], point.rates[index]
         raise _none_near(f"the search ends with {name} = {rate:.3g}")
-    if (abs(point.held_velocities) > request.atol.max()).any():
+    if (abs(point.held_velocities) > 1e-10).any():
         raise _none_near("a constraint or a wall moves with time")
     return point.y
 

@@ -40,7 +40,7 @@ class Leader:
         self._request = replace(request, dense_output=False, progress=None, times=result.t)
         self.start = compiled.start_state(request.t0, request.initial, request.p)
         self._sizes = abs(np.column_stack([self.start, result.y, result.events.after])).max(axis=1)
-        self._tolerances = request.atol + request.rtol * self._sizes
+        self._tolerances = request.absolute_errors(self._sizes) + request.rtol * self._sizes
 
     def tangents(self, initial: Array, p: Array) -> tuple[Samples, float]:
         """The run's samples in dual numbers, and the derivative of the time at which it stopped."""
@@ -87,7 +87,7 @@ class Leader:
         first = next(iter(norms[norms > 0]), 0)
         if norms.max() <= _RATTLING_GROWTH * first:
             return
-        request = replace(self._request, atol=_SOONER * self._request.atol)
+        request = replace(self._request, atol=_SOONER * self._tolerances)
         changes = self._norms(self._follow(request, initial, p)[0].y - found.y)
         changes[:-1][self._near_event(_IN_RATTLE)[:-1]] = 0
         for t in self._result.t[changes > _CONVERGED * np.maximum(self._norms(found.y), first)]:

@@ -175,7 +175,7 @@ class Problem:
     def _noise(self) -> float:
         """The length of the residuals that the integration's error could make."""
         values, states = self.measured.values, self.compiled.names.state_index
-        atol = self.request.atol
+        atol = self.request.absolute_errors(abs(values[self.used]))
         floors = [[atol[states[n]] if n in states else atol.min()] for n in self.measured.names]
         errors = (floors + self.request.rtol * abs(values)) / self.measured.sigma
         return _NOISE * float(np.linalg.norm(errors[self.used]))

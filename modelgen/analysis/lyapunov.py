@@ -156,7 +156,10 @@ class _InEngine:
         space, model = self._space, self._space.compiled.model
         run, request = _native.Run(model.library), space.request
         space.start(model, run)
-        sizes = np.append(request.atol / max(request.rtol, 1e-10), np.zeros(len(space.reset)))
+        sizes = np.append(
+            request.absolute_errors(abs(run.y) * 100) / max(request.rtol, 1e-10),
+            np.zeros(len(space.reset)),
+        )
         for _ in range(_PILOT_STEPS):
             sizes = np.maximum(sizes, abs(np.append(run.y, run.p[space.reset])))
             if run.advance(request.t1, 1) != Status.PAUSED:

@@ -79,11 +79,11 @@ class ReturnMap:
         t, y, p = self._split(point, self._p)
         times = np.linspace(t, end[-1], _SAMPLES)
         request = replace(self._request, t0=t, t1=end[-1], times=times, until_rest=False)
-        samples, atol = execute(self._compiled.model, request, y, p).samples, request.atol
+        samples = execute(self._compiled.model, request, y, p).samples
         way = np.column_stack([samples.y, *samples.reset_params.values()])
         way = np.vstack([point[:-1], way, end[:-1]])
         sizes = np.where(drifts[:-1], np.ptp(way, axis=0), abs(way).max(axis=0))
-        atol = np.maximum(atol, np.finfo(float).tiny ** 0.25)
+        atol = np.maximum(request.absolute_errors(sizes / 10), np.finfo(float).tiny ** 0.25)
         least = atol * min(
             _SMALLEST_SIZE, (sizes[: len(y)] / atol)[~drifts[: len(y)]].max(initial=1)
         )

@@ -28,7 +28,8 @@ def checked_names(names: Names, chosen: Any) -> list[str]:
 
 def unit_of(request: Request) -> float:
     """A size for a value that is zero: 1, unless the tolerances show that the units are small."""
-    return max(1, request.atol.max() / request.rtol if request.rtol else 0)
+    has_both = request.atol is not None and request.rtol
+    return max(1, np.max(request.atol) / request.rtol) if has_both else 1
 
 
 def simulate_with(compiled: Compiled, request: Request, by: Any) -> Result:

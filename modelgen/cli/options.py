@@ -131,7 +131,11 @@ def _settings(add: Any) -> None:
 
 def _solver(add: Any) -> None:
     add("--rtol", type=_number, help="relative tolerance (default: 1e-10)")
-    add("--atol", type=_number, help="absolute tolerance (default: 1e-10)")
+    add(
+        "--atol",
+        type=_number,
+        help="absolute tolerance (default: none; each state is held to rtol of its size)",
+    )
     add("--until", choices=("rest",), help="stop once all motion has")
     add(
         "--progress",

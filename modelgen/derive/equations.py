@@ -35,6 +35,7 @@ class Guard:
     bounds: tuple[int, int] | None = None  # of a stair
     # A saturation's level; an exponent; the sign of a root's base; 1 if a gap may start below zero.
     setting: float = 0
+    is_simple_pole: bool = False  # a denominator that is near zero only where it changes sign
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from modelgen.derive.equations import Guard
+from modelgen.derive.products import PULSING
 from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.functions import FUNCTIONS
@@ -46,10 +47,16 @@ def function_guards(
         kind = "stair" if bounds else "base" if index in root_guards else "sign"
         guards.append(Guard(kind, index, value, labels[index], bounds, sides.get(index, 0)))
     guards += root_guards.values()
-    guards += [
-        Guard("power", 0, node, "a power", setting=steep[node]) for node in nodes if node in steep
-    ]
+    guards += [_power_guard(g, node, steep[node]) for node in nodes if node in steep]
     return guards + _saturation_guards(g, nodes)
+
+
+def _power_guard(g: Graph, base: int, exponent: float) -> Guard:
+    """With squares in it, a denominator can come near zero and leave again within a step."""
+    terms = g.below([base], lambda node: g.op[node] in ("add", "sub", "neg", "mul"))
+    has_square = any(g.op[n] == "mul" and len(set(g.args[n])) == 1 and g.moves(n) for n in terms)
+    is_simple = -PULSING < exponent < 0 and not (has_square and g.op[base] in ("add", "sub"))
+    return Guard("power", 0, base, "a power", setting=exponent, is_simple_pole=is_simple)
 
 
 def _saturation_guards(g: Graph, nodes: list[int]) -> list[Guard]:

@@ -18,7 +18,7 @@ from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward, gradient
 from modelgen.graph.trigonometry import Simplifier
 from modelgen.model.expressions import is_variable, name_of, subexpressions, variables_in
-from modelgen.model.patterns import ATOL, Choice, Pattern
+from modelgen.model.patterns import ANGLE_ERROR, Choice, Pattern
 from modelgen.model.removable import OverExpm1, without_removable_zero
 from modelgen.model.table import Table, TableLookup
 
@@ -211,7 +211,10 @@ def unfold(
 ) -> Callable[[sp.Basic], int]:
     """A function that lowers a pattern's expressions, with these nodes for its inputs."""
     known: dict[sp.Basic, int] = dict(inputs)
-    known[ATOL] = g.input("atol", 0, Level.MODE)
+    known[ANGLE_ERROR] = g.input("angle_error", 0, Level.MODE)
+    for symbol, parts in pattern.errors.items():
+        states = {index for part in parts for index in g.states_in_sum(known[part])}
+        known[symbol] = g.sum(g.input("atol", index, Level.MODE) for index in sorted(states))
     lower = partial(Lowering(g, known, {}), where="the contact of two shapes")
     for pick in pattern.picks:
         passes = switches.holds(g, lower(pick.test), ">")

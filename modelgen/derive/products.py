@@ -14,7 +14,7 @@ _GROWING = ("exp", "expm1", "cosh", "sinh")
 _PARTIAL = ("pow", "log", "log1p", "asin", "acos", "acosh", "atanh")  # not real everywhere
 # The series of u / (exp(u) - 1) + u / 2 in u², which is exact to rounding for |u| < 1/4.
 _BERNOULLI = (1, 1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000)
-_POLE, _HIGH_POWER = 3, 12  # exponents from which a power can make a narrow pulse
+PULSING, _HIGH_POWER = 3, 12  # exponents from which a power can make a narrow pulse
 _LARGE_LOGARITHM = 20
 
 
@@ -37,7 +37,9 @@ class Products:
     def __init__(self, graph: Graph, node_of: Callable[[sp.Basic], int]) -> None:
         """`node_of` gives the operands, which are lowered already."""
         self._graph, self._node = graph, node_of
-        self.steep: dict[int, float] = {}  # the exponent of each base that can make a pulse
+        self.steep: dict[
+            int, float
+        ] = {}  # the exponent of each base that can make a pulse or a pole
 
     def power(self, base: sp.Basic, exponent: int, sign: int = 1) -> int:
         """A `sign` of -1 tells that it will be divided by."""
@@ -73,13 +75,9 @@ class Products:
 
     def _note_steep(self, base: int, exponent: float) -> None:
         g = self._graph
-        if -_POLE < exponent < 0 and g.op[base] in ("add", "sub"):
-            # Without squares it may change sign, in a removable 0 / 0 that is best stepped over.
-            terms = g.below([base], lambda node: g.op[node] in ("add", "sub", "neg", "mul"))
-            steep = any(g.op[n] == "mul" and len(set(g.args[n])) == 1 and g.moves(n) for n in terms)
-        else:
-            steep = not -_POLE < exponent < _HIGH_POWER
-        if steep:
+        # An exponential has a guard of its own, and as a denominator it may overflow.
+        grows = exponent < 0 and any(g.op[node] in _GROWING for node in g.below([base]))
+        if not (-PULSING if grows else 0) < exponent < _HIGH_POWER and exponent != 0:
             self.steep[base] = max(exponent, self.steep.get(base, 0), key=abs)
 
     def _join_exponentials(self, factors: list[sp.Basic]) -> list[int]:

@@ -44,6 +44,7 @@ class Context:
             "slope": lambda i: f"given[{i} + column]",
             "time_error": lambda i: "w->accuracy->time_error",
             "atol": lambda i: f"w->accuracy->atol[{i}]",
+            "angle_error": lambda i: "w->accuracy->angle_error",
             "k": lambda i: "(double)k",
             "one_over_k": lambda i: "mg_one_over[k]",
             "step": lambda i: "step",

@@ -12,10 +12,11 @@ from itertools import chain
 from modelgen.derive.equations import Family, Guard
 from modelgen.emit.block import Block
 from modelgen.emit.bounds import Bounds
+from modelgen.emit.errors import errors_of
 from modelgen.emit.context import Context, padded, row_forces
 from modelgen.emit.spelling import guard_info, listed, row_info, table
 from modelgen.graph.core import Level
-from modelgen.graph.differentiate import ErrorBound, gradient, has_roots
+from modelgen.graph.differentiate import gradient, has_roots
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
 
 _GROUP = 8  # as MG_GROUP in C
@@ -106,6 +107,7 @@ class FamilyKernels:
             "state": lambda j: f"y[state[{j}]]",
             "constant": lambda j: f"c[constant[{j}]]",
             "error": lambda j: f"w->state_error[state[{j}]]",
+            "atol": lambda j: f"w->accuracy->atol[state[{j}]]",
             "active": lambda row: f"w->active[row + {row}]",
         }
         places = self._modes() if modes else {}
@@ -203,12 +205,10 @@ class FamilyKernels:
 
     def _errors(self) -> str:
         g, family, block = self._graph, self._family, self._member_block(modes=True)
-        states = family.coordinates + family.speeds
-        seeds = {node: g.input("error", j) for j, node in enumerate(states)}
-        bound = ErrorBound(g, seeds | {g.input("time"): g.input("time_error")})
+        places = list(self._guard_places())
+        errors = errors_of(g, [guard for _, guard in places], family.coordinates + family.speeds)
         self._each_slot(block, if_empty="{ mg_clear_errors(w, g, lane); continue; }")
-        for place, guard in self._guard_places():
-            [error] = bound([guard.value])
+        for (place, guard), error in zip(places, errors, strict=True):
             block.assign(f"w->error[{place}]", error)
             if has_roots(g, [guard.value]):
                 block.line(f"mg_bound_error(w, {place});")

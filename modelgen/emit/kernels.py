@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from modelgen.emit.context import Context
 from modelgen.emit.mass import Inverse
-from modelgen.graph.differentiate import ErrorBound
 
 
 def constants(context: Context) -> str:
@@ -59,18 +58,6 @@ def values(context: Context, inverse: Inverse | None) -> str:
             block.line(f"w->{side}[{context.guard(index)}] = mg_value({block(bound)});")
     return block.function(
         "The forces and the guards, at order 0.", "static void values(mg_work *w)"
-    )
-
-
-def guard_errors(context: Context) -> str:
-    g, equations, block = context.graph, context.equations, context.block()
-    seeds = {node: g.input("error", index) for index, node in enumerate(equations.states)}
-    bound = ErrorBound(g, seeds | {equations.time: g.input("time_error")})
-    for index, error in enumerate(bound(guard.value for guard in context.free_guards)):
-        block.assign(f"out[{context.guard(index)}]", error)
-    return block.function(
-        "How far the given errors in the states and in time can move each guard.",
-        "static void guard_errors(mg_work *w, const mg_real *given, mg_real *restrict out)",
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from modelgen.derive.equations import Equations
 from modelgen.description import Description
-from modelgen.emit import control, kernels
+from modelgen.emit import control, errors, kernels
 from modelgen.emit.context import Context, padded
 from modelgen.emit.corners import corner_kernel, corner_switches
 from modelgen.emit.degrees import free_degree
@@ -54,7 +54,7 @@ def emit(equations: Equations) -> Program:
     for_held = [node for node in context.values.slots if node not in context.in_values]
 
     smooth = [free.text, mass.kernel()]
-    hot = [held.text, kernels.guard_errors(context)]
+    hot = [held.text, errors.guard_errors(context)]
     hot += [
         rows.kernel(for_held),
         control.inverse_dynamics_kernel(context),
@@ -65,6 +65,7 @@ def emit(equations: Equations) -> Program:
     cold = [jacobian.text, kernels.event_applies(context), kernels.reset(context)]
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
     cold += [rest_bounds_kernel(context), rows.constraint_errors(), rows.displacement()]
+    cold.append(errors.rate_errors(context))
     families = [FamilyKernels(context, x, f"family{i}") for i, x in enumerate(equations.families)]
     smooth.insert(0, kernels.values(context, mass.inverse))
     constants = kernels.constants(context)
@@ -112,13 +113,13 @@ def _family_units(families: list[FamilyKernels]) -> list[Unit]:
 
 
 def _runs_in_lanes(context: Context) -> bool:
-    """Lanes cannot branch."""
+    """Lanes cannot branch, and see a denominator only at the ends of their steps."""
     g, equations = context.graph, context.equations
     nodes = g.below(
         [*context.constants.slots, *context.values.slots, *equations.momenta, *context.in_values]
     )
     return not (
-        equations.guards
+        any(not guard.is_simple_pole for guard in equations.guards)
         or equations.rows
         or equations.families
         or any(g.op[node] in _BRANCHING for node in nodes)
@@ -216,6 +217,7 @@ def _table(
         "terms": len(law.terms) if law else 0,
         "speeds_are_momenta": int(bool(law and law.speeds_are_momenta)),
         "discontinuity": table("discontinuity", corner_switches(context)),
+        "is_angle": table("is_angle", errors.angles(equations)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(
             row_info(row, row.kind == "sliding" and row.owner in equations.coupled_switches)

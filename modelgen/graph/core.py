@@ -158,6 +158,12 @@ class Graph:
             total = self.add(total, term)
         return total
 
+    def states_in_sum(self, a: int) -> list[int]:
+        """The indices of the states that are themselves terms of `a`, of either sign."""
+        terms = (self.unsigned(term)[1] for term in self.terms(a))
+        inputs = (self.data[term] for term in terms if self.op[term] == "input")
+        return sorted({index for kind, index in inputs if kind == "state"})
+
     def terms(self, a: int) -> list[int]:
         """Nodes that add up to `a`. Sums are taken apart, also within a factor that is fixed."""
         found, stack, seen = [], [(self.one, a)], set()

@@ -12,13 +12,13 @@ import sympy as sp
 
 from modelgen.model.figures import Figure
 from modelgen.model.geometry import Vector, add, dot, scaled, subtract
-from modelgen.model.patterns import ATOL, Pattern, Touch
+from modelgen.model.patterns import ANGLE_ERROR, Pattern, Touch
 
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
 _NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
 _FLUSH = 4  # times a gap's error, a length: corners that differ by less are level with each other
 _CLEAR = 8  # times that: a gap that opens even a closed contact
-_STILL = 16  # times the same, as a speed: it is clear of the errors of a pair at rest
+_STILL = 64  # times a speed's error: it is clear of what a pair at rest may have
 _GLIDING = sp.Rational(1, 1000)  # of a pair's relative speed: a corner that closes slower glides
 
 
@@ -76,8 +76,7 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Figure, polygon: Figure) -> None:
     view = _View(pattern, point, polygon)
-    flush = _flush(point, polygon)
-    gliding = _gliding(pattern, view, 0, flush)
+    flush, gliding = _flush(pattern, point, polygon), _gliding(pattern, view, point, polygon)
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.touches = [Touch(view.height(_NONE, side.start, side.normal), (slip,))]
@@ -101,8 +100,8 @@ def disc_on_polygon(pattern: Pattern, disc: Figure, polygon: Figure) -> None:
 def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
-    flush, pick = _flush(first, second), pattern.pick
-    gliding = _gliding(pattern, ahead, second.reach, flush)
+    flush, pick = _flush(pattern, first, second), pattern.pick
+    gliding = _gliding(pattern, ahead, second, first)
     own = _separations(pattern, ahead, first, flush, gliding)
     other = _separations(pattern, behind, second, flush, gliding)
     first_leads, *normals = pattern.greatest(
@@ -141,7 +140,7 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
         p, q, n, m = pick(past_near - margin, pick(before_far - margin, within, past), short)
         slip = -dot(_left(n), ahead.speed(q)) - dot(_left(m), behind.speed(p))
         touches.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
-        clearance = pick(before_far - 2 * _FLUSH * ATOL, clearance, _CLEAR * flush)
+        clearance = pick(before_far - flush / 4, clearance, _CLEAR * flush)
     pattern.touches = [Touch(gap + clearance, (slip,)) for gap, slip in touches]
     pattern.when = _are_near(first, second)
 
@@ -163,15 +162,17 @@ def _separations(
     return scored
 
 
-def _gliding(pattern: Pattern, view: _View, reach: sp.Expr, flush: sp.Expr) -> sp.Expr:
+def _gliding(pattern: Pattern, view: _View, seen: Figure, seer: Figure) -> sp.Expr:
     """The speed of closing that counts as none."""
-    parts = [*view.velocity, reach * view.spin]
-    return _STILL * flush + _GLIDING * sum(pattern.pick(part, part, -part) for part in parts)
+    parts = [*view.velocity, seen.reach * view.spin]
+    error = pattern.error_of(*seen.velocity, *seer.velocity)
+    error += pattern.error_of(*seen.spin, *seer.spin) * (seen.reach + seer.reach)
+    return _STILL * error + _GLIDING * sum(pattern.pick(part, part, -part) for part in parts)
 
 
-def _flush(a: Figure, b: Figure) -> sp.Expr:
+def _flush(pattern: Pattern, a: Figure, b: Figure) -> sp.Expr:
     """The errors of a gap come from two positions, and from two angles times their arms."""
-    return _FLUSH * ATOL * (2 + a.reach + b.reach)
+    return _FLUSH * (pattern.error_of(*a.position, *b.position) + ANGLE_ERROR * (a.reach + b.reach))
 
 
 def _are_near(a: Figure, b: Figure) -> sp.Expr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from modelgen.model.events import Contact
 from modelgen.model.expressions import t, variables_in
 from modelgen.model.geometry import Vector
 
-# In a pattern's tests this stands for the run's atol. Outside a compiled run it is the default.
-ATOL, _DEFAULT_ATOL = sp.Symbol("atol"), 1e-10
+# In a pattern's tests this stands for the error of an angle. Outside a run it is the default.
+ANGLE_ERROR, _DEFAULT_ANGLE_ERROR = sp.Symbol("angle_error"), 1e-10
 _PLACES_KEPT = 64
 
 
@@ -46,6 +47,7 @@ class Pattern:
         self.picks: list[Pick] = []
         self.touches: list[Touch] = []
         self.when: Boolean | None = None
+        self.errors: dict[sp.Symbol, Vector] = {}  # the inputs whose errors each stands for
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
@@ -59,6 +61,12 @@ class Pattern:
             return yes
         symbol = sp.Symbol(f"pick_{len(self.picks)}")
         self.picks.append(Pick(symbol, test, sp.sympify(yes), sp.sympify(no)))
+        return symbol
+
+    def error_of(self, *inputs: sp.Expr) -> sp.Symbol:
+        """For tests: the sum of the errors of the states that these add up. Outside a run it is 0."""
+        symbol = sp.Symbol(f"error_{len(self.errors)}")
+        self.errors[symbol] = inputs
         return symbol
 
     def greatest(self, scored: Sequence[tuple[sp.Expr, Any]]) -> Any:
@@ -85,7 +93,7 @@ class Pattern:
     @cached_property
     def deciders(self) -> list[sp.Expr]:
         """The inputs that the picks use."""
-        used = variables_in(*[part for pick in self.picks for part in pick])
+        used = variables_in(*chain(*self.picks, *self.errors.values()))
         return [symbol for symbol in self.inputs if symbol in used]
 
     @cached_property
@@ -131,15 +139,16 @@ class _Picker:
         if picks is None:
             if len(self._latest) >= _PLACES_KEPT:
                 self._latest.clear()
-            picks = self._latest[place] = self._evaluate(*arguments, _DEFAULT_ATOL)
+            picks = self._latest[place] = self._evaluate(*arguments, _DEFAULT_ANGLE_ERROR)
         return picks[int(index)]
 
     @cached_property
     def _evaluate(self) -> Callable[..., list[Any]]:
         picks, where = self._pattern.picks, sp.Function("where_positive")
-        steps = [(pick.symbol, where(pick.test, pick.yes, pick.no)) for pick in picks]
+        steps = [(symbol, sp.S.Zero) for symbol in self._pattern.errors]
+        steps += [(pick.symbol, where(pick.test, pick.yes, pick.no)) for pick in picks]
         function: Callable[..., list[Any]] = sp.lambdify(
-            [*self._pattern.deciders, ATOL],
+            [*self._pattern.deciders, ANGLE_ERROR],
             [pick.symbol for pick in picks],
             modules=[{"where_positive": _where_positive}, "numpy"],
             cse=lambda results: (steps, results),

@@ -6,6 +6,7 @@ Time here is counted from the run's start, so that a late start costs no digits.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ import scipy.integrate
 
 from modelgen.errors import SimulationError
 from modelgen.reference.constraints import EPS, Constraints, Ranks
+from modelgen.reference.floors import FADING, SMALLEST, rounding_floors, starting_floors
 from modelgen.reference.motion import Motion
 from modelgen.runtime.backend import Array, Request
 
@@ -36,6 +38,8 @@ class Stepper:
         self.end = request.t1 - request.t0  # or the next stop time
         self.ranks = Ranks()
         self.steps = self.evaluations = 0
+        self._atol = np.zeros(len(request.initial))  # the solver sees changes to it
+        self._last_length = 0.0
 
     def restart(self, time: float, y: Array, p: Array, first_step: float | None = None) -> None:
         self._time, self._y, self._p, self._first_step = time, y, p, first_step
@@ -57,8 +61,10 @@ class Stepper:
         request, solver = self._request, self._solver
         self._time, self._y = step.end, step.y
         self._constraints.observe(request.t0 + step.end, step.y, self._p, self.ranks)
+        if request.atol is None:
+            self._update_floors(step)
         # A restart costs an explicit method nothing, and the others their history.
-        allowed = 0 if request.method in EXPLICIT else request.atol + request.rtol * np.abs(step.y)
+        allowed = 0 if request.method in EXPLICIT else self._atol + request.rtol * np.abs(step.y)
         if (np.abs(step.y - solver.y) > 10 * allowed).any():
             self.restart(step.end, step.y, self._p, getattr(solver, "h_abs", None))
         return step
@@ -73,7 +79,7 @@ class Stepper:
                 self._y.copy(),
                 self.end,
                 rtol=max(request.rtol, 100 * EPS),
-                atol=np.maximum(request.atol, 1e-100),
+                atol=self._floors(),
                 max_step=request.max_step,
                 first_step=self._first_step and min(self._first_step, remaining),
             )
@@ -81,12 +87,37 @@ class Stepper:
         with np.errstate(all="ignore"):
             solver.step()
         if solver.status == "failed" or solver.t == self._time or not np.isfinite(solver.y).all():
+            coarse = request.rtol * (np.abs(self._y).max() or 1)
+            if request.atol is None and (self._atol < coarse).any():
+                # A rate may jump where its state is zero.
+                self._atol, self._solver = np.maximum(self._atol, coarse), None
+                return self._attempt()
             self._tried = self._time
             raise self._stalled()
         interpolant = solver.dense_output()
         self._tried = solver.t
         y = self._constraints.project(request.t0 + solver.t, solver.y, self._p, self.ranks)
         return Step(self._time, solver.t, y, interpolant)
+
+    def _floors(self) -> Array:
+        if self._request.atol is not None:
+            self._atol = np.maximum(self._request.atol, 1e-100)
+        else:
+            changes = self._rates(self._time, self._y) * self._request.time_scale
+            floors = starting_floors(self._y, changes, self._request.rtol)
+            self._atol = np.maximum(floors, self._atol)
+        return self._atol
+
+    def _update_floors(self, step: Step) -> None:
+        """Rounding shows by steps that do not grow."""
+        length, rtol = abs(step.end - step.start), self._request.rtol
+        if length < self._last_length:
+            with suppress(SimulationError):
+                found = rounding_floors(self._rates, step.at, step.start, step.end)
+                most = rtol * np.abs(step.y).max()  # more is a kink, and no rounding
+                np.maximum(self._atol, np.minimum(found, most), out=self._atol)
+        self._atol[(step.y != 0) & (self._atol > SMALLEST)] *= FADING
+        self._last_length = length
 
     def _rates(self, time: float, y: Array) -> Array:
         self._tried = time

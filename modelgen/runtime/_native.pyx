@@ -136,8 +136,9 @@ cdef class Options:
     cdef cnp.ndarray atol
 
     def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0):
-        self.atol = cnp.PyArray_FROM_OTF(request.atol, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
-        self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
+        if request.atol is not None:
+            self.atol = cnp.PyArray_FROM_OTF(request.atol, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+            self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
         self.c.rtol, self.c.max_step = request.rtol, request.max_step
         self.c.max_events = request.max_events
         self.c.direction = 1 if request.t1 >= request.t0 else -1
@@ -296,21 +297,13 @@ cdef class Run:
     def p(self):
         return self.library.copy(self.report.p, self.library.model.params)
 
-    def tiny_state(self, double atols, double largest, double noise):
-        """The index and size of a state that moves but stays within `atols` times its atol, or None.
-
-        That bound must be at most `largest`, and the motion over `noise` times the largest state.
-        """
-        cdef const mg_report *r = self.report
-        cdef double size = 0
-        cdef int i, n = self.library.model.states
-        for i in range(n):
-            size = fmax(size, fmax(-r.lowest[i], r.highest[i]))
-        noise *= size
-        for i in range(n):
-            size = fmax(-r.lowest[i], r.highest[i])
-            if r.highest[i] - r.lowest[i] > noise and size < atols * r.atol[i] <= largest:
-                return i, size
+    @property
+    def atol(self):
+        """For another integrator. It is a view, since the run may change it after each step."""
+        cdef cnp.npy_intp count = self.library.model.states
+        view = cnp.PyArray_SimpleNewFromData(1, &count, cnp.NPY_DOUBLE, <double *>self.report.atol)
+        cnp.set_array_base(view, self)
+        return view
 
     @property
     def fault(self):

@@ -231,16 +231,19 @@ def sample_times(t0: float, t1: float, dt: Any, t_eval: Any, states: int) -> Arr
 
 def settings(
     names: Names, rtol: Any, atol: Any, max_step: Any, max_events: Any, until: Any
-) -> tuple[float, Array, float, int, bool]:
+) -> tuple[float, Array | None, float, int, bool]:
     """The arguments that seldom change from one run to the next, in the same order."""
     relative, absolute = tolerances(names, rtol, atol)
-    absolute.flags.writeable = False  # runs may share it
     limits = step_limit(max_step), event_limit(names, max_events)
     return relative, absolute, *limits, stops_at_rest(until)
 
 
-def tolerances(names: Names, rtol: Any, atol: Any) -> tuple[float, Array]:
+def tolerances(names: Names, rtol: Any, atol: Any) -> tuple[float, Array | None]:
     relative = number(rtol, "rtol")
+    if atol is None:
+        if not 0 < relative < 1:
+            raise ModelError("Without atol, rtol must be above 0 and below 1.")
+        return relative, None
     absolute = finite_array(atol, "atol")
     if absolute.ndim == 0:
         absolute = np.full(len(names.states), absolute)
@@ -248,6 +251,7 @@ def tolerances(names: Names, rtol: Any, atol: Any) -> tuple[float, Array]:
     smallest = absolute.min()
     if not 0 <= relative < 1 or smallest < 0 or relative == smallest == 0:
         raise ModelError("rtol must be from 0 to below 1, atol 0 or more, and not both 0.")
+    absolute.flags.writeable = False  # runs may share it
     return relative, absolute
 
 

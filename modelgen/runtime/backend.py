@@ -15,6 +15,7 @@ from modelgen.result import Result
 
 Array = NDArray[np.float64]
 
+_SHARED_ERROR = 1e-12
 AUTOMATIC = "automatic"  # what `method=None` means in the compiled backend
 NATIVE_METHODS = (AUTOMATIC, "taylor", "implicit", "moreau")  # in the order of mg_method
 
@@ -29,7 +30,7 @@ class Request:
     p: Array
     times: Array  # of the samples, in the run's direction
     rtol: float
-    atol: Array  # for each state
+    atol: Array | None  # for each state; None holds each to rtol of its own size
     method: str
     max_step: float
     max_events: int
@@ -37,6 +38,13 @@ class Request:
     dense_output: bool = False
     progress: Callable[[float], None] | None = None  # told the time reached, now and then
     step: float = 0  # for method="moreau"
+
+    def absolute_errors(self, sizes: Array) -> Array:
+        """For comparing runs whose states have these sizes: `atol`, or else a part of the largest,
+        which allows for the states that move only by its rounding."""
+        if self.atol is not None:
+            return self.atol
+        return np.full(len(self.initial), _SHARED_ERROR * np.max(sizes) + np.finfo(float).tiny)
 
     @property
     def time_scale(self) -> float:

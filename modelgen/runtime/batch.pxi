@@ -95,9 +95,12 @@ cdef class Batch(Run):
         cdef double *output = data(outputs, runs * count * width)
         # The engine has the last word on the tolerances and the order.
         self.engine.start(self.run, t0, starts, values, &options.c)
+        cdef const double *atol = NULL
+        if options.c.atol:
+            atol = self.report.atol
         cdef mg_batch b = mg_batch(
             runs, count, t0, t1, self.report.rtol, options.c.max_step, self.report.order,
-            self.report.atol, data(times, count), values, finals,
+            atol, data(times, count), values, finals,
             data(y, runs * count * n), taken, data(cancelled, 1),
         )
         with nogil:

@@ -25,8 +25,6 @@ from modelgen.runtime.status import FIRST_FAILURE, explain_doubt
 
 _PAUSE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
 _OPERATIONS_PER_PAUSE = 500_000  # in one order of the series; a safe first guess at that time
-_TINY_STATE = 1000  # times atol
-_LARGEST_TINY_STATE = 1e-6  # a larger atol was chosen on purpose
 
 
 @dataclass(slots=True)
@@ -100,8 +98,6 @@ def simulate(
         result.success, result.message = False, str(error)
         error.result = result  # type: ignore[attr-defined]
         raise error
-    if not request.step:  # atol does not set the error of fixed steps
-        _warn_of_tiny_states(model, request, outcome.run)
     if doubt := outcome.run.doubt:
         warnings.warn(explain_doubt(model.description, *doubt), ModelgenWarning, stacklevel=4)
     return result
@@ -205,16 +201,3 @@ def _output_fault(result: Result, samples: Samples) -> SimulationError | None:
         f"Output {['energy', *result.outputs][column]!r} is not a real number at t = "
         f"{result.t[sample]:.12g}. Give it a value there, with Piecewise."
     )
-
-
-def _warn_of_tiny_states(model: CompiledModel, request: Request, run: _native.Run) -> None:
-    """States that move only by rounding, beside others that are large, are not meant."""
-    noise = max(100 * request.rtol, 1e-11)
-    if found := run.tiny_state(_TINY_STATE, _LARGEST_TINY_STATE, noise):
-        state, size = found
-        warnings.warn(
-            f"{model.names.states[state]!r} moves but never exceeds {size:.3g}, so atol = "
-            f"{request.atol[state]:g} leaves it few correct digits. Pass a smaller atol.",
-            ModelgenWarning,
-            stacklevel=5,
-        )

@@ -51,8 +51,6 @@ cdef extern from "engine.h" nogil:
         const double *atol
         double *y
         double *p
-        double *lowest
-        double *highest
         long long steps, rejected, events, implicit_steps, bridges
         int order, culprit, closed_contacts
         int doubt, doubted

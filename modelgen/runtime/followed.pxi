@@ -58,7 +58,9 @@ cdef class FollowedRun(Run):
         cdef mg_report *r = self.report
         status = Run.start(self, t, initial, p, options)
         if status == MG_OK and self.lanes != NULL and self.follower == NULL:
-            self.job.rtol, self.job.atol, self.job.p = r.rtol, r.atol, r.p
+            self.job.rtol, self.job.p = r.rtol, r.p
+            if options.c.atol:
+                self.job.atol = r.atol
             self.follower = self.lanes.create(&self.job, t, data(initial, self.n), r.y)
         self.gave_up = self.follower == NULL
         return status

@@ -15,7 +15,6 @@ from modelgen.runtime.model import CompiledModel
 
 _IMPLICIT = ("Radau", "BDF", "LSODA")
 _SMALLEST_RTOL = 100 * np.finfo(float).eps  # SciPy warns below this, and uses it
-_SMALLEST_ATOL = 1e-100
 _STEPS_AT_AN_EDGE = 16
 _SHORTEST_STEP = 64  # in roundings of the time; SciPy's steppers refuse less
 _NO_PROGRESS = 1e-6  # of a step
@@ -67,7 +66,7 @@ def _stepper(
         run.y,
         stop,
         rtol=max(request.rtol, _SMALLEST_RTOL),
-        atol=np.maximum(request.atol, _SMALLEST_ATOL),
+        atol=run.atol,
         max_step=request.max_step,
         first_step=first_step and min(first_step, abs(stop - run.t)),
         **({"jac": jacobian} if request.method in _IMPLICIT else {}),

@@ -131,7 +131,6 @@ def test_a_slice_of_the_soak(family, seeds):
     assert soak_family(FAMILIES[family], seeds).faults == []
 
 
-@pytest.mark.filterwarnings("ignore:.*few correct digits")
 @pytest.mark.parametrize(("seed", "tolerance"), [(22, 1e-6), (16, 1e-12), (26, 1e-12)])
 def test_a_wedge_holds_no_run_up_at_other_tolerances(seed, tolerance):
     family = FAMILIES["packed-5"]
@@ -140,7 +139,6 @@ def test_a_wedge_holds_no_run_up_at_other_tolerances(seed, tolerance):
     assert np.diff(family.energy(run)).max() < 1000 * tolerance
 
 
-@pytest.mark.filterwarnings("ignore:.*few correct digits")
 @pytest.mark.parametrize(
     "method", [pytest.param(None, marks=pytest.mark.sanitize), "implicit", "DOP853"]
 )

@@ -34,7 +34,6 @@ SLOW = "dominoes", "dropped-10"
 MOST_STEPS = 30_000
 
 
-@pytest.mark.filterwarnings("ignore:.*few correct digits")
 @pytest.mark.parametrize(
     "remedy",
     [pytest.param(k, marks=[pytest.mark.slow] * (NEEDS[k][0] in SLOW)) for k in NEEDS],
@@ -51,6 +50,5 @@ def test_tiny_steps_do_not_let_a_falling_body_sink_and_gain_energy():
     y = mg.coordinates("y")
     L = y.diff(mg.t) ** 2 * sp.S.Half - 10 * y
     system = mg.build(mg.Lagrangian(L, [y], contacts=[mg.Contact(y, restitution=1)]))
-    with pytest.warns(mg.ModelgenWarning, match="few correct digits"):
-        run = system.simulate(2e-6, initial={y: 3e-10, "y_dot": -1e-3}, max_step=1e-9)
+    run = system.simulate(2e-6, initial={y: 3e-10, "y_dot": -1e-3}, max_step=1e-9, atol=1e-10)
     assert run["energy"] == pytest.approx(run["energy"][0], abs=1e-15)

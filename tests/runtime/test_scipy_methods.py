@@ -26,9 +26,12 @@ def test_a_fall_from_rest_under_quadratic_drag(method):
 @pytest.mark.parametrize("end", [5, -5])
 @pytest.mark.parametrize("method", METHODS)
 def test_few_samples_are_those_of_solve_ivp(method, end):
-    system, options = oscillator(), {"t_eval": end * np.array([0, 0.3, 0.31, 1]), "rtol": 1e-6}
+    system, options = (
+        oscillator(),
+        {"t_eval": end * np.array([0, 0.3, 0.31, 1]), "rtol": 1e-6, "atol": 1e-10},
+    )
     jac = {"jac": system.jac} if method in ("Radau", "BDF", "LSODA") else {}
-    theirs = solve_ivp(system.rhs, (0, end), system.y0, method, atol=1e-10, **options, **jac)
+    theirs = solve_ivp(system.rhs, (0, end), system.y0, method, **options, **jac)
     assert system.simulate(end, method=method, **options).y == approx(theirs.y, abs=1e-11)
 
 

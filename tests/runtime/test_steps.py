@@ -176,8 +176,3 @@ def test_the_arenstorf_orbit_closes():
 def test_the_error_follows_the_tolerance(tolerance):
     run = oscillator().simulate(20, rtol=tolerance, atol=tolerance)
     assert run["x"] == approx(np.cos(run.t), abs=5 * tolerance)
-
-
-def test_a_state_lost_below_atol_is_warned_of():
-    with pytest.warns(mg.ModelgenWarning, match="'x'.*atol"):
-        oscillator().simulate(10, initial={x: 1e-9})

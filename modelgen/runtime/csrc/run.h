@@ -14,7 +14,8 @@ struct mg_run {
     mg_options options;
     mg_report report;
     mg_accuracy accuracy;
-    double rtol, *atol; /* in force, which are never quite zero */
+    double rtol,
+        *atol; /* in force, which are never quite zero; by default atol follows the motion */
     double start, span; /* span: the length of the run, as far as it is known */
     double end; /* the time asked for in the present call, which may be infinite */
     double typical_step; /* in time: the last window in which the modes were judged */
@@ -23,6 +24,7 @@ struct mg_run {
     /* The model at the start of the step, at its end, and at any other point. */
     struct mg_expansion *now, *next, *probe;
     struct mg_active_set *active;
+    struct mg_scales *scales;
     struct mg_slots *slots; /* null without families */
     struct mg_dynamics *dynamics;
     struct mg_boxes *boxes; /* null without families */
@@ -62,6 +64,8 @@ MG_INLINE mg_status fail(mg_run *run, mg_status status, int culprit, double amou
 MG_INLINE int first_invariant(const mg_run *run) {
     return run->compiled->rows - run->compiled->invariants;
 }
+
+MG_INLINE bool is_unit_free(const mg_run *run) { return run->accuracy.resolution > 0; }
 
 MG_INLINE bool has_fixed_steps(const mg_run *run) { return run->options.method == MG_MOREAU; }
 

@@ -9,6 +9,15 @@ static bool stays_within(const mg_run *run, int guard, bool either_side) {
            (!either_side || smaller(smaller(start, end), run->detector->hull.low[guard]) >= -limit);
 }
 
+/* A window can be too short to show that a gap is in the midst of a clear hop. */
+static bool hops(mg_run *run, int contact) {
+    const mg_slopes s = mg_guard_at(run, run->now, contact, 0);
+    const double room = FLAT * error_of(run->now, contact) - mg_value(s.value);
+    mg_compute_rows(run, run->now);
+    return fabs(mg_separation(run, contact_at(run, contact))) > 1 &&
+           mg_value(s.slope * s.slope) > -4 * mg_value(s.half_curvature) * room;
+}
+
 /* In a stiff run the steps after a change of mode can be too short to show a gap or a slip growing.
  * One that shows later, with nothing in between, dates from that change. */
 static void date_from_last_change(mg_run *run) {
@@ -44,7 +53,8 @@ mg_status mg_log_contact_changes(mg_run *run) {
             continue;
         struct mg_contact_history *logged = &c->past;
         const bool closed =
-            c->state == CLOSED || (c->state == OPEN && stays_within(run, i, !logged->rests));
+            c->state == CLOSED || (c->state == OPEN && stays_within(run, i, !logged->rests) &&
+                                   (logged->rests || !hops(run, i)));
         const bool was_closed = logged->rests, silent = logged->as_started;
         logged->rests = closed;
         run->contacts->any_rests |= closed;

@@ -80,6 +80,9 @@ static void strike(mg_run *run) {
     mg_apply_impulses(run, f, p->total, direction);
     for (int i = 0; i < p->size; i++)
         f->w.velocity[p->rows[i]] = direction * p->after[i];
+    const double error = p->count > 1 ? p->solver.tolerance * mg_largest_impulse(p, p->total) : 0;
+    for (int i = 0; is_unit_free(run) && i < p->size; i++)
+        mg_note_touch(run, f, p->rows[i], error);
     const double least = p->count > 1 ? LEAST_IMPULSE * mg_largest_impulse(p, p->total) : 0;
     for (int k = 0; k < p->count; k++) {
         const int normal = p->cones[k].row, tangents = p->cones[k].tangents;

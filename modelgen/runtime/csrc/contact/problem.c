@@ -106,10 +106,13 @@ double mg_read_accelerations(mg_run *run, double at) {
             if (a >= 0 && holds(c) && c->slip)
                 p->total[row] = mg_friction_per_normal(run, f, c, a) * p->total[normal];
         }
-        error = smaller(error_of(f, i) / sqrt(p->compliance[normal]), error);
+        if (!mg_lacks_size(f, i))
+            error = smaller(error_of(f, i) / sqrt(p->compliance[normal]), error);
     }
     COPY(p->unforced, p->before, p->size);
     mg_add_response(p, -1, p->total, p->unforced);
+    if (error == INFINITY)
+        return FIRST_STEP * run->span;
     /* Contacts that nothing presses would take for ever. */
     return smaller(sqrt(2 * error / mg_largest_speed(p, p->unforced)), SHORTEST_WINDOW * run->span);
 }

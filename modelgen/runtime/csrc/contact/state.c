@@ -69,7 +69,8 @@ mg_status mg_start_contacts(mg_run *run, double overlap) {
         TRY(mg_check_restitution(run, run->now, i));
         FAIL_IF(c->state != OFF && isnan(gap), MG_GUARD_NOT_FINITE, i, 0);
         /* A run in a pile may end this deep, and another may go on from there. */
-        if (c->state == OPEN && gap < -DEEP * APART * mg_value(w->error[i]) - overlap)
+        if (c->state == OPEN && gap < -DEEP * APART * mg_value(w->error[i]) - overlap &&
+            !mg_excuse_overlap(run, i))
             return fail(run, MG_INSIDE_WALL, i, -gap);
     }
     mg_update_rows(run);

@@ -31,7 +31,9 @@ static void limit_power(mg_run *run, int guard) {
         return;
     }
     const double limit = u * larger(1 + POWER_STEP / n, POLE_STEP);
-    if (fabs(u - limit) > blur && isfinite(u))
+    /* Time has twice a double's digits. Past those, a removable 0 / 0 is stepped over. */
+    const double rate = mg_size(w->guard[MG_PAD(run->model->guards) + guard] / run->now->unit);
+    if (fabs(u - limit) > blur + ROUNDING * ROUNDING * run->span * rate && isfinite(u))
         (u > 0 ? w->lower : w->upper)[guard] = limit;
 }
 

@@ -5,8 +5,6 @@
 /* The part of it that one much shorter step leaves. Steps that close in on a pole must not take it
  * down with them. */
 #define TIME_ERROR_DECAY 0.9
-#define AT_EVENT 0.01 /* errors: a sample this close before an event shows the state after */
-#define AT_EVENT_PART 1e-9 /* of the step: but never one further from it than this */
 
 /* Wakes the members that may touch within the step. */
 static mg_status look_ahead(mg_run *run, const mg_stepper *stepper, mg_step *step) {
@@ -128,6 +126,7 @@ static mg_status commit(mg_run *run, mg_step *step) {
     run->report.steps++;
     run->now = to, run->next = from;
     mg_note_extremes(run);
+    mg_note_step(run, mg_value(step->length), x->trigger == NOTHING && !step->arrives);
     if (!x->grazed && duration > ROUNDING * fabs(time_of(from) - run->start))
         mg_note_progress(run);
     return x->trigger == NOTHING ? MG_OK : mg_react(run, x);
@@ -253,11 +252,11 @@ mg_status mg_advance(mg_run *run, double to, long budget) {
 /* Settles the modes by the series, for a stepper that cannot. */
 static mg_status settle(mg_run *run, double end) {
     mg_step step = {.to = end};
-    mg_restart_external(run);
     TRY(begin_call(run, end));
     if (run->dynamics->singular.is_crossing)
         return MG_HAND_OVER;
     TRY(plan(run, &mg_taylor_stepper, &step));
+    mg_restart_external(run);
     run->active->is_settled = false; /* so that mg_advance looks for an event at the very end */
     return mg_is_nearing_singular(run, step.window) ? MG_HAND_OVER : MG_OK;
 }

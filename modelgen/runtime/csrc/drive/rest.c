@@ -53,7 +53,8 @@ static int first_speed(const mg_model *m) {
 
 static double allowance(const mg_run *run, int state) {
     const double range = run->report.highest[state] - run->report.lowest[state];
-    return AT_REST * (run->now->w.tolerance[state] + BALANCED * range);
+    return AT_REST *
+           (run->now->w.tolerance[state] + larger(run->accuracy.resolution, BALANCED) * range);
 }
 
 /* Marks the states whose rates are noise. Returns whether motion has ceased. */

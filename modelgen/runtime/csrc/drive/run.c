@@ -2,12 +2,12 @@
 #include "drive.h"
 
 #define SMALLEST_RTOL DBL_EPSILON /* below this, steps would only chase rounding */
-#define DEFAULT_TOLERANCE 1e-10 /* rtol and atol, for callers in C; the same as in Python */
+#define DEFAULT_RTOL 1e-10 /* for callers in C; the same as in Python */
 #define DEFAULT_MAX_EVENTS 10000000 /* ends a run before its log can fill the memory */
 #define ORDER_WITHOUT_RTOL 1e-12 /* the rtol whose order serves a run with none */
 
 mg_options mg_default_options(void) {
-    mg_options options = {.rtol = DEFAULT_TOLERANCE, .max_step = INFINITY, .direction = 1};
+    mg_options options = {.rtol = DEFAULT_RTOL, .max_step = INFINITY, .direction = 1};
     options.max_events = DEFAULT_MAX_EVENTS;
     options.keep_events = 1;
     return options;
@@ -17,7 +17,7 @@ mg_options mg_default_options(void) {
 static mg_options with_defaults(const mg_options *given) {
     mg_options options = given ? *given : mg_default_options();
     if (!options.atol && options.rtol == 0)
-        options.rtol = DEFAULT_TOLERANCE;
+        options.rtol = DEFAULT_RTOL;
     if (!(options.max_step > 0))
         options.max_step = INFINITY;
     if (options.follows) /* the other integrator has only the series take over from it */
@@ -27,23 +27,18 @@ static mg_options with_defaults(const mg_options *given) {
 }
 
 static void take_options(mg_run *run, const mg_options *options) {
-    const mg_model *m = run->model;
+    mg_accuracy *accuracy = &run->accuracy;
     run->options = *options;
-    for (int i = 0; i < m->states; i++)
-        run->atol[i] = options->atol ? larger(options->atol[i], SMALLEST_ATOL) : DEFAULT_TOLERANCE;
-    run->report.atol = run->options.atol = run->atol;
-    const double rtol = run->report.rtol = run->rtol = larger(options->rtol, SMALLEST_RTOL);
-    run->accuracy = (mg_accuracy){
-        .atol = run->atol,
-        .rtol = rtol,
-        /* Another integrator's interpolant is no better than its whole tolerance. */
-        .state_noise = options->follows ? ROUNDING + rtol : ROUNDING,
-        /* The error alone is zero for a guard such as x^2 at x = 0. */
-        .guard_relative = larger(rtol, ROUNDING),
-        .least = SMALLEST_ATOL,
-        .rounding = ROUNDING,
-        .near = FLAT,
-    };
+    mg_restart_scales(run, options->atol);
+    accuracy->rtol = run->report.rtol = run->rtol = larger(options->rtol, SMALLEST_RTOL);
+    /* Another integrator's interpolant is no better than its whole tolerance. */
+    accuracy->state_noise = options->follows ? ROUNDING + run->rtol : ROUNDING;
+    /* The error alone is zero for a guard such as x^2 at x = 0. */
+    accuracy->guard_relative = larger(run->rtol, ROUNDING);
+    accuracy->time_error = 0;
+    accuracy->least = SMALLEST_ATOL;
+    accuracy->rounding = ROUNDING;
+    accuracy->near = FLAT;
 }
 
 static void forget_last_run(mg_run *run, double t, double tolerance) {
@@ -87,6 +82,7 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     TRY(mg_complete_start(run, run->now, initial));
     COPY(run->report.y, run->now->w.y, run->model->states);
     mg_note_extremes(run);
+    mg_note_sizes(run);
     TRY(mg_wake_here(run));
     if (run->slots)
         TRY(mg_load_friction(run));

@@ -4,10 +4,7 @@
 #include "drive.h"
 
 static mg_status lay_out(mg_run *run, const double *tables) {
-    TAKE(run->atol, MG_PAD(run->model->states));
-    for (int i = 0; i < MG_PAD(run->model->states); i++)
-        run->atol[i] = SMALLEST_ATOL;
-    run->accuracy.atol = run->atol;
+    TRY(mg_lay_out_scales(run));
     if (run->compiled->families)
         TRY(mg_lay_out_slots(run));
     TRY(mg_lay_out_dynamics(run, tables));

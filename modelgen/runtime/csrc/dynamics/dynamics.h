@@ -62,6 +62,19 @@ typedef struct {
     bool is_crossing; /* that step is under way, so only its series can be trusted */
 } mg_singularity;
 
+/* What stands for atol by default. The arrays have an entry for each state. */
+typedef struct mg_scales {
+    double *size; /* the largest that it has been, or lately been */
+    double *floor, *noise; /* as in mg_accuracy */
+    bool *is_touched; /* by a contact or a sliding switch, which leave it no more exact than its
+                         error */
+    bool *was_held; /* by one of those */
+    double longest_step; /* in time */
+    bool is_noisy; /* whether rounding limits any state's tolerance, */
+    long long measured_at; /* as found at this count of steps */
+    mg_real *given, *rate_error, *carried; /* scratch */
+} mg_scales;
+
 /* Each keeps its analysis for as long as its pattern stays. */
 enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, MASS_FACTORS, FACTOR_SETS };
 
@@ -103,6 +116,11 @@ typedef struct mg_dynamics {
 
 MG_INLINE double time_of(const mg_expansion *f) { return mg_value(f->w.time.high + f->w.time.low); }
 
+/* Since the start, or a part of the span if that is more. */
+MG_INLINE double mg_time_so_far(const mg_run *run, const mg_expansion *f) {
+    return larger(fabs(time_of(f) - run->start), SHORTEST_WINDOW * run->span);
+}
+
 /* The time from the expansion to t, in its units. */
 MG_INLINE mg_real units_to(const mg_expansion *f, double t) {
     return ((t - f->w.time.high) - f->w.time.low) / f->unit;
@@ -115,6 +133,11 @@ MG_INLINE void mg_states_at(mg_run *run, int order, mg_real at, mg_real *y) {
 
 MG_INLINE double guard_of(const mg_expansion *f, int g) { return mg_value(f->w.guard[g]); }
 MG_INLINE double error_of(const mg_expansion *f, int g) { return mg_value(f->w.error[g]); }
+
+/* Whether the terms of a gap have always been zero, as for a particle that rests at y = 0. */
+MG_INLINE bool mg_lacks_size(const mg_expansion *f, int gap) {
+    return error_of(f, gap) <= APART * NEWBORN;
+}
 
 /* What atol and a `relative` error allow in a state. */
 MG_INLINE double mg_allowance(const mg_run *run, const mg_expansion *f, int i, double relative) {
@@ -234,6 +257,26 @@ void mg_compute_errors(mg_run *run, mg_expansion *f);
 void mg_compute_rows(mg_run *run, mg_expansion *f);
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit);
 mg_status mg_check_rates(mg_run *run, const mg_expansion *f);
+
+/* scales.c */
+mg_status mg_lay_out_scales(mg_run *run);
+void mg_restart_scales(mg_run *run, const double *atol);
+/* These learn from the present state, and from the step to it, whose expansion is now `next`. */
+void mg_note_sizes(mg_run *run);
+void mg_note_step(mg_run *run, double length, bool is_series_limited);
+/* Whether a start inside a wall is only imprecise. If so, the gap's error grows to cover it. */
+bool mg_excuse_overlap(mg_run *run, int contact);
+/* A row has acted on its states, and left an error in the speeds, given in the kinetic metric. */
+void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
+/* These set the floors of the states that active rows hold, and of those that are zero. */
+void mg_floor_held(mg_run *run, const mg_expansion *f);
+void mg_floor_newborn(mg_run *run, const mg_expansion *f);
+/* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
+ * has its rates, or at the present state. */
+void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
+void mg_probe_noise(mg_run *run, double duration);
+void mg_forget_noise(mg_run *run);
+bool mg_is_noise_stale(const mg_run *run);
 
 /* errors.c */
 /* How far atol and rounding in the speeds can move a row's velocity. */

@@ -49,6 +49,30 @@ double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
 }
 
+/* Bodies that have never moved have no speed to judge one by. They take that which their forces
+ * would give them over the lengths in their gaps; or, with no lengths, those forces' rounding. */
+static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double *largest) {
+    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const double time = mg_time_so_far(run, f);
+    for (int a = run->model->constraints; a < run->active->count; a++) {
+        const mg_row_info *info = &run->model->row[run->active->rows[a]];
+        const bool is_contact = info->kind != MG_ROW_SLIDING;
+        const double length = is_contact ? error_of(f, info->owner) / k->row[a].length : 0,
+                     force = largest[k->islands.island_of[a]], gained = force * time,
+                     fallen = sqrt(run->accuracy.resolution * length * force);
+        /* Friction that turns is stiff in a slow slip, and could never start from mere rounding. */
+        const bool must_creep =
+            is_contact && is_round(contact_at(run, info->owner)) && mg_lacks_size(f, info->owner);
+        const double error = fallen + (must_creep ? run->accuracy.resolution : ROUNDING) * gained;
+        const mg_row G = mg_row_of(run, f, run->active->rows[a]);
+        bool is_first = false; /* later forces may be a wedge's, which move nothing */
+        for (const int *j = G.column; j < G.column + G.count; j++)
+            is_first |= !run->scales->was_held[run->model->speed_state[*j]];
+        if (is_first || must_creep)
+            mg_note_touch(run, f, run->active->rows[a], error);
+    }
+}
+
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
@@ -60,6 +84,8 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
         f->force_error[row] =
             m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }
+    if (is_unit_free(run) && f == run->now)
+        note_resting_speeds(run, f, largest);
     for (int g = m->free_guards; g < m->guards; g++) {
         const mg_contact *c = contact_at(run, m->guard[g].owner);
         f->w.error[g] = rubs(c) ? mg_slip_error(run, f, c) : INFINITY;
@@ -84,7 +110,9 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
         for (int e = 0; m->row[row].holonomic && e < G.count; e++)
             size = larger(mg_size(f->w.y[G.column[e]]), size);
         for (const int *j = G.column; j < G.column + G.count; j++)
-            given[*j] = larger(smaller(run->atol[*j], CONSISTENT * size), mg_value(given[*j]));
+            given[*j] = larger(is_unit_free(run) ? run->accuracy.resolution * size
+                                                 : smaller(run->atol[*j], CONSISTENT * size),
+                               mg_value(given[*j]));
     }
     for (int i = 0; i < m->states; i++)
         given[i] += ROUNDING * (mg_size(f->w.y[i]) + spill);

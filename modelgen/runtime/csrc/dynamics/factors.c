@@ -3,7 +3,8 @@
 
 /* What a row's column of B has beyond its gradient. Friction is in the pattern even where it is
  * left out, so that both systems share their analysis. */
-static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row, mg_row G) {
+static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s, int row,
+                         mg_row G) {
     mg_sparse_rows *out = &run->dynamics->factored->sideways;
     const mg_contact *c = s->is_diagonal ? NULL : mg_slipping_contact(run, row);
     bool is_put = mg_reserve_row(out, &run->arena, 0);
@@ -40,7 +41,8 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
     const mg_row_rank expected = expected_rank(run, s, row);
     const mg_row_kind kind = run->model->row[row].kind;
     /* A switch holds nothing where its sides agree, as those of Heaviside(v) * v do. */
-    const bool is_idle = kind == MG_ROW_SLIDING && !mg_scaled_length(mg_push_of(run, f, row), scale);
+    const bool is_idle =
+        kind == MG_ROW_SLIDING && !mg_scaled_length(mg_push_of(run, f, row), scale);
     if (is_idle || expected == VOID || (kind == MG_ROW_CONSTRAINT && length <= noise))
         G.count = 0;
     k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),

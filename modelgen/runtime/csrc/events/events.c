@@ -114,6 +114,7 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
     mg_normalise_quaternions(m, y);
     note_moved(run, events->named);
     mg_note_change(run);
+    mg_note_sizes(run);
     events->nudge.allowed = false;
     run->dynamics->singular.time_to = 0;
     run->dynamics->halt.rank = -1;

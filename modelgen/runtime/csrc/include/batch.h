@@ -6,7 +6,8 @@ typedef struct {
     long long runs, sample_count;
     double t0, t1, rtol, max_step;
     int order;
-    const double *atol, *times, *p;
+    const double *atol; /* or null */
+    const double *times, *p;
     double *y; /* [run][state]: the start, and then the end */
     double *samples; /* [run][time][state] */
     long long *steps; /* of each run; left alone for one that needs the engine's care */
@@ -23,7 +24,8 @@ typedef struct {
     int directions;
     long long sample_count;
     double rtol, length;
-    const double *atol, *tables, *times, *p;
+    const double *atol; /* or null */
+    const double *tables, *times, *p;
     const double *p_tangents, *y_tangents; /* [direction][parameter or state], at the start */
     double *y, *rates, *outputs; /* the samples' tangents: [direction][time][quantity] */
     /* If not null, each step makes the tangents orthogonal and of `length`, and adds here the log

@@ -82,7 +82,7 @@ typedef struct {
     mg_method method;
     double step; /* for MG_MOREAU */
     double rtol, max_step; /* a max_step of 0 is no limit */
-    const double *atol; /* for each state; null is 1e-10 for all */
+    const double *atol; /* for each state; null holds each to rtol of its own size */
 
     int direction; /* 1, or -1 to run backwards */
     int until_rest;
@@ -118,7 +118,8 @@ typedef struct {
     int closed_contacts;
     double next_tick; /* of a clock, or infinity: another integrator must end a step there */
 
-    /* The tolerances in force, which are never quite zero, and the order of the series. */
+    /* The tolerances in force, which are never quite zero, and the order of the series. Without the
+     * option, `atol` has the floors that another integrator needs for its next step. */
     double rtol;
     const double *atol;
     int order;
@@ -160,7 +161,7 @@ mg_run *mg_create(const mg_model *model, const double *tables);
 void mg_destroy(mg_run *run);
 mg_report *mg_report_of(mg_run *run);
 
-/* Forwards, with tolerances of 1e-10 and no limit on the step, keeping a log of events. */
+/* Forwards, with an rtol of 1e-10 and no limit on the step, keeping a log of events. */
 mg_options mg_default_options(void);
 
 /* NaN in `initial` stands for the model's start value or guess. Null options are the defaults. */

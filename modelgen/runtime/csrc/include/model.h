@@ -3,7 +3,7 @@
 
 #include "real.h"
 
-#define MG_ABI 3
+#define MG_ABI 4
 #define MG_MAX_ORDER 30
 #define MG_ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
@@ -17,8 +17,14 @@ typedef struct {
 
 /* What a run's tolerances are made of. */
 typedef struct {
-    const double *atol; /* for each state, padded */
-    double rtol, time_error;
+    /* For each state, padded: the absolute parts of its error and of its tolerance, and the
+     * rounding in its rate. With the option atol, the first two are that, and the third is zero. */
+    const double *atol, *floor, *noise;
+    double rtol, time_error, angle_error;
+    /* These are zero with the option atol. */
+    double resolution; /* the part of a state's largest size that is its error */
+    double term_weight; /* of a series' terms, in its state's size */
+    double tangent_atol; /* what a derivative's tolerance has beyond its state's */
     double state_noise; /* the relative part of a state's error */
     double guard_relative; /* the relative part of a guard's tolerance */
     double least, rounding;
@@ -168,6 +174,8 @@ typedef struct {
     /* States. The mechanical ones are the coordinates and their speeds; or all, with no speeds. */
     int states, coordinates, speeds, mechanical_states, params, outputs;
     const int *speed_state; /* the state that each speed is */
+    const int
+        *is_angle; /* for each state: whether a gap takes its sine, or it is of a quaternion */
     int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */
     int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;
@@ -211,6 +219,8 @@ typedef struct {
     /* `given` has an error for each state, then two sets of weights for the speeds, each as long as
      * the states. Gives an mg_noise for each constraint. */
     void (*constraint_errors)(mg_work *, const mg_real *given, mg_real *out);
+    /* How far errors in the states, and then in time, can move each state's rate or force. */
+    void (*rate_errors)(mg_work *, const mg_real *given, mg_real *out);
     /* The change of the coordinates that goes with a change of the speeds' integrals. */
     void (*displacement)(mg_work *, const mg_real *by_speeds, mg_real *by_coordinates);
     void (*side)(mg_work *, int discontinuity, mg_side *);
@@ -240,6 +250,8 @@ typedef struct {
 
     /* Sums over whole series, compiled with the model for its sizes and its CPU. */
     void (*states_at)(const mg_work *, int order, mg_real at, mg_real *y, mg_real *slope);
+    /* The states' tolerances for a step of `length` units, which takes `duration`. */
+    void (*state_tolerances)(mg_work *, int order, double length, double duration);
     /* These cover the first `count` guards. */
     void (*guard_tolerances)(mg_work *, int count);
     mg_tail (*tail)(const mg_work *, int order, int count);
@@ -247,5 +259,5 @@ typedef struct {
     /* How far the fresh values at a step's end are from the series', in tolerances. */
     double (*guard_mismatch)(const mg_work *now, const mg_work *next, const double *expected);
     double (*rate_mismatch)(const mg_work *now, const mg_work *next, const mg_real *slope,
-                            double length, double unit_ratio);
+                            double length, double duration, double unit_ratio);
 } mg_model;

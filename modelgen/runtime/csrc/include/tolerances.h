@@ -1,20 +1,28 @@
 /* The thresholds and limits that several files share. Any other stands in the file that uses it.
  *
- * None but LAST_TIME has a unit: each multiplies a scale that comes from the model and from the
- * user's rtol and atol. A state's "tolerance" is atol + rtol |y|. A guard's "error" is how far atol
- * and rounding in the states can move it. */
+ * Each multiplies a scale that comes from the model and from the user's rtol and atol. A state's
+ * "tolerance" is atol + rtol |y|. A guard's "error" is how far atol and rounding in the states can
+ * move it. dynamics/scales.c says what stands for atol by default. */
 #pragma once
 
 #include "real.h"
 
 #define ROUNDING (8 * DBL_EPSILON) /* relative noise in a value after a few operations */
 #define SMALLEST_ATOL 1e-100 /* stands in for 0, which allows no step from a zero state */
+#define SMALLEST_FLOOR 1e-290 /* of a tolerance without atol: smaller numbers soon underflow */
+#define TERM_WEIGHT (1.0 / 16) /* of a series' terms in its state's size; they overstate a decay   \
+                                */
+#define NEWBORN 1e-30 /* of the largest state: the floor of one whose series starts too late */
+#define TANGENT_ATOL 1e-10 /* it only adds steps to those of the values, which have no unit */
 #define MOST_ITERATIONS 100 /* of a search that converges long before, if it ever does */
 
 #define LAST_TIME 1e30 /* from the start: an endless run that gets this far will never end */
 #define SAMPLES_PER_PAUSE 20000 /* some milliseconds' worth, so that Ctrl-C is heard */
 #define AT_REST 10.0 /* tolerances: motion smaller than this has ceased */
 #define TICK_ROUNDING (4 * DBL_EPSILON) /* of the time: a tick this near counts as reached */
+
+#define AT_EVENT 0.04 /* errors: a sample or a stop this close before an event is at it, */
+#define AT_EVENT_PART 1e-9 /* unless that is further than this part of the step */
 
 #define STEP_SAFETY 0.9 /* of the step that the last terms allow */
 #define STEP_GROWTH 8.0 /* at most, since a series that ends in zeros hides how far it holds */
@@ -46,7 +54,11 @@
 #define SINGULAR_WARNING 4.0 /* steps ahead: where another integrator hands over */
 #define NEAR_SINGULAR 0.05 /* of its size before: such a pivot amplifies rounding too much */
 
-/* The engine and the SIMD lanes share these two rules. */
+/* The engine and the SIMD lanes share these rules. */
+MG_INLINE double mg_newborn_floor(double largest_state) {
+    return NEWBORN * (largest_state > 0 && largest_state < 1 ? largest_state : 1);
+}
+
 MG_INLINE double mg_first_step(double natural, double span) {
     return natural > TRIVIAL_STEP * span ? FIRST_STEP * span : natural;
 }

@@ -52,9 +52,22 @@ MG_INLINE double mg_total(mg_plain x) {
 MG_INLINE void mg_state_errors(mg_work *w, int states) {
     const mg_accuracy a = *w->accuracy;
     MG_EACH(i, states) {
-        const mg_plain size = mg_abs(mg_read(w->y + i)), atol = MG_PLAIN_AT(a.atol + i);
-        MG_PLAIN_AT(w->tolerance + i) = atol + a.rtol * size;
-        MG_AT(w->state_error + i) = atol + a.state_noise * size;
+        const mg_plain size = mg_abs(mg_read(w->y + i));
+        MG_PLAIN_AT(w->tolerance + i) = MG_PLAIN_AT(a.floor + i) + a.rtol * size;
+        MG_AT(w->state_error + i) = MG_PLAIN_AT(a.atol + i) + a.state_noise * size;
+    }
+}
+
+MG_INLINE void mg_state_tolerances(mg_work *w, int states, int order, double length,
+                                   double duration) {
+    const mg_accuracy a = *w->accuracy;
+    MG_EACH(i, states) {
+        mg_plain terms = {0};
+        for (int k = order / 2; k > 0; k--)
+            terms = mg_max(mg_abs(mg_read(w->y + k * MG_PAD(states) + i)), terms) * length;
+        const mg_plain size = mg_max(a.term_weight * terms, mg_abs(mg_read(w->y + i)));
+        MG_PLAIN_AT(w->tolerance + i) =
+            MG_PLAIN_AT(a.floor + i) + MG_PLAIN_AT(a.noise + i) * duration + a.rtol * size;
     }
 }
 
@@ -77,7 +90,8 @@ MG_INLINE void mg_guard_tolerances(mg_work *w, int guards, int count) {
 MG_INLINE double mg_tangent_scale(const mg_work *w, int states) {
     double norm = 0;
     for (int i = 0; i < states; i++)
-        norm = mg_max(fabs(mg_tangent(w->y[i])) / w->tolerance[i], norm);
+        norm =
+            mg_max(fabs(mg_tangent(w->y[i])) / (w->tolerance[i] + w->accuracy->tangent_atol), norm);
     return MG_DUAL_SCALE + (w->accuracy->rtol + w->accuracy->rounding) * norm;
 }
 #endif
@@ -92,8 +106,9 @@ MG_INLINE mg_tail mg_measure_tail(const mg_work *w, int states, int guards, int 
         const mg_plain weight = 1 / MG_PLAIN_AT(w->tolerance + i);
         mg_plain a = mg_abs(mg_read(top)) * weight, b = mg_abs(mg_read(below)) * weight;
 #ifdef MG_DUAL
-        a = mg_max(fabs(mg_tangent(*top)) * per_tangent * weight, a);
-        b = mg_max(fabs(mg_tangent(*below)) * per_tangent * weight, b);
+        const double of_tangent = per_tangent / (w->tolerance[i] + w->accuracy->tangent_atol);
+        a = mg_max(fabs(mg_tangent(*top)) * of_tangent, a);
+        b = mg_max(fabs(mg_tangent(*below)) * of_tangent, b);
 #endif
         last = mg_max(a, last), before = mg_max(b, before);
         poison += 0 * (mg_read(top) + mg_read(below) + mg_read(w->y + MG_PAD(states) + i));
@@ -122,7 +137,8 @@ MG_INLINE double mg_guard_mismatch(const mg_work *now, const mg_work *next, int 
 }
 
 MG_INLINE double mg_rate_mismatch(const mg_work *now, const mg_work *next, int states,
-                                  const mg_real *slope, double length, double ratio) {
+                                  const mg_real *slope, double length, double duration,
+                                  double ratio) {
     const mg_accuracy a = *now->accuracy;
     mg_plain worst = {0}, poison = {0};
 #ifdef MG_DUAL
@@ -130,19 +146,20 @@ MG_INLINE double mg_rate_mismatch(const mg_work *now, const mg_work *next, int s
 #endif
     MG_EACH(i, states) {
         const mg_plain fresh = mg_read(next->y + MG_PAD(states) + i) * ratio;
-        const mg_plain allowed =
-            mg_max(MG_PLAIN_AT(now->tolerance + i), MG_PLAIN_AT(next->tolerance + i)) +
-            a.rounding * length * mg_abs(fresh);
-        mg_plain miss = mg_abs(mg_read(slope + i) - fresh) * length;
+        const mg_plain ends = mg_max(mg_abs(mg_read(now->y + i)), mg_abs(mg_read(next->y + i)));
+        const mg_plain allowed = MG_PLAIN_AT(a.floor + i) + MG_PLAIN_AT(a.noise + i) * duration +
+                                 a.rtol * ends +
+                                 (a.rounding + a.term_weight * a.rtol) * length * mg_abs(fresh);
+        mg_plain miss = mg_abs(mg_read(slope + i) - fresh) * length / allowed;
         poison += 0 * miss;
 #ifdef MG_DUAL
         const double tangent = mg_tangent(next->y[MG_PAD(states) + i]) * ratio;
         const double size = fabs(tangent) * length;
         miss = mg_max(TANGENT_CHECK * fabs(mg_tangent(slope[i]) - tangent) * length /
-                          (scale + (a.rtol + a.rounding) * size / allowed),
+                          (scale * (allowed + a.tangent_atol) + (a.rtol + a.rounding) * size),
                       miss);
 #endif
-        worst = mg_max(miss / allowed, worst);
+        worst = mg_max(miss, worst);
     }
     return mg_largest(worst) + mg_total(poison);
 }

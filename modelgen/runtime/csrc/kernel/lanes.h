@@ -1,4 +1,4 @@
-/* Taylor steps for a model without guards or rows, with one run in each SIMD lane.
+/* Taylor steps for a model without rows or switches, with one run in each SIMD lane.
  *
  * Each lane has steps of its own, and takes the next run when it is done, so a run's result does
  * not depend on its neighbours. A run that meets any trouble is left to the engine. */
@@ -29,6 +29,8 @@ typedef struct {
         scratch[MG_SCRATCH + 1];
     mg_real mass[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1], inverse[MG_SPEEDS * MG_PAD(MG_SPEEDS) + 1],
         margin[MG_SPEEDS + 1];
+    mg_real floor[MG_STATES], tolerance[MG_STATES], newborn;
+    mg_real guards[MG_ORDERS * MG_PAD(MG_GUARDS) + 1], denominator[MG_GUARDS + 1];
     mg_real unit; /* of `now` */
     mg_real *now;
     mg_wide time;
@@ -66,8 +68,13 @@ static int refill(lanes *s, mg_real *unit) {
         if (s->lane[lane].run < 0 && s->started < b->runs) {
             const long long run = s->started++;
             s->lane[lane] = (lane_state){.run = run, .is_new = filled = 1};
-            for (int i = 0; i < MG_STATES; i++)
+            double largest = 0;
+            for (int i = 0; i < MG_STATES; i++) {
                 s->next.y[i][lane] = b->y[run * MG_STATES + i];
+                s->floor[i][lane] = SMALLEST_FLOOR;
+                largest = fmax(fabs(s->next.y[i][lane]), largest);
+            }
+            s->newborn[lane] = mg_newborn_floor(largest);
             for (int i = 0; i < MG_PARAMS; i++)
                 s->p[i][lane] = b->p[run * MG_PARAMS + i];
             s->next.time.high[lane] = b->t0, s->next.time.low[lane] = 0;
@@ -84,6 +91,21 @@ typedef struct {
     mg_real last, before_last, mismatch; /* in tolerances; `last` is NaN in a lane with trouble */
 } verdict;
 
+/* As dynamics/scales.c has it, but for the rounding: a run that this limits goes to the engine. */
+static mg_real find_tolerance(lanes *s, int i, mg_real reach) {
+    const mg_batch *b = s->batch;
+    const mg_real *y = s->next.y + i, own = b->rtol * mg_size(*y);
+    if (b->atol)
+        return (s->floor[i] = mg_number(b->atol[i])) + own;
+    mg_real terms = {0};
+    for (int k = b->order / 2; k > 0; k--)
+        terms = mg_max(mg_size(y[k * STRIDE]), terms) * reach;
+    const mg_real least = mg_number(SMALLEST_FLOOR),
+                  at_zero = mg_choose(terms == 0, least + s->newborn, least);
+    s->floor[i] = mg_choose(own == 0, at_zero, mg_choose(own > s->floor[i], least, s->floor[i]));
+    return s->floor[i] + mg_max(b->rtol * TERM_WEIGHT * terms, own);
+}
+
 static verdict expand(lanes *s, mg_real length, mg_real unit) {
     const mg_batch *b = s->batch;
     mg_work *w = &s->next;
@@ -93,12 +115,14 @@ static verdict expand(lanes *s, mg_real length, mg_real unit) {
     free_series(w, b->order, unit);
     verdict v = {{0}, {0}, {0}};
     mg_real poison = {0};
-    const mg_real ratio = s->unit / unit;
+    const mg_real ratio = s->unit / unit,
+                  reach = mg_choose(length > 0, mg_number(1), mg_number(FIRST_STEP / FIRST_UNIT));
+    const double per_change = ROUNDING + (b->atol ? 0 : TERM_WEIGHT * b->rtol);
     for (int i = 0; i < MG_STATES; i++) {
-        const mg_real *y = w->y + i, size = mg_size(y[0]),
-                      weight = 1 / (b->atol[i] + b->rtol * size), fresh = y[STRIDE] * ratio;
-        const mg_real allowed = b->atol[i] + b->rtol * mg_max(size, mg_size(s->now[i])) +
-                                ROUNDING * length * mg_size(fresh);
+        const mg_real *y = w->y + i, fresh = y[STRIDE] * ratio;
+        const mg_real allowed = s->floor[i] + per_change * length * mg_size(fresh) +
+                                b->rtol * mg_max(mg_size(*y), mg_size(s->now[i])),
+                      weight = 1 / (s->tolerance[i] = find_tolerance(s, i, reach));
         v.last = mg_max(mg_size(y[b->order * STRIDE]) * weight, v.last);
         v.before_last = mg_max(mg_size(y[(b->order - 1) * STRIDE]) * weight, v.before_last);
         v.mismatch = mg_max(mg_size(s->slope[i] - fresh) * length / allowed, v.mismatch);
@@ -106,6 +130,11 @@ static verdict expand(lanes *s, mg_real length, mg_real unit) {
     }
     for (int i = 0; i < MG_SPEEDS; i++)
         poison = mg_choose(w->margin[i] > 0, poison, mg_number(NAN));
+    /* The only guards are denominators. One that has changed its sign is the engine's affair. */
+    for (int g = 0; g < MG_GUARDS; g++) {
+        poison = mg_choose(w->guard[g] * s->denominator[g] * length < 0, mg_number(NAN), poison);
+        s->denominator[g] = w->guard[g];
+    }
     v.last += poison;
     return v;
 }
@@ -143,9 +172,8 @@ static int looks_stiff(const lanes *s, int lane, double natural) {
     const mg_batch *b = s->batch;
     int is_stiff = 1;
     for (int i = 0; i < MG_STATES; i++) {
-        const double tolerance = b->atol[i] + b->rtol * fabs(s->next.y[i][lane]),
-                     third = fabs(s->next.y[3 * STRIDE + i][lane]) * natural * natural * natural;
-        is_stiff &= third < mg_stiff_term(b->rtol) * tolerance;
+        const double third = fabs(s->next.y[3 * STRIDE + i][lane]) * natural * natural * natural;
+        is_stiff &= third < mg_stiff_term(b->rtol) * s->tolerance[i][lane];
     }
     return is_stiff;
 }
@@ -215,6 +243,7 @@ static void run_batch(const mg_batch *batch) {
     lanes *s = (lanes *)(memory + 64 - (size_t)memory % 64);
     s->batch = batch, s->now = s->series[0], s->unit = mg_number(1);
     s->next = (mg_work){.y = s->series[1],
+                        .guard = s->guards,
                         .history = s->history,
                         .scratch = s->scratch,
                         .p = s->p,

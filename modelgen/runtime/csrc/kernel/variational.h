@@ -39,6 +39,9 @@ typedef struct {
     bundle bundles[];
 } external;
 
+MG_INLINE double atol_of(const external *f, int i) {
+    return f->job.atol ? f->job.atol[i] : TANGENT_ATOL;
+}
 MG_INLINE mg_simd magnitude(mg_simd x) { return (mg_simd)((mg_mask)x & 0x7fffffffffffffffLL); }
 MG_INLINE mg_simd greater(mg_simd a, mg_simd b) { return mg_choose(a > b, a, b); }
 
@@ -77,7 +80,7 @@ static double allowed_step(const external *f, const bundle *b, int order, double
     mg_simd norm = {0}, last = {0}, before = {0}, miss = {0}, poison = {0};
     EACH_STATE(i) {
         const mg_real *y = f->series + i;
-        const double weight = 1 / (f->job.atol[i] + f->job.rtol * fabs(y->value));
+        const double weight = 1 / (atol_of(f, i) + f->job.rtol * fabs(y->value));
         const mg_simd top = y[order * STRIDE].tangent, rate = y[STRIDE].tangent * (1 / unit);
         norm = greater(weight * (magnitude(y->tangent) + magnitude(y[STRIDE].tangent)), norm);
         last = greater(weight * magnitude(top), last);
@@ -201,7 +204,7 @@ static int follow(void *self, double t, const double *y, int order) {
         if (!carry(f, b, t, order))
             return 0;
         EACH_STATE(i) {
-            const double tolerance = f->job.atol[i] + (f->job.rtol + ROUNDING) * fabs(y[i]);
+            const double tolerance = atol_of(f, i) + (f->job.rtol + ROUNDING) * fabs(y[i]);
             if (!(fabs(b->y[i].value - y[i]) <= GROSS_MISS * tolerance))
                 return 0;
             b->y[i].value = y[i];

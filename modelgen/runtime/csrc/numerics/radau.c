@@ -51,17 +51,19 @@ static void respond(mg_radau *r, const mg_real *rates, mg_real *response) {
 }
 
 /* A stiff spring makes a large force of the rounding in its ends. No step can do better. */
-static void find_rounding(mg_radau *r, const mg_real *y) {
+static void find_rounding(mg_radau *r, const mg_radau_problem *p) {
     const int shift = r->factorisations++ % 2; /* either set of signs may happen to cancel */
     for (int i = 0; i < r->size; i++)
-        r->state[i] = STAGE_ROUNDING * mg_irregular(i << shift) * mg_size(y[i]);
+        r->state[i] = STAGE_ROUNDING * mg_irregular(i << shift) * mg_size(p->y[i]);
     multiply(&r->jacobian, r->state, r->rates);
+    for (int i = 0; i < r->size; i++)
+        r->rates[i] += copysign(p->noise[i], mg_value(r->rates[i]));
     respond(r, r->rates, r->rates);
     for (int i = 0; i < r->size; i++)
         r->rounding[i] = larger(mg_size(r->rates[i]), r->rounding[i] / 2);
 }
 
-static mg_outcome factor(mg_radau *r, const mg_real *y) {
+static mg_outcome factor(mg_radau *r, const mg_radau_problem *p) {
     r->factored_step = 0;
     for (int k = 0; k < MG_POLES; k++) {
         const mg_complex pole = r->method.pole[k],
@@ -71,7 +73,7 @@ static mg_outcome factor(mg_radau *r, const mg_real *y) {
             return status;
     }
     r->factored_step = r->step;
-    find_rounding(r, y);
+    find_rounding(r, p);
     return MG_SOLVED;
 }
 
@@ -102,7 +104,7 @@ MG_INLINE void weigh(mg_radau *r, const mg_radau_problem *p, int i) {
     const mg_real start = p->y[i], end = start + r->change[i][S - 1];
     const double tolerance =
         p->atol[i] + r->rounding[i] + rtol * larger(mg_size(start), mg_size(end));
-    const double of_tangent = tolerance * MG_DUAL_SCALE + DBL_MIN +
+    const double of_tangent = (tolerance + p->tangent_atol) * MG_DUAL_SCALE + DBL_MIN +
                               rtol * larger(fabs(mg_tangent(start)), fabs(mg_tangent(end)));
     r->weight[i] = mg_dual(1 / tolerance, 1 / of_tangent);
 }
@@ -187,7 +189,7 @@ mg_outcome mg_solve_radau_step(mg_radau *r, const mg_radau_problem *p, double st
             return MG_UNSOLVED;
         r->has_jacobian = r->jacobian_is_fresh = true;
     }
-    const mg_outcome status = step == r->factored_step ? MG_SOLVED : factor(r, p->y);
+    const mg_outcome status = step == r->factored_step ? MG_SOLVED : factor(r, p);
     if (status == MG_OUT_OF_MEMORY)
         return MG_OUT_OF_MEMORY;
     if (status != MG_SOLVED || !converge(r, p)) {

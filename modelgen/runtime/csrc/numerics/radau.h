@@ -10,8 +10,8 @@ typedef struct {
     bool (*jacobian)(void *context, double after, const mg_real *y, mg_real *entries);
     void *context;
     const mg_real *y; /* at the start */
-    const double *atol;
-    double rtol;
+    const double *atol, *noise; /* the second is the rounding in each rate, as far as it is known */
+    double rtol, tangent_atol;
 } mg_radau_problem;
 
 typedef mg_real mg_radau_polynomial[MG_STAGES + 1];

@@ -23,12 +23,16 @@ static void forgive_rounding(mg_run *run, double ratio) {
 static double rate_mismatch(mg_run *run, double length) {
     const mg_expansion *now = run->now, *next = run->next;
     const mg_real *slope = run->steppers->taylor->end_slope;
-    const double ratio = now->unit / next->unit,
-                 mismatch = run->model->rate_mismatch(&now->w, &next->w, slope, length, ratio);
-    if (!(mismatch > END_CHECK) || !next->has_inverse)
+    const double ratio = now->unit / next->unit, duration = length * fabs(now->unit);
+    const double mismatch =
+        run->model->rate_mismatch(&now->w, &next->w, slope, length, duration, ratio);
+    if (!(mismatch > END_CHECK) || !(is_unit_free(run) || next->has_inverse))
         return mismatch;
-    forgive_rounding(run, ratio);
-    return run->model->rate_mismatch(&now->w, &next->w, slope, length, ratio);
+    if (is_unit_free(run))
+        mg_measure_noise(run, run->next, duration);
+    else
+        forgive_rounding(run, ratio);
+    return run->model->rate_mismatch(&now->w, &next->w, slope, length, duration, ratio);
 }
 
 static double force_mismatch(mg_run *run, double length) {

@@ -13,6 +13,7 @@
 typedef struct mg_external {
     mg_chebyshev table;
     long long started_at; /* the count of steps when the other integrator last started */
+    double series_step; /* in time: what the series allowed there */
 
     /* Its present step. */
     double start, end;
@@ -39,7 +40,31 @@ mg_status mg_lay_out_external(mg_run *run) {
     return mg_lay_out_guard_samples(run, &s->samples, N + 1);
 }
 
-void mg_restart_external(mg_run *run) { run->steppers->external->started_at = run->report.steps; }
+/* The other integrator takes the floors for its atol, so they must cover the rounding too. */
+static void raise_floors(mg_run *run) {
+    mg_floor_held(run, run->now);
+    for (int i = 0; i < run->model->states; i++) {
+        double *floor = &run->scales->floor[i];
+        *floor = larger(run->scales->noise[i] * run->steppers->external->series_step, *floor);
+    }
+}
+
+/* Its low order cannot follow a state from zero, which gets the tolerance of the series' step. */
+void mg_restart_external(mg_run *run) {
+    mg_external *s = run->steppers->external;
+    s->started_at = run->report.steps;
+    s->series_step = run->typical_step;
+    if (!is_unit_free(run))
+        return;
+    mg_probe_noise(run, s->series_step);
+    raise_floors(run);
+    run->model->state_tolerances(&run->now->w, run->now->order,
+                                 s->series_step / fabs(run->now->unit), s->series_step);
+    for (int i = 0; i < run->model->states; i++) {
+        if (mg_size(run->now->w.y[i]) <= run->now->w.tolerance[i] + run->atol[i])
+            run->scales->floor[i] = run->now->w.tolerance[i];
+    }
+}
 
 mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
     const mg_model *m = run->model;
@@ -62,8 +87,11 @@ mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
 
 bool mg_has_part_left(const mg_run *run) { return run->steppers->external->done < 1; }
 
-mg_status mg_end_external_step(const mg_run *run) {
+mg_status mg_end_external_step(mg_run *run) {
     const mg_external *s = run->steppers->external;
+    if (mg_is_noise_stale(run))
+        mg_probe_noise(run, s->series_step);
+    raise_floors(run);
     if (!run->active->is_expanded)
         return MG_RESTART;
     const double fall = s->start_pivot - run->now->pivot;
@@ -156,7 +184,8 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     mg_compute_errors(run, next);
     TRY(mg_project(run, next));
     for (int i = 0; i < m->states; i++)
-        s->drifted |= mg_size(next->w.y[i] - s->before[i]) > RESTART_DRIFT * next->w.tolerance[i];
+        s->drifted |= mg_size(next->w.y[i] - s->before[i]) >
+                      RESTART_DRIFT * mg_allowance(run, next, i, run->rtol);
     step->length = length;
     step->ready = true;
     return MG_OK;

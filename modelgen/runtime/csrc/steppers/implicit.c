@@ -106,11 +106,13 @@ static mg_status try_step(mg_run *run, double length, double *error) {
 static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
-    implicit->problem =
-        (mg_radau_problem){rates, jacobian, run, run->now->w.y, run->atol, run->rtol};
+    const mg_accuracy *a = &run->accuracy;
+    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y,
+                                           a->floor, a->noise, run->rtol, a->tangent_atol};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;
+    mg_floor_held(run, run->now);
     if (hand_over->streak == 0)
         implicit->proposal = hand_over->trial;
     if (hand_over->has_series) {
@@ -142,6 +144,8 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         const double length = smaller(wanted, horizon);
         if (hand_over->has_series && horizon < hand_over->shortest && horizon < after_change)
             return mg_hand_back(run);
+        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == 1))
+            mg_probe_noise(run, length);
         TRY(try_step(run, length, &implicit->error));
         if (implicit->error <= 1) {
             step->arrives = length == horizon;
@@ -188,7 +192,7 @@ static bool project_end(mg_run *run) {
     double moved = 0, tolerance = 0;
     for (int i = 0; i < run->model->states; i++) {
         moved = larger(mg_size(next->w.y[i] - before[i]), moved);
-        tolerance = larger(next->w.tolerance[i] + ROUNDING * mg_size(before[i]), tolerance);
+        tolerance = larger(mg_allowance(run, next, i, run->rtol), tolerance);
     }
     return is_safe && moved <= LARGEST_PROJECTION * tolerance;
 }

@@ -43,7 +43,10 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
                           third < smaller(STIFF_TERM, STIFF_PART / run->rtol) &&
                           !run->model->is_linkage && mg_is_limited_by_states(run, length) &&
                           run->report.steps >= taylor->review.excused_until;
-    const double moved = mg_largest_term(run, 1, length);
+    double moved = 0;
+    for (int i = 0; i < run->model->states; i++)
+        moved = larger(mg_size(rates_of(run, f)[i]) * length / mg_allowance(run, f, i, run->rtol),
+                       moved);
     const long long troubles = mg_troubles(run);
     const bool chatters =
         troubles - taylor->review.troubles > CHATTER_TROUBLES && moved < CREEPING / sqrt(run->rtol);

@@ -10,7 +10,20 @@
 void mg_set_tolerances(mg_run *run, mg_expansion *f) {
     if (has_watched_forces(run))
         mg_compute_force_errors(run, f);
-    run->model->guard_tolerances(&f->w, watched_guards(run));
+    const mg_model *m = run->model;
+    /* A run may start where another stopped, on an event within the rounding of its last step. */
+    const bool is_first = is_unit_free(run) && f == run->now && !run->report.steps && f->order;
+    for (int g = m->contacts; is_first && g < switch_guard(m, m->switches); g++) {
+        const double rate = mg_size(f->w.guard[MG_PAD(m->guards) + g] / f->unit);
+        f->w.error[g] = larger(rate < INFINITY ? ROUNDING * run->span * rate : 0, error_of(f, g));
+    }
+    m->guard_tolerances(&f->w, watched_guards(run));
+    /* A denominator's error is only its rounding, and it need not be followed so closely. */
+    for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
+        if (m->guard[g].kind == MG_GUARD_POWER && m->guard[g].setting < 0)
+            f->w.guard_tolerance[g] +=
+                run->rtol * (fabs(guard_of(f, g)) + mg_size(f->w.guard[MG_PAD(m->guards) + g]));
+    }
 }
 
 double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
@@ -32,6 +45,23 @@ double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
         poison += 0 * (mg_value(last[row]) + mg_value(before[row]));
     }
     return smaller(STEP_SAFETY * mg_step_within(forces, order - 1), step) + poison;
+}
+
+/* A state's size is that over the step, which in turn follows from the tolerances. */
+static double find_natural_step(mg_run *run, mg_expansion *f) {
+    if (!is_unit_free(run))
+        return mg_natural_step(run, f, f->order);
+    mg_floor_newborn(run, f);
+    mg_floor_held(run, f);
+    if (mg_is_noise_stale(run))
+        mg_measure_noise(run, f, fabs(f->unit));
+    double length, natural = 1;
+    do {
+        length = natural;
+        run->model->state_tolerances(&f->w, f->order, length, length * fabs(f->unit));
+        natural = mg_natural_step(run, f, f->order);
+    } while (natural < length / 2 && natural > 0);
+    return natural;
 }
 
 /* Drops each series' terms from its first that is not finite. Returns whether any overflowed. */
@@ -75,7 +105,7 @@ static mg_status repair(mg_run *run, mg_expansion *f) {
         if (!isfinite(mg_value(values[g])))
             f->w.guard[g] = 0;
     }
-    f->natural = mg_natural_step(run, f, f->order);
+    f->natural = find_natural_step(run, f);
     COPY(f->w.guard, values, m->guards);
     if (isnan(f->natural))
         f->natural = INFINITY;
@@ -93,7 +123,7 @@ mg_status mg_expand(mg_run *run, mg_expansion *f, double unit) {
               order = degree && degree < run->report.order ? degree : run->report.order;
     mg_compute_series(run, f, order, run->options.direction * rounded.real);
     mg_set_tolerances(run, f);
-    f->natural = mg_natural_step(run, f, f->order);
+    f->natural = find_natural_step(run, f);
     const bool was_refined = run->dynamics->refines;
     run->dynamics->refines =
         mg_needs_refining(run, f, smaller(f->natural * rounded.real, run->span));

@@ -76,10 +76,10 @@ extern const mg_stepper mg_taylor_stepper, mg_implicit_stepper, mg_moreau_steppe
  * MG_RESTART once a mode has changed. */
 extern const mg_stepper mg_external_stepper;
 mg_status mg_lay_out_external(mg_run *run);
-/* The other integrator starts afresh. */
+/* The other integrator starts afresh, from the present series. */
 void mg_restart_external(mg_run *run);
 /* Takes its step, as the states at the Chebyshev extrema from the present time to `to`. */
 mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states);
 bool mg_has_part_left(const mg_run *run);
 /* After the last part: MG_OK, MG_RESTART or MG_HAND_OVER. */
-mg_status mg_end_external_step(const mg_run *run);
+mg_status mg_end_external_step(mg_run *run);

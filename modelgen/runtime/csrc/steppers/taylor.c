@@ -31,6 +31,7 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
 static mg_status expand_once(mg_run *run) {
     const double limit = run->steppers->taylor->step_limit;
     mg_expansion *f = run->now;
+    mg_note_sizes(run);
     mg_refresh_switches(run);
     TRY(mg_meet_rows(run));
     TRY(mg_project(run, f));
@@ -118,7 +119,9 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     mg_crossing *x = &step->crossing;
     const double unit = fabs(run->now->unit), horizon = mg_value(units_to(run->now, step->to));
     /* An event within rounding of the stop time happens there. */
-    const double blurred = horizon + ROUNDING * (horizon + elapsed(run));
+    double blurred = horizon + ROUNDING * (horizon + elapsed(run));
+    if (x->at > blurred && x->at <= blurred + AT_EVENT_PART * smaller(step->window, elapsed(run)))
+        blurred += AT_EVENT * x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
     if (horizon <= 0 && x->at > blurred)
         return MG_OK;
     double allowed = smaller(smaller(step->window, step->covered),
@@ -147,6 +150,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
         if (rejections == MAX_REJECTIONS)
             return mg_explain_collapse(run, status);
         run->report.rejected++;
+        mg_forget_noise(run); /* it may be that of a wild state */
         allowed = status == MG_OK ? shorter(at, mismatch) : at / 2;
         taylor->step_limit = allowed * unit;
         taylor->last_refusal = status;

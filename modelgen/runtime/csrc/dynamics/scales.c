@@ -1,0 +1,255 @@
+/* The default error control, which has no unit. Without the option atol, this file stands in for
+ * it.
+ *
+ * A step holds each state to rtol of its own size. That tolerance has two floors: the rounding in
+ * the state's rate, and one for a state that is yet to leave zero. Guards and rows need a scale
+ * that outlasts a coming to rest, so their errors go by the largest that each state has been. */
+#include "dynamics.h"
+
+#define RESOLUTION 1e-10 /* of a state's size, or of a radian: what guards and rows ignore */
+#define FORGETTING 14.0 /* the logarithm of how far a size can fade in the longest step */
+#define STEPS_PER_NOISE 4 /* between measurements of the rounding, while it limits any state */
+#define LIMITING 0.01 /* of a state's tolerance: less rounding than this is left out */
+
+mg_status mg_lay_out_scales(mg_run *run) {
+    const int n = MG_PAD(run->model->states);
+    TAKE(run->scales, 1);
+    mg_scales *s = run->scales;
+    TAKE(run->atol, n);
+    TAKE(s->size, n);
+    TAKE(s->floor, n);
+    TAKE(s->noise, n);
+    TAKE(s->is_touched, n);
+    TAKE(s->was_held, n);
+    TAKE_EACH(n + 1, &s->given, &s->rate_error, &s->carried);
+    for (int i = 0; i < n; i++)
+        run->atol[i] = s->floor[i] = SMALLEST_ATOL;
+    run->accuracy = (mg_accuracy){run->atol, s->floor, s->noise, .angle_error = RESOLUTION};
+    run->report.atol = s->floor;
+    return MG_OK;
+}
+
+void mg_restart_scales(mg_run *run, const double *atol) {
+    mg_scales *s = run->scales;
+    for (int i = 0; i < run->model->states; i++) {
+        run->atol[i] = s->floor[i] = atol ? larger(atol[i], SMALLEST_ATOL) : SMALLEST_FLOOR;
+        s->size[i] = s->noise[i] = s->is_touched[i] = s->was_held[i] = 0;
+    }
+    s->longest_step = s->is_noisy = 0;
+    run->accuracy.resolution = atol ? 0 : RESOLUTION;
+    run->accuracy.term_weight = atol ? 0 : TERM_WEIGHT;
+    run->accuracy.angle_error = atol ? run->atol[0] : RESOLUTION;
+    run->accuracy.tangent_atol = atol ? 0 : TANGENT_ATOL;
+}
+
+/* Between polygons the errors enter the gaps themselves, so they change seldom, and only together
+ * with the expansion. */
+void mg_note_sizes(mg_run *run) {
+    const mg_model *m = run->model;
+    mg_scales *s = run->scales;
+    const bool is_sparing = m->contacts && m->switches;
+    bool has_changed = false;
+    for (int i = 0; is_unit_free(run) && i < m->states; i++) {
+        s->size[i] = larger(mg_size(run->now->w.y[i]), s->size[i]);
+        const double error =
+            m->is_angle[i] ? RESOLUTION : larger(RESOLUTION * s->size[i], s->floor[i]);
+        if (is_sparing && i < m->mechanical_states && error <= DEEP * run->atol[i])
+            continue;
+        has_changed |= i < m->mechanical_states;
+        run->atol[i] = error;
+    }
+    run->active->is_expanded &= !(is_sparing && has_changed);
+}
+
+/* Sizes fade only in free motion. Steps that close in on a Zeno point must not take them along. */
+void mg_note_step(mg_run *run, double length, bool is_series_limited) {
+    const mg_model *m = run->model;
+    const mg_expansion *from = run->next;
+    mg_scales *s = run->scales;
+    if (!is_unit_free(run))
+        return;
+    const double duration = fabs(length * from->unit);
+    s->longest_step = larger(duration + DBL_MIN, s->longest_step);
+    const double part = duration / s->longest_step,
+                 kept = exp(-FORGETTING * (part * part) * (part * part));
+    const bool is_free = !m->contacts && run->active->count == m->constraints;
+    /* A state that reaches zero in a finite time is followed until the time stands still. */
+    const bool has_collapsed =
+        is_series_limited && duration < ROUNDING * fabs(time_of(from) - run->start);
+    for (int i = 0; i < m->states; i++) {
+        /* A flight from zero and back peaks at a quarter of its first term. */
+        const double peak = mg_size(rates_of(run, from)[i]) * length / 4,
+                     noise = s->noise[i] * duration / RESOLUTION;
+        const bool fades =
+            (is_free || i >= m->mechanical_states) && run->now->w.y[i] != from->w.y[i];
+        s->size[i] *= fades ? kept : 1;
+        s->size[i] = larger(larger(peak, noise), s->size[i]);
+        if (run->rtol * mg_size(run->now->w.y[i]) > s->floor[i])
+            s->floor[i] = SMALLEST_FLOOR;
+        if (has_collapsed || s->is_touched[i])
+            s->floor[i] = larger(run->atol[i], s->floor[i]);
+    }
+    mg_note_sizes(run);
+}
+
+/* A start may be typed to ten digits, or be where another run ended. A gap with no other terms has
+ * no digits to go by, so it takes them from a unit. */
+bool mg_excuse_overlap(mg_run *run, int contact) {
+    const mg_expansion *f = run->now;
+    const mg_row G = mg_gradient_of(run, f, contact_at(run, contact)->normal_row, true);
+    const double depth = -guard_of(f, contact), terms = error_of(f, contact) / RESOLUTION,
+                 slope = mg_scaled_length(G, run->dynamics->ones);
+    if (!is_unit_free(run) || depth >= CONSISTENT * (terms > DEEP * depth ? APART * terms : slope))
+        return false;
+    for (const int *j = G.column; j < G.column + G.count; j++)
+        run->scales->size[*j] = larger(depth / (APART * RESOLUTION * slope), run->scales->size[*j]);
+    mg_note_sizes(run);
+    mg_refresh_switches(run);
+    mg_compute_rows(run, run->now);
+    return true;
+}
+
+void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass) {
+    mg_scales *s = run->scales;
+    const mg_row G = mg_row_of(run, f, row), by_q = mg_gradient_of(run, f, row, true);
+    for (const int *j = G.column; j < G.column + G.count; j++) {
+        const int i = run->model->speed_state[*j];
+        s->size[i] = larger(by_mass * f->scale[*j] / RESOLUTION, s->size[i]);
+        s->is_touched[i] = true;
+    }
+    for (int e = 0; run->model->row[row].holonomic && e < by_q.count; e++)
+        s->is_touched[by_q.column[e]] = true;
+}
+
+/* Holding a row moves each of its states by a share of the row's error, so none is known better. */
+static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) {
+    const mg_model *m = run->model;
+    mg_scales *s = run->scales;
+    const mg_row G = mg_gradient_of(run, f, row, by_q);
+    const double *scale = by_q && !m->speeds_are_velocities ? run->dynamics->ones : f->scale;
+    double error = 0, squared = DBL_MIN;
+    for (int e = 0; e < G.count; e++) {
+        const int j = G.column[e];
+        const double entry = mg_size(G.entry[e]);
+        error = larger(entry * run->atol[by_q ? j : m->speed_state[j]], error);
+        squared += entry * scale[j] * entry * scale[j];
+    }
+    for (int e = 0; e < G.count; e++) {
+        const int j = G.column[e], i = by_q ? j : m->speed_state[j];
+        const double share = error / squared * mg_size(G.entry[e]) * scale[j] * scale[j];
+        s->floor[i] = larger(share, s->floor[i]);
+        if (row >= m->constraints) {
+            s->size[i] = larger(share / RESOLUTION, s->size[i]);
+            s->floor[i] = larger(run->atol[i], s->floor[i]);
+            s->is_touched[i] = s->was_held[i] = true;
+        }
+    }
+}
+
+void mg_floor_held(mg_run *run, const mg_expansion *f) {
+    const int count = f == run->now ? run->active->count : run->model->constraints;
+    for (int a = 0; is_unit_free(run) && a < count; a++) {
+        const int row = run->active->rows[a];
+        pass_errors(run, f, row, false);
+        if (run->model->row[row].holonomic)
+            pass_errors(run, f, row, true);
+        const mg_contact *c = mg_slipping_contact(run, row);
+        for (int tangent = 0; c && tangent < c->tangents; tangent++)
+            pass_errors(run, f, c->tangent_row + tangent, false);
+    }
+}
+
+/* No series can follow t^k from zero to a part of its own size, if k is near its order. */
+void mg_floor_newborn(mg_run *run, const mg_expansion *f) {
+    const int n = run->model->states;
+    double largest = -1;
+    for (int i = 0; is_unit_free(run) && i < n; i++) {
+        if (mg_value(f->w.y[i]) != 0 || run->scales->is_touched[i])
+            continue;
+        int k = 1;
+        while (2 * k <= f->order && mg_value(f->w.y[k * MG_PAD(n) + i]) == 0)
+            k++;
+        for (int j = largest < 0 ? 0 : n; j < n; j++)
+            largest = larger(run->scales->size[j], largest);
+        if (2 * k > f->order || f == run->now)
+            run->scales->floor[i] =
+                SMALLEST_FLOOR + (2 * k > f->order ? mg_newborn_floor(largest) : 0);
+        const double blur =
+            ROUNDING * mg_time_so_far(run, f) * mg_size(rates_of(run, f)[i] / f->unit);
+        run->atol[i] =
+            larger(larger(run->scales->floor[i], blur < INFINITY ? blur : 0), run->atol[i]);
+    }
+}
+
+/* Leaves in `rate_error` the rounding of the accelerations. A solve shares that of the forces and
+ * the momenta among a whole mechanism, and magnifies it near a singular position. */
+static void share_among_speeds(mg_run *run, mg_expansion *f, double duration) {
+    const mg_model *m = run->model;
+    mg_real *error = run->scales->rate_error, *largest = run->scales->carried;
+    mg_compute_scales(run, f);
+    CLEAR(largest, m->speeds);
+    for (int j = 0; j < m->speeds; j++) {
+        const int i = m->speed_state[j], k = mg_mechanism_of(run, j);
+        const double moving = mg_size(f->w.y[i]) / duration +
+                              mg_size(rates_of(run, f)[i]) / fabs(f->unit),
+                     own = mg_value(error[i]) * f->scale[j] + ROUNDING * moving / f->scale[j];
+        largest[k] = larger(own, mg_value(largest[k]));
+    }
+    double *inverted = run->dynamics->assembly.scale;
+    for (int j = 0; j < m->speeds; j++) {
+        const double shared = mg_value(largest[mg_mechanism_of(run, j)]);
+        error[m->speed_state[j]] =
+            f->scale[j] * shared / (m->constraints && f->pivot > 0 ? smaller(f->pivot, 1) : 1);
+    }
+    if (f->has_inverse)
+        mg_rate_rounding(run, f, inverted);
+    for (int j = 0; f->has_inverse && j < m->speeds; j++)
+        error[m->speed_state[j]] += ROUNDING * inverted[j] / fabs(f->unit);
+}
+
+void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
+    const mg_model *m = run->model;
+    mg_scales *s = run->scales;
+    for (int i = 0; i < m->states; i++)
+        s->given[i] = ROUNDING * mg_size(f->w.y[i]);
+    s->given[m->states] = ROUNDING * fabs(time_of(f));
+    m->rate_errors(&f->w, s->given, s->rate_error);
+    if (m->speeds)
+        share_among_speeds(run, f, duration);
+    /* A coordinate's rate is a speed, which has its floor, and gathers rounding over the step. */
+    for (int j = 0; j < m->speeds; j++)
+        s->given[m->speed_state[j]] +=
+            s->rate_error[m->speed_state[j]] * duration + s->floor[m->speed_state[j]];
+    if (m->speeds)
+        m->rate_errors(&f->w, s->given, s->carried);
+    for (int j = 0; j < m->speeds; j++)
+        s->carried[m->speed_state[j]] = s->rate_error[m->speed_state[j]];
+    s->is_noisy = false;
+    s->measured_at = run->report.steps;
+    for (int i = 0; i < m->states; i++) {
+        const double noise = mg_value((m->speeds ? s->carried : s->rate_error)[i]);
+        const bool limits = noise * duration > LIMITING * run->rtol * mg_size(f->w.y[i]);
+        s->noise[i] = limits && noise < INFINITY ? noise : 0;
+        s->is_noisy |= s->noise[i] > 0;
+    }
+}
+
+void mg_forget_noise(mg_run *run) {
+    CLEAR(run->scales->noise, run->scales->is_noisy ? run->model->states : 0);
+    run->scales->is_noisy = false;
+}
+
+bool mg_is_noise_stale(const mg_run *run) {
+    const mg_scales *s = run->scales;
+    return is_unit_free(run) && (s->is_noisy || run->options.follows) &&
+           run->report.steps >= s->measured_at + STEPS_PER_NOISE;
+}
+
+void mg_probe_noise(mg_run *run, double duration) {
+    mg_expansion *f = run->probe;
+    f->w.time = run->now->w.time;
+    COPY(f->w.y, run->now->w.y, run->model->states);
+    mg_compute_values(run, f);
+    if (mg_solve_rates(run, f) == MG_OK)
+        mg_measure_noise(run, f, duration);
+}
