@@ -269,7 +269,7 @@ bool mg_excuse_overlap(mg_run *run, int contact);
 /* A row has acted on its states, and left an error in the speeds, given in the kinetic metric. */
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */
-void mg_floor_held(mg_run *run, const mg_expansion *f);
+void mg_floor_held(mg_run *run, mg_expansion *f);
 void mg_floor_newborn(mg_run *run, const mg_expansion *f);
 /* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
  * has its rates, or at the present state. */

@@ -146,10 +146,12 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
     }
 }
 
-void mg_floor_held(mg_run *run, const mg_expansion *f) {
+void mg_floor_held(mg_run *run, mg_expansion *f) {
     const int count = f == run->now ? run->active->count : run->model->constraints;
     for (int a = 0; is_unit_free(run) && a < count; a++) {
         const int row = run->active->rows[a];
+        mg_compute_rows(run, f);
+        mg_compute_scales(run, f);
         pass_errors(run, f, row, false);
         if (run->model->row[row].holonomic)
             pass_errors(run, f, row, true);
@@ -164,20 +166,22 @@ void mg_floor_newborn(mg_run *run, const mg_expansion *f) {
     const int n = run->model->states;
     double largest = -1;
     for (int i = 0; is_unit_free(run) && i < n; i++) {
-        if (mg_value(f->w.y[i]) != 0 || run->scales->is_touched[i])
+        if (mg_value(f->w.y[i]) != 0)
             continue;
         int k = 1;
         while (2 * k <= f->order && mg_value(f->w.y[k * MG_PAD(n) + i]) == 0)
             k++;
         for (int j = largest < 0 ? 0 : n; j < n; j++)
             largest = larger(run->scales->size[j], largest);
-        if (2 * k > f->order || f == run->now)
-            run->scales->floor[i] =
-                SMALLEST_FLOOR + (2 * k > f->order ? mg_newborn_floor(largest) : 0);
+        double *floor = &run->scales->floor[i];
+        if (2 * k > f->order || run->model->rows)
+            *floor = larger(mg_newborn_floor(largest), *floor);
+        else if (f == run->now)
+            *floor = SMALLEST_FLOOR;
         const double blur =
             ROUNDING * mg_time_so_far(run, f) * mg_size(rates_of(run, f)[i] / f->unit);
         run->atol[i] =
-            larger(larger(run->scales->floor[i], blur < INFINITY ? blur : 0), run->atol[i]);
+            larger(larger(*floor, blur < INFINITY ? blur : 0), run->atol[i]);
     }
 }
 
