@@ -63,7 +63,10 @@ class Description:
     invariants: tuple[ConstraintRow, ...] = ()  # constraints that the kinematics keep
     clocks: tuple[str, ...] = ()  # the events that fire by time alone
     speeds: int = 0  # as the model has them: `implicit` may list first-order states too
-    runs_in_lanes: bool = False  # the emitter decides
+    has_switches: bool = False  # also those that only the parameters decide
+    kinked_params: tuple[str, ...] = ()  # which decide one of the latter
+    has_jumps: bool = True  # whether a state or a rate can jump; the emitter decides
+    runs_in_lanes: bool = False  # likewise
     is_smooth: bool = False  # likewise: whether its tangents can go in SIMD lanes
 
     @property

@@ -229,10 +229,10 @@ class System:
     ) -> Linearization:
         """The motion near `y`, a state or changes to the start.
 
-        `inputs` are parameters, and `outputs` any quantities. `closed=True` holds the contacts that
-        are closed there.
+        `inputs` are parameters, and `outputs` any quantities. The contacts that carry a force
+        are held; with `closed=True` all that touch, and with `closed=False` none.
         """
-        from modelgen.analysis.linearization import linearize
+        from modelgen.analysis.linearizing import linearize
 
         compiled = self._compiled("linearize")
         return linearize(compiled, self._instant(t, y, p), inputs, outputs, closed)

@@ -62,6 +62,8 @@ class LocalMap:
         others = Vt[sizes > RANK]
         found = eigenpairs(others @ small @ others.T, _SLOPE_ERROR * max(rtol, 1e-14))[0]
         found = sorted(found, key=lambda z: (-abs(z), -z.imag))
+        if self.step.is_clock:
+            return np.array(found)
         # Unless the event's surface rules it out, the motion is among them, and maps to nothing.
         unruled = self._along(self._gradients[: -1 if self.step.on_guard else None])
         return np.array(found[:-1] if unruled.shape == self.directions.shape else found)

@@ -39,8 +39,16 @@ class Leader:
         self._compiled, self._result = compiled, result
         self._request = replace(request, dense_output=False, progress=None, times=result.t)
         self.start = compiled.start_state(request.t0, request.initial, request.p)
-        self._sizes = abs(np.column_stack([self.start, result.y, result.events.after])).max(axis=1)
-        self._tolerances = request.absolute_errors(self._sizes) + request.rtol * self._sizes
+        self.sizes = abs(np.column_stack([self.start, result.y, result.events.after])).max(axis=1)
+        self._tolerances = request.absolute_errors(self.sizes) + request.rtol * self.sizes
+        self.rests_on_switch = False  # whether the last tangent left a switch that the run stays on
+
+    def beside(self, initial: Array, p: Array) -> Leader:
+        """That of a run from another start, with the same samples."""
+        request = replace(self._request, initial=initial, p=p[: len(self._request.p)])
+        if len(times := (result := self._compiled.simulate(request)).t) != len(self._result.t):
+            raise NoDerivative(f"does not exist: a small change ends the run at t = {times[-1]:.12g}.")
+        return Leader(self._compiled, request, result)
 
     def tangents(self, initial: Array, p: Array) -> tuple[Samples, float]:
         """The run's samples in dual numbers, and the derivative of the time at which it stopped."""
@@ -72,6 +80,7 @@ class Leader:
             if len(parted := result.t[misses.any(axis=1)]):
                 parted = result.t[misses.any(axis=1) & ~self._near_event(_AT_EVENT)]
             if not len(parted):
+                self.rests_on_switch = run.is_on_switch
                 return found, run.take_log(False)
         raise NoDerivative(
             f"does not exist at t = {parted[0]:.12g}: a change within the tolerance gives another "
@@ -105,11 +114,11 @@ class Leader:
         return float(derivative(log[-1, LogColumn.TIME])) if ends_at_event else np.nan
 
     def _allowed(self, part: float, tolerances: float) -> Array:
-        return part * self._sizes + tolerances * self._tolerances
+        return part * self.sizes + tolerances * self._tolerances
 
     def _norms(self, states: Array) -> Array:
         """Of each row's tangent, with the states in their own sizes."""
-        return (abs(derivative(states)) / (self._sizes + self._tolerances)).max(axis=1)
+        return (abs(derivative(states)) / (self.sizes + self._tolerances)).max(axis=1)
 
     def _near_event(self, part: float) -> NDArray[np.bool_]:
         """For each sample, whether an event lies within this part of the span."""

@@ -3,26 +3,32 @@ and again. The logs of their stretches add up to the exponents."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
+from modelgen.analysis.frozen_flow import FrozenFlow
 from modelgen.analysis.subspaces import null_space
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
 from modelgen.compiled.tangents import Directions, DualRun, followed_run
-from modelgen.errors import ModelError, SimulationError
+from modelgen.errors import ModelError, ModelgenError, SimulationError
 from modelgen.runtime import _native, arguments
 from modelgen.runtime.backend import Array, Request
-from modelgen.runtime.driver import advance, steps_per_pause
+from modelgen.runtime.driver import advance, dense_output, steps_per_pause
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.status import FIRST_FAILURE
 
 _LENGTH = 2.0**60  # of a tangent: so long that its tolerance is purely relative
-_PILOT_STEPS = 100  # from which the states' sizes are read
+_LOOKS, _LOOKS_PER_STEP = 100, 10  # at a plain run, ever more steps apart; and for each Jacobian
+_LEAST_SIZE = 1e-12  # of the largest: a variable that stays below this has no size of its own
+_FOLLOWED = 30.0  # the log of a decay within one step of the motion; faster ones are stiff
+_STEPS_PER_PIECE, _LONGEST_FROZEN = 100, 0.0131  # of the motion that is kept at once; of the span
 _FIRST_LEG = 1.3e-7  # of the span; not round, so that no leg ends on a clock's tick
 _STEPS_PER_LEG, _IMPLICIT_STEPS_PER_LEG = 2, 50  # the second are short, and grow from each start
 _PAST_STEP = 0.0382  # of a leg: a step may end on an event, so a leg ends a little later
@@ -51,7 +57,11 @@ def lyapunov(compiled: Compiled, request: Request, count: Any, transient: Any) -
         )
     growth = _in_lanes(space, space.generic(basis, count), times)
     if growth is None:
-        growth = _InEngine(space, count).growth(*times)
+        survey = _Survey(space)
+        if count > survey.slow_directions and not compiled.description.has_jumps:
+            growth = _by_frozen_flow(space, space.generic(basis, count, mixed=True), times)
+        else:
+            growth = _InEngine(space, count, survey).growth(*times)
     return np.sort(growth)[::-1] / (span - transient)
 
 
@@ -74,9 +84,9 @@ class _Space:
         columns = [slopes.along(Quantity.RESIDUALS, t, y, p, *way)[:rows] for way in ways]
         return null_space(np.column_stack(columns))
 
-    def generic(self, basis: Array, count: int) -> Array:
+    def generic(self, basis: Array, count: int, mixed: bool = False) -> Array:
         """So many orthonormal columns, which miss no direction of growth."""
-        if count == basis.shape[1]:
+        if count == basis.shape[1] and not mixed:
             return basis
         return basis @ np.linalg.qr(self._random.normal(size=(basis.shape[1], count)))[0]
 
@@ -85,8 +95,16 @@ class _Space:
         dp[self.reset] = tangent[n:]
         return tangent[:n], dp
 
-    def start(self, model: CompiledModel, run: _native.Run) -> None:
-        request, kind = self.request, model.library.dtype
+    def jacobian(self, t: float, y: Array) -> tuple[Array, Array | None]:
+        """Along the constraints, if there are any; and the columns in which it is then given."""
+        J = self.compiled.jac(t, y, self.request.p)
+        if not self.compiled.description.residual_rows:
+            return J, None
+        basis = self.independent(t, y, self.p)[: len(y)]
+        return basis.T @ J @ basis, basis
+
+    def start(self, model: CompiledModel, run: _native.Run, keep_steps: bool = False) -> None:
+        request, kind = replace(self.request, dense_output=keep_steps), model.library.dtype
         options = _native.Options(request, keep_events=False)
         initial, p = request.initial.astype(kind), self.p.astype(kind)
         _check(model, run, run.start(request.t0, initial, p, options))
@@ -118,13 +136,65 @@ def _in_lanes(space: _Space, tangents: Array, times: tuple[float, float]) -> Arr
     return None if run.gave_up else growth
 
 
+class _Survey:
+    """A plain run gives the variables' sizes, and shows how many directions its steps can follow.
+
+    With the sizes, a change of units changes no verdict on what is forgotten.
+    """
+
+    def __init__(self, space: _Space) -> None:
+        model, request = space.compiled.model, space.request
+        run, status = _native.Run(model.library), Status.PAUSED
+        space.start(model, run)
+        sizes, fast = abs(np.append(run.y, run.p[space.reset])), []
+        for look in range(_LOOKS):
+            began, steps = run.t, run.steps
+            status = _check(model, run, run.advance(request.t1, 1 + look**2 // _LOOKS_PER_STEP))
+            sizes = np.maximum(sizes, abs(np.append(run.y, run.p[space.reset])))
+            step = (run.t - began) / max(run.steps - steps, 1)
+            with suppress(ModelgenError):
+                if look % _LOOKS_PER_STEP == 0 or status != Status.PAUSED:
+                    decays = -np.linalg.eigvals(space.jacobian(run.t, run.y)[0]).real * step
+                    fast.append((decays > _FOLLOWED).sum() - len(decays))
+            if status != Status.PAUSED:
+                break
+        least = _LEAST_SIZE * (min(sizes.max(), 1) or 1)
+        self.sizes = np.where(sizes > least, sizes, least / _LEAST_SIZE)
+        self.slow_directions = -max(fast, default=-len(sizes))
+        directions = space.independent(run.t, run.y, run.p).shape[1] - len(space.reset)
+        self.is_stiff = self.slow_directions < directions or 3 * run.stats["implicit_steps"] > run.steps
+
+
+def _by_frozen_flow(space: _Space, tangents: Array, times: tuple[float, float]) -> Array:
+    model, request = space.compiled.model, space.request
+    run, span = _native.Run(model.library), request.t1 - request.t0
+    space.start(model, run, keep_steps=True)
+    flow = FrozenFlow(tangents, _FIRST_LEG * span)
+    for time in times:
+        flow.growth[:] = 0
+        while run.t != time:
+            _check(model, run, run.advance(time, _STEPS_PER_PIECE))
+            motion = dense_output(run, len(tangents))
+            ends = [*motion.starts, run.t]
+            for start, end in pairwise(ends):
+                flow.follow(
+                    lambda t, motion=motion: space.jacobian(t, motion(t)),  # type: ignore[misc]
+                    start,
+                    end,
+                    _LONGEST_FROZEN * abs(span),
+                )
+            if request.progress:
+                request.progress(run.t)
+    return flow.growth
+
+
 class _InEngine:
     """A run in dual numbers for each tangent. After each leg, all go on from the first's state."""
 
-    def __init__(self, space: _Space, count: int) -> None:
+    def __init__(self, space: _Space, count: int, survey: _Survey) -> None:
         self._space, self._model, request = space, space.compiled.dual, space.request
         self._rtol = max(request.rtol, 1e-12)
-        self._sizes, is_stiff = self._pilot()
+        self._sizes, is_stiff = survey.sizes, survey.is_stiff
         # Legs are too short for the default method to find stiffness by itself.
         space.request = replace(request, method="implicit") if is_stiff else request
         self._budget = _IMPLICIT_STEPS_PER_LEG if is_stiff else _STEPS_PER_LEG
@@ -149,22 +219,6 @@ class _InEngine:
                     self._space.request.progress(self._runs[0].t)
         growth[self._tangents.shape[1] :] = -np.inf
         return growth
-
-    def _pilot(self) -> tuple[Array, bool]:
-        """A short plain run gives the variables' sizes, and whether it is stiff. With the sizes,
-        a change of units changes no verdict on what is forgotten."""
-        space, model = self._space, self._space.compiled.model
-        run, request = _native.Run(model.library), space.request
-        space.start(model, run)
-        sizes = np.append(
-            request.absolute_errors(abs(run.y) * 100) / max(request.rtol, 1e-10),
-            np.zeros(len(space.reset)),
-        )
-        for _ in range(_PILOT_STEPS):
-            sizes = np.maximum(sizes, abs(np.append(run.y, run.p[space.reset])))
-            if run.advance(request.t1, 1) != Status.PAUSED:
-                break
-        return np.where(sizes > 0, sizes, 1), 3 * run.stats["implicit_steps"] > run.steps
 
     def _refill(self) -> None:
         """Gives a tangent to each run that has none: at the start, and after the transient."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from modelgen.analysis.floquet import LocalMap
 from modelgen.analysis.returns import ReturnMap
 from modelgen.compiled import Compiled
-from modelgen.errors import ModelgenWarning, SimulationError
+from modelgen.errors import SimulationError
 from modelgen.quantities import listed
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Array, Request
@@ -22,6 +21,7 @@ _HALVINGS = 20
 _CLOSED = 1e-8  # of each variable's size; Newton's method goes on for as long as it gains
 _NEUTRAL = 1e-9  # a direction that changes the miss this little lies along a family of cycles
 _CONSERVED = 1e3  # times rtol: the change of the energy in a cycle, beside its terms
+_NEAR = 0.1  # of the energy's terms
 _STABLE = 1 + 1e-6
 
 
@@ -56,7 +56,11 @@ def periodic_orbit(
     timed = compiled.description.depends_on_time
     search = _Search(step, ignored, timed)
     try:
-        keeps_energy = compiled.model.has_energy and search.conserves(request.rtol)
+        keeps_energy = compiled.model.has_energy and search.conserves(step.start, request.rtol)
+        if keeps_energy is None:
+            found = search.from_start()
+            if keeps_energy := search.conserves(found, request.rtol):
+                search.check_energy_near(found)
         point = search.at_start_energy() if keeps_energy else search.from_start()
     except SimulationError as failure:
         raise SimulationError(
@@ -83,31 +87,35 @@ class _Search:
     timed: bool
     energy: float | None = None  # which the cycle must have
 
-    def conserves(self, rtol: float) -> bool:
-        """Whether the start, and its neighbours, keep their energy from cycle to cycle."""
+    def conserves(self, start: Array, rtol: float) -> bool | None:
+        """Whether a start and its neighbours keep their energy. None if it makes no cycle."""
         step = self.step
         with suppress(SimulationError):
-            point = step.enter(step.start)
+            point = step.enter(start)
             local = self._at(point)
             before, after = (step.energy_gradient(at, local.sizes) for at in (point, local.end))
             error = _CONSERVED * max(rtol, _CLOSED**2) * abs(before).sum()
-            energies = [step.energy(at) for at in (step.start, point, local.end)]
+            energies = [step.energy(at) for at in (start, point, local.end)]
             slopes = (after @ local.slopes - before) @ local.directions
             return bool(np.ptp(energies) < error and (abs(slopes) < _CONSERVED * error).all())
-        return False
+        return None
+
+    def check_energy_near(self, cycle: Array) -> None:
+        """A start that escapes may lie beside an unstable cycle, or beside none."""
+        start = self.step.start
+        wanted, found = self.step.energy(start), self.step.energy(cycle)
+        if abs(found - wanted) > _NEAR * abs(self.step.energy_gradient(start, abs(start))).sum():
+            raise SimulationError(
+                f"The start has the energy {wanted:.6g} and escapes, and the nearest cycle has "
+                f"{found:.6g}."
+            )
 
     def at_start_energy(self) -> Array:
         energy = self.step.energy(self.step.start)
-        with suppress(SimulationError):
+        try:
             return replace(self, energy=energy).from_start()
-        point = self.from_start()
-        warnings.warn(
-            f"No cycle was found at the start's energy of {energy:.6g}. This one has "
-            f"{self.step.energy(point):.6g}. Start nearer to the cycle that you want.",
-            ModelgenWarning,
-            stacklevel=4,
-        )
-        return point
+        except SimulationError as failure:
+            raise SimulationError(f"It must have the start's energy of {energy:.6g}. {failure}") from None
 
     def from_start(self) -> Array:
         try:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,89 +16,134 @@ from modelgen.runtime.backend import Array, Request
 from modelgen.runtime.enums import EventKind, LogColumn, Quantity
 from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.samples import Samples
+from modelgen.runtime.sides import either_side, mean_of_sides
 from modelgen.runtime.status import FIRST_FAILURE
 
 
-class Point:
-    """The request gives the time, the parameters and the tolerances. It serves one thread."""
+@dataclass(frozen=True)
+class Change:
+    """A direction in which to differentiate. Each part is an array, or 0."""
 
-    def __init__(self, compiled: Compiled, request: Request, y: Array, closed: bool) -> None:
-        self._compiled, self._request, self.y, self._closed = compiled, request, y, closed
+    y: Any = 0.0
+    p: Any = 0.0
+    rows: Any = 0.0  # an acceleration that each row is to have
+
+
+class Point:
+    """The request gives the time, the parameters and the tolerances. It serves one thread.
+
+    With `closed`, the contacts that touch are held, or with `only_loaded` those that push.
+    """
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        request: Request,
+        y: Array,
+        closed: bool,
+        only_loaded: bool = False,
+    ) -> None:
+        self._compiled, self._request, self.y = compiled, request, y
+        self.is_closed, self._only_loaded = closed, only_loaded
         self._p = compiled.all_parameters(request.p)
         self._run = self._workspace(compiled.model, y, self._p)
         self._count = compiled.description.residual_rows
         first = compiled.model.first_normal_row
         self._normal_rows = slice(first, first + len(compiled.names.contacts))
+        self._places = [(y, self._p)]
+        if compiled.description.has_switches:
+            self._places += zip(either_side(y), either_side(self._p), strict=True)
+        self._dual_runs: dict[int, _native.Run] = {}
 
     @cached_property
     def rates(self) -> Array:
         return self._value(Quantity.RATES)
 
     @cached_property
-    def forces(self) -> Array:
-        """The multiplier of every row."""
-        return self._rows[2]
+    def rate_errors(self) -> Array:
+        """What rounding can leave in each rate, with the forces of any closed contacts."""
+        own = np.nan_to_num(self._value(Quantity.RATE_ERRORS), posinf=0)
+        if not self.closed_contacts.any():
+            return own
+        free = Point(self._compiled, self._request, self.y, closed=False)
+        loads = abs(free.rates - self.rates)
+        acted = np.any([self.velocity_slopes(Change(dy)) for dy in np.eye(len(loads))], axis=1)
+        return own + acted * 8 * np.finfo(float).eps * loads.max()
+
+    @cached_property
+    def is_held(self) -> Any:
+        """For each row: of a constraint, or of whatever is closed or stuck."""
+        return self._rows[0] != 0
 
     @cached_property
     def contact_forces(self) -> Array:
-        return self.forces[self._normal_rows]
+        return self._rows[2, self._normal_rows]
 
     @cached_property
     def closed_contacts(self) -> Any:
         """For each contact, whether it is held."""
-        return self._rows[0, self._normal_rows] != 0
+        return self.is_held[self._normal_rows]
 
     @cached_property
     def held_velocities(self) -> Array:
-        """Of the constraints, and of whatever is closed or stuck. They should all be zero."""
-        return self._rows[1, self._rows[0] != 0]
+        """They should all be zero."""
+        return self._rows[1, self.is_held]
 
-    def position_slopes(self, dy: Array, dp: Any = 0.0) -> Array:
-        """The change of the constraints' positions, and of the closed contacts' gaps."""
-        changes = self._along(Quantity.RESIDUALS, dy, dp)
-        gaps = changes[2 * self._count :][: len(self.closed_contacts)]
-        return np.append(changes[: self._count], gaps[self.closed_contacts])
+    def position_slopes(self, change: Change) -> Array:
+        """Of the held rows, with zero for those that have no position; and then of the invariants."""
+        changes = self._along(Quantity.RESIDUALS, change)
+        by_row, constraints = np.zeros(len(self.is_held)), self._normal_rows.start
+        by_row[:constraints] = changes[:constraints]
+        by_row[self._normal_rows] = changes[2 * self._count :][: len(self.closed_contacts)]
+        return np.append(by_row[self.is_held], changes[constraints : self._count])
 
-    def velocity_slopes(self, dy: Array, dp: Any = 0.0) -> Array:
-        """The change of `held_velocities`."""
-        return self._along(Quantity.ROWS, dy, dp).reshape(3, -1)[1, self._rows[0] != 0]
+    def velocity_slopes(self, change: Change) -> Array:
+        """Of `held_velocities`."""
+        return self._along(Quantity.ROWS, change).reshape(3, -1)[1, self.is_held]
 
-    def rate_slopes(self, dy: Array, dp: Any = 0.0) -> Array:
-        return self._along(Quantity.RATES, dy, dp)
+    def rate_slopes(self, change: Change) -> Array:
+        return self._along(Quantity.RATES, change)
 
-    def quantity_slopes(self, dy: Array, dp: Any = 0.0) -> dict[str, Array]:
-        """The change of every quantity that a run samples, by name."""
-        outputs, rows = (self._along(each, dy, dp) for each in (Quantity.OUTPUTS, Quantity.ROWS))
-        forces = rows.reshape(3, -1)[2]
+    def quantity_slopes(self, change: Change) -> dict[str, Array]:
+        """Of every quantity that a run samples, by name."""
+        outputs, rows = (self._along(each, change) for each in (Quantity.OUTPUTS, Quantity.ROWS))
+        dy, forces = np.broadcast_to(change.y, self.y.shape), rows.reshape(3, -1)[2]
         return Samples(
-            self._compiled.model, dy, self.rate_slopes(dy, dp), outputs, forces
+            self._compiled.model, dy, self.rate_slopes(change), outputs, forces
         ).by_name()
 
     @cached_property
     def _rows(self) -> Array:
         return self._value(Quantity.ROWS).reshape(3, -1)
 
-    @cached_property
-    def _dual_run(self) -> _native.Run:
-        return self._workspace(self._compiled.dual, seeded(self.y), seeded(self._p))
-
     def _value(self, quantity: Quantity) -> Array:
-        p = None if self._closed else self._p
+        p = None if self.is_closed else self._p
         return self._compiled.model.evaluate(self._run, quantity, self._request.t0, self.y, p)
 
-    def _along(self, quantity: Quantity, dy: Array, dp: Any) -> Array:
-        dual, p = self._compiled.dual, seeded(self._p, dp)
-        own = self._closed and np.any(dp)  # a run in progress keeps its parameters
-        run = self._workspace(dual, seeded(self.y), p) if own else self._dual_run
-        t, y = self._request.t0, seeded(self.y, dy)
-        return derivative(dual.evaluate(run, quantity, t, y, None if self._closed else p))
+    def _along(self, quantity: Quantity, change: Change) -> Array:
+        centre, *sides = (
+            partial(self._slopes_at, place, quantity, change) for place in range(len(self._places))
+        )
+        return mean_of_sides(centre(), sides) if sides else centre()
+
+    def _slopes_at(self, place: int, quantity: Quantity, change: Change) -> Array:
+        dual, (y, values) = self._compiled.dual, self._places[place]
+        p = seeded(values, change.p)
+        if self.is_closed and np.any(change.p):  # a run in progress keeps its parameters
+            run = self._workspace(dual, seeded(y), p)
+        elif (run := self._dual_runs.get(place)) is None:
+            run = self._dual_runs[place] = self._workspace(dual, seeded(y), seeded(values))
+        is_driven = np.any(change.rows)
+        run.drive_rows(seeded(np.zeros(len(change.rows)), change.rows) if is_driven else None)
+        t, y = self._request.t0, seeded(y, change.y)
+        return derivative(dual.evaluate(run, quantity, t, y, None if self.is_closed else p))
 
     def _workspace(self, model: CompiledModel, y: Array, p: Array) -> _native.Run:
         """Scratch space; or a run that has started here, and has settled its modes."""
         run, t = _native.Run(model.library), self._request.t0
-        if not self._closed:
+        if not self.is_closed:
             return run
-        options = _native.Options(replace(self._request, t1=t + 1))
+        options = _native.Options(replace(self._request, t1=t + 1), opens_idle=self._only_loaded)
         if (status := run.start(t, y, p, options) or run.settle(t + 1)) >= FIRST_FAILURE:
             raise model.failure(status, run)
         log = run.take_log(False).real

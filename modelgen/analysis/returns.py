@@ -27,7 +27,9 @@ _REWOUND = 6
 _ON_GUARD = 1e-9  # of the variables' sizes
 _TIME_NUDGE = 1e-6  # of the time's size
 _SAMPLES = 17  # of a cycle, for its variables' sizes
-_SMALLEST_SIZE = 1e9  # times atol, unless every state is smaller
+# Unless every state is smaller, one that is all but zero on the cycle has this size; or with atol,
+# so many times that.
+_SMALLEST_SIZE, _ATOLS = 1e-4, 1e9
 
 
 class ReturnMap:
@@ -83,10 +85,9 @@ class ReturnMap:
         way = np.column_stack([samples.y, *samples.reset_params.values()])
         way = np.vstack([point[:-1], way, end[:-1]])
         sizes = np.where(drifts[:-1], np.ptp(way, axis=0), abs(way).max(axis=0))
-        atol = np.maximum(request.absolute_errors(sizes / 10), np.finfo(float).tiny ** 0.25)
-        least = atol * min(
-            _SMALLEST_SIZE, (sizes[: len(y)] / atol)[~drifts[: len(y)]].max(initial=1)
-        )
+        largest = sizes[: len(y)][~drifts[: len(y)]].max(initial=0) or _SMALLEST_SIZE
+        least = np.minimum(_SMALLEST_SIZE if request.atol is None else _ATOLS * request.atol, largest)
+        least = np.maximum(least, np.finfo(float).tiny ** 0.25)
         of_params = np.where(sizes[len(y) :] > 0, sizes[len(y) :], 1)
         return np.concatenate([np.maximum(sizes[: len(y)], least), of_params, [end[-1] - t or 1]])
 

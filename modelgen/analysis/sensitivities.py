@@ -19,6 +19,10 @@ from modelgen.runtime import arguments
 from modelgen.runtime.backend import NATIVE_METHODS, Array, Request
 from modelgen.runtime.driver import simulate
 from modelgen.runtime.samples import Samples
+from modelgen.runtime.sides import either_side
+
+_OFF_SWITCH = 1e-7  # of a value's size: clear of a guard's error, and too little to bend the motion
+_TINY = 1e-20  # stands for the size of a model whose states are all zero
 
 
 def checked_names(names: Names, chosen: Any) -> list[str]:
@@ -58,7 +62,8 @@ class Sensitivities:
         shape = len(by), len(request.times)
         self._in_lanes = kept = Samples.empty(compiled.model, *shape)
         job = {"times": request.times, "y": kept.y, "rates": kept.rates, "outputs": kept.outputs}
-        self.run = followed_run(compiled, request, self._directions, **job)
+        is_kinked = any(name in compiled.description.kinked_params for name in by)
+        self.run = None if is_kinked else followed_run(compiled, request, self._directions, **job)
 
     def of(self, result: Result) -> dict[str, dict[str, Array]]:
         """For each name, the derivative of every quantity at the result's samples."""
@@ -101,11 +106,33 @@ class Sensitivities:
     def _in_engine(self, leader: Leader, index: int) -> dict[str, Array]:
         dy, dp, name = self._directions.y[index], self._directions.p[index], self._by[index]
         initial = self._start_to_vary(leader, dy != 0)
+        is_kinked = name in self._compiled.description.kinked_params
         try:
-            found, end_time = leader.tangents(seeded(initial, dy), seeded(self.p, dp))
+            sides = [
+                leader.tangents(seeded(initial, dy), seeded(np.where(dp, p, self.p), dp))
+                for p in (either_side(self.p) if is_kinked else [self.p])
+            ]
+            if leader.rests_on_switch:
+                sides = [self._off_switch(leader, initial, dy, dp, side) for side in (1, -1)]
         except NoDerivative as error:
             raise SimulationError(f"The sensitivity by {name!r} {error}") from None
-        tangents = {quantity: derivative(values) for quantity, values in found.by_name().items()}
-        tangents["t"] = np.zeros(len(found.y))
-        tangents["t"][-1:] = end_time
-        return {quantity: values / self._sizes[index] for quantity, values in tangents.items()}
+        each = [_by_name(*side) for side in sides]
+        size = self._sizes[index] * len(each)
+        return {quantity: sum(side[quantity] for side in each) / size for quantity in each[0]}
+
+    def _off_switch(
+        self, leader: Leader, initial: Array, dy: Array, dp: Array, side: int
+    ) -> tuple[Samples, float]:
+        """The tangent of a run that has been moved a little along it, onto one side."""
+        way, values = np.append(dy, dp), np.append(leader.start, self.p)
+        size = abs(values[way != 0]).max() or min(leader.sizes.max(), 1) or _TINY
+        part = side * _OFF_SWITCH * size / abs(way).max()
+        moved, p = initial + part * dy, self.p + part * dp
+        return leader.beside(moved, p).tangents(seeded(moved, dy), seeded(p, dp))
+
+
+def _by_name(found: Samples, end_time: float) -> dict[str, Array]:
+    tangents = {quantity: derivative(values) for quantity, values in found.by_name().items()}
+    tangents["t"] = np.zeros(len(found.y))
+    tangents["t"][-1:] = end_time
+    return tangents

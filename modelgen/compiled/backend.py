@@ -18,6 +18,7 @@ from modelgen.runtime.backend import AUTOMATIC, Array, Request, no_inverse_dynam
 from modelgen.runtime.driver import simulate
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
+from modelgen.runtime.sides import across_switches
 from modelgen.runtime.sources import engine_sources
 from modelgen.toolchain import Program, Unit, compile_cached, load_entry
 
@@ -33,7 +34,6 @@ class Compiled:
     rhs: Any
     inverse_dynamics: Any
     outputs: Any
-    output_jacobian: Any
 
     def __init__(self, program: Program, library: Path | None = None) -> None:
         self.program, self.description = program, program.description
@@ -58,7 +58,7 @@ class Compiled:
         )
         kernels = self.right_hand_side
         self.rhs, self.outputs = kernels.rhs, kernels.outputs
-        self.output_jacobian, self.output_names = kernels.output_jacobian, self.description.outputs
+        self.output_names = self.description.outputs
         has_masses = self.description.kind in ("Lagrangian", "Kane")
         self.inverse_dynamics = kernels.inverse_dynamics if has_masses else no_inverse_dynamics
 
@@ -94,7 +94,18 @@ class Compiled:
         return np.concatenate([p, self._sides]) if len(self._sides) else p
 
     def jac(self, t: float, y: Array, p: Array) -> Array:
-        return self._evaluate(Quantity.JACOBIAN, t, y, p).reshape(len(y), len(y))
+        def at(y: Array) -> Array:
+            return self._evaluate(Quantity.JACOBIAN, t, y, p).reshape(len(y), len(y))
+
+        jacobian = at(y)
+        return across_switches(at, y) if self._scratch.is_on_switch else jacobian
+
+    def output_jacobian(self, t: float, y: Any, p: Any) -> Array:
+        kernels = self.right_hand_side
+        gradients = kernels.output_jacobian(t, y, p)
+        if not kernels.is_on_switch:
+            return gradients
+        return across_switches(lambda at: kernels.output_jacobian(t, at, p), self.checked(t, y, p)[1])
 
     def gaps(self, t: float, y: Array, p: Array) -> Array:
         return self._evaluate(Quantity.GAPS, t, y, p)

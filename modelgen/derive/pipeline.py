@@ -17,6 +17,7 @@ from modelgen.derive.guards import function_guards, moving_switches
 from modelgen.derive.hamiltonian import hamiltons_equations
 from modelgen.derive.kane import kanes_equations
 from modelgen.derive.lagrange import lagrange
+from modelgen.derive.orifices import with_finite_slopes
 from modelgen.derive.variables import Variables
 from modelgen.derive.velocities import Velocities
 from modelgen.errors import ModelError
@@ -57,6 +58,7 @@ class _Derivation:
     def equations(self) -> Equations:
         g, model, variables = self.graph, self.model, self.variables
         self.momenta, self.forces, energy = self._dynamics()
+        self._ease_roots()
         self._add_constraints()
         sites = lower_sites(g, model, variables, self.velocities)
         (contacts, gaps, slips, _), own_contacts, families = self._contacts(sites)
@@ -133,6 +135,13 @@ class _Derivation:
             return kanes_equations(g, self.variables, self.velocities, model)
         # A linkage's rows decide all of its motion, so any masses will do.
         return list(self.speeds), [g.zero] * len(self.speeds), g.zero
+
+    def _ease_roots(self) -> None:
+        first_order = [index for index in self.rates if index >= len(self.positions)]
+        rates = [*(self.rates[index] for index in first_order), *self.forces]
+        eased = with_finite_slopes(self.graph, rates, self.variables.lower.products.steep)
+        self.rates.update(zip(first_order, eased, strict=False))
+        self.forces = eased[len(first_order) :]
 
     def _corner_law(self, energy: int) -> CornerLaw | None:
         g, model, of_state = self.graph, self.model, self.variables.of_state

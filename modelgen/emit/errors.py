@@ -60,6 +60,21 @@ def angles(equations: Equations) -> list[int]:
     return [int(index in found) for index in range(len(equations.states))]
 
 
+def errors_read(equations: Equations) -> list[int]:
+    """For each state, 1 if its error enters the equations."""
+    roots = [*equations.rates.values(), *equations.forces, *equations.switches]
+    found = _errors_under(equations.graph, roots)
+    for family in equations.families:
+        places = _errors_under(family.graph, family.switches)
+        found |= {states[place] for states in family.states for place in places}
+    return [int(index in found) for index in range(len(equations.states))]
+
+
+def _errors_under(g: Graph, roots: Iterable[int]) -> set[int]:
+    inputs = (g.data[node] for node in g.below(roots) if g.op[node] == "input")
+    return {index for kind, index in inputs if kind == "atol"}
+
+
 def _under_sines(g: Graph, roots: Iterable[int]) -> set[int]:
     arguments = (g.args[node][0] for node in g.below(roots) if g.op[node] in ("sin", "cos"))
     return {index for argument in arguments for index in g.states_in_sum(argument)}

@@ -97,6 +97,8 @@ def emit(equations: Equations) -> Program:
             equations.description,
             runs_in_lanes=_runs_in_lanes(context),
             is_smooth=_is_smooth(equations),
+            has_jumps=_has_jumps(context),
+            **_switches(context),
         ),
         data=equations.tables,
     )
@@ -131,6 +133,34 @@ def _is_smooth(equations: Equations) -> bool:
     resets = any(event.states or event.params for event in equations.events)
     switches = any(guard.kind in ("sign", "stair") for guard in equations.guards)
     return not (equations.rows or equations.families or resets or switches)
+
+
+def _has_jumps(context: Context) -> bool:
+    """Kinks, such as those of `Abs` and of tables, leave the rates continuous."""
+    g, equations = context.graph, context.equations
+    resets = any(event.states or event.params for event in equations.events)
+    is_held = any(row.kind not in ("constraint", "invariant") for row in equations.rows)
+    if resets or is_held or equations.families or equations.corner_law:
+        return True
+    if equations.rows:
+        return bool(equations.switches)
+    for node in g.below([*equations.forces, *equations.rates.values()], g.moves):
+        is_kink = (g.op[node] == "select" and g.data[node]) or g.op[node] == "pow"
+        operands = g.args[node][:2] if g.op[node] == "pow" else g.args[node][bool(is_kink) :]
+        if any(g.level[arg] == Level.MODE and g.op[arg] != "entry" for arg in operands):
+            return True
+    return False
+
+
+def _switches(context: Context) -> dict[str, Any]:
+    g, names = context.graph, context.equations.description.names
+    fixed = [n for n in g.below(context.constants.slots) if g.op[n] == "switch"]
+    inputs = (g.data[node] for node in g.below(fixed) if g.op[node] == "input")
+    kinked = sorted(index for _, index in inputs if index < len(names.params))
+    return {
+        "has_switches": bool(fixed or context.equations.switches),
+        "kinked_params": tuple(names.params[index] for index in kinked),
+    }
 
 
 def _level(text: str, levels: Sequence[tuple[int, str]]) -> str:
@@ -218,6 +248,7 @@ def _table(
         "speeds_are_momenta": int(bool(law and law.speeds_are_momenta)),
         "discontinuity": table("discontinuity", corner_switches(context)),
         "is_angle": table("is_angle", errors.angles(equations)),
+        "is_error_read": table("is_error_read", errors.errors_read(equations)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(
             row_info(row, row.kind == "sliding" and row.owner in equations.coupled_switches)

@@ -24,6 +24,7 @@ from modelgen.reference.run import Run
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian, within_sympys_depth
 from modelgen.result import Result
 from modelgen.runtime import arguments
+from modelgen.runtime.sides import across_switches
 from modelgen.runtime.backend import NATIVE_METHODS, Array, Request, no_inverse_dynamics
 from modelgen.runtime.lsoda import turn_at
 
@@ -68,15 +69,17 @@ class Reference:
         return self._outputs(*arguments.for_control(self.names, 0, t, y, p)[:3])
 
     def output_jacobian(self, t: float, y: Any, p: Any) -> Array:
-        point = arguments.for_control(self.names, 0, t, y, p)[:3]
-        slopes = self._output_slopes(*point).reshape(len(self.output_names), -1)
-        by_state, by_rate = np.hsplit(slopes, 2)
-        return by_state + by_rate @ self.jac(*point) if by_rate.any() else by_state
+        t, y, p = arguments.for_control(self.names, 0, t, y, p)[:3]
+        slopes = across_switches(lambda at: self._output_slopes(t, at, p), y)
+        by_state, by_rate = np.hsplit(slopes.reshape(len(self.output_names), -1), 2)
+        return by_state + by_rate @ self.jac(t, y, p) if by_rate.any() else by_state
 
     def jac(self, t: float, y: Array, p: Array) -> Array:
         rank = self.constraints.rank_near(t, self._checked(t, y), p)
         with within_sympys_depth():
-            return self.motion.jacobian(t, y, p, rank)
+            if not self.motion.switches:
+                return self.motion.jacobian(t, y, p, rank)
+            return across_switches(lambda at: self.motion.jacobian(t, at, p, rank), y)
 
     def gaps(self, t: float, y: Array, p: Array) -> Array:
         return finite(self._gaps(t, self._checked(t, y), p), self.guards.labels, t)

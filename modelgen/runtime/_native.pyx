@@ -135,7 +135,7 @@ cdef class Options:
     cdef mg_options c
     cdef cnp.ndarray atol
 
-    def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0):
+    def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0, opens_idle=False):
         if request.atol is not None:
             self.atol = cnp.PyArray_FROM_OTF(request.atol, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
             self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
@@ -149,6 +149,7 @@ cdef class Options:
         # A multistep method restarts at order 1, and would drift again at once.
         self.c.steady_steps = 50 if request.method in ("BDF", "LSODA") else 0
         self.c.keep_events, self.c.time_tangent = keep_events, time_tangent
+        self.c.opens_idle = opens_idle
         self.c.stop_source, self.c.stop_count = stop
 
 
@@ -160,7 +161,7 @@ cdef class Run:
     cdef mg_run *run
     cdef mg_report *report
     cdef Py_ssize_t n, n_params  # in doubles
-    cdef object sample_arrays
+    cdef object sample_arrays, row_accelerations
 
     def __cinit__(self, Library library, *more):
         self.library, self.engine = library, library.engine
@@ -253,6 +254,11 @@ cdef class Run:
             <double *>cnp.PyArray_DATA(out),
         ), out
 
+    def drive_rows(self, accelerations):
+        """Has `evaluate` give each held row this acceleration, or with None none."""
+        self.row_accelerations = accelerations
+        self.report.row_accelerations = data(accelerations, self.library.model.public_rows * self.library.width)
+
     def evaluate_impact(self, double t, y, p, contacts):
         cdef cnp.ndarray out = np.empty_like(y), listed = np.array(contacts, dtype=np.intc)
         return self.engine.evaluate_impact(
@@ -284,6 +290,10 @@ cdef class Run:
         """None, or its kind, culprit and time."""
         r = self.report
         return (<int>r.doubt, r.doubted, r.doubt_time) if r.doubt else None
+
+    @property
+    def is_on_switch(self):
+        return self.report.is_on_switch != 0
 
     @property
     def next_tick(self):

@@ -136,7 +136,7 @@ def result_of(model: CompiledModel, request: Request, outcome: Outcome) -> Resul
         "success": True,
         "message": ending(stopper),
         "stopped_by": stopper,
-        "sol": _dense_output(run, len(states)) if request.dense_output else None,
+        "sol": dense_output(run, len(states)) if request.dense_output else None,
     }
     return defer(Result, known, partial(_details, request.p, outcome.samples, run.take_log(False)))
 
@@ -176,7 +176,7 @@ def _friction_forces(model: CompiledModel, forces: Array) -> Array:
     return found
 
 
-def _dense_output(run: _native.Run, states: int) -> PiecewisePolynomial:
+def dense_output(run: _native.Run, states: int) -> PiecewisePolynomial:
     steps = run.take_log(True)
     if not len(steps):
         return PiecewisePolynomial(np.array([run.t]), np.ones(1), run.y.reshape(1, 1, states))

@@ -28,7 +28,7 @@ cdef extern from "engine.h" nogil:
         const double *atol
         long long max_events
         int direction, until_rest, keep_events, keep_steps, stop_source, stop_count
-        int follows, steady_steps
+        int follows, steady_steps, opens_idle
         mg_method method
         double step
 
@@ -53,7 +53,8 @@ cdef extern from "engine.h" nogil:
         double *p
         long long steps, rejected, events, implicit_steps, bridges
         int order, culprit, closed_contacts
-        int doubt, doubted
+        int doubt, doubted, is_on_switch
+        const double *row_accelerations
         mg_samples samples
         mg_log event_log, step_log
 

@@ -38,6 +38,7 @@ class CompiledModel:
         n = len(self.names.states)
         self._sizes = {
             Quantity.RATES: n,
+            Quantity.RATE_ERRORS: n,
             Quantity.JACOBIAN: n * n,
             Quantity.GAPS: len(self.names.contacts),
             Quantity.ENERGY: 1,

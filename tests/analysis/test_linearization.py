@@ -80,11 +80,11 @@ def test_the_nearest_equilibrium_is_found_stable_or_not(guess, nearest):
     assert rest == approx([*np.pi * np.array(nearest), 0, 0], abs=1e-12)
 
 
-def test_frequencies_warn_away_from_an_equilibrium_and_the_matrices_do_not():
+def test_frequencies_are_refused_away_from_an_equilibrium_and_the_matrices_are_not():
     linear = double_pendulum().linearize({x: 0.5})
     assert linear.A.shape == (4, 4) and len(linear.eigenvalues) == 4
-    with pytest.warns(mg.ModelgenWarning, match="no equilibrium"):
-        assert len(linear.frequencies) == 2
+    with pytest.raises(mg.ModelError, match="no equilibrium"):
+        _ = linear.frequencies
 
 
 @pytest.mark.parametrize("height", [-1, 1])
@@ -110,9 +110,8 @@ def test_a_disc_rolls_on_its_closed_contact():
     assert "y" not in linear.states and linear.D[0, 0] == approx(1 / 1.5)
 
 
-def test_a_loaded_contact_is_open_with_a_warning_unless_that_is_asked_for():
-    with pytest.warns(mg.ModelgenWarning, match="'ground' carries a force.*closed=True"):
-        assert len(sprung_disc().linearize().states) == 6
+def test_a_loaded_contact_is_held_unless_that_is_refused():
+    assert len(sprung_disc().linearize().states) == 3
     assert len(sprung_disc().linearize(closed=False).states) == 6
     assert len(sprung_disc().linearize({y: 1}).states) == 6
     with pytest.raises(mg.ModelError, match="'ground' is struck"):

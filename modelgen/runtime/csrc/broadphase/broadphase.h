@@ -41,8 +41,6 @@ mg_status mg_arrange_slots(mg_run *run);
 /* A contact's, an event's or a guard's index as callers know it, among all the model's. A member's
  * other guards count as its first contact. */
 int mg_public_guard(const mg_run *run, int guard);
-/* A row's column among the samples of the forces, or -1. */
-int mg_public_row(const mg_run *run, int row);
 /* Of every contact, asleep or not, as callers number them. */
 void mg_compute_all_gaps(mg_run *run, mg_expansion *f, mg_real *gaps);
 

@@ -174,17 +174,6 @@ int mg_public_guard(const mg_run *run, int guard) {
     return mg_public_guard(run, m->guard[guard].owner); /* a slip */
 }
 
-int mg_public_row(const mg_run *run, int row) {
-    const mg_model *own = run->compiled;
-    if (!run->slots)
-        return row;
-    if (row < own->rows)
-        return row < own->solved_rows ? own->public_row[row] : -1;
-    const mg_place at = run->slots->row_place[row];
-    const int member = at.group->member[at.lane];
-    return member < 0 ? -1 : at.group->family->force[member * at.group->family->rows + at.index];
-}
-
 void mg_compute_all_gaps(mg_run *run, mg_expansion *f, mg_real *gaps) {
     const mg_model *own = run->compiled;
     for (int i = 0; i < own->contacts; i++)

@@ -72,7 +72,15 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
         return MG_OK;
     }
     mg_compute_values(run, f);
+    const bool is_slope = quantity == MG_JACOBIAN || quantity == MG_OUTPUT_JACOBIAN;
+    run->report.is_on_switch &= !is_slope;
+    for (int i = 0; is_slope && i < run->compiled->switches; i++)
+        run->report.is_on_switch |= mg_is_on_switch(run, f, i);
     switch (quantity) {
+    case MG_RATE_ERRORS:
+        TRY(mg_solve_rates(run, f));
+        COPY(out, mg_find_rate_errors(run, f, INFINITY), m->states);
+        return MG_OK;
     case MG_RATES:
         if (m->rates && !is_held(run) && m->rates(&f->w, out) && all_finite(out, m->states))
             return MG_OK;

@@ -105,6 +105,14 @@ static void sample(mg_run *run, const mg_step *step) {
         mg_allow_nudge(run, step->length + blur);
 }
 
+/* A derivative has two sides where the motion stays on a switch, and its tangent does not. */
+static void note_tangents_off_switches(mg_run *run) {
+    for (int i = 0; i < run->compiled->switches; i++) {
+        const int g = switch_guard(run->model, i);
+        run->report.is_on_switch |= mg_is_on_switch(run, run->now, i) && guard_of(run->now, g) == guard_of(run->next, g) && mg_tangent(run->next->w.guard[g]) != 0;
+    }
+}
+
 /* Records the step, makes its end the present, and acts on the crossing there. */
 static mg_status commit(mg_run *run, mg_step *step) {
     const mg_crossing *x = &step->crossing;
@@ -114,6 +122,8 @@ static mg_status commit(mg_run *run, mg_step *step) {
     if (x->trigger == NOTHING && ticks(run))
         end_at_tick(run, step);
     sample(run, step);
+    if (MG_IS_DUAL && mg_value(step->length) > 0)
+        note_tangents_off_switches(run);
     if (run->options.until_rest)
         mg_watch_anchor(run, step);
     if (run->options.keep_steps)
@@ -257,6 +267,13 @@ static mg_status settle(mg_run *run, double end) {
         return MG_HAND_OVER;
     TRY(plan(run, &mg_taylor_stepper, &step));
     mg_restart_external(run);
+    for (int i = 0; run->options.opens_idle && i < run->model->contacts; i++) {
+        mg_contact *c = contact_at(run, i);
+        if (holds(c) && mg_value(run->now->w.force[c->normal_row]) <= run->now->force_error[c->normal_row])
+            c->state = OPEN;
+    }
+    if (run->options.opens_idle)
+        mg_update_rows(run);
     run->active->is_settled = false; /* so that mg_advance looks for an event at the very end */
     return mg_is_nearing_singular(run, step.window) ? MG_HAND_OVER : MG_OK;
 }

@@ -273,6 +273,7 @@ void mg_floor_held(mg_run *run, mg_expansion *f);
 void mg_floor_newborn(mg_run *run, const mg_expansion *f);
 /* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
  * has its rates, or at the present state. */
+const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration);
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);
@@ -299,6 +300,8 @@ void mg_bound_switches(mg_run *run);
 /* Computes values and errors, with every mode that a jump has left behind set afresh. */
 void mg_refresh_switches(mg_run *run);
 bool mg_force_switch(mg_run *run);
+/* Whether one lies exactly on zero, or on a knot. */
+bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index);
 /* One that comes on is on the far side of its wall if it has one, and is more than `depth` in. */
 bool mg_arm_contact(mg_run *run, const mg_expansion *f, int contact, double depth);
 bool mg_arm_contacts(mg_run *run); /* these two return whether a state changed */

@@ -126,6 +126,8 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
         add_prescribed(run, f, unit);
     for (int a = 0; a < count; a++)
         multipliers[a] = w->residual[m->speeds + rows[a]];
+    for (int a = 0; k == 1 && run->report.row_accelerations && a < count; a++)
+        multipliers[a] += unit * run->report.row_accelerations[mg_public_row(run, rows[a])];
     const mg_kkt *factors = &run->dynamics->factors[ACTIVE_FACTORS];
     mg_solve_kkt(factors, w->residual, multipliers);
     const mg_real over_step = k / unit;

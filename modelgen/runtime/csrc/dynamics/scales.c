@@ -23,7 +23,7 @@ mg_status mg_lay_out_scales(mg_run *run) {
     TAKE(s->was_held, n);
     TAKE_EACH(n + 1, &s->given, &s->rate_error, &s->carried);
     for (int i = 0; i < n; i++)
-        run->atol[i] = s->floor[i] = SMALLEST_ATOL;
+        s->floor[i] = SMALLEST_ATOL;
     run->accuracy = (mg_accuracy){run->atol, s->floor, s->noise, .angle_error = RESOLUTION};
     run->report.atol = s->floor;
     return MG_OK;
@@ -42,23 +42,19 @@ void mg_restart_scales(mg_run *run, const double *atol) {
     run->accuracy.tangent_atol = atol ? 0 : TANGENT_ATOL;
 }
 
-/* Between polygons the errors enter the gaps themselves, so they change seldom, and only together
+/* Where the errors enter the equations, as between polygons, they change seldom, and only together
  * with the expansion. */
 void mg_note_sizes(mg_run *run) {
     const mg_model *m = run->model;
     mg_scales *s = run->scales;
-    const bool is_sparing = m->contacts && m->switches;
-    bool has_changed = false;
     for (int i = 0; is_unit_free(run) && i < m->states; i++) {
         s->size[i] = larger(mg_size(run->now->w.y[i]), s->size[i]);
-        const double error =
-            m->is_angle[i] ? RESOLUTION : larger(RESOLUTION * s->size[i], s->floor[i]);
-        if (is_sparing && i < m->mechanical_states && error <= DEEP * run->atol[i])
+        const double error = m->is_angle[i] ? RESOLUTION : larger(RESOLUTION * s->size[i], s->floor[i]);
+        if (m->is_error_read[i] && error <= DEEP * run->atol[i] && error * APART >= run->atol[i])
             continue;
-        has_changed |= i < m->mechanical_states;
+        run->active->is_expanded &= !m->is_error_read[i];
         run->atol[i] = error;
     }
-    run->active->is_expanded &= !(is_sparing && has_changed);
 }
 
 /* Sizes fade only in free motion. Steps that close in on a Zeno point must not take them along. */
@@ -75,7 +71,7 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
     const bool is_free = !m->contacts && run->active->count == m->constraints;
     /* A state that reaches zero in a finite time is followed until the time stands still. */
     const bool has_collapsed =
-        is_series_limited && duration < ROUNDING * fabs(time_of(from) - run->start);
+        is_series_limited && duration < ROUNDING * ROUNDING * fabs(time_of(from) - run->start);
     for (int i = 0; i < m->states; i++) {
         /* A flight from zero and back peaks at a quarter of its first term. */
         const double peak = mg_size(rates_of(run, from)[i]) * length / 4,
@@ -211,7 +207,7 @@ static void share_among_speeds(mg_run *run, mg_expansion *f, double duration) {
         error[m->speed_state[j]] += ROUNDING * inverted[j] / fabs(f->unit);
 }
 
-void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
+const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration) {
     const mg_model *m = run->model;
     mg_scales *s = run->scales;
     for (int i = 0; i < m->states; i++)
@@ -220,6 +216,13 @@ void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
     m->rate_errors(&f->w, s->given, s->rate_error);
     if (m->speeds)
         share_among_speeds(run, f, duration);
+    return s->rate_error;
+}
+
+void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
+    const mg_model *m = run->model;
+    mg_scales *s = run->scales;
+    mg_find_rate_errors(run, f, duration);
     /* A coordinate's rate is a speed, which has its floor, and gathers rounding over the step. */
     for (int j = 0; j < m->speeds; j++)
         s->given[m->speed_state[j]] +=

@@ -34,6 +34,18 @@ MG_INLINE const mg_model *mg_largest_model(const mg_run *run) {
     return run->slots ? &run->slots->largest : run->model;
 }
 
+/* A row's column among the samples of the forces, or -1. */
+MG_INLINE int mg_public_row(const mg_run *run, int row) {
+    const mg_model *own = run->compiled;
+    if (!run->slots)
+        return row;
+    if (row < own->rows)
+        return row < own->solved_rows ? own->public_row[row] : -1;
+    const mg_place at = run->slots->row_place[row];
+    const int member = at.group->member[at.lane];
+    return member < 0 ? -1 : at.group->family->force[member * at.group->family->rows + at.index];
+}
+
 /* One of the first constants of a member, such as MG_MEMBER_FRICTION. */
 MG_INLINE mg_real mg_member_constant(const mg_work *w, const mg_family *family, int member, int n) {
     return w->constants[family->constant[member * family->constants + n]];

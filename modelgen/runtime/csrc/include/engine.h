@@ -92,6 +92,7 @@ typedef struct {
 
     int follows; /* whether the steps will come from mg_follow */
     int steady_steps; /* how many of those must pass before drift may ask for a restart */
+    int opens_idle; /* whether mg_settle then opens the contacts that carry no force */
     double time_tangent; /* in dual numbers, the start time's derivative */
 } mg_options;
 
@@ -116,6 +117,8 @@ typedef struct {
     double t;
     mg_real *y, *p;
     int closed_contacts;
+    int is_on_switch; /* after a Jacobian; or in dual numbers, whether a tangent has left one */
+    const mg_real *row_accelerations; /* null, or the caller's: by force, what held rows must have */
     double next_tick; /* of a clock, or infinity: another integrator must end a step there */
 
     /* The tolerances in force, which are never quite zero, and the order of the series. Without the
@@ -143,6 +146,7 @@ typedef struct mg_run mg_run;
 
 typedef enum {
     MG_RATES,
+    MG_RATE_ERRORS, /* how far rounding can move each */
     MG_JACOBIAN,
     MG_GAPS,
     MG_ENERGY,

@@ -176,6 +176,7 @@ typedef struct {
     const int *speed_state; /* the state that each speed is */
     const int
         *is_angle; /* for each state: whether a gap takes its sine, or it is of a quaternion */
+    const int *is_error_read; /* for each state: whether a kernel's values depend on its atol */
     int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */
     int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;

@@ -77,10 +77,11 @@ static mg_outcome factor(mg_radau *r, const mg_radau_problem *p) {
     return MG_SOLVED;
 }
 
-/* Carries the last step's polynomial on. */
-static void guess(mg_radau *r) {
+/* Carries the last step's polynomial on, or else the slope. */
+static void guess(mg_radau *r, const mg_radau_problem *p) {
     if (r->previous_step == 0) {
-        CLEAR(r->change, r->size);
+        for (int i = 0; i < r->size; i++)
+            MG_EACH_STAGE for (int j = 0; j < S; j++) r->change[i][j] = p->slope ? p->slope[i] * mg_radau_nodes[j + 1] * r->step : 0;
         return;
     }
     const double ratio = r->step / r->previous_step;
@@ -182,7 +183,7 @@ static bool converge(mg_radau *r, const mg_radau_problem *p) {
 
 mg_outcome mg_solve_radau_step(mg_radau *r, const mg_radau_problem *p, double step) {
     r->step = step;
-    guess(r);
+    guess(r, p);
     if (!r->has_jacobian) {
         r->factored_step = 0;
         if (!p->jacobian(p->context, 0, p->y, r->jacobian.entries))

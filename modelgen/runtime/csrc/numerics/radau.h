@@ -9,7 +9,7 @@ typedef struct {
     bool (*rates)(void *context, double after, const mg_real *y, mg_real *rates);
     bool (*jacobian)(void *context, double after, const mg_real *y, mg_real *entries);
     void *context;
-    const mg_real *y; /* at the start */
+    const mg_real *y, *slope; /* at the start. The second is null if it is not known. */
     const double *atol, *noise; /* the second is the rounding in each rate, as far as it is known */
     double rtol, tangent_atol;
 } mg_radau_problem;

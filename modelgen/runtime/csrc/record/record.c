@@ -19,6 +19,7 @@ mg_status mg_lay_out_recorder(mg_run *run) {
 void mg_restart_recorder(mg_run *run, double t) {
     mg_report *report = &run->report;
     report->t = t;
+    report->is_on_switch = false;
     report->steps = report->rejected = report->events = report->bridges = 0;
     report->event_log.count = report->step_log.count = 0;
     report->step_log.capacity = 0; /* it counts rows, and this run's may be wider */

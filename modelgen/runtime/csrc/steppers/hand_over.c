@@ -58,7 +58,8 @@ static double trial_length(mg_run *run, double to) {
     const bool is_overdue = run->report.steps >= hand_over->blind_trial_at;
     if (run->model->is_linkage || !(is_overdue || looks_stiff(run)))
         return 0;
-    const double ratio = cost_ratio(run), length = TRIAL_GAIN * larger(ratio, 1) * natural;
+    const double ratio = cost_ratio(run), rounding = ROUNDING * fabs(time_of(f) - run->start),
+ length = TRIAL_GAIN * larger(larger(ratio, 1) * natural, rounding);
     if (is_overdue) {
         const bool is_first = hand_over->blind_trial_at == 0;
         hand_over->blind_trial_at = run->report.implicit_steps

@@ -75,6 +75,7 @@ static mg_status lay_out(mg_run *run) {
     TAKE(implicit, 1);
     TRY(mg_lay_out_guard_samples(run, &implicit->samples, MG_STAGES + 2));
     TAKE(implicit->force_rounding, mg_largest_model(run)->solved_rows);
+    TAKE(implicit->slope, run->model->states);
     TRY(lay_out_radau(run, &implicit->radau));
     run->steppers->implicit = implicit;
     return MG_OK;
@@ -107,8 +108,7 @@ static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
     const mg_accuracy *a = &run->accuracy;
-    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y,
-                                           a->floor, a->noise, run->rtol, a->tangent_atol};
+    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y, NULL, a->floor, a->noise, run->rtol, a->tangent_atol};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;
@@ -119,6 +119,11 @@ static void begin(mg_run *run) {
         mg_restart_radau(&implicit->radau);
         implicit->last_error = implicit->judged = 0;
         implicit->ceiling = INFINITY;
+        /* A trial amid smooth motion may need a better guess than no change at all. */
+        for (int i = 0; i < run->model->states; i++)
+            implicit->slope[i] = rates_of(run, run->now)[i] / run->now->unit;
+        if (!hand_over->streak && run->options.method != MG_IMPLICIT)
+            implicit->problem.slope = implicit->slope;
         implicit->proposal = larger(implicit->proposal, run->typical_step);
     }
 }

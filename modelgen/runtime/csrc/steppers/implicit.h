@@ -34,6 +34,7 @@ typedef struct mg_implicit {
 
     mg_guard_samples samples; /* at the start, the nodes and the check point */
     double *force_rounding;
+    mg_real *slope; /* of the states, at the last series */
 } mg_implicit;
 
 /* guard_fit.c: gives the present expansion the solved step's polynomials, of the states, the guards

@@ -108,7 +108,7 @@ static mg_status offer(mg_run *run, mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
     const double length = mg_value(step->length);
     const bool tiny = has_free_end(step) && length < ROUNDING * elapsed(run);
-    taylor->tiny_steps = tiny ? taylor->tiny_steps + 1 : 0;
+    taylor->tiny_steps = tiny ? taylor->tiny_steps + (length < 1 || !step->repeatable) : 0;
     step->ready = taylor->tiny_steps <= MAX_TINY_STEPS;
     return step->ready ? MG_OK : mg_explain_collapse(run, taylor->last_refusal);
 }

@@ -12,7 +12,7 @@
 typedef struct mg_taylor {
     double step_limit; /* in time: the longest step that recent ones justify; 0 if none do */
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
-    int tiny_steps; /* in a row, below the rounding of time */
+    int tiny_steps; /* that have shrunk, since steps fell below the rounding of time */
 
     int lowest_order, highest_order;
     double step_use; /* the sum of recent steps, each over the length that its series allowed */
