@@ -120,13 +120,11 @@ def _translate(model_or_path: Model | PathLike) -> Program:
 
 def _as_model(given: Model | PathLike) -> Model:
     from modelgen.model.base import Model
-    from modelgen.model.checks import warn
-    from modelgen.model.traps import traps_in
+    from modelgen.model.traps import refuse_traps
 
     model = load(given) if isinstance(given, (str, os.PathLike)) else given
     if isinstance(model, Model):
-        for trap in traps_in(model):
-            warn(trap)
+        refuse_traps(model)
         return model
     raise ModelError(
         f"Expected a model or a model file's path, not an object of type {type(given).__name__}. "

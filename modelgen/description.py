@@ -22,6 +22,8 @@ class Names:
     events: tuple[str, ...]
     has_terminal_event: bool = False
     reset_params: tuple[str, ...] = ()  # those that events reset, which are sampled like outputs
+    conditional_contacts: tuple[int, ...] = ()  # those with a `when` of the user's
+    units: tuple[tuple[str, str], ...] = ()  # pairs of a name and its unit
     quaternions: tuple[int, ...] = ()  # the first state of each free frame's; it has three speeds
 
     @property
@@ -56,13 +58,15 @@ class Description:
     guards: tuple[str, ...]  # a label for each
     forces: tuple[tuple[str, int], ...]  # the kind and the owner of each that a sample holds
     sided: tuple[int, ...]  # the contacts that take their free side from the start
-    ranges: dict[str, tuple[float, float | None]]  # the values open to a parameter, if not all
+    ranges: dict[str, tuple[float | None, float | None]]  # the values open to a name, if not all
     implicit: tuple[int, ...]  # the states that are solved for with the mass matrix
     scene: list[dict[str, Any]]
     depends_on_time: bool
     invariants: tuple[ConstraintRow, ...] = ()  # constraints that the kinematics keep
     clocks: tuple[str, ...] = ()  # the events that fire by time alone
     speeds: int = 0  # as the model has them: `implicit` may list first-order states too
+    typed_contacts: tuple[int, ...] = ()  # those whose gaps the user wrote
+    assumptions: tuple[str, ...] = ()  # what is wrong if each is broken
     has_switches: bool = False  # also those that only the parameters decide
     kinked_params: tuple[str, ...] = ()  # which decide one of the latter
     has_jumps: bool = True  # whether a state or a rate can jump; the emitter decides

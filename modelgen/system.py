@@ -17,6 +17,7 @@ from modelgen.runtime import arguments, endless
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Array, Backend, Request
 from modelgen.runtime.progress import time_bar
+from modelgen.scipy_events import ConditionalGapEvent, GapEvent
 from modelgen.toolchain.host import cores
 
 # The studies load SciPy, so they are imported where they are used.
@@ -51,6 +52,7 @@ class System:
         self.states = self._names.states
         self.params = self._names.params
         self.contacts = self._names.contacts
+        self.units = dict(self._names.units)
         self.p0 = _read_only(arguments.parameters(self._names, None))
         self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
         self.inverse_dynamics = backend.inverse_dynamics
@@ -102,8 +104,11 @@ class System:
 
     def scipy_events(self, p: Any = None) -> list[Callable[..., float]]:
         """The gaps as terminal events for `solve_ivp`, which can step over them."""
-        values = arguments.parameters(self._names, p)
-        return [_GapEvent(self, index, values) for index in range(len(self.contacts))]
+        values, conditional = arguments.parameters(self._names, p), self._names.conditional_contacts
+        kinds = (
+            ConditionalGapEvent if i in conditional else GapEvent for i in range(len(self.contacts))
+        )
+        return [kind(self, index, values) for index, kind in enumerate(kinds)]
 
     def simulate(
         self,
@@ -144,10 +149,14 @@ class System:
                 from modelgen.analysis.sensitivities import simulate_with
 
                 run = partial(simulate_with, self._compiled("sensitivities"), by=sensitivities)
-            if not progress:
-                return run(request)
-            with time_bar(t0, t1, progress) as request.progress:
-                return run(request)
+            if progress:
+                with time_bar(t0, t1, progress) as request.progress:
+                    result = run(request)
+            else:
+                result = run(request)
+            if result.stopped_by and t_eval is None and dt is None:
+                return endless.spanning(result, run, request)
+            return result
         except MemoryError as error:
             raise OutOfMemoryError.of(error, _FEWER_SAMPLES) from None
 
@@ -378,18 +387,6 @@ class System:
         if not -len(self.contacts) <= contact < len(self.contacts):
             raise ModelError(f"There is no contact {contact}: the model has {len(self.contacts)}.")
         return int(contact) % len(self.contacts)
-
-
-class _GapEvent:
-    terminal = True
-    direction = -1
-
-    def __init__(self, system: System, index: int, p: Array) -> None:
-        self._system, self._index, self._p = system, index, p
-
-    def __call__(self, t: float, y: Any, p: Any = None) -> float:
-        # solve_ivp hands its `args` to events too.
-        return float(self._system.gaps(t, y, self._p if p is None else p)[self._index])
 
 
 def _read_only(array: Array) -> Array:

@@ -112,7 +112,10 @@ class _Search:
     def placed(self, y: Array, touching: Any) -> Point:
         """Gauss-Newton onto the constraints and the walls named, by the least change."""
         t, model = self._request.t0, self._compiled.model
-        count, coordinates = self._compiled.description.residual_rows, self._compiled.names.coordinates
+        count, coordinates = (
+            self._compiled.description.residual_rows,
+            self._compiled.names.coordinates,
+        )
         rows = [*range(count), *(2 * count + np.flatnonzero(touching))]
         units, before = self._units[:coordinates], np.inf
         for _ in range(_PROJECTIONS if rows else 0):
@@ -220,7 +223,9 @@ class _Search:
         newton = np.zeros(len(Vt)) if self._is_root(point) else -inverse @ point.rates
         scaled = directions * lengths
         step = scaled @ newton
-        step += self._restoring(point.y + step, scaled @ Vt[is_flat].T, np.maximum(sizes, abs(step)))
+        step += self._restoring(
+            point.y + step, scaled @ Vt[is_flat].T, np.maximum(sizes, abs(step))
+        )
         if (abs(step) <= _ROUNDING * abs(point.y)).all():
             return None
         if not newton.any():

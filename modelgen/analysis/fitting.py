@@ -103,9 +103,9 @@ def _best_fit(problem: Problem, guess: Array) -> Solution:
 
 
 def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
-    """(2, free). A coefficient of restitution or friction has limits of its own."""
+    """(2, free). They lie within what the model assumes, as of a sign or of a restitution."""
     natural = compiled.description.ranges
-    pairs = {name: natural.get(name, (None, None)) for name in free}
+    pairs: dict[str, Any] = dict.fromkeys(free, (None, None))
     try:
         if isinstance(bounds, Mapping):
             pairs |= {free[arguments.index_of(k, free, "free value")]: v for k, v in bounds.items()}
@@ -118,6 +118,8 @@ def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
             "bounds must be {name: (lowest, highest)}, with None for no limit."
         ) from None
     limits = np.where(np.isnan(limits), [-np.inf, np.inf], limits)
+    own = np.array([natural.get(name, (None, None)) for name in free], dtype=float)
+    limits = np.column_stack([np.fmax(limits[:, 0], own[:, 0]), np.fmin(limits[:, 1], own[:, 1])])
     for index in np.flatnonzero(limits[:, 0] >= limits[:, 1]):
         raise ModelError(f"The bounds of {free[index]!r} leave no room. Give (lowest, highest).")
     return limits.T

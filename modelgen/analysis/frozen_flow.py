@@ -27,7 +27,9 @@ class FrozenFlow:
         self._tangents, self._step = tangents, first_step
         self.growth = np.zeros(tangents.shape[1])
 
-    def follow(self, at: Callable[[float], Linear], start: float, end: float, longest: float) -> None:
+    def follow(
+        self, at: Callable[[float], Linear], start: float, end: float, longest: float
+    ) -> None:
         """A step is checked against two of half its length, which also refine it. Both begin and
         end with the same Jacobians, since fast tangents take up the directions of the latest."""
         t, here = start, at(start)
@@ -36,7 +38,9 @@ class FrozenFlow:
             to = end if abs(wanted) >= abs(end - t) else t + wanted
             h, there = to - t, at(to)
             _, whole = self._through([(here, h / 2), (there, h / 2)])
-            tangents, halves = self._through([(here, h / 4), (at(t + h / 2), h / 2), (there, h / 4)])
+            tangents, halves = self._through(
+                [(here, h / 4), (at(t + h / 2), h / 2), (there, h / 4)]
+            )
             miss = halves - whole
             error = (abs(miss) / (_TOLERANCE * (1 + abs(whole)))).max()
             if error <= 1 or t + _CUT * h == t:

@@ -47,7 +47,9 @@ class Leader:
         """That of a run from another start, with the same samples."""
         request = replace(self._request, initial=initial, p=p[: len(self._request.p)])
         if len(times := (result := self._compiled.simulate(request)).t) != len(self._result.t):
-            raise NoDerivative(f"does not exist: a small change ends the run at t = {times[-1]:.12g}.")
+            raise NoDerivative(
+                f"does not exist: a small change ends the run at t = {times[-1]:.12g}."
+            )
         return Leader(self._compiled, request, result)
 
     def tangents(self, initial: Array, p: Array) -> tuple[Samples, float]:

@@ -63,7 +63,9 @@ class Linearization:
         """
         frequencies = np.ravel(arguments.finite_array(omega, "omega"))
         A, unit = csc_matrix(self.A), identity(len(self.A), format="csc")
-        gains = np.empty((len(self.outputs or self.states), len(self.inputs), len(frequencies)), complex)
+        gains = np.empty(
+            (len(self.outputs or self.states), len(self.inputs), len(frequencies)), complex
+        )
         for index, s in enumerate(1j * frequencies):
             try:
                 z = splu(s * unit - A).solve(self.B.astype(complex)) if self.B.size else self.B

@@ -148,7 +148,9 @@ class _Neighbourhood:
     def _held_point(self, y: Array) -> Point:
         compiled, request = self._compiled, self._request
         if self._closed is None and compiled.names.contacts:
-            with suppress(ModelgenError):  # a state inside a wall, or at an impact, has no steady force
+            with suppress(
+                ModelgenError
+            ):  # a state inside a wall, or at an impact, has no steady force
                 point = Point(compiled, request, y, closed=True, only_loaded=True)
                 if point.closed_contacts.any():
                     return point
@@ -173,7 +175,7 @@ class _Neighbourhood:
         if description.speeds:
             sizes[:mechanical] = sizes[:mechanical].max()
         terms = abs(self._slopes) @ np.maximum(sizes, _LEAST_SIZE)[self.free]
-        return abs(point.rates) > _NEAR_STEADY * terms + point.rate_errors / _NEAR_STEADY ** 0.5
+        return abs(point.rates) > _NEAR_STEADY * terms + point.rate_errors / _NEAR_STEADY**0.5
 
     def _stays_steady(self, first: int) -> bool:
         """Whether the speeds and the small motions are the same a while later."""

@@ -115,7 +115,9 @@ class _Search:
         try:
             return replace(self, energy=energy).from_start()
         except SimulationError as failure:
-            raise SimulationError(f"It must have the start's energy of {energy:.6g}. {failure}") from None
+            raise SimulationError(
+                f"It must have the start's energy of {energy:.6g}. {failure}"
+            ) from None
 
     def from_start(self) -> Array:
         try:

@@ -86,7 +86,9 @@ class ReturnMap:
         way = np.vstack([point[:-1], way, end[:-1]])
         sizes = np.where(drifts[:-1], np.ptp(way, axis=0), abs(way).max(axis=0))
         largest = sizes[: len(y)][~drifts[: len(y)]].max(initial=0) or _SMALLEST_SIZE
-        least = np.minimum(_SMALLEST_SIZE if request.atol is None else _ATOLS * request.atol, largest)
+        least = np.minimum(
+            _SMALLEST_SIZE if request.atol is None else _ATOLS * request.atol, largest
+        )
         least = np.maximum(least, np.finfo(float).tiny ** 0.25)
         of_params = np.where(sizes[len(y) :] > 0, sizes[len(y) :], 1)
         return np.concatenate([np.maximum(sizes[: len(y)], least), of_params, [end[-1] - t or 1]])

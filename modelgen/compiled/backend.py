@@ -105,7 +105,9 @@ class Compiled:
         gradients = kernels.output_jacobian(t, y, p)
         if not kernels.is_on_switch:
             return gradients
-        return across_switches(lambda at: kernels.output_jacobian(t, at, p), self.checked(t, y, p)[1])
+        return across_switches(
+            lambda at: kernels.output_jacobian(t, at, p), self.checked(t, y, p)[1]
+        )
 
     def gaps(self, t: float, y: Array, p: Array) -> Array:
         return self._evaluate(Quantity.GAPS, t, y, p)

@@ -11,11 +11,14 @@ from modelgen.derive.contacts import Site
 from modelgen.derive.equations import Guard, Row
 from modelgen.description import ConstraintRow, Description, Names
 from modelgen.graph.core import Graph
+from modelgen.model.assumptions import sign_of
 from modelgen.model.base import Model
 from modelgen.model.expressions import name_of
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian, Linkage
 from modelgen.model.table import Table
+
+_Limits = tuple[float | None, float | None]
 
 
 def pack_tables(tables: list[Table]) -> bytes:
@@ -58,6 +61,8 @@ def describe(
         guards=(*gaps, *(guard.label for guard in guards)),
         forces=_forces(len(model.constraints), sites, rows),
         sided=tuple(site.contacts[0] for site in sites if site.side is not None),
+        typed_contacts=tuple(i for i, x in enumerate(model.contacts) if x.assumed is None),
+        assumptions=tuple(each.fault for each in model.assumptions),
         ranges=_ranges(model, g, sites),
         implicit=tuple(implicit),
         scene=scene,
@@ -76,11 +81,17 @@ def _forces(constraints: int, sites: list[Site], rows: list[Row]) -> tuple[tuple
     )
 
 
-def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, tuple[float, float | None]]:
-    """The values open to each parameter that is a coefficient of friction or restitution."""
-    ranges: dict[int, tuple[float, float | None]] = {site.friction: (0, None) for site in sites}
+def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, _Limits]:
+    """The values open to signed symbols, to sizes, and to coefficients of friction and restitution."""
+    signed = (x for x in (*model.params, *model.states) if sign_of(x))
+    found: dict[str, _Limits] = {
+        name_of(x): (0, None) if sign_of(x) > 0 else (None, 0) for x in signed
+    }
+    margins = (margin for each in model.assumptions for margin in each.margins)
+    found |= {name_of(margin): (0, None) for margin in margins if margin in model.params}
+    ranges: dict[int, _Limits] = {site.friction: (0, None) for site in sites}
     ranges |= {site.restitution: (0, 1) for site in sites}
-    return {
+    return found | {
         model.param_names[g.data[node][1]]: limits
         for node, limits in ranges.items()
         if g.op[node] == "input" and g.data[node][0] == "param"

@@ -118,6 +118,7 @@ class Equations:
     outputs: tuple[int, ...]  # the energy, the user's, the reset parameters, then the scene's
     tables: bytes
     description: Description
+    assumptions: tuple[tuple[int, ...], ...]  # each holds while none of its nodes is negative
     own_contacts: tuple[int, ...]  # the places of `contacts` among the model's
     families: tuple[Family, ...]  # which hold the rest
     mechanical_states: int  # the coordinates and their speeds; or all, if there are no speeds

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import partial, reduce
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
 
-from modelgen.derive.products import Products, divides, hides_delta, over_expm1
+from modelgen.derive.products import PARTIAL, Products, divides, hides_delta, over_expm1
 from modelgen.derive.spellings import SPELLINGS
 from modelgen.errors import ModelError
 from modelgen.graph import switches
@@ -27,6 +28,7 @@ _SUMS_SEARCHED = 64  # for each term, when looking for a part of a sum that exis
 # further is slow and undoes sharing.
 _FRUITLESS_DEPTH = 5
 _SHOWN_NODES = 30
+_HIDING_NAN = (sp.Heaviside, sp.Max, sp.Min, sp.im, sp.arg)
 
 
 class Lowering:
@@ -110,6 +112,7 @@ class Lowering:
             value = g.const(math.nan)
             for branch, condition in reversed([pair.args for pair in part.args]):
                 value = g.select(self._node(condition), self._node(branch), value)
+                value = g.select(self._is_decided(condition), value, g.const(math.nan))
             return value
         if isinstance(part, (sp.Mul, sp.Pow)):
             return self._product(part)
@@ -127,7 +130,10 @@ class Lowering:
         if isinstance(part, OverExpm1):
             return over_expm1(g, *operands)
         if type(part).__name__ in SPELLINGS:
-            return SPELLINGS[type(part).__name__](g, *operands)
+            value = SPELLINGS[type(part).__name__](g, *operands)
+            for operand in operands if isinstance(part, _HIDING_NAN) else ():
+                value = g.select(self._is_real(operand), value, g.const(math.nan), continuous=True)
+            return value
         try:
             return g.const(float(part))
         except TypeError:
@@ -135,6 +141,26 @@ class Lowering:
                 f"{_shown(part)} is not a real number",
                 "Only the loops of a Linkage and constraints may be complex",
             ) from None
+
+    def _is_real(self, node: int) -> int:
+        """The condition that a value is not NaN, which comparisons would take for false."""
+        g = self.graph
+        if not any(g.op[below] in PARTIAL for below in g.below([node])):
+            return g.one
+        return switches.is_real(g, node)
+
+    def _is_decided(self, condition: sp.Basic) -> int:
+        """One false part decides an And, and one true part an Or, whatever the others are."""
+        g = self.graph
+        if isinstance(condition, Relational):
+            return g.both(*(self._is_real(self._node(side)) for side in condition.args))
+        parts = [self._is_decided(part) for part in condition.args]
+        decided = reduce(g.both, parts, g.one)
+        if decided != g.one and isinstance(condition, (sp.And, sp.Or)):
+            for part, is_decided in zip(map(self._node, condition.args), parts, strict=True):
+                settles = g.negation(part) if isinstance(condition, sp.And) else part
+                decided = g.either(g.both(is_decided, settles), decided)
+        return decided
 
     def _variable(self, variable: sp.Basic) -> int:
         if variable not in self.variables and isinstance(variable, sp.Derivative):

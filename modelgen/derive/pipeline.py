@@ -109,6 +109,10 @@ class _Derivation:
             tables=pack_tables(variables.lower.tables),
             mechanical_states=len(model.q) + len(model.u) if model.u else len(model.states),
             corner_law=corner_law,
+            assumptions=tuple(
+                tuple(variables.of_state(margin, "an assumption") for margin in each.margins)
+                for each in model.assumptions
+            ),
             own_contacts=tuple(own_contacts),
             families=tuple(families),
             description=describe(

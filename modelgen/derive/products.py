@@ -11,7 +11,7 @@ from modelgen.graph.core import Graph, Level
 
 _OVERFLOWING = 1e200  # a denominator this much larger than its numerator gives a flat zero
 _GROWING = ("exp", "expm1", "cosh", "sinh")
-_PARTIAL = ("pow", "log", "log1p", "asin", "acos", "acosh", "atanh")  # not real everywhere
+PARTIAL = ("pow", "log", "log1p", "asin", "acos", "acosh", "atanh")  # not real everywhere
 # The series of u / (exp(u) - 1) + u / 2 in u², which is exact to rounding for |u| < 1/4.
 _BERNOULLI = (1, 1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000)
 PULSING, _HIGH_POWER = 3, 12  # exponents from which a power can make a narrow pulse
@@ -107,7 +107,7 @@ def _gated(g: Graph, product: int, factors: list[int]) -> int:
     """A step that is zero hides a factor that is not real there, as in `Heaviside(x) * sqrt(x)`."""
     steps = [f for f in factors if g.level[f] == Level.MODE]
     steps += [f for f in factors if g.level[f] == Level.PARAMETER and g.op[f] == "select"]
-    if steps and any(g.op[node] in _PARTIAL for node in g.below([product])):
+    if steps and any(g.op[node] in PARTIAL for node in g.below([product])):
         for step in steps:
             product = g.select(g.compare(step, "!="), product, g.zero)
     return product

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from modelgen.emit.context import Context
 from modelgen.emit.mass import Inverse
+from modelgen.graph.core import Level
 
 
 def constants(context: Context) -> str:
@@ -79,6 +80,20 @@ def event_applies(context: Context) -> str:
     block.line("return 1;")
     return block.function(
         "Each event's `when`.", "int mg_model_event_applies(mg_work *w, int event)"
+    )
+
+
+def broken_assumption(context: Context) -> str:
+    g, block = context.graph, context.block(stored=lambda node: False)
+    for index, margins in enumerate(context.equations.assumptions):
+        for margin in margins:
+            applies = "is_start && " if g.level[margin] > Level.PARAMETER else ""
+            block.line(f"if ({applies}mg_value({block.value(margin)}) < 0) return {index};")
+    block.line("(void)is_start;")
+    block.line("return -1;")
+    return block.function(
+        "The first assumption that the values break, or -1.",
+        "int mg_model_broken_assumption(mg_work *w, int is_start)",
     )
 
 

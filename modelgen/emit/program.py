@@ -65,7 +65,7 @@ def emit(equations: Equations) -> Program:
     cold = [jacobian.text, kernels.event_applies(context), kernels.reset(context)]
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
     cold += [rest_bounds_kernel(context), rows.constraint_errors(), rows.displacement()]
-    cold.append(errors.rate_errors(context))
+    cold += [errors.rate_errors(context), kernels.broken_assumption(context)]
     families = [FamilyKernels(context, x, f"family{i}") for i, x in enumerate(equations.families)]
     smooth.insert(0, kernels.values(context, mass.inverse))
     constants = kernels.constants(context)
@@ -154,7 +154,10 @@ def _has_jumps(context: Context) -> bool:
 
 def _switches(context: Context) -> dict[str, Any]:
     g, names = context.graph, context.equations.description.names
-    fixed = [n for n in g.below(context.constants.slots) if g.op[n] == "switch"]
+    equations = context.equations
+    roots = [*equations.rates.values(), *equations.forces, *equations.momenta, *equations.outputs]
+    roots += [*(guard.value for guard in equations.guards), *equations.initial.values()]
+    fixed = [n for n in g.below(roots) if g.op[n] == "switch" and g.level[n] <= Level.PARAMETER]
     inputs = (g.data[node] for node in g.below(fixed) if g.op[node] == "input")
     kinked = sorted(index for _, index in inputs if index < len(names.params))
     return {

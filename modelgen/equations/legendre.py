@@ -59,6 +59,7 @@ def hamiltonian(model: Model) -> Hamiltonian:
         outputs=dict(model.outputs),
         scene=model.scene,
         name=model.name,
+        units={k: x for k, x in model.units.items() if k not in model.rate_names},
     )
 
 

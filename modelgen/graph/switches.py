@@ -35,6 +35,11 @@ def holds(g: Graph, u: int, relation: str) -> int:
     return g.compare(mode, _MIRRORED[relation] if negative else relation)
 
 
+def is_real(g: Graph, u: int) -> int:
+    """The condition that `u` is not NaN. Like a bound on error, it has no derivative or guard."""
+    return g.compare(g.size(u), ">=")
+
+
 def absolute(g: Graph, u: int) -> int:
     u = g.unsigned(u)[1]
     not_negative = g.select(holds(g, u, ">"), u, g.zero, continuous=True)

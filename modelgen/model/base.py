@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model import assumptions
+from modelgen.model.assumptions import Assumption
 from modelgen.model.attitudes import Attitude
 from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables, real_number
-from modelgen.model.consistency import check_consistency, find_time
+from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
 from modelgen.model.expressions import (
     as_expression,
@@ -62,6 +65,8 @@ class Model:
     events: tuple[Event, ...]
     outputs: Mapping[str, sp.Expr]
     scene: tuple[Any, ...]
+    units: Mapping[str, str]  # as given, by name
+    assumptions: tuple[Assumption, ...] = ()
     has_energy: ClassVar[bool] = False
     q: tuple[sp.Expr, ...] = ()
     u: tuple[sp.Expr, ...] = ()  # the speeds, which follow the coordinates among the states
@@ -171,13 +176,14 @@ class Model:
         outputs: Any = None,
         scene: Any = None,
         name: str | None = None,
+        units: Any = None,
         **unknown: Any,
     ) -> None:
         """Take the keywords common to all models, and check the whole."""
         if unknown:
             raise ModelError(
                 f"{type(self).__name__} takes no keyword {next(iter(unknown))!r}. All models take "
-                "params, initial, guess, events, outputs, scene and name."
+                "params, initial, guess, events, outputs, scene, units and name."
             )
         outputs = as_dict(outputs, "outputs")
         check_unique(map(name_of, outputs), "outputs")
@@ -204,6 +210,17 @@ class Model:
         self._set(params=found.numbers, derived=found.derived, specified=found.specified)
         self._set(outputs={name_of(symbol): symbol for symbol in self.specified} | {**self.outputs})
         check_consistency(self, used)
+        self._set(assumptions=self._all_assumptions(), units=checked_units(self, units))
+
+    def _all_assumptions(self) -> tuple[Assumption, ...]:
+        """Those of frames and shapes, as far as they are in its own variables; then its symbols'."""
+        shared = {id(contact.assumed): contact.assumed for contact in self.contacts}
+        found = [*self.assumptions, *chain.from_iterable(filter(None, shared.values()))]
+        fixed, moving = [*self.params, *self.derived], [self.time, *self.states]
+        known = {*fixed, *moving}
+        kept = [x for x in dict.fromkeys(found) if variables_in(*x.margins) <= known]
+        kept += [x for each in fixed for x in assumptions.of_variable(each, True)]
+        return (*kept, *(x for each in moving for x in assumptions.of_variable(each, False)))
 
     def _other_expressions(self) -> list[sp.Basic]:
         found = [*self.outputs.values(), *self.initial.values(), *self.guess.values()]
@@ -290,6 +307,10 @@ class Model:
             "contacts": tuple(str(contact.name) for contact in self.contacts),
             "events": tuple(str(event.name) for event in self.events),
             "has_terminal_event": any(event.terminal for event in self.events),
+            "conditional_contacts": tuple(
+                index for index, contact in enumerate(self.contacts) if contact.may_start_behind
+            ),
+            "units": tuple(self.units.items()),
             "reset_params": tuple(self.reset_params),
             "quaternions": tuple(self.q.index(each.quaternion[0]) for each in self.attitudes),
         }

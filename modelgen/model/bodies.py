@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import zlib
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumption
+from modelgen.model.events import Standing
 from modelgen.model.expressions import (
     as_expression,
     components,
@@ -19,7 +22,7 @@ from modelgen.model.expressions import (
 from modelgen.model.frames import Frame
 from modelgen.model.geometry import ORIGIN, Vector, as_components, in_space, is_zero, sample
 from modelgen.model.looks import as_color, as_label
-from modelgen.model.shapes import Shape
+from modelgen.model.shapes import Shape, assumed_of, measures
 
 _SYMMETRY_TOLERANCE = 1e-6  # of the largest entry
 
@@ -60,11 +63,23 @@ class Body:
         self.has_scalar_inertia = len(entries(inertia)) == 1 and not is_zero(self.inertia[2, 2])
         self.shape = shape
         self.com = ORIGIN if com is None else in_space(as_components(com, f"com of {what}"))
-        self.name = frame.unique_name() if name is None else str(name)
+        self.name = frame.name_for(self._likeness()) if name is None else str(name)
+        self.standing = Standing()
         self.color, self.label = as_color(color), as_label(label)
 
     def __repr__(self) -> str:
         return f"<Body {self.name!r}>"
+
+    @cached_property
+    def assumed(self) -> tuple[Assumption, ...]:
+        """What its contacts assume of its shape and its frame."""
+        return (*assumed_of(self.shape, self.name), *self.frame.assumed)
+
+    def _likeness(self) -> object:
+        """The same for a body that is made again, as when a notebook's cell is run twice."""
+        return (
+            object() if self.shape is None else (self.com, type(self.shape), measures(self.shape))
+        )
 
     @property
     def position(self) -> Vector:
@@ -74,6 +89,8 @@ class Body:
 
 class Particle:
     """A point mass. `position` is its Cartesian coordinates, as expressions in `q` and time."""
+
+    assumed: tuple[Assumption, ...] = ()
 
     def __init__(
         self,
@@ -91,6 +108,7 @@ class Particle:
         self.position = as_components(position, "the position of a Particle")
         self.mass = _amount(mass, "The mass of a Particle")
         self._name = name
+        self.standing = Standing(in_space(self.position))
         self.color, self.label = as_color(color), as_label(label)
 
     def __repr__(self) -> str:
@@ -115,7 +133,7 @@ def as_point(value: Any, what: str) -> Vector:
         return in_space(value.position)
     if isinstance(value, Frame):
         return value.pose.origin
-    given = [as_expression(entry, what) for entry in entries(value)]
+    given = [as_expression(entry, what, may_be_complex=True) for entry in entries(value)]
     found = components(given, what)
     # The 1 of homogeneous coordinates is dropped.
     is_vector = len(found) == len(given) and (len(found) in (2, 3) or found[3:] in ([1], [1.0]))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumption
 from modelgen.model.bodies import Body, Particle
 from modelgen.model.checks import check_name
 from modelgen.model.events import Contact
@@ -73,12 +74,19 @@ def inside(
             f"Of {body.name!r} and {container.name!r}, one shape is flat and the other solid. "
             "Use mg.Box and mg.Sphere together, or the flat shapes together."
         )
+    assumed = body.assumed + container.assumed
     if isinstance(shape, (Circle, Sphere)):
         touches = [_on_rim(tip, shape, body.name) for tip in tips]
+        fault = (
+            f"Body {body.name!r} is no smaller than its container with these values. Give others."
+        )
+        if not (room := shape.radius - tips[0].radius).is_number:
+            assumed += (Assumption((room,), fault),)
     else:
         walls = shape.walls
         touches = [_on_wall(tip, wall) for tip in tips for wall in walls]
-    return _contacts(touches, body.name, container.name, name, restitution, friction)
+    law = {"restitution": restitution, "friction": friction, "assumed": assumed}
+    return _contacts(touches, body.name, container.name, name, law)
 
 
 def on_ground(
@@ -104,7 +112,11 @@ def on_ground(
     floor = Wall("", unit(_upward_axis(body, up)), -level)
     ground = "ground" if frame is None else frame.name
     touches = [_on_wall(tip, floor) for tip in tips]
-    return _contacts(touches, body.name, ground, name, restitution, friction)
+    assumed = body.assumed + (frame.assumed if frame else ())
+    law = {"restitution": restitution, "friction": friction, "assumed": assumed}
+    if up is None and floor.normal[1] == 1 and (frame is None or frame.pose.rotation.is_planar):
+        law["stands_on_y"] = body.standing
+    return _contacts(touches, body.name, ground, name, law)
 
 
 def _upward_axis(body: Body | Particle, up: Any) -> int:
@@ -198,7 +210,7 @@ def _on_rim(tip: _Tip, container: Circle | Sphere, body: str) -> _Touch:
 
 
 def _contacts(
-    touches: Sequence[_Touch], body: str, other: str, name: Any, restitution: Any, friction: Any
+    touches: Sequence[_Touch], body: str, other: str, name: Any, law: dict[str, Any]
 ) -> list[Contact]:
     check_name(name, "a body's contacts")
 
@@ -207,10 +219,7 @@ def _contacts(
             return f"{_joined('.', body, touch.tip)}:{_joined('.', other, touch.wall)}"
         return _joined(".", name, _joined(":", touch.tip, touch.wall))
 
-    return [
-        Contact(t.gap, restitution=restitution, friction=friction, slip=t.slip, name=label(t))
-        for t in touches
-    ]
+    return [Contact(t.gap, slip=t.slip, name=label(t), **law) for t in touches]
 
 
 def _joined(separator: str, *parts: str) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.checks import check_unique, quoted, quoted_variables
+from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables
 from modelgen.model.expressions import is_function_of_time, name_of, t, undotted, variables_in
+from modelgen.quantities import alternatives
 
 if TYPE_CHECKING:
     from modelgen.model.base import Model
@@ -45,6 +46,41 @@ def check_consistency(model: Model, used: set[sp.Expr]) -> None:
     _check_variables(model, used)
     _check_resets(model)
     _check_clocks(model)
+
+
+def checked_units(model: Model, given: Any) -> dict[str, str]:
+    """With any given, time is in seconds unless it says otherwise, and rates follow their states.
+
+    They stay text, so that Pint is loaded only once one must be parsed.
+    """
+    units = {}
+    known = ["t", *model.state_names, *model.rate_names, *model.param_names]
+    known += [*map(name_of, model.derived), *model.outputs, "energy"]
+    known += [row.name for row in model.constraints if row.name]
+    for key, unit in as_dict(given, "units").items():
+        name = "t" if key == model.time else name_of(key)
+        if name not in known:
+            raise ModelError(
+                f"units names {name!r}, which the model lacks. {alternatives(name, known)}"
+            )
+        if name in units:
+            raise ModelError(f"units names {name!r} twice. Keep one.")
+        if not (isinstance(unit, str) or type(unit).__module__.startswith("pint")):
+            raise ModelError(f'The unit of {name!r} must be text, such as "mm", not {unit!r}.')
+        units[name] = str(unit).strip()
+    if units:
+        time = units.setdefault("t", "s")
+        for state, rate in zip(model.state_names, model.rate_names, strict=True):
+            if state in units:
+                units.setdefault(rate, _per(units[state], time))
+    return units
+
+
+def _per(unit: str, time: str) -> str:
+    time = time if time.isalpha() else f"({time})"
+    if unit.endswith(f"/{time}"):
+        return f"{unit}**2"
+    return f"{unit or 1}/{time}"
 
 
 def _check_names(model: Model) -> None:

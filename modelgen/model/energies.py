@@ -10,9 +10,9 @@ from typing import Any
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumed
 from modelgen.model.attitudes import Attitude
 from modelgen.model.bodies import Body, Particle
-from modelgen.model.checks import warn
 from modelgen.model.expressions import entries
 from modelgen.model.frames import Frame
 from modelgen.model.geometry import (
@@ -47,7 +47,11 @@ def lagrangian_of(bodies: Any, gravity: Any = None) -> sp.Expr:
     places = [item.com if isinstance(item, Body) else item.position for item in items]
     is_tree = any(_changes_of_axis(frame) > _GIMBAL for frame in frames)
     energies = _Energies(rate_in(frames, *entries(places)), field, is_tree)
-    return sp.Add(*[term for item in items for term in energies.terms(item)])
+    for item in items:
+        item.standing.gravity = None if gravity is None else field
+    assumed = dict.fromkeys(each for frame in frames for each in frame.assumed)
+    terms = [term for item in items for term in energies.terms(item)]
+    return sp.Add(*terms, *(Assumed(*each.margins) for each in assumed))
 
 
 def _check_bodies(items: list[Any]) -> None:
@@ -82,7 +86,7 @@ class _Energies:
         if isinstance(item, Particle):
             return terms
         spin = self._angular_velocity(item)
-        _warn_if_a_scalar_tilts(item, spin)
+        _refuse_a_scalar_that_tilts(item, spin)
         J, product = item.inertia, self._motion.product
         return terms + [
             product((J[i, j] + J[j, i]) / (4 if i == j else 2), spin[i], spin[j])
@@ -141,14 +145,14 @@ class _Energies:
         return velocity
 
 
-def _warn_if_a_scalar_tilts(body: Body, spin: Vector) -> None:
+def _refuse_a_scalar_that_tilts(body: Body, spin: Vector) -> None:
     if not body.has_scalar_inertia or is_zero(*spin[:2]):
         return
     numbers = sample(spin, seed=0)
-    if numbers is None or abs(numbers[:2]).max() > _TILT * abs(numbers).max():
-        warn(
+    if numbers is not None and abs(numbers[:2]).max() > _TILT * abs(numbers).max():
+        raise ModelError(
             f"Body {body.name!r} turns about its x or y axis, but its inertia is a scalar, which "
-            "is the moment about z alone. Give three moments, as inertia=(Jx, Jy, Jz)."
+            "is the moment about z alone. Give three moments, as inertia=(Jx, Jy, Jz); zeros are allowed."
         )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumption
 from modelgen.model.checks import check_name
 from modelgen.model.expressions import as_condition, as_expression, components, entries, name_of
 
@@ -43,6 +44,14 @@ def _as_count(terminal: Any, what: str) -> bool | int:
     return int(count) if count > 1 else bool(count)
 
 
+@dataclass(eq=False)
+class Standing:
+    """Where a body is, and the gravity that `lagrangian_of` last gave it."""
+
+    position: tuple[sp.Expr, ...] = ()
+    gravity: tuple[sp.Expr, ...] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Contact:
     """A one-sided constraint: motion is free where `gap >= 0`.
@@ -58,6 +67,10 @@ class Contact:
     when: Any = None
     side: str = "positive"
     name: str | None = None
+    # Contacts that come from shapes have these: what the gap assumes of their sizes and frames;
+    # and the body, if a ground has taken y as up by default.
+    assumed: tuple[Assumption, ...] | None = field(default=None, repr=False)
+    stands_on_y: Standing | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_name(self.name, "a contact")

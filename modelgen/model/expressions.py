@@ -19,6 +19,7 @@ t = sp.Symbol("t")
 
 _MAX_SUMMED = 10_000  # terms of a Sum that is written out
 _MAX_ADVISED = 60  # distinct nodes of an expression that a message writes out
+_IMAGINARY = 1e-12  # of its real part: a value with less is real
 _VARIABLE_TYPES = (sp.Symbol, AppliedUndef, sp.Derivative, sp.Indexed, MatrixElement)
 _SHORTHAND_TYPES = (sp.Function, sp.Sum, sp.Product, sp.Subs)
 
@@ -42,7 +43,7 @@ def entries(value: Any) -> list[Any]:
     return [value]
 
 
-def as_expression(value: Any, what: str) -> sp.Expr:
+def as_expression(value: Any, what: str, may_be_complex: bool = False) -> sp.Expr:
     """One scalar expression. Text is refused, since parsing it would run it."""
     found = entries(value)
     if len(found) != 1:
@@ -60,7 +61,37 @@ def as_expression(value: Any, what: str) -> sp.Expr:
         raise ModelError(
             f"{what} must be a number or a SymPy expression, not {type(found[0]).__name__}."
         )
-    return written_out([expression])[0] if expression.args else expression
+    if not expression.args:
+        return expression
+    [expression] = written_out([expression])
+    return expression if may_be_complex or not _has_i(expression) else _without_i(expression)
+
+
+def _has_i(expression: sp.Basic) -> bool:
+    return any(node is sp.I for node in subexpressions(expression))
+
+
+def _without_i(expression: sp.Expr) -> sp.Expr:
+    """Writes the real parts of a complex expression, such as a modulus, in real terms."""
+    real = {variable: sp.Dummy(real=True) for variable in variables_in(expression)}
+    point = {dummy: sp.Float(0.3 + np.sin(k) ** 2) for k, dummy in enumerate(real.values(), 1)}
+
+    def rule(node: sp.Basic) -> sp.Basic:
+        if is_variable(node):
+            return real.get(node, node)
+        if not (isinstance(node, sp.Expr) and node.args and _has_i(node)):
+            return node
+        if isinstance(node, (sp.Abs, sp.re, sp.im, sp.arg)):
+            x, y = node.args[0].as_real_imag()
+            forms = {sp.Abs: sp.sqrt(x**2 + y**2), sp.re: x, sp.im: y, sp.arg: sp.atan2(y, x)}
+            return forms[type(node)]
+        x, y = node.as_real_imag()
+        size, rest = evaluated([x, y], point.__getitem__)
+        return x if abs(rest) < _IMAGINARY * abs(size) else x + sp.I * y
+
+    [found] = rewritten([expression], rule)
+    back = {dummy: variable for variable, dummy in real.items()}
+    return expression if _has_i(found) else found.xreplace(back)
 
 
 def _difference(comparison: Relational) -> str:
@@ -75,7 +106,11 @@ def as_condition(value: Any, what: str) -> Boolean | None:
     if value is None:
         return None
     if isinstance(value, (bool, np.bool_)):
-        return sp.true if value else sp.false
+        raise ModelError(
+            f"{what} is Python's {value}, as `n == 1` and `n != 1` always are. Write sympy.Eq(n, 1) "
+            "or sympy.Ne(n, 1). For a condition that is meant to be fixed, use sympy.true or "
+            "sympy.false."
+        )
     if not isinstance(value, Boolean) or isinstance(value, sp.Symbol):
         raise ModelError(f"{what} must be a SymPy condition, such as (x > 0) & (x < 1).")
     return written_out([value])[0]
@@ -231,8 +266,8 @@ def components(value: Any, what: str) -> list[sp.Expr]:
         if hasattr(entry, "to_matrix"):
             rows += [row for row in _vector_components(entry, what) if row != 0]
             continue
-        expression = as_expression(entry, what)
-        if any(node is sp.I for node in subexpressions(expression)):
+        expression = as_expression(entry, what, may_be_complex=True)
+        if _has_i(expression):
             rows += _real_and_imaginary(expression)
         else:
             rows.append(expression)

@@ -132,8 +132,15 @@ def _sizes(shape: Polygon) -> Vector:
         return reach, shape.width / 2, shape.height / 2
     inward = [wall.normal for wall in shape.walls]
     corners = [k for k in range(len(inward)) if not _are_alike(inward[k - 1], inward[k])]
-    vertices = [x for k in corners for x in shape.vertices[k]]
-    return reach, *vertices, *(-x for k in corners for x in inward[k])
+    forwards = [x for k in corners for x in shape.vertices[k]]
+    forwards += [-x for k in corners for x in inward[k]]
+    if shape.sense == 1:
+        return reach, *forwards
+    backwards = [x for k in reversed(corners) for x in shape.vertices[k]]
+    backwards += [-x for k in reversed(corners) for x in inward[k - 1]]
+    is_reversed = shape.sense.args[0].cond
+    pairs = zip(backwards, forwards, strict=True)
+    return reach, *(sp.Piecewise((back, is_reversed), (forth, True)) for back, forth in pairs)
 
 
 def _are_alike(a: Vector, b: Vector) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumption, rigidity
 from modelgen.model.attitudes import Attitude
 from modelgen.model.expressions import as_expression, entries, is_variable, t
-from modelgen.model.geometry import Pose, Rotation, Turn, as_components, is_zero, sample
+from modelgen.model.geometry import Pose, Rotation, Turn, as_components, cross, dot, is_zero, sample
 from modelgen.model.motion import Motion, rate_in
 
 _AXES = ("x", "y", "z")
@@ -31,7 +32,10 @@ class Frame:
         self.local = Pose()  # seen from the parent
         self.q: tuple[sp.Expr, ...] = ()  # its own coordinates, if it is free
         self._pose: Pose | None = Pose()
-        self._names_given: set[str] = set()
+        self.assumed: tuple[Assumption, ...] = ()  # of its transform, and of those above it
+        self._place: tuple[Any, ...] = ()  # the same for a frame that is made again
+        # For each name of a body in this tree: its frame's place, that frame, and its likeness.
+        self._names_given: dict[str, tuple[Any, Frame, object]] = {}
 
     def __repr__(self) -> str:
         return f"<Frame {self.name!r}>"
@@ -63,7 +67,7 @@ class Frame:
         if transform is None:
             child.local = Pose(Turn(_AXES.index(axis), angle), origin)
         elif is_zero(*origin, angle):
-            child.local = _rigid_pose(transform, f"The transform of {what}")
+            child.local, child.assumed = _rigid_pose(transform, f"The transform of {what}")
         else:
             raise ModelError(
                 f"{what} has a transform and also x, y, z or angle. Give one or the other, "
@@ -135,17 +139,26 @@ class Frame:
             yield frame
             frame = frame.parent
 
-    def unique_name(self) -> str:
-        """This frame's name, numbered if a body in the same tree has it already."""
-        name, count = self.name, 1
-        while name in self.root._names_given:
+    def name_for(self, likeness: object) -> str:
+        """This frame's name, numbered if another body in the tree has it already.
+
+        A body is no other if it is made again, on this frame or on one that is made again.
+        """
+        name, count, given = self.name, 1, self.root._names_given
+        while name in given:
+            place, frame, its = given[name]
+            if place == self._place and (frame is not self or its == likeness):
+                break
             count += 1
             name = f"{self.name}_{count}"
-        self.root._names_given.add(name)
+        given[name] = self._place, self, likeness
         return name
 
     def _adopt(self, child: Frame) -> Frame:
         child.parent, child.root, child._pose = self, self.root, None
+        child.assumed += self.assumed
+        own = child.q or tuple(child.local.expressions())
+        child._place = self._place, child.name, own
         return child
 
     def _below(self, ancestor: Frame) -> Pose:
@@ -158,7 +171,7 @@ class Frame:
         return pose
 
 
-def _rigid_pose(transform: Any, what: str) -> Pose:
+def _rigid_pose(transform: Any, what: str) -> tuple[Pose, tuple[Assumption, ...]]:
     cells = [as_expression(cell, f"{what}: each entry") for cell in entries(transform)]
     if len(cells) != 16:
         raise ModelError(f"{what} must be a 4x4 matrix, but has {len(cells)} entries.")
@@ -167,7 +180,12 @@ def _rigid_pose(transform: Any, what: str) -> Pose:
     if last_row is not None and not np.allclose(last_row, [0, 0, 0, 1]):
         raise ModelError(f"{what} must end in the row 0, 0, 0, 1. Is it transposed?")
     rows = [cells[start : start + 3] for start in (0, 4, 8)]
-    numbers = None if _has_bare_variable(entries(rows)) else sample(entries(rows), seed=0)
+    pose = Pose(Rotation.of(rows), tuple(cells[3:12:4]))
+    if _has_bare_variable(entries(rows)):
+        misses = (dot(rows[i], rows[j]) - int(i == j) for i in range(3) for j in range(i + 1))
+        margins = [_RIGID_TOLERANCE**2 - miss**2 for miss in misses]
+        return pose, (rigidity([*margins, dot(rows[0], cross(rows[1], rows[2]))]),)
+    numbers = sample(entries(rows), seed=0)
     if numbers is not None:
         R = numbers.reshape(3, 3)
         if np.abs(R.T @ R - np.eye(3)).max() > _RIGID_TOLERANCE or np.linalg.det(R) < 0:
@@ -175,13 +193,13 @@ def _rigid_pose(transform: Any, what: str) -> Pose:
                 f"{what} is not rigid: its upper left 3x3 block scales, shears or mirrors. "
                 "Check the signs of its sines."
             )
-    return Pose(Rotation.of(rows), tuple(cells[3:12:4]))
+    return pose, ()
 
 
 def _has_bare_variable(cells: list[sp.Expr]) -> bool:
     """Whether a variable stands outside any function, as a quaternion's components do.
 
-    Such a matrix may be a rotation only on the model's constraints, so it is taken on trust.
+    Such a matrix may be a rotation only for the values that a run starts with, which judges it.
     """
     seen, stack = set(cells), list(cells)
     while stack:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from copy import copy
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.checks import as_dict, quoted, warn
-from modelgen.model.expressions import name_of, replaced, variables_in, written_out
+from modelgen.model.checks import as_dict, quoted
+from modelgen.model.expressions import evaluated, name_of, replaced, variables_in, written_out
 from modelgen.model.jumps import can_jump
 from modelgen.model.kinds import Kane
 from modelgen.model.parameters import by_element
@@ -26,7 +27,7 @@ def from_kane(method: Any, **keywords: Any) -> Kane:
     free = _formed(_without_constraints(method) if method._udep else method)
     mass = free.mass_matrix[: len(u), :].xreplace(in_speeds)
     forcing = free.forcing[: len(u), :].xreplace(in_speeds)
-    _warn_of_idle_potentials(free, kinematics)
+    _refuse_idle_potentials(free, kinematics, keywords.get("params"))
     if method._uaux:
         forcing = _put_in_reactions(_formed(method), forcing, in_speeds, keywords)
     energy = sp.Add(*(body.kinetic_energy(method._inertial) for body in method.bodies))
@@ -116,7 +117,7 @@ def _reactions(equations: sp.Matrix, known: set[str]) -> dict[sp.Expr, sp.Expr]:
         return {}
 
 
-def _warn_of_idle_potentials(method: Any, kinematics: list[sp.Expr]) -> None:
+def _refuse_idle_potentials(method: Any, kinematics: list[sp.Expr], params: Any) -> None:
     """Kane's method ignores `potential_energy`. Many scripts set it beside the same loads."""
     at_rest = dict.fromkeys([*method.u, *method.q.diff(method.q[0].args[0])], sp.S.Zero)
     loads = method._fr[: len(method.u), :].xreplace(at_rest)
@@ -128,9 +129,22 @@ def _warn_of_idle_potentials(method: Any, kinematics: list[sp.Expr]) -> None:
         is_loaded = any(load != 0 for load, u in zip(loads, method.u, strict=True) if u in moved)
         if pulls and not (is_loaded and variables_in(*pulls.values()) <= in_loads):
             idle.append(str(body))
-    if idle:
-        warn(
-            f"Kane's method ignores the potential energy of {quoted(idle)}, and no load seems to "
-            "stand for it. Add its force to the loads (a System has apply_uniform_gravity), or "
-            "use a LagrangesMethod."
+    if idle and not _has_every_pull(method, kinematics, loads, params):
+        raise ModelError(
+            f"Kane's method ignores the potential energy of {quoted(idle)}, and no load stands for "
+            "it. Add its force to the loads (a System has apply_uniform_gravity), or use a "
+            "LagrangesMethod. If it is meant to do nothing, set it to 0."
         )
+
+
+def _has_every_pull(method: Any, kinematics: list[sp.Expr], loads: sp.Matrix, params: Any) -> bool:
+    """Whether the loads come to the same in other symbols, as a weight does for m g."""
+    energy = sp.Add(*(body.potential_energy for body in method.bodies))
+    power = sp.Add(*(-energy.diff(x) * rate for x, rate in zip(method.q, kinematics, strict=True)))
+    values = {name_of(x): np.sin(k) for k, x in enumerate(method.q, 1)}
+    values |= {name_of(k): x for k, x in by_element(params).items() if sp.S(x).is_number}
+    pulls, given = (
+        evaluated(list(forces), lambda x: values.get(name_of(x), np.nan))
+        for forces in ([power.diff(u) for u in method.u], loads)
+    )
+    return bool(np.allclose(pulls, given, atol=0))

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import carried_by
 from modelgen.model.attitudes import attitudes_in, speeds_and_rates
 from modelgen.model.base import Constraint, Model
 from modelgen.model.checks import as_dict, quoted, quoted_variables
@@ -50,6 +51,7 @@ class Lagrangian(Model):
     ) -> None:
         q = _set_coordinates(self, q)
         self._set(
+            assumptions=tuple(carried_by(L)),
             L=as_expression(L, "The Lagrangian"),
             forces=as_forces(self, forces, loads),
             contacts=as_contacts(contacts),

@@ -13,7 +13,7 @@ import sympy as sp
 from modelgen.errors import ModelError
 from modelgen.model import outlines, solids
 from modelgen.model.bodies import Body, Particle
-from modelgen.model.events import MAX_CONTACTS, Contact
+from modelgen.model.events import MAX_CONTACTS, Contact, freeze
 from modelgen.model.expressions import is_function_of_time, variables_in
 from modelgen.model.figures import Figure, Kind, Rank, flat_figure, solid_figure
 from modelgen.model.frames import Frame
@@ -44,6 +44,7 @@ def between(
     members = _members(list(dict.fromkeys(first + (second or []))))
     groups = [[members[item] for item in group] for group in (first, second) if group is not None]
     contacts: list[Contact] = []
+    freeze(law, assumed=tuple(each for item in members for each in item.assumed))
     for a, b in _pairs(*groups):
         label = f"{name}.{a.name}:{b.name}" if name else f"{a.name}:{b.name}"
         a, b = (b, a) if a.figure.kind > b.figure.kind else (a, b)

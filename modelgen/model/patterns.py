@@ -180,11 +180,12 @@ class PatternContact(Contact):
         touch: int,
         arguments: tuple[sp.Tuple, sp.Tuple],
     ) -> PatternContact:
-        """With the restitution and friction of `law`, which has checked them."""
+        """With the restitution, friction and assumptions of `law`, which has checked them."""
         contact = object.__new__(cls)
         vars(contact).update(
             restitution=law.restitution,
             friction=law.friction,
+            assumed=law.assumed,
             name=name,
             pattern=pattern,
             touch=touch,

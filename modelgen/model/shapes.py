@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import product
+from functools import cached_property
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError
+from modelgen.model.assumptions import Assumption
 from modelgen.model.expressions import as_expression, entries
 from modelgen.model.geometry import Vector, dot, is_zero, sample, scaled, subtract, unit
 
@@ -44,6 +46,14 @@ class Polygon:
     def corner_names(self) -> tuple[str, ...]:
         return tuple(f"corner_{index}" for index in range(len(self.vertices)))
 
+    @cached_property
+    def sense(self) -> sp.Expr:
+        """1 where the vertices run anticlockwise, and -1 where values of symbols reverse them."""
+        area = sp.Add(*(_turn(self.vertices[0], *side) for side in pairwise(self.vertices[1:])))
+        if area.is_number or area.is_nonnegative:
+            return sp.S.One
+        return sp.Piecewise((-1, area < 0), (1, True))
+
     @property
     def walls(self) -> tuple[Wall, ...]:
         """The sides, facing inwards. Side k starts at vertex k."""
@@ -51,7 +61,7 @@ class Polygon:
         for index, start in enumerate(self.vertices):
             dx, dy = subtract(self.vertices[(index + 1) % len(self.vertices)], start)
             length = sp.sqrt(dx**2 + dy**2)
-            normal = (-dy / length, dx / length)
+            normal = (-self.sense * dy / length, self.sense * dx / length)
             walls.append(Wall(f"side_{index}", normal, -dot(normal, start)))
         return tuple(walls)
 
@@ -64,6 +74,7 @@ class Rectangle(Polygon):
         self.height = _length(height, "The height of a Rectangle")
         x, y = self.width / 2, self.height / 2
         self.vertices = ((-x, -y), (x, -y), (x, y), (-x, y))
+        self.sense = sp.S.One
 
     @property
     def corner_names(self) -> tuple[str, ...]:
@@ -112,6 +123,39 @@ Solid = Sphere | Box
 Shape = Circle | Polygon | Solid
 
 
+def assumed_of(shape: Shape | None, body: str) -> tuple[Assumption, ...]:
+    """What only a run's values can show: that its sizes are not negative, and that it is convex."""
+    if shape is None or all(x.is_number for x in entries(measures(shape))):
+        return ()
+    if type(shape) is not Polygon:
+        fault = f"The shape of {body!r} has a negative size with these values. Give positive ones."
+        return (Assumption(tuple(x for x in measures(shape) if not x.is_number), fault),)
+    corners = shape.vertices
+    extent = sp.Add(*(x**2 for corner in corners for x in subtract(corner, corners[0])))
+    turns = [_turn(a, b, c) for a, b in pairwise([*corners, corners[0]]) for c in corners]
+    margins = (
+        shape.sense * turn + _STRAIGHT * extent for turn in dict.fromkeys(turns) if turn != 0
+    )
+    fault = (
+        f"The Polygon of {body!r} is not convex with these values. Give others, or split it into "
+        "convex bodies on one frame."
+    )
+    return (Assumption(tuple(margins), fault),)
+
+
+def measures(shape: Shape) -> tuple[Any, ...]:
+    if isinstance(shape, (Circle, Sphere)):
+        return (shape.radius,)
+    if isinstance(shape, Rectangle):
+        return shape.width, shape.height
+    return shape.sizes if isinstance(shape, Box) else shape.vertices
+
+
+def _turn(a: Vector, b: Vector, c: Vector) -> sp.Expr:
+    """Twice the area of a triangle, if it runs anticlockwise."""
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
 def _length(value: Any, what: str) -> sp.Expr:
     length = as_expression(value, what)
     if length.is_number and not length.is_positive:
@@ -141,7 +185,7 @@ def _pairs(vertices: Any) -> tuple[Vector, ...]:
 
 
 def _anticlockwise(vertices: tuple[Vector, ...]) -> tuple[Vector, ...]:
-    """Symbols are taken for positive lengths. Where their values decide, the order is trusted."""
+    """Symbols are taken for positive lengths. Where their values decide, `Polygon.sense` does."""
     samples = [sample(entries(vertices), seed) for seed in range(_TRIALS)]
     senses = {_sense(numbers.reshape(-1, 2)) for numbers in samples if numbers is not None}
     if senses == {0}:

@@ -1,62 +1,86 @@
-"""Models that run, but not as their authors meant. Each gets a warning that names the remedy."""
+"""Models that would run, but certainly not as their authors meant. Each is refused."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, product
 
 import numpy as np
 import sympy as sp
 
+from modelgen.errors import ModelError
+from modelgen.model.assumptions import sign_of
 from modelgen.model.base import Model
 from modelgen.model.events import Contact, Event
 from modelgen.model.expressions import entries, subexpressions, variables_in
+from modelgen.model.geometry import is_zero
 from modelgen.model.kinds import Lagrangian
 from modelgen.model.numbers import Point, Surface, near_the_start, slopes_at, values_at
 from modelgen.model.ranges import Range, Ranges
+from modelgen.model.rates import Directional
 
-_MAX_REPORTED = 3  # of each kind
+_MAX_SIGNS = 6  # parameters, of which every choice of signs is tried
 _MAX_MEASURED = 8  # gaps, or switches, that are tested with numbers
 _TINY = 1e-30  # stands for the least size of a parameter
 _MISMATCH = 1e-6
 _STEPS = (sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.logic.boolalg.Boolean)
 
 
-def traps_in(model: Model) -> list[str]:
-    """The warnings that a model deserves."""
-    # Contacts of other classes come from shapes, and may not have built their expressions yet.
-    contacts = [contact for contact in model.contacts if type(contact) is Contact]
-    ranges = Ranges(_signs_of_parameters(model))
-    kinds = (
-        _events_that_cannot_fire(model, ranges),
-        _gaps_that_cannot_close(contacts, ranges),
-        _gaps_with_two_slips(contacts),
-        _gaps_that_are_no_distance(model, contacts),
-    )
-    return [message for kind in kinds for message in islice(kind, _MAX_REPORTED)]
+def refuse_traps(model: Model) -> None:
+    # Contacts that come from shapes are sound, and may not have built their expressions yet.
+    typed = [contact for contact in model.contacts if contact.assumed is None]
+    signs = _Signs(model)
+    for fault in chain(
+        _events_that_cannot_fire(model, signs),
+        _gaps_that_cannot_close(typed, signs),
+        _gaps_with_two_slips(model, typed),
+        _gaps_that_are_no_distance(model, typed),
+        _grounds_beside_gravity(model),
+    ):
+        raise ModelError(fault)
 
 
-def _signs_of_parameters(model: Model) -> dict[sp.Expr, Range]:
-    """A run may change a parameter's size, but seldom its sign."""
-    reset = set(model.reset_params.values())
-    return {
-        symbol: (_TINY, math.inf) if value > 0 else (-math.inf, -_TINY)
-        for symbol, value in model.params.items()
-        if value and symbol not in reset
-    }
+class _Signs:
+    """A run may give a parameter either sign, unless its symbol has one."""
+
+    def __init__(self, model: Model) -> None:
+        self._params = {*model.params, *model.derived}
+        self._usual = self._ranges({x: math.copysign(1, v) for x, v in model.params.items()})
+
+    def always(self, expression: sp.Expr, holds: Callable[[Ranges], bool]) -> bool:
+        if not holds(self._usual):
+            return False
+        used = list(variables_in(expression) & self._params)
+        choices = [[sign] if (sign := sign_of(x)) else [1, -1] for x in used[:_MAX_SIGNS]]
+        return all(
+            holds(self._ranges(dict(zip(used, signs, strict=False)))) for signs in product(*choices)
+        )
+
+    @staticmethod
+    def _ranges(signs: dict[sp.Expr, float]) -> Ranges:
+        positive: Range = (_TINY, math.inf)
+        return Ranges(
+            {x: positive if sign > 0 else (-math.inf, -_TINY) for x, sign in signs.items()}
+        )
 
 
-def _events_that_cannot_fire(model: Model, ranges: Ranges) -> Iterator[str]:
+def _events_that_cannot_fire(model: Model, signs: _Signs) -> Iterator[str]:
     moving = {model.time, *model.states, *model.specified}
     for event in model.events:
         if event.every is not None:
             continue
         whole = event.expression
         branches = [pair.expr for pair in whole.args] if whole.is_Piecewise else [whole]
-        smooth = [ranges(branch) for branch in branches if _moves_smoothly(branch, moving)]
-        if not any(low < 0 < high for low, high in smooth):
+        smooth = [branch for branch in branches if _moves_smoothly(branch, moving)]
+        if all(signs.always(x, partial(_keeps_sign, x)) for x in smooth):
             yield _cannot_fire(event, "never changes sign" if smooth else "can only jump")
+
+
+def _keeps_sign(expression: sp.Expr, ranges: Ranges) -> bool:
+    low, high = ranges(expression)
+    return not low < 0 < high
 
 
 def _cannot_fire(event: Event, cause: str) -> str:
@@ -80,12 +104,16 @@ def _moves_smoothly(expression: sp.Expr, moving: set[sp.Expr]) -> bool:
     return False
 
 
-def _gaps_that_cannot_close(contacts: Sequence[Contact], ranges: Ranges) -> Iterator[str]:
+def _has_no_inside(contact: Contact, ranges: Ranges) -> bool:
+    low, high = ranges(contact.gap)
+    least = max(low, -high) if contact.side == "initial" else low
+    # A wall that a swinging arm falls short of is no mistake.
+    return least == 0 or (least > 0 and not _has_angle(contact.gap))
+
+
+def _gaps_that_cannot_close(contacts: Sequence[Contact], signs: _Signs) -> Iterator[str]:
     for contact in contacts:
-        low, high = ranges(contact.gap)
-        least = max(low, -high) if contact.side == "initial" else low
-        # A wall that a swinging arm falls short of is no mistake.
-        if least == 0 or (least > 0 and not _has_angle(contact.gap)):
+        if signs.always(contact.gap, partial(_has_no_inside, contact)):
             yield (
                 f"The gap of contact {contact.name!r} never changes sign, so both sides of its "
                 "wall are free and a body can pass through. Write a gap that is negative inside "
@@ -97,11 +125,12 @@ def _has_angle(expression: sp.Expr) -> bool:
     return any(isinstance(node, (sp.sin, sp.cos)) for node in subexpressions(expression))
 
 
-def _gaps_with_two_slips(contacts: Sequence[Contact]) -> Iterator[str]:
+def _gaps_with_two_slips(model: Model, contacts: Sequence[Contact]) -> Iterator[str]:
+    """Two wheels of a cart may share a gap too, but they slip along the same way."""
     first: dict[tuple[sp.Basic, ...], Contact] = {}
-    for contact in contacts:
+    for contact in filter(lambda contact: len(contact.slips) == 1, contacts):
         other = first.setdefault((contact.gap, contact.when), contact)
-        if other.slips != contact.slips and not _are_opposite(other.slips, contact.slips):
+        if other.slips != contact.slips and _are_crosswise(model, *other.slips, *contact.slips):
             yield (
                 f"Contacts {other.name!r} and {contact.name!r} have one gap but different slips. "
                 "They share the normal force, so each feels only part of its friction. Write one "
@@ -109,8 +138,35 @@ def _gaps_with_two_slips(contacts: Sequence[Contact]) -> Iterator[str]:
             )
 
 
-def _are_opposite(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> bool:
-    return len(a) == len(b) and all(x == -y for x, y in zip(a, b, strict=True))
+def _are_crosswise(model: Model, *slips: sp.Expr) -> bool:
+    speeds = [x for x in variables_in(*slips) if x.is_Derivative or x in model.u]
+    if not speeds:
+        return False
+    a, b = slopes_at(slips, speeds, near_the_start(model))
+    return bool(abs(a @ b) < _MISMATCH * np.linalg.norm(a) * np.linalg.norm(b))
+
+
+def _grounds_beside_gravity(model: Model) -> Iterator[str]:
+    stood = {id(c.stands_on_y): c for c in model.contacts if c.stands_on_y is not None}
+    for index, contact in enumerate(stood.values()):
+        assert contact.stands_on_y is not None
+        gravity = contact.stands_on_y.gravity
+        if gravity is None and index < _MAX_MEASURED and isinstance(model, Lagrangian):
+            gravity = _pull_at(model, contact.stands_on_y.position)
+        if gravity and is_zero(*gravity[:2]) and not is_zero(gravity[2]):
+            yield (
+                f"Contact {contact.name!r} takes y as up, but gravity is along z, so its body would "
+                'fall for ever. Pass up="z" to on_ground; or up="y", if this is meant as a wall.'
+            )
+
+
+def _pull_at(model: Lagrangian, position: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+    """The force on a particle at rest, if its place is in coordinates of its own."""
+    if not all(x in model.q or x.is_number for x in position):
+        return ()
+    point = near_the_start(model) | dict.fromkeys(model.u, 0.0)
+    pulls = (Directional({x: sp.S.One})(model.L) if x in model.q else sp.S.Zero for x in position)
+    return tuple(sp.Float(pull) if pull else sp.S.Zero for pull in values_at(list(pulls), point))
 
 
 def _gaps_that_are_no_distance(model: Model, contacts: Sequence[Contact]) -> Iterator[str]:

@@ -101,7 +101,11 @@ class Reference:
         return self.motion.inertia(t, self._checked(t, y), p).M
 
     def start_state(self, t: float, initial: Array, p: Array) -> Array:
-        return self.constraints.start(t, initial, p)
+        y = self.constraints.start(t, initial, p)
+        for margins, assumption in zip(self._margins, self.model.assumptions, strict=True):
+            if (margins(t, y, p) < 0).any():
+                raise ModelError(assumption.fault)
+        return y
 
     def simulate(self, request: Request) -> Result:
         if request.method in NATIVE_METHODS:
@@ -120,6 +124,11 @@ class Reference:
         return self.simulate(
             replace(request, times=times, progress=None, dense_output=dense_output)
         )
+
+    @cached_property
+    def _margins(self) -> list[Numeric]:
+        converted = self.motion.symbols.converted
+        return [self.motion.function(converted(x.margins)) for x in self.model.assumptions]
 
     @cached_property
     def _outputs(self) -> Numeric:

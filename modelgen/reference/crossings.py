@@ -122,7 +122,9 @@ class Watch:
                 return Crossing(guard, times[0], times[0])
             near, far = _root(height, times[above[-1]], beyond)
             drop = heights[above[-1]] - height(beyond)
-            jump = height(near) - height(far) > 1e-2 * drop + 100 * band
+            # A gap may jump to zero, as where corners meet, so long as it does not land below.
+            fall = height(near) * (not self._guards.is_contact[guard]) - height(far)
+            jump = fall > 1e-2 * drop + 100 * band
             return Crossing(guard, near, far, jump)
         return None
 

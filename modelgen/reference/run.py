@@ -114,7 +114,7 @@ class Run:
             contact = self._model.contacts[index]
             raise ModelError(
                 f"contact {contact.name!r} starts {-values[index]:.3g} inside its wall. "
-                + advice_on_sides(contact.side == "initial")
+                + advice_on_sides(contact.side == "initial", contact.assumed is None)
             )
         kinks = self._guards.is_kink & (np.abs(values) <= slack)
         if self._end and kinks.any():

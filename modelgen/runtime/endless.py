@@ -1,4 +1,4 @@
-"""Runs on a span with no end."""
+"""The samples of runs whose end is not known beforehand."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from modelgen.errors import SimulationError
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Array, Request
+
+_EARLY = 0.1  # of the span
 
 
 def sample_times(simulate: Callable[[Request], Result], request: Request, dt: object) -> Array:
@@ -28,3 +30,11 @@ def sample_times(simulate: Callable[[Request], Result], request: Request, dt: ob
             raise
         end = error.result.t[-1]
     return arguments.sample_times(t0, float(end), dt, None, states)[:-1]  # it takes the last itself
+
+
+def spanning(result: Result, simulate: Callable[[Request], Result], request: Request) -> Result:
+    """If an event has ended a run early, the same run with default samples across what took place."""
+    t0, end = request.t0, float(result.t[-1])
+    if not 0 < abs(end - t0) < _EARLY * abs(request.t1 - t0) < np.inf:
+        return result
+    return simulate(replace(request, times=arguments.even_times(t0, end)[:-1], progress=None))

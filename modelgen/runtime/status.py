@@ -47,8 +47,8 @@ _MESSAGES = {
         "for a force that jumps there, as v / sqrt(vx**2 + vy**2) does at rest, and smooth it."
     ),
     Status.CRUSHED: (
-        "{source} is forced into its wall at t = {t}: moving walls, drivers or constraints leave "
-        "it no room. Change their motion, or end the run before then."
+        "{source} is forced into its wall at t = {t}: {crushers} leave it no room. Change "
+        "those, or end the run before then."
     ),
     Status.TOO_MANY_EVENTS: (
         "The run reached its limit of events at t = {t}, at {source}. Raise max_events, or run a "
@@ -188,6 +188,8 @@ def explain(
             f"The start or reset value of {states[culprit]!r} at t = {t:.12g} is not a finite real "
             "number. Check its expression and the parameters."
         )
+    if status == Status.BROKEN_ASSUMPTION:
+        return ModelError(description.assumptions[culprit])
     sources = [f"contact {n!r}" for n in names.contacts] + [f"event {n!r}" for n in names.events]
     driven = [row.driven for row in constraints if row.driven]
     values = [f"{name} = {value:.6g}" for name, value in zip(states, y, strict=True)]
@@ -198,7 +200,10 @@ def explain(
         speed=pick([repr(name) for name in _moved_by_speeds(description)]),
         source=pick(sources),
         guard=pick(description.guards),
-        other_side=advice_on_sides(culprit in description.sided),
+        other_side=advice_on_sides(
+            culprit in description.sided, culprit in description.typed_contacts
+        ),
+        crushers=_crushers(description),
         constraint=_loop_at_fault(constraints, culprit) if constraints else "a constraint",
         drivers="".join(f", with {name} = {y[states.index(name)]:.9g}" for name in driven),
         values=", ".join(values[:_VALUES_SHOWN] + ["..."] * (len(values) > _VALUES_SHOWN)),
@@ -210,13 +215,21 @@ def explain(
     return ModelError(message) if status in _MODEL_FAULTS else SimulationError(message)
 
 
-def advice_on_sides(is_sided: bool) -> str:
+def _crushers(description: Description) -> str:
+    causes = ["moving walls"] * description.depends_on_time
+    causes += ["drivers or constraints"] * bool(description.constraints)
+    return ", ".join(causes) or "the other contacts"
+
+
+def advice_on_sides(is_sided: bool, is_typed: bool) -> str:
     """What to do about a start inside a wall. A sided contact took its side from the model."""
     if is_sided:
         return (
             "Its free side is that of the model's own start. Change this run's initial; or, for "
             "the other side, change the model's, or write Contact(gap) with gap positive there."
         )
+    if not is_typed:
+        return "Change initial, so that the bodies do not overlap."
     return """Change initial, or pass side="initial" if the gap's sign is reversed."""
 
 

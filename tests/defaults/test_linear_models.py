@@ -137,7 +137,7 @@ def test_lyapunov_spectrum_of_a_stiff_model():
 
 def test_linearize_holds_a_contact_that_carries_a_force():
     """A ball at rest in the bowl y = x²/2 swings at the root of g."""
-    L = (v**2 + y.diff(t)**2) / 2 - 10 * y
+    L = (v**2 + y.diff(t) ** 2) / 2 - 10 * y
     system = mg.build(mg.Lagrangian(L, [x, y], contacts=[mg.Contact(y - x**2 / 2)]))
     assert system.linearize(np.zeros(4)).frequencies == pytest.approx([10**0.5])
 
@@ -151,7 +151,7 @@ def test_frequencies_away_from_an_equilibrium_are_refused():
 
 def test_a_start_that_escapes_gives_no_cycle_of_another_energy():
     """The start has energy 0.19 and leaves the well; a tremor of energy 3e-6 is not its cycle."""
-    L = (v**2 + y.diff(t)**2 - x**2 - y**2) / 2 - x**2 * y + y**3 / 3
+    L = (v**2 + y.diff(t) ** 2 - x**2 - y**2) / 2 - x**2 * y + y**3 / 3
     system = mg.build(mg.Lagrangian(L, [x, y], events=[mg.Event(x, direction=1, name="cut")]))
     with pytest.raises(mg.SimulationError):
         system.periodic_orbit("cut", initial={y: 0.5, v: 0.45, y.diff(t): 0.1})

@@ -121,7 +121,9 @@ def test_a_ball_bounces_alike_from_any_height():
 
 
 def test_a_start_inside_a_wall_is_judged_by_the_gaps_own_size():
-    system = mg.build(mg.Lagrangian(y_dot**2 / 2 - y, [y], contacts=[mg.Contact(y - k)], params={k: 1}))
+    system = mg.build(
+        mg.Lagrangian(y_dot**2 / 2 - y, [y], contacts=[mg.Contact(y - k)], params={k: 1})
+    )
     for size in 1e-12, 1e9:
         run = system.simulate(size**0.5, initial={y: size * (1 - 1e-8)}, params={k: size})
         assert run["y"][-1] == approx(size, rel=1e-9)

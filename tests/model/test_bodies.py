@@ -60,13 +60,12 @@ def frames():
 @pytest.mark.parametrize(
     "inertia, matrix",
     [
-        (2, np.diag([0, 0, 2])),
+        ((0, 0, 2), np.diag([0, 0, 2])),
         ((2, 2, 3), np.diag([2, 2, 3])),
         ((2, 3, 4), np.diag([2, 3, 4])),
         ([[3, 1, 0.5], [1, 3, -1], [0.5, -1, 5]],) * 2,
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*inertia is a scalar")
 def test_energy_is_that_of_the_body_velocity_of_the_transform(frame, inertia, matrix):
     com, gravity = np.array([0.2, -0.5, 0.3]), np.array([1, -2, -3])
     pose = value(frame.transform())

@@ -257,15 +257,13 @@ def test_an_input_in_the_lagrangian_is_held_fixed_as_sympy_holds_it(build):
     assert system.rhs(0, [1, 5]) == approx([5, -13])
 
 
-def test_a_system_whose_potential_energy_would_not_act_is_reported():
+def test_a_system_whose_potential_energy_would_not_act_is_refused():
     system = pendulum("system_kane")
     (bob,) = system.bodies
     bob.potential_energy = 2 * m * g * sp.sin(a)  # which its weight stands for
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        mg.from_sympy(system, params={m: 1, g: 1, T: 0})
+    mg.from_sympy(system, params={m: 1, g: 1, T: 0})
     bob.potential_energy += sp.Symbol("k") * a**2
-    with pytest.warns(mg.ModelgenWarning, match="potential energy of 'particle'"):
+    with pytest.raises(mg.ModelError, match="potential energy of 'particle'"):
         mg.from_sympy(system, params={m: 1, g: 1, T: 0})
 
 

@@ -1,6 +1,4 @@
-"""Models that would run but mislead get a warning, and common slips get their remedy."""
-
-import warnings
+"""Models that would run but mislead are refused, and common slips get their remedy."""
 
 import pytest
 import sympy as sp
@@ -20,12 +18,10 @@ def particle(*contacts, **keywords):
     return mg.Lagrangian(L, [x, y, z], contacts=contacts, **keywords)
 
 
-def warnings_of(model):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+def refusal_of(model):
+    with pytest.raises(mg.ModelError) as error:
         mg.build(model, backend="python")
-    assert all(each.filename == __file__ for each in caught)
-    return " ".join(str(each.message) for each in caught)
+    return str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -41,23 +37,23 @@ def warnings_of(model):
         (count - 3, "only jump"),
     ],
 )
-def test_an_event_that_cannot_fire_is_reported(expression, cause):
-    assert cause in warnings_of(particle(events=[mg.Event(expression)]))
+def test_an_event_that_cannot_fire_is_refused(expression, cause):
+    assert cause in refusal_of(particle(events=[mg.Event(expression)]))
 
 
-@pytest.mark.parametrize("gap", [abs(y), y**2, distance, r * sp.Max(y, 0), 1 + sp.cos(x)])
-def test_a_gap_that_is_never_negative_is_reported(gap):
-    assert "never changes sign" in warnings_of(particle(mg.Contact(gap)))
+@pytest.mark.parametrize("gap", [abs(y), y**2, distance, r**2 * sp.Max(y, 0), 1 + sp.cos(x)])
+def test_a_gap_that_is_never_negative_is_refused(gap):
+    assert "never changes sign" in refusal_of(particle(mg.Contact(gap)))
 
 
-def test_the_compiler_reports_traps_too():
-    with pytest.warns(mg.ModelgenWarning, match="'wall' never changes sign"):
+def test_the_compiler_refuses_traps_too():
+    with pytest.raises(mg.ModelError, match="'wall' never changes sign"):
         mg.build(particle(mg.Contact(abs(y), name="wall")))
 
 
-def test_one_gap_with_two_slips_is_reported():
+def test_one_gap_with_two_slips_is_refused():
     contacts = [mg.Contact(y, friction=0.3, slip=slip) for slip in (x_dot, z_dot)]
-    assert "slip=(first, second)" in warnings_of(particle(*contacts))
+    assert "slip=(first, second)" in refusal_of(particle(*contacts))
 
 
 @pytest.mark.parametrize(
@@ -67,25 +63,23 @@ def test_one_gap_with_two_slips_is_reported():
         (y - sp.sin(x) / 2, x_dot, "not along the wall"),
     ],
 )
-def test_friction_on_a_gap_that_is_no_distance_is_reported(gap, slip, cause):
-    assert cause in warnings_of(particle(mg.Contact(gap, friction=0.3, slip=slip)))
+def test_friction_on_a_gap_that_is_no_distance_is_refused(gap, slip, cause):
+    assert cause in refusal_of(particle(mg.Contact(gap, friction=0.3, slip=slip)))
 
 
-def test_sound_models_get_no_warning():
+def test_sound_models_are_not_refused():
     bowl = mg.Contact(r - distance, friction=0.3, slip=(x * y_dot - y * x_dot) / distance)
     walls = [bowl, mg.Contact(2 - abs(y)), mg.Contact(3 + sp.cos(x)), mg.Contact(distance - r / 9)]
     crossings = [sp.Mod(t, 0.3) - 0.1, sp.sin(t), sp.sign(x) * y, y_dot.diff(t) + 1, t - count]
-    assert not warnings_of(particle(*walls, events=crossings))
+    assert len(mg.build(particle(*walls, events=crossings), backend="python").contacts) == 4
 
 
-def test_a_scalar_inertia_that_tilts_is_reported():
+def test_a_scalar_inertia_that_tilts_is_refused():
     world = mg.Frame("world")
-    with pytest.warns(mg.ModelgenWarning, match="'rod' .* three moments"):
+    with pytest.raises(mg.ModelError, match="'rod' .* three moments"):
         mg.lagrangian_of([mg.Body(world.child("rod", angle=x, axis="x"), mass=1, inertia=1)])
     on_a_slope = world.child("slope", angle=0.3, axis="x").child("wheel", angle=x)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert mg.lagrangian_of([mg.Body(on_a_slope, inertia=2)]) == x_dot**2
+    assert mg.lagrangian_of([mg.Body(on_a_slope, inertia=2)]) == x_dot**2
 
 
 @pytest.mark.parametrize("backend", ["c", "python"])

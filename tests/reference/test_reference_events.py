@@ -55,7 +55,7 @@ def test_an_event_at_the_end_time_fires():
 
 def test_a_jump_across_zero_does_not_fire():
     saw = mg.Event(sp.Mod(t, 1) - 0.5)
-    run = python(mg.ODE({x: 1}, events=[saw, mg.Event(sp.sign(x - 1.2))])).simulate(3.2)
+    run = python(mg.ODE({x: 1}, events=[saw, mg.Event(x + 9 * sp.sign(x - 1.2))])).simulate(3.2)
     assert run.events.t == approx([0.5, 1.5, 2.5])
 
 

@@ -119,7 +119,7 @@ def test_elementary_functions_and_their_slopes_match_mpmath(names, at):
         (sp.sqrt(s**2), -3, 3, -1),
         (sp.sinc(s), 0, 1, 0),
         (sp.sinc(s), 1e-8, 1, -1e-8 / 3),
-        (sp.Piecewise((1 / s, sp.Ne(s, 0)), (0, True)), 0, 0, 0),
+        (sp.Piecewise((s**3 / sp.sin(s), sp.Ne(s, 0)), (0, True)), 0, 0, 0),
         (sp.Piecewise((sp.log(s), (s > 1) | ((s > 0) & (t > 1))), (s, True)), -1, -1, 1),
         (1 / sp.cosh(s) ** 2, 1000, 0, 0),
         (sp.atan2(s, -1), 1, 0.75 * math.pi, -0.5),

@@ -43,7 +43,7 @@ def test_a_reset_takes_all_values_from_before_and_may_change_a_parameter(how):
 
 def test_a_jump_across_zero_does_not_fire(how):
     events = [mg.Event(x - 1, reset={x: -1}, name="wrap"), mg.Event(x + 0.5, name="pass")]
-    events.append(mg.Event(sp.floor(t) - 1.5, name="stair"))
+    events.append(mg.Event(sp.floor(t) + t / 100 - 1.5, name="stair"))
     run = ode({x: 1}, events=events).simulate(2.5, **how)
     assert list(run.events.name) == ["wrap", "pass"]
     assert run.events.t == approx([1, 1.5])

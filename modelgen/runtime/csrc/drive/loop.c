@@ -109,7 +109,9 @@ static void sample(mg_run *run, const mg_step *step) {
 static void note_tangents_off_switches(mg_run *run) {
     for (int i = 0; i < run->compiled->switches; i++) {
         const int g = switch_guard(run->model, i);
-        run->report.is_on_switch |= mg_is_on_switch(run, run->now, i) && guard_of(run->now, g) == guard_of(run->next, g) && mg_tangent(run->next->w.guard[g]) != 0;
+        run->report.is_on_switch |= mg_is_on_switch(run, run->now, i) &&
+                                    guard_of(run->now, g) == guard_of(run->next, g) &&
+                                    mg_tangent(run->next->w.guard[g]) != 0;
     }
 }
 
@@ -208,6 +210,9 @@ mg_status mg_finish_call(mg_run *run, mg_status status) {
                            (status == MG_OK && time_of(run->now) == run->end);
     if (run->options.until_rest && has_ended && mg_return_to_anchor(run))
         status = MG_AT_REST;
+    if ((status == MG_CRUSHED || status == MG_CONTACTS_UNSOLVED || status == MG_CHATTER) &&
+        mg_blame_mass(run))
+        status = MG_NEARLY_SINGULAR;
     if (!run->dynamics->singular.is_crossing) {
         run->report.t = time_of(run->now);
         COPY(run->report.y, run->now->w.y, run->model->states);
@@ -269,7 +274,8 @@ static mg_status settle(mg_run *run, double end) {
     mg_restart_external(run);
     for (int i = 0; run->options.opens_idle && i < run->model->contacts; i++) {
         mg_contact *c = contact_at(run, i);
-        if (holds(c) && mg_value(run->now->w.force[c->normal_row]) <= run->now->force_error[c->normal_row])
+        if (holds(c) &&
+            mg_value(run->now->w.force[c->normal_row]) <= run->now->force_error[c->normal_row])
             c->state = OPEN;
     }
     if (run->options.opens_idle)

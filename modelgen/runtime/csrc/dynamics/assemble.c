@@ -123,6 +123,11 @@ static mg_status assemble(mg_run *run, mg_expansion *f, const bool *fixed) {
     return MG_OK;
 }
 
+mg_status mg_check_assumptions(mg_run *run, mg_expansion *f, bool is_start) {
+    const int broken = run->model->broken_assumption(&f->w, is_start);
+    return broken < 0 ? MG_OK : fail(run, MG_BROKEN_ASSUMPTION, broken, 0);
+}
+
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {
     const mg_model *m = run->model;
     mg_real *own = run->dynamics->assembly.guess, *y = f->w.y;
@@ -139,5 +144,7 @@ mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial
             y[i] = given ? initial[i] : own[i];
         FAIL_IF(!isfinite(mg_value(y[i])), MG_NOT_FINITE, i, 1);
     }
-    return m->constraints || m->invariants ? assemble(run, f, fixed) : MG_OK;
+    TRY(mg_check_assumptions(run, f, false));
+    TRY(m->constraints || m->invariants ? assemble(run, f, fixed) : MG_OK);
+    return mg_check_assumptions(run, f, true);
 }

@@ -58,7 +58,8 @@ void mg_refresh_switches(mg_run *run) {
 
 bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index) {
     const int g = switch_guard(run->model, index);
-    return is_stair(run, index) ? guard_of(f, g) == f->w.lower[g] || guard_of(f, g) == f->w.upper[g] : f->w.mode[index] == 0;
+    return is_stair(run, index) ? guard_of(f, g) == f->w.lower[g] || guard_of(f, g) == f->w.upper[g]
+                                : f->w.mode[index] == 0;
 }
 
 /* Steps cannot reach a switch at which their own branch is singular. Returns whether one was

@@ -5,6 +5,7 @@
 #define DOUBTFUL_PIVOT 0.01 /* of its largest: a halt here may end on either branch */
 #define STEPS_PER_MASS_CHECK 64
 #define MOST_CHECKED_SPEEDS 64 /* beyond these the check would cost too much */
+#define BLAMED_CONDITION 1e10 /* steps and solvers that fail at such a mass matrix fail for it */
 #define DOUBTFUL_LOSS 1e3 /* times rtol: rounding that the masses magnify to this is told of, */
 #define SMALLEST_LOSS 1e-8 /* if it is also above this */
 #define CRAWL 1e-5 /* of the time so far: less progress than this between checks is a crawl */
@@ -42,7 +43,8 @@ static void watch_branch(mg_run *run) {
         doubt(run, MG_DOUBT_BRANCH, d->halt.row, d->halt.time);
 }
 
-double mg_mass_condition(mg_run *run, int *worst) {
+/* About the condition number of the present mass matrix, scaled; or 1 if that is not checked. */
+static double mass_condition(mg_run *run, int *worst) {
     const mg_model *m = run->model;
     mg_expansion *f = run->now;
     *worst = 0;
@@ -61,11 +63,17 @@ double mg_mass_condition(mg_run *run, int *worst) {
     return condition;
 }
 
+mg_status mg_blame_mass(mg_run *run) {
+    int worst;
+    FAIL_IF(mass_condition(run, &worst) > BLAMED_CONDITION, MG_NEARLY_SINGULAR, worst, 0);
+    return MG_OK;
+}
+
 static mg_status watch_mass(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     const double t = time_of(run->now);
     int worst;
-    const double lost = DBL_EPSILON * mg_mass_condition(run, &worst);
+    const double lost = DBL_EPSILON * mass_condition(run, &worst);
     const bool is_doubtful = lost > larger(DOUBTFUL_LOSS * run->rtol, SMALLEST_LOSS);
     if (is_doubtful)
         doubt(run, MG_DOUBT_MASS, worst, t);

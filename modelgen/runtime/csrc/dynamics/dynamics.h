@@ -373,6 +373,7 @@ mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, mg_pattern p
 /* assemble.c */
 /* Solves the constraints for the coordinates that are not `fixed`, from near a solution. */
 mg_status mg_assemble_nearby(mg_run *run, mg_expansion *f, const bool *fixed);
+mg_status mg_check_assumptions(mg_run *run, mg_expansion *f, bool is_start);
 /* NaN in `initial` stands for the model's own start value or guess. */
 mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial);
 
@@ -380,8 +381,8 @@ mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial
 void mg_restart_conditioning(mg_run *run);
 /* Before each step: notes a doubt in the report, or fails a run that a singular mass holds up. */
 mg_status mg_watch_rounding(mg_run *run);
-/* About the condition number of the present mass matrix, scaled; or 1 if that is not checked. */
-double mg_mass_condition(mg_run *run, int *worst);
+/* Gives MG_OK unless the mass matrix is so nearly singular that it is why the run has failed. */
+mg_status mg_blame_mass(mg_run *run);
 
 /* singular.c */
 /* The constraints are new, so what was learned of their sizes and singular positions is void. */

@@ -49,7 +49,8 @@ void mg_note_sizes(mg_run *run) {
     mg_scales *s = run->scales;
     for (int i = 0; is_unit_free(run) && i < m->states; i++) {
         s->size[i] = larger(mg_size(run->now->w.y[i]), s->size[i]);
-        const double error = m->is_angle[i] ? RESOLUTION : larger(RESOLUTION * s->size[i], s->floor[i]);
+        const double error =
+            m->is_angle[i] ? RESOLUTION : larger(RESOLUTION * s->size[i], s->floor[i]);
         if (m->is_error_read[i] && error <= DEEP * run->atol[i] && error * APART >= run->atol[i])
             continue;
         run->active->is_expanded &= !m->is_error_read[i];
@@ -174,10 +175,11 @@ void mg_floor_newborn(mg_run *run, const mg_expansion *f) {
             *floor = larger(mg_newborn_floor(largest), *floor);
         else if (f == run->now)
             *floor = SMALLEST_FLOOR;
+        /* A state that a contact has touched has its size, and may have a jam's wild rate. */
         const double blur =
             ROUNDING * mg_time_so_far(run, f) * mg_size(rates_of(run, f)[i] / f->unit);
-        run->atol[i] =
-            larger(larger(*floor, blur < INFINITY ? blur : 0), run->atol[i]);
+        const bool is_blurred = blur < INFINITY && !run->scales->is_touched[i];
+        run->atol[i] = larger(larger(*floor, is_blurred ? blur : 0), run->atol[i]);
     }
 }
 
@@ -212,7 +214,7 @@ const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration
     mg_scales *s = run->scales;
     for (int i = 0; i < m->states; i++)
         s->given[i] = ROUNDING * mg_size(f->w.y[i]);
-    s->given[m->states] = ROUNDING * fabs(time_of(f));
+    s->given[m->states] = ROUNDING * fabs(time_of(f) - run->start);
     m->rate_errors(&f->w, s->given, s->rate_error);
     if (m->speeds)
         share_among_speeds(run, f, duration);

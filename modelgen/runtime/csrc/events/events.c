@@ -120,6 +120,7 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
     run->dynamics->halt.rank = -1;
     if (mg_set_parameters(run, p))
         mg_forget_boxes(run);
+    TRY(mg_check_assumptions(run, run->now, false));
     TRY(mg_wake_here(run));
     if (m->contacts)
         TRY(mg_load_friction(run));

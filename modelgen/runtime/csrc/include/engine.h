@@ -17,6 +17,7 @@ typedef enum {
     MG_HAND_OVER, /* A singular position is near: pass it with mg_advance. */
     MG_NO_MEMORY, /* Memory ran out. */
 
+    MG_BROKEN_ASSUMPTION, /* A value is not what the model assumes. The assumption. */
     MG_NOT_FINITE, /* A state or its rate is not a finite real number. State. */
     MG_SINGULAR_MASS, /* The mass matrix is singular. Speed. */
     MG_NEARLY_SINGULAR, /* The mass matrix is nearly singular. Speed. */
@@ -118,7 +119,8 @@ typedef struct {
     mg_real *y, *p;
     int closed_contacts;
     int is_on_switch; /* after a Jacobian; or in dual numbers, whether a tangent has left one */
-    const mg_real *row_accelerations; /* null, or the caller's: by force, what held rows must have */
+    const mg_real
+        *row_accelerations; /* null, or the caller's: by force, what held rows must have */
     double next_tick; /* of a clock, or infinity: another integrator must end a step there */
 
     /* The tolerances in force, which are never quite zero, and the order of the series. Without the

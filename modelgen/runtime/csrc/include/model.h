@@ -225,6 +225,8 @@ typedef struct {
     /* The change of the coordinates that goes with a change of the speeds' integrals. */
     void (*displacement)(mg_work *, const mg_real *by_speeds, mg_real *by_coordinates);
     void (*side)(mg_work *, int discontinuity, mg_side *);
+    /* The index of one, or -1. Those in the states are judged only at the start. */
+    int (*broken_assumption)(mg_work *, int is_start);
     int (*event_applies)(mg_work *, int event);
     void (*reset)(mg_work *, int event, mg_real *y, mg_real *p);
     /* The rates alone, with no row active and no inverse. Null, or returns 0, if it cannot. */

@@ -81,7 +81,8 @@ static mg_outcome factor(mg_radau *r, const mg_radau_problem *p) {
 static void guess(mg_radau *r, const mg_radau_problem *p) {
     if (r->previous_step == 0) {
         for (int i = 0; i < r->size; i++)
-            MG_EACH_STAGE for (int j = 0; j < S; j++) r->change[i][j] = p->slope ? p->slope[i] * mg_radau_nodes[j + 1] * r->step : 0;
+            MG_EACH_STAGE for (int j = 0; j < S; j++) r->change[i][j] =
+                p->slope ? p->slope[i] * mg_radau_nodes[j + 1] * r->step : 0;
         return;
     }
     const double ratio = r->step / r->previous_step;

@@ -59,7 +59,7 @@ static double trial_length(mg_run *run, double to) {
     if (run->model->is_linkage || !(is_overdue || looks_stiff(run)))
         return 0;
     const double ratio = cost_ratio(run), rounding = ROUNDING * fabs(time_of(f) - run->start),
- length = TRIAL_GAIN * larger(larger(ratio, 1) * natural, rounding);
+                 length = TRIAL_GAIN * larger(larger(ratio, 1) * natural, rounding);
     if (is_overdue) {
         const bool is_first = hand_over->blind_trial_at == 0;
         hand_over->blind_trial_at = run->report.implicit_steps

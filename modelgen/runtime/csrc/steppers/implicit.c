@@ -108,7 +108,8 @@ static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
     const mg_accuracy *a = &run->accuracy;
-    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y, NULL, a->floor, a->noise, run->rtol, a->tangent_atol};
+    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y,  NULL,
+                                           a->floor, a->noise, run->rtol, a->tangent_atol};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;

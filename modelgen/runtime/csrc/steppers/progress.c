@@ -3,7 +3,6 @@
 
 #define STIFF_TERM 1e3 /* tolerances: with smaller third-order terms, accuracy is not the limit */
 #define CREEPING 100.0 /* over sqrt(rtol), in tolerances: switching that moves less is chatter */
-#define BLAMED_CONDITION 1e10 /* steps that fail at such a mass matrix fail because of it */
 
 double mg_steps_to_go(const mg_run *run, double to, double step) {
     return isinf(to) ? (double)run->report.steps : fabs(to - time_of(run->now)) / step;
@@ -26,10 +25,8 @@ bool mg_is_limited_by_states(const mg_run *run, double length) {
 
 /* Steps are failing. Gives MG_OK unless a singular position or mass matrix is why. */
 static mg_status blame_singularity(mg_run *run) {
-    int worst;
     FAIL_IF(mg_is_at_toggle(run), MG_TOGGLE, run->now->weakest_row, 0);
-    FAIL_IF(mg_mass_condition(run, &worst) > BLAMED_CONDITION, MG_NEARLY_SINGULAR, worst, 0);
-    return MG_OK;
+    return mg_blame_mass(run);
 }
 
 mg_status mg_review_progress(mg_run *run, double length, double to) {
