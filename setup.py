@@ -76,8 +76,10 @@ class BuildRuntime(build_ext):
         for folder in (self.build_temp, os.path.dirname(output)):
             os.makedirs(folder, exist_ok=True)
 
+        any_cpu = portability.any_cpu_flags(getattr(compiler, "compiler_so", ()))
+
         def compiled(source: str) -> str:
-            flags = GLUE_FLAGS if source == GLUE else ENGINE_FLAGS
+            flags = [*(GLUE_FLAGS if source == GLUE else ENGINE_FLAGS), *any_cpu]
             if source == GLUE:
                 source = translate(GLUE, extension.name, Path("build", GLUE).with_suffix(".c"))
             return compiler.compile(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -295,16 +295,20 @@ class System:
         sigma: Any = None,
         bounds: Any = None,
         t0: float | None = None,
+        columns: Mapping[str, Any] | None = None,
         rtol: float = 1e-10,
         atol: Any = None,
         method: str | None = None,
     ) -> Fit:
-        """Least squares for the parameters and start values named in `free`."""
+        """Least squares for the parameters and start values named in `free`.
+
+        `columns` is {heading: name}, for headings that do not say which quantity they hold.
+        """
         from modelgen.analysis.fitting import fit
 
         request = self._request(0, initial, params, rtol, atol)
         arguments.set_method(request, "fit", method)
-        return fit(self._compiled("fit"), request, data, free, sigma, bounds, t0)
+        return fit(self._compiled("fit"), request, data, free, sigma, bounds, t0, columns)
 
     def explore(
         self,

@@ -40,10 +40,18 @@ class Fit:
 
 
 def fit(
-    compiled: Compiled, request: Request, data: Any, free: Any, sigma: Any, bounds: Any, t0: Any
+    compiled: Compiled,
+    request: Request,
+    data: Any,
+    free: Any,
+    sigma: Any,
+    bounds: Any,
+    t0: Any,
+    columns: Any,
 ) -> Fit:
     names = checked_names(compiled.names, list(free) if isinstance(free, Mapping) else free)
-    measured = measurements(data, sigma, list(Samples.empty(compiled.model, 0).by_name()))
+    quantities = list(Samples.empty(compiled.model, 0).by_name())
+    measured = measurements(data, sigma, quantities, dict(compiled.names.units), columns)
     points = int((~np.isnan(measured.values)).sum())
     if not 0 < len(names) <= points:
         raise ModelError(

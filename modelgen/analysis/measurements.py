@@ -14,7 +14,9 @@ from modelgen.errors import ModelError, ModelgenWarning
 from modelgen.quantities import key_name
 from modelgen.runtime.arguments import finite_array, index_of, real_array
 from modelgen.runtime.backend import Array
+from modelgen.tables.headings import Matcher
 from modelgen.tables.reading import read_table
+from modelgen.tables.units import in_model_unit
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,20 @@ class Measurements:
     sigma: Array
 
 
-def measurements(data: Any, sigma: Any, quantities: Sequence[str]) -> Measurements:
-    columns, unknown = _columns(data, ["t", *quantities])
+def measurements(
+    data: Any, sigma: Any, quantities: Sequence[str], units: Mapping[str, str], named: Any
+) -> Measurements:
+    columns, unknown = _columns(data, ["t", *quantities], units, named)
     known = ", ".join(map(repr, quantities))
     if "t" not in columns:
-        raise ModelError("The data has no column 't'. Name the column of times so.")
+        raise ModelError(
+            "The data has no column 't'. Head the column of times so, or name it with columns= or --column."
+        )
     t = columns.pop("t")
     if not columns:
-        raise ModelError(f"No column of the data matches the model. It has: {known}.")
+        raise ModelError(
+            f"No column of the data matches the model, which has: {known}. Name one with columns={{heading: name}} or --column."
+        )
     if unknown:
         warnings.warn(
             f"The fit ignores {', '.join(map(repr, unknown))}, which the model does not have. "
@@ -56,19 +64,31 @@ def measurements(data: Any, sigma: Any, quantities: Sequence[str]) -> Measuremen
     return Measurements(t[timed], tuple(columns), values[:, timed], errors[:, timed])
 
 
-def _columns(data: Any, known: list[str]) -> tuple[dict[str, Array], list[str]]:
+def _columns(
+    data: Any, known: list[str], units: Mapping[str, str], named: Any
+) -> tuple[dict[str, Array], list[str]]:
     if isinstance(data, (str, os.PathLike)):
-        table = read_table(data, known)
+        table = read_table(data, known, units, named)
         return dict(table.values), table.unknown
     if not hasattr(data, "keys"):
         raise ModelError('data must be {"t": times, name: values}, a data frame or a CSV path.')
-    if getattr(getattr(data, "index", None), "name", None) == "t" and "t" not in data.keys():
+    names = Matcher(known, named)
+    index = getattr(getattr(data, "index", None), "name", None)
+    if index is not None and index not in data.keys() and names.candidates(str(index))[1] == ["t"]:
         data = data.reset_index()
-    named = {key_name(key) if hasattr(key, "is_Atom") else str(key): key for key in data.keys()}
-    found = {
-        n: real_array(data[key], f"The data's {n!r}") for n, key in named.items() if n in known
-    }
-    return found, [name for name in named if name not in known]
+    keys = list(data.keys())
+    headings = [key_name(key) if hasattr(key, "is_Atom") else str(key).strip() for key in keys]
+    matched, found = names.columns(headings, "The data"), {}
+    for at, name in matched.items():
+        column, unit = data[keys[at]], names.unit(headings[at])
+        if hasattr(column, "magnitude"):  # one of Pint's quantities
+            column, unit = column.magnitude, str(column.units)
+        numbers = real_array(column, f"The data's {name!r}")
+        try:
+            found[name] = in_model_unit(numbers, unit, name, units.get(name))
+        except ModelError as error:
+            raise ModelError(f"The data's column {headings[at]!r}: {error}") from None
+    return found, [heading for at, heading in enumerate(headings) if at not in matched]
 
 
 def _sigma(sigma: Any, name: str, measured: list[str], count: int) -> Array:

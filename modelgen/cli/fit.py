@@ -13,6 +13,7 @@ from modelgen.cli.terminal import FAILED, OK, complain, print_json, print_table
 def execute(options: Namespace) -> int:
     system = load_system(options.model)
     keywords = split_settings(system, options.set) | given(options, "sigma", "t0", "method")
+    keywords["columns"] = dict(options.column)
     if options.bound:
         keywords["bounds"] = dict(options.bound)
     fit = system.fit(options.data, options.free, **keywords)

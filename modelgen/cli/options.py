@@ -84,6 +84,7 @@ def _sweep(add: Any) -> None:
     add("table", metavar="TABLE.csv", help="a column for each parameter or start value")
     add("--t-end", metavar="T", type=_number, required=True, help="end time")
     add("-o", "--out", metavar="F.csv", required=True, help="each row with its final state")
+    _columns(add)
     _settings(add)
     _solver(add)
     add("--method", help=f"{_METHOD}, or moreau")
@@ -92,10 +93,16 @@ def _sweep(add: Any) -> None:
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster of this scheduler")
 
 
+def _columns(add: Any) -> None:
+    meaning = "read the column with that heading as this name; may be repeated"
+    add("--column", metavar="HEADING=NAME", type=_column, action="append", default=[], help=meaning)
+
+
 def _fit(add: Any) -> None:
     add("model", metavar="MODEL", help=_MODEL_OR_BUILT)
     add("data", metavar="DATA.csv", help="a column t, and one for each measured quantity")
     add("--free", metavar="A,B", type=_names, action="extend", required=True, help="what to fit")
+    _columns(add)
     _settings(add)
     add("--bound", metavar="NAME=LOW:HIGH", type=_bound, action="append", help="may be repeated")
     add("--method", help=_METHOD)
@@ -176,6 +183,13 @@ def _setting(text: str) -> tuple[str, float]:
         return name.strip(), _number(value)
     except ArgumentTypeError as error:
         raise ArgumentTypeError(f"in {text!r}, {error}") from None
+
+
+def _column(text: str) -> tuple[str, str]:
+    heading, _, name = text.rpartition("=")
+    if not (heading.strip() and name.strip()):
+        raise ArgumentTypeError(f"{text!r} is not HEADING=NAME, as 'Angle (rad)=theta' is")
+    return heading.strip(), name.strip()
 
 
 def _bound(text: str) -> tuple[str, tuple[float, float]]:

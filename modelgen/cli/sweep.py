@@ -26,7 +26,7 @@ _CONNECT_SECONDS = 10
 def execute(options: Namespace) -> int:
     check_output("--out", options.out, [".csv"], [options.model, options.table])
     system = load_system(options.model, outputs=[options.out])
-    table = _read(options.table, system)
+    table = _read(options.table, system, dict(options.column))
     if twice := [name for name, _ in options.set if name in table.values]:
         raise ModelError(f"{twice[0]!r} is both in {options.table} and in --set. Drop one.")
     keywords = split_settings(system, [*options.set, *table.values.items()])
@@ -41,9 +41,9 @@ def execute(options: Namespace) -> int:
     return FAILED if len(failed) else OK
 
 
-def _read(path: str, system: System) -> Columns:
+def _read(path: str, system: System, columns: dict[str, str]) -> Columns:
     names = system.params + system.states
-    table = read_table(path, names + derived_names(system))
+    table = read_table(path, names + derived_names(system), system.units, columns)
     for heading in table.unknown:
         try:
             index_of(heading, names, "parameter or state")

@@ -20,6 +20,7 @@ from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.sides import across_switches
 from modelgen.runtime.sources import engine_sources
+from modelgen.stamp import Stamp
 from modelgen.toolchain import Program, Unit, compile_cached, load_entry
 
 _ON_WALL = 1e-12  # beside the states' size: a start gap this small has no side
@@ -63,7 +64,7 @@ class Compiled:
         self.inverse_dynamics = kernels.inverse_dynamics if has_masses else no_inverse_dynamics
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self.program,)
+        return _unpickled, (Stamp(), self.program)
 
     @cached_property
     def lanes(self) -> object:
@@ -176,6 +177,10 @@ class Compiled:
                 "for a division by zero, or a root or log of a negative value."
             )
         return values
+
+
+def _unpickled(stamp: object, program: Program) -> Compiled:
+    return Compiled(program)
 
 
 def _entry(library: Path) -> object:

@@ -29,6 +29,7 @@ from modelgen.model.expressions import (
 )
 from modelgen.model.parameters import by_element, sort_parameters
 from modelgen.quantities import is_labelled
+from modelgen.stamp import Stamp, check_version
 
 if TYPE_CHECKING:
     from modelgen.model.hamiltonian import Hamiltonian
@@ -103,10 +104,13 @@ class Model:
         return for_notebook(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
+        state = {k: dict(v) if isinstance(v, Mapping) else v for k, v in vars(self).items()}
+        return {"stamp": Stamp()} | state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._set(**state)
+        if "stamp" not in state:
+            check_version("an earlier one")
+        self._set(**{key: value for key, value in state.items() if key != "stamp"})
 
     @cached_property
     def state_names(self) -> tuple[str, ...]:

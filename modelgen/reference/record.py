@@ -126,6 +126,7 @@ class Record:
             contact_forces=np.zeros((len(names.contacts), t.size)),
             friction_forces=np.zeros((len(names.contacts), t.size)),
             contacts=names.contacts,
+            units=dict(names.units),
             scene=self._observer.scene,
             scene_values=drawn,
             sol=Solution(self._request.t0, self._steps, time, y) if dense else None,

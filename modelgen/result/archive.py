@@ -14,8 +14,9 @@ from modelgen.errors import ModelError, OutOfMemoryError
 from modelgen.files import atomic_path
 from modelgen.result.dense import PiecewisePolynomial
 from modelgen.result.events import EVENT_KINDS
+from modelgen.result.forces import FORCES, PACKED, PARTS, packed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Fields of a run that go into the JSON header as they are, with their types.
 _PLAIN: dict[str, Any] = {
@@ -23,6 +24,7 @@ _PLAIN: dict[str, Any] = {
     "coordinates": int,
     "params": dict,
     "scene": list,
+    "units": dict,
     "stats": dict,
     "success": bool,
     "message": str,
@@ -30,7 +32,7 @@ _PLAIN: dict[str, Any] = {
 }
 _NAMES = ("states", "contacts", "constraint_names")
 _BY_NAME = ("derivatives", "outputs", "reset_params")
-_SAMPLED = ("t", "y", "constraint_forces", "contact_forces", "friction_forces", "scene_values")
+_SAMPLED = ("t", "y", "constraint_forces", "scene_values", *PACKED)
 _LOGGED = ("t", "source", "kind_code", "impulse", "friction_impulse", "before", "after")
 _DENSE = ("starts", "units", "coefficients")
 
@@ -44,8 +46,7 @@ _AXES = {
     "reset_params": "reset_params times",
     "energy": "times",
     "constraint_forces": "constraint_names times",
-    "contact_forces": "contacts times",
-    "friction_forces": "contacts times",
+    **{f"{force}_{part}": force for force in FORCES for part in PARTS},
     "scene_values": "values times",
     "sensitivities": "sensitivities times",
     "event_t": "events",
@@ -62,7 +63,7 @@ _AXES = {
 
 
 def write_npz(path: Path, run: Mapping[str, Any]) -> None:
-    """Save a run, given as its fields, with `events` as a dict of the log's."""
+    """Save a run, given as its pickled fields, with `events` as a dict of the log's."""
     events, sol = run["events"], run["sol"]
     pairs = [[by, of] for by, found in run["sensitivities"].items() for of in found]
     header = {key: run[key] for key in _PLAIN} | {key: list(run[key]) for key in _NAMES + _BY_NAME}
@@ -104,8 +105,8 @@ def read_npz(path: Path) -> dict[str, Any]:
                 _check_sums(archive.zip)
                 header = json.loads(archive["header"].item())
                 arrays = dict(archive)
-            if "reset_params" not in header:  # modelgen 0.1 sampled none
-                header["reset_params"], arrays["reset_params"] = [], np.empty((0, len(arrays["t"])))
+            if arrays["format_version"] == 1:
+                header, arrays = _from_format_1(header, arrays)
             return _fields(header, _checked_arrays(header, arrays))
         except ModelError:
             raise
@@ -118,6 +119,17 @@ def read_npz(path: Path) -> dict[str, Any]:
             raise ModelError(
                 f"{path} is damaged ({error}). Restore it from a copy, or save the run again."
             ) from error
+
+
+def _from_format_1(
+    header: dict[str, Any], arrays: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """It has whole forces and no units. modelgen 0.1 sampled no reset parameters."""
+    for force in FORCES:
+        if arrays[force].shape != (len(header["contacts"]), len(arrays["t"])):
+            raise ValueError(f"{force} is not an array of numbers by contacts and times")
+    none = {"reset_params": np.empty((0, len(arrays["t"])))}
+    return {"reset_params": [], "units": {}} | header, none | packed(arrays)
 
 
 def _check_version(path: Path, archive: Mapping[str, Any]) -> None:
@@ -142,6 +154,8 @@ def _check_sums(archive: zipfile.ZipFile) -> None:
 def _checked_arrays(header: dict[str, Any], archive: Mapping[str, Any]) -> dict[str, Any]:
     lengths = {key: len(value) for key, value in header.items() if isinstance(value, list)}
     codes = {"event_source": len(header["event_sources"]), "event_kind_code": len(EVENT_KINDS)}
+    for force in FORCES:
+        codes |= {f"{force}_contact": len(header["contacts"]), f"{force}_sample": len(archive["t"])}
     absent = [] if header["has_energy"] else ["energy"]
     absent += [] if header["has_sol"] else [f"sol_{key}" for key in _DENSE]
     arrays = {key: archive[key] for key in _AXES if key not in absent}
@@ -150,6 +164,8 @@ def _checked_arrays(header: dict[str, Any], archive: Mapping[str, Any]) -> dict[
         expected = tuple(lengths.setdefault(a, n) for a, n in zip(axes, array.shape, strict=False))
         if array.dtype.kind not in "iuf" or array.ndim != len(axes) or array.shape != expected:
             raise ValueError(f"{key} is not an array of numbers by {' and '.join(axes)}")
+        if key in PACKED and key in codes and array.dtype.kind == "f":
+            raise ValueError(f"{key} is not an array of whole numbers")
         if key in codes and not ((array >= 0) & (array < codes[key])).all():
             raise ValueError(f"{key} holds an unknown code")
     return arrays

@@ -29,6 +29,10 @@ def defer(
     return instance
 
 
+def defer_rest(instance: object, others: Callable[[], dict[str, Any]]) -> None:
+    vars(instance)["_others"] = others
+
+
 class _Field:
     """Python consults this only if the instance has no value of its own."""
 

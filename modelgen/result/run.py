@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
-from modelgen.result import archive
-from modelgen.result.deferred import deferrable
+from modelgen.result import archive, forces
+from modelgen.result.deferred import defer_rest, deferrable
 from modelgen.result.events import EventLog
 from modelgen.result.section import Section, section_of
 from modelgen.tables.notebook import data_frame
@@ -59,6 +59,7 @@ class Result:
     sol: Callable[[Any], Array] | None = None
     # By a parameter's or start value's name: the derivative of each quantity, by its name.
     sensitivities: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # by name, as far as the model gives them
     # The same run sampled at other times, with `dense_output` if asked. It is never saved.
     resample: Callable[..., Result] | None = None
 
@@ -71,11 +72,15 @@ class Result:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)} | {"resample": None}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return forces.packed(state | {"resample": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # modelgen 0.1 pickled neither `reset_params` nor the log's `states`.
-        vars(self).update({"reset_params": {}} | state)
+        # Format 1 has whole forces and no `units`, and may lack `reset_params` and the log's `states`.
+        own = vars(self)
+        own.update({"reset_params": {}, "units": {}, "sol": None, "resample": None} | state)
+        if parts := {key: own.pop(key) for key in forces.PACKED if key in own}:
+            defer_rest(self, partial(forces.unpacked, parts, (len(self.contacts), len(self.t))))
         self.events.states = self.states
 
     def __getitem__(self, name: Any) -> Array:
@@ -194,7 +199,9 @@ class Result:
     def load(cls, path: PathLike) -> Result:
         """The run that `save` wrote to an `.npz`."""
         saved = archive.read_npz(as_path(path))
-        return cls(events=EventLog(**saved.pop("events"), states=saved["states"]), **saved)
+        run = object.__new__(cls)
+        run.__setstate__(saved | {"events": EventLog(**saved["events"], states=saved["states"])})
+        return run
 
     def to_pandas(self, *names: Any) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""

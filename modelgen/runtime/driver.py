@@ -162,6 +162,7 @@ def _details(p: Array, samples: Samples, log: Array) -> dict[str, Any]:
         "scene": model.description.scene,
         "scene_values": samples.scene_values.T,
         "sensitivities": {},
+        "units": dict(names.units),
         "resample": None,
     }
 
@@ -171,8 +172,10 @@ def _friction_forces(model: CompiledModel, forces: Array) -> Array:
     if rows and len(rows) == contacts and all(len(own) == 1 for own in rows.values()):
         return forces[rows[0][0] : rows[0][0] + contacts]
     found = np.zeros((contacts, forces.shape[1]))
+    is_used = forces.any(axis=1) if rows else ()
     for contact, own in rows.items():
-        found[contact] = forces[own[0]] if len(own) == 1 else np.linalg.norm(forces[own], axis=0)
+        if any(is_used[row] for row in own):  # zeros that are never written take no memory
+            found[contact] = np.linalg.norm(forces[own], axis=0) if own[1:] else forces[own[0]]
     return found
 
 

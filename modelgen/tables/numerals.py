@@ -30,8 +30,8 @@ def is_numeral(cell: str) -> bool:
 class Numerals:
     """Reads one file's cells. Those that can be read in only one way settle the decimal mark."""
 
-    def __init__(self, delimiter: str, columns: list[list[str]]) -> None:
-        self._usual_mark = "," if delimiter == ";" else "."
+    def __init__(self, usual_mark: str, columns: list[list[str]]) -> None:
+        self._usual_mark = usual_mark
         self._groups = any(_PLAINLY_GROUPED.search(cell) for column in columns for cell in column)
         self._marks = set().union(*map(_proven_marks, columns))
 

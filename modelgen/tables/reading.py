@@ -5,27 +5,23 @@ from __future__ import annotations
 import csv
 import io
 import re
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path, decode
-from modelgen.tables.headings import UNIT, Matcher
+from modelgen.tables.headings import BARE_UNIT, BRACKETED, Matcher
 from modelgen.tables.numerals import Numerals, UnreadableCell, is_numeral
+from modelgen.tables.units import in_model_unit
 from modelgen.tables.writing import plain_text
 
 _DELIMITERS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 1000  # rows
-_BARE_UNITS = re.compile(
-    r"([-1%]|[nµμumckMG]?([smgNJWVAKL]|Nm|Pa|Hz|rad)|sec|min|h|in|ft|lbf?|rpm|deg|°C?|units?"
-    r"|(second|met(er|re)|radian|degree)s?|[-/*·.^ 23²³⁻¹()]){1,12}"
-)
-_DEGREES = re.compile(r"(\bdeg(rees?)?\b|°)(?! ?[CFK])", re.IGNORECASE)
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")  # .xlsx or .ods, .xls, .gz
 
 Row = tuple[int, list[str]]  # a line number, and the cells
@@ -39,27 +35,41 @@ class Columns:
     positions: dict[str, int]  # each name's column in the file, from 1
 
 
-def read_table(path: PathLike, known: Sequence[str]) -> Columns:
-    """The columns headed by a name in `known`. The others may hold anything."""
-    text, names = _text(path), Matcher(known)
+def read_table(
+    path: PathLike,
+    known: Sequence[str],
+    units: Mapping[str, str] | None = None,
+    columns: Any = None,
+) -> Columns:
+    """The columns headed by a name in `known`, in the model's `units`. Others may hold anything."""
+    text, names = _text(path), Matcher(known, columns)
     delimiter, header_line = _layout(text, names, path)
-    rows = [row for row in _rows(text, delimiter, path) if row[0] >= header_line]
-    headings = _headings(rows[0][1])
-    body = [row for row in rows[1:] if not _is_remark(row[1], rows[0][1], headings, names)]
+    rows = list(_rows(text, delimiter, path))
+    header = next(cells for line, cells in rows if line == header_line)
+    usual_mark = "," if delimiter == ";" else "."
+    if len(header) == 1 and delimiter == ",":  # a comma in a lone column is part of its number
+        delimiter, rows = ";", list(_rows(text, ";", path))
+    headings = _headings(header)
     matched = names.columns(headings, f"{path}, line {header_line}")
-    units = body.pop(0)[1] if body and _is_units(body[0][1], matched) else []
-    _warn_of_degrees(matched, headings, units, path)
+    _check_one_table(rows, header_line, header, names, path)
+    body = [row for row in rows if row[0] > header_line]
+    body = [row for row in body if not _is_remark(row[1], header, headings, names)]
+    unit_row = body.pop(0)[1] if body and _is_units(body[0][1], matched) else []
     if not body:
         raise ModelError(f"{path} has no rows of numbers under its header, line {header_line}.")
     _check_widths(body, headings, delimiter, path)
     cells = {at: [row[at] if at < len(row) else "" for _, row in body] for at in matched}
-    numerals = Numerals(delimiter, list(cells.values()))
+    numerals = Numerals(usual_mark, list(cells.values()))
     values = {}
     for at, name in matched.items():
+        place = f"column {at + 1} ({headings[at]!r})"
         try:
-            values[name] = numerals.read(cells[at])
+            unit = _unit(names.unit(headings[at]), "".join(unit_row[at : at + 1]), cells[at])
+            numbers = numerals.read(cells[at])
+            values[name] = in_model_unit(numbers, unit, name, (units or {}).get(name))
         except UnreadableCell as error:
-            place = f"line {body[error.row][0]}, column {at + 1} ({headings[at]!r})"
+            raise ModelError(f"{path}, line {body[error.row][0]}, {place}: {error}") from None
+        except ModelError as error:
             raise ModelError(f"{path}, {place}: {error}") from None
     return Columns(
         values=values,
@@ -128,7 +138,7 @@ def _layout(text: str, names: Matcher, path: PathLike) -> tuple[str, int]:
                 best, layout = score, (delimiter, line)
     if layout is None or (layout[0] == " " and not best[0]):
         raise _no_header(text, names, path)
-    return _single_column_delimiter(text, *layout, path), layout[1]
+    return layout
 
 
 def _heads(matched: list[int], headings: list[str], below: list[list[str]], delimiter: str) -> bool:
@@ -138,10 +148,33 @@ def _heads(matched: list[int], headings: list[str], below: list[list[str]], deli
     return any(at < len(row) and is_numeral(row[at]) for row in below for at in matched)
 
 
-def _single_column_delimiter(text: str, delimiter: str, header_line: int, path: PathLike) -> str:
-    """A lone column has no delimiter, so a comma in it is a decimal comma."""
-    header = next(cells for line, cells in _rows(text, delimiter, path) if line == header_line)
-    return ";" if delimiter == "," and len(header) == 1 else delimiter
+def _check_one_table(
+    rows: list[Row], header_line: int, header: list[str], names: Matcher, path: PathLike
+) -> None:
+    """Another table would pass for a title above this one, or for a comment within it."""
+    above = [row for row in rows if row[0] < header_line]
+    numeric = [line for line, cells in above if all(map(is_numeral, filter(None, cells)))]
+    starts = numeric[:1] if len(numeric) > 1 else []
+    for index, (line, cells) in enumerate(rows):
+        is_inside = line > header_line
+        if line == header_line or any(map(is_numeral, cells)):
+            continue
+        headings = _headings(cells)
+        is_comment = is_inside and cells[0].startswith("#")
+        if (is_inside and headings == _headings(header)) or (
+            is_comment and len(cells) < len(header)
+        ):
+            continue
+        matched = [at for at, heading in enumerate(headings) if names.candidates(heading)[1]]
+        below = [row for _, row in (rows if is_inside else above)[index + 1 : index + 3]]
+        if _heads(matched, headings, below, "") and not _is_units(cells, matched):
+            starts.append(line)
+    if starts:
+        first, second = sorted([min(starts), header_line])
+        raise ModelError(
+            f"{path} has a second table: one is at line {first}, and another at line {second}. "
+            "Keep each in a file of its own."
+        )
 
 
 def _no_header(text: str, names: Matcher, path: PathLike) -> ModelError:
@@ -166,27 +199,23 @@ def _is_remark(cells: list[str], header: list[str], headings: list[str], names: 
     return not is_label or cells[0].startswith("# ")
 
 
-def _is_units(cells: list[str], matched: dict[int, str]) -> bool:
+def _is_units(cells: list[str], matched: Iterable[int]) -> bool:
     """Whether a row is like `s, m, [m/s]`."""
     under = [cells[at] for at in matched if at < len(cells) and cells[at]]
     return bool(under) and all(
-        (UNIT.fullmatch(cell) or _BARE_UNITS.fullmatch(cell))
+        (BRACKETED.fullmatch(cell) or BARE_UNIT.fullmatch(cell))
         and not re.fullmatch(r"\W*\d[\d\W]*", cell)
         for cell in under
     )
 
 
-def _warn_of_degrees(
-    matched: dict[int, str], headings: list[str], units: list[str], path: PathLike
-) -> None:
-    for at, name in matched.items():
-        if _DEGREES.search(" ".join([headings[at], *units[at : at + 1]])) and "deg" not in name:
-            warnings.warn(
-                f"{path}, column {at + 1}: {name!r} is marked as degrees, and is read as it "
-                "stands. Convert it if the model takes radians.",
-                ModelgenWarning,
-                stacklevel=3,
-            )
+def _unit(in_heading: str | None, in_row: str, cells: list[str]) -> str | None:
+    if found := BRACKETED.fullmatch(in_row):
+        in_row = (found[1] or found[2] or "").strip()
+    if in_heading and in_row and in_heading != in_row:
+        raise ModelError(f"it has two units, {in_heading!r} and {in_row!r}. Keep one.")
+    # Such cells are read as fractions.
+    return "1" if any(cell.endswith("%") for cell in cells) else in_heading or in_row
 
 
 def _check_widths(body: list[Row], headings: list[str], delimiter: str, path: PathLike) -> None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
 from modelgen.errors import BuildError
+from modelgen.programs import find_program
 from modelgen.toolchain import portability
 
 # Never -ffast-math: the runtime relies on NaN, infinity and the order of sums.
@@ -32,7 +32,7 @@ class Compiler:
         """Changes when the compiler is upgraded, and is found without running it."""
         words = list(self.command)
         for word in self.command:  # in `ccache gcc`, both are programs
-            if not word.startswith("-") and (path := shutil.which(word)):
+            if not word.startswith("-") and (path := find_program(word)):
                 status = os.stat(path)
                 words.append(f"{os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}")
         return "\n".join(words)
@@ -71,9 +71,9 @@ def python_include_flags() -> list[str]:
 
 def _on_path(command: str) -> Compiler | None:
     try:
-        words = [command] if shutil.which(command) else portability.split_command(command)
+        words = [command] if find_program(command) else portability.split_command(command)
     except ValueError:
         return None
-    program = shutil.which(os.path.expanduser(words[0]))
+    program = find_program(os.path.expanduser(words[0]))
     # Absolute, because the compiler runs in another folder.
     return Compiler((os.path.abspath(program), *words[1:])) if program else None

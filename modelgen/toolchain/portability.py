@@ -38,7 +38,8 @@ _APPLE_TOOLS = (
 def zig_program() -> str | None:
     """The path of the ziglang package's program, if that is installed."""
     spec = find_spec("ziglang")
-    return shutil.which("zig", path=os.path.dirname(spec.origin)) if spec and spec.origin else None
+    name = "zig.exe" if WINDOWS else "zig"
+    return shutil.which(str(Path(spec.origin).with_name(name))) if spec and spec.origin else None
 
 
 def zig_compiler() -> tuple[str, ...] | None:
@@ -59,6 +60,14 @@ def zig_compiler() -> tuple[str, ...] | None:
         "-D_UCRT",
         "-D__CRT__NO_INLINE",
     )
+
+
+def any_cpu_flags(compiler: Sequence[str]) -> list[str]:
+    """Unlike other compilers, `zig cc` builds for the CPU that it runs on, unless it is told one."""
+    programs = [os.path.basename(word) for word in compiler if not word.startswith("-")]
+    is_told = any(word.startswith(("-march", "-mcpu")) for word in compiler)
+    is_zig = any("zig" in name for name in programs)
+    return ["-mcpu=baseline"] if is_zig and not is_told else []
 
 
 def support_sources(compiler: Sequence[str]) -> list[Path]:
@@ -113,7 +122,8 @@ if sys.platform == "win32":
         return [word.strip('"') for word in shlex.split(command, posix=False)]
 
     def kill_tool(process: subprocess.Popen[bytes]) -> None:
-        with_children = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
+        program = os.path.join(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+        with_children = [program, "/F", "/T", "/PID", str(process.pid)]
         subprocess.run(with_children, capture_output=True, **TOOL_OPTIONS)
         process.kill()
 

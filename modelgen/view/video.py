@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -14,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from modelgen.errors import ModelError
+from modelgen.programs import find_program
 from modelgen.view.film import Film
 from modelgen.view.raster import Painter
 
@@ -59,7 +59,7 @@ def _palette(frames: list[Image.Image], count: int) -> Image.Image:
 
 def find_ffmpeg() -> tuple[str, str]:
     """The program, and an encoder of its that browsers play. Its own default may be none."""
-    program = shutil.which("ffmpeg")
+    program = find_program("ffmpeg")
     if program is None:
         raise ModelError(
             "An MP4 needs ffmpeg, which is not on PATH. Install it (apt install ffmpeg, brew "

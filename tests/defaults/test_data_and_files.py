@@ -1,11 +1,13 @@
 """Users' data, and the files that modelgen writes."""
 
 import os
+import pickle
 import shutil
 import stat
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,8 @@ import sympy as sp
 from pytest import approx
 
 import modelgen as mg
+from modelgen.programs import find_program
+from modelgen.toolchain import portability
 
 t = mg.t
 x = mg.coordinates("x")
@@ -231,3 +235,43 @@ def test_a_film_says_how_its_colours_are_coded(tmp_path):
     query = ["ffprobe", "-v", "error", "-show_entries", "stream=color_space", "-of", "csv=p=0"]
     said = subprocess.run([*query, tmp_path / "film.mp4"], capture_output=True, text=True)
     assert said.stdout.strip() not in ("unknown", "")
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+def test_a_system_pickled_by_another_version_is_refused(backend, monkeypatch):
+    packed = pickle.dumps(mg.build(mg.ODE({x: 1}), backend=backend))
+    assert pickle.loads(packed).simulate(1)["x"][-1] == approx(1)
+    monkeypatch.setattr(mg, "__version__", "9.0.0")
+    with pytest.raises(mg.BuildError, match="another version.*Build it again"):
+        pickle.loads(packed)
+
+
+def test_a_worker_with_another_version_refuses_its_runs(monkeypatch):
+    class Upgraded(ThreadPoolExecutor):
+        def submit(self, *task):
+            monkeypatch.setattr(mg, "__version__", "9.0.0")
+            return super().submit(*task)
+
+    system = mg.build(mg.ODE({x: 7}))
+    with Upgraded(1) as cluster, pytest.raises(mg.BuildError, match="every machine"):
+        system.ensemble(1, initial={x: [1, 2]}, executor=cluster)
+
+
+def test_on_windows_no_program_is_taken_from_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    for path in "ffmpeg.exe", "gcc.bat", "bin/ffmpeg.exe":
+        (tmp_path / path).touch(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.pathsep.join([".", "", str(tmp_path / "bin")]))
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert find_program("ffmpeg") == str(tmp_path / "bin" / "ffmpeg.exe")
+    assert find_program("gcc") is None and find_program("./gcc") == "./gcc.bat"
+
+
+def test_a_runtime_built_with_zig_is_for_any_cpu(tmp_path):
+    zig = portability.zig_compiler()
+    (tmp_path / "empty.c").touch()
+    command = [*zig, *portability.any_cpu_flags(zig), "-dM", "-E", tmp_path / "empty.c"]
+    macros = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "__clang__" in macros and "__SSE3__" not in macros
+    assert portability.any_cpu_flags(["gcc", "-I/opt/zigzag"]) == []

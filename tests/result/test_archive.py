@@ -47,7 +47,7 @@ def test_a_file_of_version_1_still_loads():
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
-        ({"format_version": 2, "header": None}, "version 2, which is newer.*Upgrade"),
+        ({"format_version": 3, "header": None}, "version 3, which is newer.*Upgrade"),
         ({"format_version": None}, "no format version"),
         ({"energy": None}, "damaged.*energy"),
         ({"y": np.zeros((3, 9))}, "damaged.*states and times"),

@@ -12,6 +12,7 @@ from modelgen.result import EVENT_KINDS
 from modelgen.runtime.enums import EventKind
 
 STORED = Path(__file__).parents[1] / "data" / "results"
+UNITS = {"0.2": {}, "0.3": {"x": "m", "t": "s", "x_dot": "m/s", "x_ddot": "m/s**2"}}
 
 
 def opened(path):
@@ -60,14 +61,15 @@ def check_block(run, t, x, y):
 
 
 @pytest.mark.parametrize("name", ["run.npz", "run.pickle"])
-def test_a_sliding_block_of_0_2(name, tmp_path):
+@pytest.mark.parametrize("release", UNITS)
+def test_a_sliding_block(release, name, tmp_path):
     """It lands at t = 1, where friction takes 2 mu of its speed, and slides until t = 4."""
     t = 0.25 + np.arange(10) / 2
     slid = np.clip(t - 1, 0, 3)
     x, y = 2 * np.minimum(t, 1) + 1.5 * slid - slid**2 / 4, np.maximum(1 - t**2, 0)
-    for run in with_copies(opened(STORED / "0.2" / name), tmp_path):
+    for run in with_copies(opened(STORED / release / name), tmp_path):
         check_block(run, t, x, y)
-        assert run.params == {"e": 0, "mu": 0.25, "gain": 1}
+        assert run.params == {"e": 0, "mu": 0.25, "gain": 1} and run.units == UNITS[release]
         assert run.sol(t) == approx(run.y, abs=1e-9)
         assert run.sensitivity("x", "mu") == approx(-2 * slid - slid**2, abs=1e-8)
         assert run.contact_forces[0] == approx(2 * (t > 1))
@@ -79,8 +81,9 @@ def test_a_sliding_block_of_0_2(name, tmp_path):
         assert run.events.friction_impulse == approx([-0.5, 0, 0, 0])
 
 
-def test_a_bouncing_block_of_0_2_from_the_python_backend(tmp_path):
-    stored = opened(STORED / "0.2" / "reference_run.pickle")
+@pytest.mark.parametrize("release", UNITS)
+def test_a_bouncing_block_from_the_python_backend(release, tmp_path):
+    stored = opened(STORED / release / "reference_run.pickle")
     t = 0.25 + np.arange(4) / 2
     assert stored.sol(t) == approx(stored.y, abs=1e-9)
     for run in with_copies(stored, tmp_path):

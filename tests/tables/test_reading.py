@@ -51,7 +51,7 @@ SAVED_FORMS = {
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "case and spaces": CLEAN.replace("t,y,y_dot", " T , Y,Y Dot "),
     "units in the header": CLEAN.replace("t,y,y_dot", "t (s),y [m],y_dot (m/s)"),
-    "row of units": CLEAN.replace("y_dot\n", "y_dot\ns,mm,[m/s]\n"),
+    "row of units": CLEAN.replace("y_dot\n", "y_dot\ns,m,[m/s]\n"),
     "comments": "# " + CLEAN + "# done\n",
     "thousands": EUROPEAN.replace("1250", "1.250"),
     "typeset minus": CLEAN.replace("-", "−"),
@@ -96,11 +96,6 @@ def test_exact_case_wins(read):
 
 def test_name_guarded_against_formulas_is_matched(read):
     assert lists(read("'=a\n1\n", ["=a"])) == {"=a": [1]}
-
-
-def test_degrees_are_pointed_out(read):
-    with pytest.warns(ModelgenWarning, match="column 2: 'y' is marked as degrees"):
-        assert lists(read("t,y (deg)\n0,90\n"))["y"] == [90]
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,7 @@ def test_a_macs_cc_is_used_only_with_apples_tools(has_tools, monkeypatch, tmp_pa
     monkeypatch.setenv("DEVELOPER_DIR", str(tmp_path if has_tools else tmp_path / "absent"))
     monkeypatch.setattr(portability, "_APPLE_TOOLS", ())
     monkeypatch.setattr(portability, "sys", SimpleNamespace(platform="darwin"))
-    monkeypatch.setattr(
-        shutil, "which", lambda n, path=None: which(n, path=path) if path else "/usr/bin/cc"
-    )
+    monkeypatch.setattr(shutil, "which", lambda name: which(name) if name == zig else "/usr/bin/cc")
     assert find_compiler().command[0] == ("/usr/bin/cc" if has_tools else zig)
 
 

@@ -24,6 +24,7 @@ model = mg.Lagrangian(
     initial={y: 1, "x_dot": 2},
     outputs={"scaled": gain * z},
     scene=[mg.Particle((x, y), 1), mg.Ground()],
+    units={x: "m"},
     name="block",
 )
 

@@ -1,0 +1,34 @@
+"""The contacts' forces as they are stored: only those that are not zero."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORCES = ("contact_forces", "friction_forces")
+PARTS = ("contact", "sample", "value")
+# The fields that stand for them in a file or a pickle.
+PACKED = tuple(f"{force}_{part}" for force in FORCES for part in PARTS)
+
+
+def packed(run: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's fields, with those of `PACKED` for those of `FORCES`."""
+    fields = dict(run)
+    for force in FORCES:
+        dense = np.asarray(fields.pop(force))
+        sample, contact = (index.astype(np.uint32) for index in np.nonzero(dense.T))
+        parts = contact, sample, dense[contact, sample]
+        fields |= {f"{force}_{part}": array for part, array in zip(PARTS, parts, strict=True)}
+    return fields
+
+
+def unpacked(parts: Mapping[str, NDArray[Any]], shape: tuple[int, int]) -> dict[str, Any]:
+    """The fields of `FORCES`. Their zeros take no memory until they are written."""
+    fields = {force: np.zeros(shape) for force in FORCES}
+    for force, dense in fields.items():
+        contact, sample, value = (parts[f"{force}_{part}"] for part in PARTS)
+        dense[contact, sample] = value
+    return fields
