@@ -21,6 +21,7 @@ BENCHMARKS = {
     "settling": "piles.settling_discs",
     "poured": "poured.beside_mujoco",
     "die": "piles.thrown_die",
+    "gallery": "gallery.default_runs",
     "two-bar": "smooth.two_bar",
     "chain10": "smooth.chain_10",
     "chain20": "smooth.chain_20",

@@ -22,6 +22,7 @@ from modelgen.tables.writing import plain_text
 
 _DELIMITERS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 1000  # rows
+_NARROW = str.maketrans("（）［］", "()[]")
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")  # .xlsx or .ods, .xls, .gz
 
 Row = tuple[int, list[str]]  # a line number, and the cells
@@ -111,7 +112,7 @@ def _rows(text: str, delimiter: str, path: PathLike) -> Iterator[Row]:
 
 def _headings(cells: list[str]) -> list[str]:
     # NumPy's savetxt, like much lab software, writes the header as a comment.
-    return [plain_text(cell) for cell in (cells[0].lstrip("#% "), *cells[1:])]
+    return [plain_text(cell).translate(_NARROW) for cell in (cells[0].lstrip("#% "), *cells[1:])]
 
 
 def _layout(text: str, names: Matcher, path: PathLike) -> tuple[str, int]:
@@ -212,7 +213,7 @@ def _is_units(cells: list[str], matched: Iterable[int]) -> bool:
 def _unit(in_heading: str | None, in_row: str, cells: list[str]) -> str | None:
     if found := BRACKETED.fullmatch(in_row):
         in_row = (found[1] or found[2] or "").strip()
-    if in_heading and in_row and in_heading != in_row:
+    if in_heading and in_row not in ("", "-", in_heading):
         raise ModelError(f"it has two units, {in_heading!r} and {in_row!r}. Keep one.")
     # Such cells are read as fractions.
     return "1" if any(cell.endswith("%") for cell in cells) else in_heading or in_row

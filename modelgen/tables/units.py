@@ -36,6 +36,8 @@ def in_model_unit(
     source, target = _parsed(given), _parsed(wanted)
     if target is None:
         raise ModelError(f"the model's unit of {name!r}, {wanted!r}, is not one that Pint knows.")
+    if given.isupper() and not (source is not None and _are_alike(source, target)):
+        source = _parsed(given.lower()) or source  # the whole heading may be in capitals
     if source is None:
         raise ModelError(f"{given!r} is not a known unit. Write one such as {wanted!r}, or none.")
     if not _are_alike(source, target):
@@ -48,10 +50,10 @@ def in_model_unit(
 
 
 def _check_unscaled(given: str, name: str) -> None:
-    if given == "s" if name == "t" else _PLAINLY_SI.fullmatch(given):
+    if given.lower() == "s" if name == "t" else _PLAINLY_SI.fullmatch(given):
         return
     unit = _parsed(given)
-    if name == "t" and unit is not None and not (unit.dimensionless or _is_time(unit)):
+    if name == "t" and unit is not None and not (unit.dimensionless or _is_time(given)):
         raise ModelError(
             f"it would be the time, but {given!r} is no unit of time. Head the column of times t, "
             "or name it with columns= or --column."
@@ -63,8 +65,8 @@ def _check_unscaled(given: str, name: str) -> None:
         )
 
 
-def _is_time(unit: Any) -> bool:
-    return bool(unit.is_compatible_with("s"))
+def _is_time(given: str) -> bool:
+    return any(unit and unit.is_compatible_with("s") for unit in map(_parsed, (given, given.lower())))
 
 
 def _in_si(unit: Any) -> Any:

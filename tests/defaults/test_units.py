@@ -68,6 +68,7 @@ def test_a_loggers_headings_are_read(table, header):
         "Time,Position\nms,mm",
         "t/ms,position in mm",
         "t [msec],position [mm]",
+        "TIME （MS）,POSITION （MM）",
     ],
 )
 def test_scaled_units_are_converted_or_refused(table, header):

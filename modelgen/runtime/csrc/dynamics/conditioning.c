@@ -8,6 +8,7 @@
 #define BLAMED_CONDITION 1e10 /* steps and solvers that fail at such a mass matrix fail for it */
 #define DOUBTFUL_LOSS 1e3 /* times rtol: rounding that the masses magnify to this is told of, */
 #define SMALLEST_LOSS 1e-8 /* if it is also above this */
+#define RUINOUS_LOSS 1e-5 /* and above this too, it fails the run */
 #define CRAWL 1e-5 /* of the time so far: less progress than this between checks is a crawl */
 #define CRAWLING_CHECKS 128 /* in a row, at a doubtful mass matrix, before the run fails */
 
@@ -75,6 +76,7 @@ static mg_status watch_mass(mg_run *run) {
     int worst;
     const double lost = DBL_EPSILON * mass_condition(run, &worst);
     const bool is_doubtful = lost > larger(DOUBTFUL_LOSS * run->rtol, SMALLEST_LOSS);
+    FAIL_IF(is_doubtful && lost > RUINOUS_LOSS, MG_NEARLY_SINGULAR, worst, 0);
     if (is_doubtful)
         doubt(run, MG_DOUBT_MASS, worst, t);
     const bool crawls = is_doubtful && fabs(t - d->crawl.time) < CRAWL * fabs(t - run->start);
