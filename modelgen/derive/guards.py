@@ -47,8 +47,26 @@ def function_guards(
         kind = "stair" if bounds else "base" if index in root_guards else "sign"
         guards.append(Guard(kind, index, value, labels[index], bounds, sides.get(index, 0)))
     guards += root_guards.values()
-    guards += [_power_guard(g, node, steep[node]) for node in nodes if node in steep]
+    divisors = _divisors(g, nodes)
+    for node in filter(steep.__contains__, nodes):
+        # A false division, as in the inverse of a transform, has cancelled by now.
+        if steep[node] > 0 or not divisors.isdisjoint(_factors(g, [node])):
+            guards.append(_power_guard(g, node, steep[node]))
     return guards + _saturation_guards(g, nodes)
+
+
+def _factors(g: Graph, products: list[int]) -> list[int]:
+    seen, stack = set(), list(products)
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            stack += g.args[node] if g.op[node] in ("mul", "neg", "div") else ()
+    return [node for node in seen if g.moves(node)]
+
+
+def _divisors(g: Graph, nodes: list[int]) -> set[int]:
+    place = {"div": 1, "pow": 0}
+    return set(_factors(g, [g.args[n][place[g.op[n]]] for n in nodes if g.op[n] in place]))
 
 
 def _power_guard(g: Graph, base: int, exponent: float) -> Guard:

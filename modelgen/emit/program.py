@@ -35,7 +35,7 @@ _QUICK_REGISTERS = (
 )
 _HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, f"-O1 {_QUICK_REGISTERS}"))
 _LINES_PER_BRANCH = 12  # that take as long to optimise; branches alone never bring it to -O0
-_COLD_LEVELS = ((1_500, "-O1"),)
+_COLD_LEVELS = ((2_400, "-O1"),)
 
 
 def emit(equations: Equations) -> Program:

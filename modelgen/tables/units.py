@@ -66,7 +66,9 @@ def _check_unscaled(given: str, name: str) -> None:
 
 
 def _is_time(given: str) -> bool:
-    return any(unit and unit.is_compatible_with("s") for unit in map(_parsed, (given, given.lower())))
+    return any(
+        unit and unit.is_compatible_with("s") for unit in map(_parsed, (given, given.lower()))
+    )
 
 
 def _in_si(unit: Any) -> Any:

@@ -44,6 +44,9 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     mg_compute_rows(run, f);
     int worst_row;
     double worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
+    /* Early in a step, a sample is on the rows already. */
+    if (f == run->probe && !MG_IS_DUAL && worst * run->rtol <= ROUNDING)
+        return MG_OK;
     for (double before = INFINITY;
          s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
         TRY(mg_find_least_change(run, f, &s));
