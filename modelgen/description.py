@@ -58,7 +58,9 @@ class Description:
     guards: tuple[str, ...]  # a label for each
     forces: tuple[tuple[str, int], ...]  # the kind and the owner of each that a sample holds
     sided: tuple[int, ...]  # the contacts that take their free side from the start
-    ranges: dict[str, tuple[float | None, float | None]]  # the values open to a name, if not all
+    ranges: dict[str, tuple[float, float | None]]  # of the coefficients of friction and restitution
+    signs: dict[str, int]  # of the parameters and states that can have only one
+    whole_params: tuple[str, ...]
     implicit: tuple[int, ...]  # the states that are solved for with the mass matrix
     scene: list[dict[str, Any]]
     depends_on_time: bool

@@ -9,7 +9,7 @@ from modelgen.errors import BuildError
 
 
 class Stamp:
-    """Pickle it before what it guards: it is checked as it loads, whatever has changed in the rest."""
+    """Pickle it before what it guards: it is checked on loading, whatever else has changed."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return check_version, (modelgen.__version__,)

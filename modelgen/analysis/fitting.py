@@ -112,7 +112,9 @@ def _best_fit(problem: Problem, guess: Array) -> Solution:
 
 def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
     """(2, free). They lie within what the model assumes, as of a sign or of a restitution."""
-    natural = compiled.description.ranges
+    signs = compiled.description.signs.items()
+    natural: dict[str, Any] = {name: (0, None) if sign > 0 else (None, 0) for name, sign in signs}
+    natural |= compiled.description.ranges
     pairs: dict[str, Any] = dict.fromkeys(free, (None, None))
     try:
         if isinstance(bounds, Mapping):

@@ -36,12 +36,14 @@ def measurements(
     known = ", ".join(map(repr, quantities))
     if "t" not in columns:
         raise ModelError(
-            "The data has no column 't'. Head the column of times so, or name it with columns= or --column."
+            "The data has no column 't'. Head the column of times so, or name it with columns= "
+            "or --column."
         )
     t = columns.pop("t")
     if not columns:
         raise ModelError(
-            f"No column of the data matches the model, which has: {known}. Name one with columns={{heading: name}} or --column."
+            f"No column of the data matches the model, which has: {known}. Name one with "
+            "columns={heading: name} or --column."
         )
     if unknown:
         warnings.warn(

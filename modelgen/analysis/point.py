@@ -90,7 +90,7 @@ class Point:
         return self._rows[1, self.is_held]
 
     def position_slopes(self, change: Change) -> Array:
-        """Of the held rows, with zero for those that have no position; and then of the invariants."""
+        """Of the held rows, zero for those with no position; and then of the invariants."""
         changes = self._along(Quantity.RESIDUALS, change)
         by_row, constraints = np.zeros(len(self.is_held)), self._normal_rows.start
         by_row[:constraints] = changes[:constraints]
@@ -131,7 +131,9 @@ class Point:
         p = seeded(values, change.p)
         if self.is_closed and np.any(change.p):  # a run in progress keeps its parameters
             run = self._workspace(dual, seeded(y), p)
-        elif (run := self._dual_runs.get(place)) is None:
+        elif place in self._dual_runs:
+            run = self._dual_runs[place]
+        else:
             run = self._dual_runs[place] = self._workspace(dual, seeded(y), seeded(values))
         is_driven = np.any(change.rows)
         run.drive_rows(seeded(np.zeros(len(change.rows)), change.rows) if is_driven else None)

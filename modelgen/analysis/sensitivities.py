@@ -32,8 +32,9 @@ def checked_names(names: Names, chosen: Any) -> list[str]:
 
 def unit_of(request: Request) -> float:
     """A size for a value that is zero: 1, unless the tolerances show that the units are small."""
-    has_both = request.atol is not None and request.rtol
-    return max(1, np.max(request.atol) / request.rtol) if has_both else 1
+    if request.atol is None or not request.rtol:
+        return 1
+    return max(1, np.max(request.atol) / request.rtol)
 
 
 def simulate_with(compiled: Compiled, request: Request, by: Any) -> Result:

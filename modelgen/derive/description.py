@@ -18,7 +18,7 @@ from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian, Linkage
 from modelgen.model.table import Table
 
-_Limits = tuple[float | None, float | None]
+_Limits = tuple[float, float | None]
 
 
 def pack_tables(tables: list[Table]) -> bytes:
@@ -64,6 +64,8 @@ def describe(
         typed_contacts=tuple(i for i, x in enumerate(model.contacts) if x.assumed is None),
         assumptions=tuple(each.fault for each in model.assumptions),
         ranges=_ranges(model, g, sites),
+        signs=_signs(model),
+        whole_params=tuple(name_of(x) for x in model.params if x.is_integer),
         implicit=tuple(implicit),
         scene=scene,
         depends_on_time=depends_on_time or bool(clocks),
@@ -81,17 +83,18 @@ def _forces(constraints: int, sites: list[Site], rows: list[Row]) -> tuple[tuple
     )
 
 
-def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, _Limits]:
-    """The values open to signed symbols, to sizes, and to coefficients of friction and restitution."""
-    signed = (x for x in (*model.params, *model.states) if sign_of(x))
-    found: dict[str, _Limits] = {
-        name_of(x): (0, None) if sign_of(x) > 0 else (None, 0) for x in signed
-    }
+def _signs(model: Model) -> dict[str, int]:
+    """Of the symbols that were declared with one, and of the sizes of shapes."""
     margins = (margin for each in model.assumptions for margin in each.margins)
-    found |= {name_of(margin): (0, None) for margin in margins if margin in model.params}
+    found = {name_of(x): sign_of(x) for x in (*model.params, *model.states) if sign_of(x)}
+    return found | {name_of(margin): 1 for margin in margins if margin in model.params}
+
+
+def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, _Limits]:
+    """The values open to the parameters that are coefficients of friction or restitution."""
     ranges: dict[int, _Limits] = {site.friction: (0, None) for site in sites}
     ranges |= {site.restitution: (0, 1) for site in sites}
-    return found | {
+    return {
         model.param_names[g.data[node][1]]: limits
         for node, limits in ranges.items()
         if g.op[node] == "input" and g.data[node][0] == "param"

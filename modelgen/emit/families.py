@@ -12,8 +12,8 @@ from itertools import chain
 from modelgen.derive.equations import Family, Guard
 from modelgen.emit.block import Block
 from modelgen.emit.bounds import Bounds
-from modelgen.emit.errors import errors_of
 from modelgen.emit.context import Context, padded, row_forces
+from modelgen.emit.errors import errors_of
 from modelgen.emit.spelling import guard_info, listed, row_info, table
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import gradient, has_roots

@@ -31,11 +31,11 @@ def sliders_of(compiled: Compiled, given: Any) -> list[Slider]:
     names = compiled.names
     own = dict(zip(names.params, names.defaults, strict=True))
     if given is None:
-        limits = compiled.description.ranges
+        known = compiled.description
         given = {
-            name: _around(value, limits.get(name))
+            name: _around(value, known.ranges.get(name), known.signs.get(name, 0))
             for name, value in own.items()
-            if name not in names.reset_params
+            if name not in (*names.reset_params, *known.whole_params)
         }
     if not isinstance(given, Mapping):
         raise ModelError(f'sliders must be a dict, such as {{"e": (0, 1)}}, not {given!r:.60}.')
@@ -55,11 +55,15 @@ def sliders_of(compiled: Compiled, given: Any) -> list[Slider]:
     return found
 
 
-def _around(value: float, limits: tuple[float, float | None] | None) -> tuple[float, float]:
+def _around(
+    value: float, limits: tuple[float, float | None] | None, sign: int
+) -> tuple[float, float]:
     """A restitution or a friction gets its usual range. Any other value keeps its sign."""
     if limits is not None:
         return limits[0], max(1.0, 2 * value) if limits[1] is None else limits[1]
-    return (min(value / 4, 2 * value), max(value / 4, 2 * value)) if value else (-1.0, 1.0)
+    if not value:
+        return -float(sign <= 0), float(sign >= 0)
+    return min(value / 4, 2 * value), max(value / 4, 2 * value)
 
 
 def _checked_span(name: str, span: Any) -> tuple[float, float]:

@@ -217,7 +217,7 @@ class Model:
         self._set(assumptions=self._all_assumptions(), units=checked_units(self, units))
 
     def _all_assumptions(self) -> tuple[Assumption, ...]:
-        """Those of frames and shapes, as far as they are in its own variables; then its symbols'."""
+        """Those of frames and shapes, where they are in its own variables; then its symbols'."""
         shared = {id(contact.assumed): contact.assumed for contact in self.contacts}
         found = [*self.assumptions, *chain.from_iterable(filter(None, shared.values()))]
         fixed, moving = [*self.params, *self.derived], [self.time, *self.states]

@@ -152,7 +152,8 @@ def _refuse_a_scalar_that_tilts(body: Body, spin: Vector) -> None:
     if numbers is not None and abs(numbers[:2]).max() > _TILT * abs(numbers).max():
         raise ModelError(
             f"Body {body.name!r} turns about its x or y axis, but its inertia is a scalar, which "
-            "is the moment about z alone. Give three moments, as inertia=(Jx, Jy, Jz); zeros are allowed."
+            "is the moment about z alone. Give three moments, as inertia=(Jx, Jy, Jz); "
+            "zeros are allowed."
         )
 
 

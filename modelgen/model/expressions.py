@@ -107,8 +107,8 @@ def as_condition(value: Any, what: str) -> Boolean | None:
         return None
     if isinstance(value, (bool, np.bool_)):
         raise ModelError(
-            f"{what} is Python's {value}, as `n == 1` and `n != 1` always are. Write sympy.Eq(n, 1) "
-            "or sympy.Ne(n, 1). For a condition that is meant to be fixed, use sympy.true or "
+            f"{what} is Python's {value}, as `n == 1` and `n != 1` always are. Write "
+            "sympy.Eq(n, 1) or sympy.Ne(n, 1). For a fixed condition, use sympy.true or "
             "sympy.false."
         )
     if not isinstance(value, Boolean) or isinstance(value, sp.Symbol):

@@ -184,7 +184,7 @@ def _rigid_pose(transform: Any, what: str) -> tuple[Pose, tuple[Assumption, ...]
     if _has_bare_variable(entries(rows)):
         misses = (dot(rows[i], rows[j]) - int(i == j) for i in range(3) for j in range(i + 1))
         margins = [_RIGID_TOLERANCE**2 - miss**2 for miss in misses]
-        return pose, (rigidity([*margins, dot(rows[0], cross(rows[1], rows[2]))]),)
+        return pose, (rigidity([*margins, dot(rows[0], cross(*map(tuple, rows[1:])))]),)
     numbers = sample(entries(rows), seed=0)
     if numbers is not None:
         R = numbers.reshape(3, 3)

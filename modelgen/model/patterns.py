@@ -64,7 +64,7 @@ class Pattern:
         return symbol
 
     def error_of(self, *inputs: sp.Expr) -> sp.Symbol:
-        """For tests: the sum of the errors of the states that these add up. Outside a run it is 0."""
+        """For tests: the sum of the errors of the states that these add up. Outside a run, 0."""
         symbol = sp.Symbol(f"error_{len(self.errors)}")
         self.errors[symbol] = inputs
         return symbol

@@ -155,8 +155,8 @@ def _grounds_beside_gravity(model: Model) -> Iterator[str]:
             gravity = _pull_at(model, contact.stands_on_y.position)
         if gravity and is_zero(*gravity[:2]) and not is_zero(gravity[2]):
             yield (
-                f"Contact {contact.name!r} takes y as up, but gravity is along z, so its body would "
-                'fall for ever. Pass up="z" to on_ground; or up="y", if this is meant as a wall.'
+                f"Contact {contact.name!r} takes y as up, but gravity is along z, so its body "
+                'would fall for ever. Pass up="z" to on_ground; or up="y", if this is a wall.'
             )
 
 

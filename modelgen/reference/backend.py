@@ -24,9 +24,9 @@ from modelgen.reference.run import Run
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian, within_sympys_depth
 from modelgen.result import Result
 from modelgen.runtime import arguments
-from modelgen.runtime.sides import across_switches
 from modelgen.runtime.backend import NATIVE_METHODS, Array, Request, no_inverse_dynamics
 from modelgen.runtime.lsoda import turn_at
+from modelgen.runtime.sides import across_switches
 
 
 class Reference:

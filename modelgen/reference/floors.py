@@ -26,7 +26,7 @@ def starting_floors(y: Array, changes: Array, rtol: float) -> Array:
 def rounding_floors(
     rates: Callable[[float, Array], Array], at: Callable[[float], Array], start: float, end: float
 ) -> Array:
-    """What the rounding in the rates does to each state, over the step whose interpolant is `at`."""
+    """What the rounding in the rates does to each state, over a step with the interpolant `at`."""
     times = start + (end - start) * SPACING * np.arange(1, DIFFERENCE + 2)
     differences = np.diff([rates(time, at(time)) for time in times], DIFFERENCE, axis=0)
     return np.abs(differences[0] * (end - start))

@@ -76,7 +76,8 @@ class Result:
         return forces.packed(state | {"resample": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Format 1 has whole forces and no `units`, and may lack `reset_params` and the log's `states`.
+        # Format 1 has whole forces and no `units`. That of modelgen 0.1 also lacks `reset_params`
+        # and the log's `states`.
         own = vars(self)
         own.update({"reset_params": {}, "units": {}, "sol": None, "resample": None} | state)
         if parts := {key: own.pop(key) for key in forces.PACKED if key in own}:

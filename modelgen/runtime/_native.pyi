@@ -31,6 +31,7 @@ class Options:
         keep_events: bool = ...,
         stop: tuple[int, int] = ...,
         time_tangent: float = ...,
+        opens_idle: bool = ...,
     ) -> None: ...
 
 class Run:

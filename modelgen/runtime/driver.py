@@ -172,9 +172,9 @@ def _friction_forces(model: CompiledModel, forces: Array) -> Array:
     if rows and len(rows) == contacts and all(len(own) == 1 for own in rows.values()):
         return forces[rows[0][0] : rows[0][0] + contacts]
     found = np.zeros((contacts, forces.shape[1]))
-    is_used = forces.any(axis=1) if rows else ()
+    is_used = np.asarray(forces.any(axis=1) if rows else ())
     for contact, own in rows.items():
-        if any(is_used[row] for row in own):  # zeros that are never written take no memory
+        if is_used[own].any():  # zeros that are never written take no memory
             found[contact] = np.linalg.norm(forces[own], axis=0) if own[1:] else forces[own[0]]
     return found
 

@@ -33,7 +33,7 @@ def sample_times(simulate: Callable[[Request], Result], request: Request, dt: ob
 
 
 def spanning(result: Result, simulate: Callable[[Request], Result], request: Request) -> Result:
-    """If an event has ended a run early, the same run with default samples across what took place."""
+    """If an event has ended a run early, the same run with default samples across its length."""
     t0, end = request.t0, float(result.t[-1])
     if not 0 < abs(end - t0) < _EARLY * abs(request.t1 - t0) < np.inf:
         return result

@@ -18,7 +18,8 @@ BARE_UNIT = re.compile(
 _DIVIDED = re.compile(r"(.+?)(?:\s*/\s*| in )(.+)")  # "t / ms", "x in cm"
 # Logger Pro writes "Run 1: Position (m)", and Capstone "Position, Ch 1+2 (m) Run #1".
 _LOGGERS_LABELS = re.compile(
-    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*|\s+((monitor )?run|trial|(data ?)?set|\w+(?= ?#)) ?#?\d+$",
+    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*"
+    r"|\s+((monitor )?run|trial|(data ?)?set|\w+(?= ?#)) ?#?\d+$",
     re.IGNORECASE,
 )
 _NAMED, _EXACT, _OTHER_CASE = range(3)

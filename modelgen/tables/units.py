@@ -1,4 +1,4 @@
-"""Brings a column to the model's unit. Pint is slow to load, so it is asked only when it must be."""
+"""Brings a column to the model's unit. Pint is slow to load, so it is asked only if need be."""
 
 from __future__ import annotations
 

@@ -63,7 +63,7 @@ def zig_compiler() -> tuple[str, ...] | None:
 
 
 def any_cpu_flags(compiler: Sequence[str]) -> list[str]:
-    """Unlike other compilers, `zig cc` builds for the CPU that it runs on, unless it is told one."""
+    """Unlike other compilers, `zig cc` builds for its own CPU, unless it is told another."""
     programs = [os.path.basename(word) for word in compiler if not word.startswith("-")]
     is_told = any(word.startswith(("-march", "-mcpu")) for word in compiler)
     is_zig = any("zig" in name for name in programs)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sympy as sp
+
 import modelgen as mg
 
 t = mg.t
@@ -39,7 +40,7 @@ def test_a_forced_oscillator_has_two_multipliers():
 
 
 def test_transmissibility_from_a_driven_base():
-    """A mass on a spring and damper over a moving base: x / u = (1 + 0.2 s) / (s**2 + 0.2 s + 1)."""
+    """A sprung and damped mass over a moving base: x / u = (1 + 0.2 s) / (s**2 + 0.2 s + 1)."""
     damper = 0.2 * (v - z.diff(t))
     model = mg.Lagrangian(
         v**2 / 2 - (x - z) ** 2 / 2,
@@ -213,7 +214,7 @@ def test_a_frequency_on_an_undamped_pole_is_refused():
 
 
 def test_steady_spins_have_eulers_frequencies_at_any_attitude():
-    """Beside the spin itself, w sqrt((I1 - I2) (I1 - I3) / (I2 I3)). The middle axis is unstable."""
+    """Beside the spin itself, w sqrt((I1 - I2) (I1 - I3) / (I2 I3)). The middle one tumbles."""
     frame = mg.Frame().free("b")
     system = mg.build(mg.Lagrangian(mg.lagrangian_of([mg.Body(frame, 1, (4, 3, 2))]), frame.q))
     attitude = {"b_qw": 0.5, "b_qx": -0.5, "b_qy": 0.1, "b_qz": 0.7}

@@ -4,6 +4,7 @@ import pytest
 import sympy as sp
 from scipy.integrate import solve_ivp
 from sympy.physics import mechanics
+
 import modelgen as mg
 
 t = mg.t

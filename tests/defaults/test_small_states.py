@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy.special import jv, shichi
 import sympy as sp
 from pytest import approx
+from scipy.special import jv, shichi
+
 import modelgen as mg
 
 t = mg.t
@@ -80,7 +81,7 @@ def test_a_saturating_rate_stops_at_zero():
 
 @pytest.mark.parametrize("method", [None, "implicit", "DOP853", "LSODA"])
 def test_a_spiral_that_dips_and_grows_again_returns_to_its_size(method):
-    """Neither rate vanishes with its own state. The radius is exp(t²/2 - 15 t), or 1e-49 at least."""
+    """Neither rate vanishes with its own state. The radius, exp(t²/2 - 15 t), dips to 1e-49."""
     model = mg.ODE({x: (t - 15) * x - y, y: (t - 15) * y + x}, initial={x: 1})
     end = mg.build(model).simulate(30, method=method).y[:, -1]
     assert end == approx([np.cos(30), np.sin(30)], abs=1e-5)

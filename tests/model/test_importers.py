@@ -1,7 +1,6 @@
 """Models imported from sympy.physics.mechanics move as their closed forms say."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest

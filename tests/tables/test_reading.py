@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from modelgen import ModelError, ModelgenWarning
+from modelgen import ModelError
 from modelgen.tables.reading import read_table
 
 KNOWN = ["t", "y", "y_dot"]
