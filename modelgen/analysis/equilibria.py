@@ -39,7 +39,7 @@ def equilibrium(compiled: Compiled, request: Request) -> Array:
     failures = []
     for y, touching in search.starts():
         try:
-            return search.converge(search.placed(y, touching))
+            return search.chosen(search.converge(search.placed(y, touching)))
         except _NoRoot as failure:
             failures.append(
                 f"No equilibrium was found near the guess: {failure}. Give a nearer guess, with "
@@ -67,6 +67,7 @@ class _Search:
         self._guess = self._complete_guess()
         self._totals = conserved_totals(compiled, request, self._guess)
         self._largest = abs(self._guess)  # that each state has been
+        self._is_isolated = True  # the last root, among the states with its totals
 
     def starts(self) -> Iterator[tuple[Array, Any]]:
         """States at rest, each with the walls to move it onto: the guess, and where it goes."""
@@ -82,6 +83,14 @@ class _Search:
         for reached in self._run_on():
             yield self._at_rest(reached), self._touching(reached, abs(reached))
 
+    def chosen(self, root: Array) -> Array:
+        """Of a whole line of roots, as after an epidemic, the one that the motion reaches."""
+        for reached in () if self._is_isolated or len(self._speeds) else self._run_on():
+            with suppress(_NoRoot, ModelgenError):
+                found = self.converge(self.placed(reached, np.zeros(0, bool)))
+                root = root if self._is_isolated else found
+        return root
+
     def converge(self, point: Point) -> Array:
         nudges = 0
         for _ in range(_ITERATIONS):
@@ -92,7 +101,7 @@ class _Search:
             ).T
             if not np.isfinite(slopes).all():
                 raise _NoRoot("the rates have no finite slopes there")
-            terms = self._terms(point, directions, slopes, self._sizes(self._largest))
+            terms = self._terms(point, directions, slopes, self._sizes(point.y))
             is_accepted = abs(point.rates) <= _ACCEPTED * terms
             better = self._improved(point, directions, slopes)
             if better is None and (is_accepted.all() or nudges == _NUDGES):
@@ -219,6 +228,7 @@ class _Search:
         lengths[lengths == 0] = abs(self._guess).max() or 1
         U, stiffness, Vt = np.linalg.svd(slopes * lengths / terms[:, None], full_matrices=False)
         is_flat = stiffness <= _FLAT
+        self._is_isolated = is_flat.sum() <= len(self._totals)
         inverse = Vt.T / np.where(is_flat, np.inf, stiffness) @ U.T / terms
         newton = np.zeros(len(Vt)) if self._is_root(point) else -inverse @ point.rates
         scaled = directions * lengths

@@ -50,6 +50,11 @@ def fit(
     columns: Any,
 ) -> Fit:
     names = checked_names(compiled.names, list(free) if isinstance(free, Mapping) else free)
+    for name in set(names).intersection(compiled.description.whole_params):
+        raise ModelError(
+            f"{name!r} was declared an integer, which a fit cannot vary. Fit with each value of it "
+            "in turn, or make its symbol without that assumption."
+        )
     quantities = list(Samples.empty(compiled.model, 0).by_name())
     measured = measurements(data, sigma, quantities, dict(compiled.names.units), columns)
     points = int((~np.isnan(measured.values)).sum())

@@ -60,6 +60,11 @@ def lyapunov(compiled: Compiled, request: Request, count: Any, transient: Any) -
         survey = _Survey(space)
         if count > survey.slow_directions and not compiled.description.has_jumps:
             growth = _by_frozen_flow(space, space.generic(basis, count, mixed=True), times)
+            # Its errors are parts of the fastest decay, and would swamp the slow exponents.
+            if slow := survey.slow_directions:
+                growth = np.append(
+                    _InEngine(space, slow, survey).growth(*times), np.sort(growth)[::-1][slow:]
+                )
         else:
             growth = _InEngine(space, count, survey).growth(*times)
     return np.sort(growth)[::-1] / (span - transient)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import derivative, seeded
-from modelgen.errors import ModelError
+from modelgen.errors import ModelError, ModelgenError
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Array, Request
 from modelgen.runtime.enums import EventKind, LogColumn, Quantity
@@ -54,6 +55,17 @@ class Point:
         if compiled.description.has_switches:
             self._places += zip(either_side(y), either_side(self._p), strict=True)
         self._dual_runs: dict[int, _native.Run] = {}
+
+    @cached_property
+    def _time_scale(self) -> float:
+        """Over which the modes are judged: that in which the coordinates would fall by their size."""
+        count, t = self._compiled.names.coordinates, self._request.t0
+        with suppress(ModelgenError):
+            pull = abs(self._compiled.rhs(t, self.y, self._request.p)[count:][:count]).max(
+                initial=0
+            )
+            return max(1, float(abs(self.y[:count]).max(initial=0) / (pull or np.inf)) ** 0.5)
+        return 1
 
     @cached_property
     def rates(self) -> Array:
@@ -145,8 +157,9 @@ class Point:
         run, t = _native.Run(model.library), self._request.t0
         if not self.is_closed:
             return run
-        options = _native.Options(replace(self._request, t1=t + 1), opens_idle=self._only_loaded)
-        if (status := run.start(t, y, p, options) or run.settle(t + 1)) >= FIRST_FAILURE:
+        end = t + self._time_scale
+        options = _native.Options(replace(self._request, t1=end), opens_idle=self._only_loaded)
+        if (status := run.start(t, y, p, options) or run.settle(end)) >= FIRST_FAILURE:
             raise model.failure(status, run)
         log = run.take_log(False).real
         for source in log[log[:, LogColumn.KIND] == EventKind.IMPACT, LogColumn.SOURCE]:

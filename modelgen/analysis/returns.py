@@ -56,9 +56,15 @@ class ReturnMap:
     def slopes(self, point: Array, sizes: Array) -> Array:
         """The map's derivative, with each variable in its own size."""
         dual, p = self._compiled.dual, seeded(self._p)
-        starts = (self._split(seeded(point, way), p) for way in np.diag(sizes))
+        length = max(1, 1 / sizes[:-1].max())  # or the tangents' absolute tolerance would count
+        starts = (self._split(seeded(point, way), p) for way in np.diag(length * sizes))
         ends = [self._follow(dual, *start, self._stop) for start in starts]
-        return derivative(np.array(ends).T) / sizes[:, None]
+        return derivative(np.array(ends).T) / (length * sizes[:, None])
+
+    def fastest_rate(self, point: Array) -> float:
+        """Of any state, in free motion."""
+        t, y, p = self._split(point, self._p)
+        return float(abs(self._compiled.rhs(t, y, p[: len(self._request.p)])).max())
 
     def enter(self, point: Array) -> Array:
         """Runs to the first occurrence, and learns there what the section is like."""

@@ -52,6 +52,8 @@ def function_guards(
         # A false division, as in the inverse of a transform, has cancelled by now.
         if steep[node] > 0 or not divisors.isdisjoint(_factors(g, [node])):
             guards.append(_power_guard(g, node, steep[node]))
+    cosines = [g.apply("cos", *g.args[n]) for n in nodes if g.op[n] == "tan" and g.moves(n)]
+    guards += [_power_guard(g, cosine, -1) for cosine in cosines]
     return guards + _saturation_guards(g, nodes)
 
 

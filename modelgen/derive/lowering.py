@@ -131,6 +131,8 @@ class Lowering:
             return over_expm1(g, *operands)
         if type(part).__name__ in SPELLINGS:
             value = SPELLINGS[type(part).__name__](g, *operands)
+            if g.op[quotient := g.unsigned(value)[1]] == "div":  # as for cot or sec
+                self.products.note_steep(g.args[quotient][1], -1)
             for operand in operands if isinstance(part, _HIDING_NAN) else ():
                 value = g.select(self._is_real(operand), value, g.const(math.nan), continuous=True)
             return value

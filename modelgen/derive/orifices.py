@@ -32,7 +32,7 @@ def with_finite_slopes(g: Graph, rates: Sequence[int], steep: dict[int, float]) 
             replacements[switches.root(g, base, exponent, *mode)] = g.fixed_power(shifted, exponent)
         else:
             replacements[node] = g.fixed_power(shifted, exponent)
-            steep.pop(base, None)
+            steep.pop(g.unsigned(base)[1], None)
     return g.substitute(rates, replacements) if replacements else list(rates)
 
 

@@ -37,17 +37,16 @@ class Products:
     def __init__(self, graph: Graph, node_of: Callable[[sp.Basic], int]) -> None:
         """`node_of` gives the operands, which are lowered already."""
         self._graph, self._node = graph, node_of
-        self.steep: dict[
-            int, float
-        ] = {}  # the exponent of each base that can make a pulse or a pole
+        # The exponent of each base that can make a pulse or a pole.
+        self.steep: dict[int, float] = {}
 
     def power(self, base: sp.Basic, exponent: int, sign: int = 1) -> int:
         """A `sign` of -1 tells that it will be divided by."""
         g = self._graph
         is_even = g.is_const(exponent) and g.data[exponent] % 2 == 0
         node = self._node(base.args[0] if isinstance(base, sp.Abs) and is_even else base)
-        if g.is_const(exponent) and g.moves(node):
-            self._note_steep(node, g.data[exponent] * sign)
+        if g.is_const(exponent):
+            self.note_steep(node, g.data[exponent] * sign)
         return switches.power(g, node, exponent)
 
     def product(self, part: sp.Basic) -> tuple[int, bool]:
@@ -73,11 +72,12 @@ class Products:
         node = _quotient(g, g.product(above), g.product(below)) if below else g.product(above)
         return _gated(g, node, above), bool(below)
 
-    def _note_steep(self, base: int, exponent: float) -> None:
+    def note_steep(self, base: int, exponent: float) -> None:
         g = self._graph
+        base = g.unsigned(base)[1]  # a quotient takes the sign outside
         # An exponential has a guard of its own, and as a denominator it may overflow.
         grows = exponent < 0 and any(g.op[node] in _GROWING for node in g.below([base]))
-        if not (-PULSING if grows else 0) < exponent < _HIGH_POWER and exponent != 0:
+        if not (-PULSING if grows else 0) < exponent < _HIGH_POWER and exponent and g.moves(base):
             self.steep[base] = max(exponent, self.steep.get(base, 0), key=abs)
 
     def _join_exponentials(self, factors: list[sp.Basic]) -> list[int]:

@@ -45,6 +45,8 @@ def entries(value: Any) -> list[Any]:
 
 def as_expression(value: Any, what: str, may_be_complex: bool = False) -> sp.Expr:
     """One scalar expression. Text is refused, since parsing it would run it."""
+    if hasattr(value, "magnitude") and hasattr(value, "units"):  # SymPy would drop an angle's
+        raise ModelError(f"{what} has a unit. Give a plain number, and the unit in units=.")
     found = entries(value)
     if len(found) != 1:
         raise ModelError(f"{what} must be one expression, but has {len(found)} entries.")

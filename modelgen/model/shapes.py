@@ -188,7 +188,7 @@ def _anticlockwise(vertices: tuple[Vector, ...]) -> tuple[Vector, ...]:
     """Symbols are taken for positive lengths. Where their values decide, `Polygon.sense` does."""
     samples = [sample(entries(vertices), seed) for seed in range(_TRIALS)]
     senses = {_sense(numbers.reshape(-1, 2)) for numbers in samples if numbers is not None}
-    if senses == {0}:
+    if senses == {0} and all(x.is_number for x in entries(vertices)):
         raise ModelError(
             "A Polygon must be convex and have an area. List its vertices in order round the "
             "outline, or split it into convex bodies on one frame."

@@ -9,6 +9,7 @@ from itertools import chain, islice, product
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from modelgen.errors import ModelError
 from modelgen.model.assumptions import sign_of
@@ -74,13 +75,21 @@ def _events_that_cannot_fire(model: Model, signs: _Signs) -> Iterator[str]:
         whole = event.expression
         branches = [pair.expr for pair in whole.args] if whole.is_Piecewise else [whole]
         smooth = [branch for branch in branches if _moves_smoothly(branch, moving)]
-        if all(signs.always(x, partial(_keeps_sign, x)) for x in smooth):
+        # Branches of opposite signs may meet at zero.
+        if signs.always(whole, partial(_keeps_sign, whole)) or all(
+            signs.always(x, partial(_avoids_zero, x)) for x in smooth
+        ):
             yield _cannot_fire(event, "never changes sign" if smooth else "can only jump")
 
 
 def _keeps_sign(expression: sp.Expr, ranges: Ranges) -> bool:
     low, high = ranges(expression)
     return not low < 0 < high
+
+
+def _avoids_zero(expression: sp.Expr, ranges: Ranges) -> bool:
+    low, high = ranges(expression)
+    return low > 0 or high < 0
 
 
 def _cannot_fire(event: Event, cause: str) -> str:
@@ -126,11 +135,11 @@ def _has_angle(expression: sp.Expr) -> bool:
 
 
 def _gaps_with_two_slips(model: Model, contacts: Sequence[Contact]) -> Iterator[str]:
-    """Two wheels of a cart may share a gap too, but they slip along the same way."""
+    """Two wheels of a cart may share a gap too, and each then has its share of the weight."""
     first: dict[tuple[sp.Basic, ...], Contact] = {}
     for contact in filter(lambda contact: len(contact.slips) == 1, contacts):
         other = first.setdefault((contact.gap, contact.when), contact)
-        if other.slips != contact.slips and _are_crosswise(model, *other.slips, *contact.slips):
+        if other.slips != contact.slips and _are_one_point(model, contact, other):
             yield (
                 f"Contacts {other.name!r} and {contact.name!r} have one gap but different slips. "
                 "They share the normal force, so each feels only part of its friction. Write one "
@@ -138,12 +147,23 @@ def _gaps_with_two_slips(model: Model, contacts: Sequence[Contact]) -> Iterator[
             )
 
 
-def _are_crosswise(model: Model, *slips: sp.Expr) -> bool:
-    speeds = [x for x in variables_in(*slips) if x.is_Derivative or x in model.u]
-    if not speeds:
+def _are_one_point(model: Model, a: Contact, b: Contact) -> bool:
+    """Whether the slips have no speed in common, and each moves the mass that the gap does."""
+    own = [variables_in(*contact.slips) & set(model.u) for contact in (a, b)]
+    if not all(own) or own[0] & own[1]:
         return False
-    a, b = slopes_at(slips, speeds, near_the_start(model))
-    return bool(abs(a @ b) < _MISMATCH * np.linalg.norm(a) * np.linalg.norm(b))
+    if not isinstance(model, Lagrangian):
+        return True
+    lifting = {x.diff(model.time) for x in variables_in(a.gap) & set(model.q)}
+    point = near_the_start(model)
+    masses = [[_masses(model, [v], point)[0, 0] for v in each] for each in (lifting, *own)]
+    is_plain = all(
+        np.isclose(abs(slopes_at(c.slips, list(vs), point)), 1).any()
+        for c, vs in zip((a, b), own, strict=True)
+    )
+    return is_plain and all(
+        np.isclose(np.c_[masses[0]], each, _MISMATCH, 0).any() for each in masses[1:]
+    )
 
 
 def _grounds_beside_gravity(model: Model) -> Iterator[str]:
@@ -210,10 +230,13 @@ def _particles_coordinates(contact: Contact, coordinates: set[sp.Expr]) -> list[
 
 def _has_one_mass(model: Lagrangian, velocities: Sequence[sp.Expr], point: Point) -> bool:
     """Whether the mass matrix of these speeds is a multiple of the identity."""
+    mass = _masses(model, velocities, point)
+    return bool(np.allclose(mass, mass[0, 0] * np.eye(len(mass)), 0, _MISMATCH * abs(mass[0, 0])))
 
+
+def _masses(model: Lagrangian, velocities: Sequence[sp.Expr], point: Point) -> NDArray[np.float64]:
     def L(*moving: sp.Expr) -> float:
         speeds = {v: float(moving.count(v)) for v in velocities}
         return float(values_at([model.L], point | speeds)[0])
 
-    mass = np.array([[L(a, b) - L(a) - L(b) + L() for a in velocities] for b in velocities])
-    return bool(np.allclose(mass, mass[0, 0] * np.eye(len(mass)), 0, _MISMATCH * abs(mass[0, 0])))
+    return np.array([[L(a, b) - L(a) - L(b) + L() for a in velocities] for b in velocities])

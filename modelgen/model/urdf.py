@@ -153,7 +153,7 @@ def _parse(file: Path) -> _Element:
     parser, open_elements = expat.ParserCreate(), [_Element("", {}, str(file))]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        element = _Element(tag, attributes, f"{file}, line {parser.CurrentLineNumber}")
+        element = _Element(tag, attributes, f"{file.name}, line {parser.CurrentLineNumber}")
         open_elements[-1].children.append(element)
         open_elements.append(element)
 

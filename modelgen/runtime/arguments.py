@@ -57,6 +57,10 @@ def settable_name(names: Names, key: Any) -> str:
 
 def real_array(value: Any, what: str) -> Array:
     """A masked value is missing, as NaN is."""
+    if hasattr(value, "magnitude") and hasattr(value, "units"):  # NumPy would drop the unit
+        raise ModelError(
+            f"{what} has a unit, {value.units}. Give the number in the model's: value.m_as(unit)."
+        )
     try:
         array = np.asarray(value)
         if array.dtype.kind not in "biufO" or value is None:

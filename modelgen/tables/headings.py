@@ -16,12 +16,13 @@ BARE_UNIT = re.compile(
     r"|(milli|centi)?(second|met(er|re)|radian|degree)s?|[-/*·.^ 23²³⁻¹()]){1,12}"
 )
 _DIVIDED = re.compile(r"(.+?)(?:\s*/\s*| in )(.+)")  # "t / ms", "x in cm"
-# Logger Pro writes "Run 1: Position (m)", and Capstone "Position, Ch 1+2 (m) Run #1".
+# Logger Pro writes "Run 1: Position (m)", and Capstone "Position, Ch 1+2 (m) Run #1", where the run
+# may have any name.
 _LOGGERS_LABELS = re.compile(
-    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*"
-    r"|\s+((monitor )?run|trial|(data ?)?set|\w+(?= ?#)) ?#?\d+$",
+    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*|(?<=[)\]])[^()\[\]]+$|\s+(run ?#?|trial |\w+ #)\d+$",
     re.IGNORECASE,
 )
+_OF_AN_ERROR = re.compile(r"[)\]].*(err|std|dev|sigma|uncert|±)", re.IGNORECASE)  # "x (m) error"
 _NAMED, _EXACT, _OTHER_CASE = range(3)
 
 
@@ -55,6 +56,7 @@ class Matcher:
         for form in forms:
             if form in self._named:
                 return _NAMED, [self._named[form]]
+        forms = forms[:1] if _OF_AN_ERROR.search(heading) else forms
         for form in forms:
             for spell, names in self._spellings:
                 if found := names.get(spell(form)):

@@ -27,6 +27,12 @@ def is_numeral(cell: str) -> bool:
     return any(_value(_tidy(cell), mark) is not None for mark in ".,")
 
 
+def rough_value(numeral: str) -> float:
+    """With whichever decimal mark it can have."""
+    marks = ",." if "." not in numeral else ".,"
+    return next(x for mark in marks if (x := _value(_tidy(numeral), mark)) is not None)
+
+
 class Numerals:
     """Reads one file's cells. Those that can be read in only one way settle the decimal mark."""
 

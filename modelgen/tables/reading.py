@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path, decode
 from modelgen.tables.headings import BARE_UNIT, BRACKETED, Matcher
-from modelgen.tables.numerals import Numerals, UnreadableCell, is_numeral
+from modelgen.tables.numerals import Numerals, UnreadableCell, is_numeral, rough_value
 from modelgen.tables.units import in_model_unit
 from modelgen.tables.writing import plain_text
 
@@ -53,6 +53,7 @@ def read_table(
     headings = _headings(header)
     matched = names.columns(headings, f"{path}, line {header_line}")
     _check_one_table(rows, header_line, header, names, path)
+    _check_time_goes_on(rows, header_line, header, matched, path)
     body = [row for row in rows if row[0] > header_line]
     body = [row for row in body if not _is_remark(row[1], header, headings, names)]
     unit_row = body.pop(0)[1] if body and _is_units(body[0][1], matched) else []
@@ -171,11 +172,27 @@ def _check_one_table(
         if _heads(matched, headings, below, "") and not _is_units(cells, matched):
             starts.append(line)
     if starts:
-        first, second = sorted([min(starts), header_line])
-        raise ModelError(
-            f"{path} has a second table: one is at line {first}, and another at line {second}. "
-            "Keep each in a file of its own."
-        )
+        raise _second_table(path, *sorted([min(starts), header_line]))
+
+
+def _check_time_goes_on(
+    rows: list[Row], header_line: int, header: list[str], matched: dict[int, str], path: PathLike
+) -> None:
+    """A header may be repeated, as on each page. If time then starts again, that is another run."""
+    repeats = [line for line, cells in rows if line > header_line and cells == header]
+    for at in (at for at, name in matched.items() if name == "t" and repeats):
+        timed = [(line, cells[at]) for line, cells in rows if is_numeral("".join(cells[at:][:1]))]
+        for (above, last), (below, first) in pairwise(timed):
+            between = [line for line in repeats if above < line < below]
+            if between and rough_value(first) <= rough_value(last):
+                raise _second_table(path, header_line, between[0])
+
+
+def _second_table(path: PathLike, first: int, second: int) -> ModelError:
+    return ModelError(
+        f"{path} has a second table: one is at line {first}, and another at line {second}. "
+        "Keep each in a file of its own."
+    )
 
 
 def _no_header(text: str, names: Matcher, path: PathLike) -> ModelError:

@@ -14,11 +14,12 @@ from modelgen.errors import ModelError
 
 _PLAINLY_SI = re.compile(r"((kg|rad|Pa|[msNJWVAK])(?![^\W\d²³])(\^?[23²³])?[/*· ]?)+")
 _FACTOR = re.compile(r"[x×*]\s*\d|\d[\d.]*\s*[^\d\s.]")  # as in "10^-3 m" or "x1000"
-# What people write and Pint takes otherwise: its Nm is a count of yarn.
+# What people write and Pint takes otherwise: its Nm is a count of yarn, and its px a length.
 _RESPELLINGS = (
     (r"^([-–]|a\. ?u\.)$", "1"),
     (r"N(?=[cm]?m\b)", "N*"),
     (r"\bGrad\b", "deg"),
+    (r"\bpx\b", "pixel"),
     (r"[A-Z][A-Za-z]{2,}(?<!Pa)(?<!Hz)", lambda word: _known_case(word[0])),
     (r"(?<=[A-Za-z])(-?\d)\b", r"**\1"),
 )

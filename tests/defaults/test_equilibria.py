@@ -97,3 +97,20 @@ def test_a_sealed_cylinder_keeps_its_oil():
 
 def test_a_ball_that_is_dropped_ends_on_the_floor():
     assert ball().equilibrium(params={"e": 0.5}) == approx([0, 0], abs=1e-12)
+
+
+def test_an_epidemic_ends_where_its_run_does():
+    """Kermack and McKendrick's final size: log(s / s0) = -3 (1 - s)."""
+    s, i, r = sp.symbols("s i r")
+    system = mg.build(mg.ODE({s: -3 * s * i, i: 3 * s * i - i, r: i}))
+    end = system.equilibrium([0.99, 0.01, 0])
+    assert np.log(end[0] / 0.99) == approx(-3 * (1 - end[0])) and end[1] == approx(0)
+
+
+@pytest.mark.parametrize("gravity", [1e-18, 1e18])
+def test_a_bowl_has_its_bottom_in_any_unit_of_time(gravity):
+    (x, y), g = mg.coordinates("x y"), sp.Symbol("g")
+    L = (x.diff(mg.t) ** 2 + y.diff(mg.t) ** 2) / 2 - g * y
+    bowl = mg.Contact(1 - sp.sqrt(x**2 + y**2), restitution=0)
+    system = mg.build(mg.Lagrangian(L, [x, y], contacts=[bowl], params={g: 1}))
+    assert system.equilibrium({x: 0.6, y: -0.8}, params={g: gravity}) == approx([0, -1, 0, 0])

@@ -254,3 +254,26 @@ def test_a_stiff_damper_on_a_constraint_has_its_exponents():
     model = mg.Lagrangian(L, [x, y], forces=forces, constraints=[x**2 + y**2 - 1])
     found = mg.build(model).lyapunov(60, count=2, transient=20, initial={x: 0.6, y: -0.8})
     assert found == pytest.approx([-1, -1e5], rel=1e-3)
+
+
+def test_a_swing_that_dies_away_has_no_cycle():
+    model = mg.ODE(
+        {x: y, y: -x - y / 10}, events=[mg.Event(x, direction=1, name="up")], initial={x: 1}
+    )
+    with pytest.raises(mg.SimulationError, match="dies away"):
+        mg.build(model).periodic_orbit("up")
+
+
+def test_mathieus_multipliers_at_rest_keep_their_product():
+    """Liouville's formula makes it exp(-0.1 pi)."""
+    rates = {x: y, y: -(1 + sp.cos(2 * t) / 5) * x - y / 10}
+    orbit = mg.build(mg.ODE(rates, events=[mg.Event(every=np.pi, name="tick")])).periodic_orbit(
+        "tick"
+    )
+    assert orbit.floquet.prod() == pytest.approx(np.exp(-np.pi / 10), rel=1e-9)
+
+
+def test_a_stiff_limit_cycle_has_no_growing_exponent():
+    system = mg.build(mg.ODE({x: y, y: 1000 * (1 - x**2) * y - x}, initial={x: 2}))
+    slow, fast = system.lyapunov(3000, count=2)
+    assert abs(slow) < 5e-4 and fast < -1000

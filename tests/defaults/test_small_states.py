@@ -199,3 +199,25 @@ def test_a_cylinder_behind_an_orifice_rings_down_to_its_supply_pressure(name):
         odes={p: 1e12 * (3e-7 * ORIFICES[name](1e7 - p) - 1e-3 * x_dot)},
     )
     assert mg.build(model).simulate(10)["x"][-1] == approx(0.1, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rate", "start"),
+    [
+        (sp.tan(t), 0),
+        (sp.sec(t), 1),
+        (1 / (1 - t), 1e9),
+        (-1 / (x - 1), 0),
+        (1 / (1 - t) ** 2, 1e20),
+    ],
+    ids=str,
+)
+def test_a_pole_is_an_error_however_little_the_state_feels_it(rate, start):
+    with pytest.raises(mg.SimulationError, match="blows up"):
+        mg.build(mg.ODE({x: rate}, initial={x: start})).simulate(3)
+
+
+def test_point_masses_do_not_fall_through_each_other():
+    L = (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 + 1 / abs(y - x)
+    with pytest.raises(mg.SimulationError, match="t = 0.785398"):
+        mg.build(mg.Lagrangian(L, [x, y], initial={y: 1})).simulate(5)

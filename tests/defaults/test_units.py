@@ -53,6 +53,7 @@ def test_units_follow_to_rates_and_runs():
         'Time (s) Run #2,"Position, Ch 1+2 (m) Run #2"',
         '"Latest: Time (s)","Latest: Position (m)"',
         "Data Set 1:Time(s),Data Set 1:Position(m)",
+        "Time (s) Drop A,Position (m) Drop A",
         "t / s,position / m",
         "time,position (a.u.)",
     ],
@@ -108,7 +109,15 @@ def test_a_unit_as_people_write_it(table, given, wanted, value):
 
 @pytest.mark.parametrize(
     ("given", "wanted"),
-    [("s", "m"), ("rpm", "Hz"), ("Hz", "rad/s"), ("%", "rad"), ("blips", "m"), ("m", "blips")]
+    [
+        ("s", "m"),
+        ("rpm", "Hz"),
+        ("Hz", "rad/s"),
+        ("%", "rad"),
+        ("blips", "m"),
+        ("px", "m"),
+        ("m", "blips"),
+    ]
     + [(unit, None) for unit in ("mm", "min", "deg", "%", "°F", "g", "cm/s", "10^-3 m", "ms")],
 )
 def test_a_unit_that_cannot_be_right_is_refused(table, given, wanted):
@@ -155,6 +164,7 @@ def test_frames_and_quantities_are_read_as_files_are():
     [
         "t,z\n0,1\n\nt,y,z\n0,1,2\n",
         "stamp,height\n0,1\n1,2\n\nt,y\n0,1\n",
+        "t,y\n0,1\n1,2\n\nTrial 2\nt,y\n0,1\n",
         "t,y\n0,1\n\nt,z\n0,1\n",
         "# t,y\n0,1\n# t,z\n0,1\n",
     ],
@@ -181,6 +191,13 @@ def test_a_sweep_reads_units_too(tmp_path, monkeypatch, units, text, words, end)
     status = main(["sweep", "ramp.py", "starts.csv", "--t-end", "1", "-o", "ends.csv", *words])
     assert status == (2 if end is None else 0)
     assert end is None or pd.read_csv("ends.csv")["x_final"][0] == approx(end)
+
+
+def test_a_quantity_does_not_lose_its_unit():
+    with pytest.raises(mg.ModelError, match="has a unit, centimeter"):
+        spring("m").simulate(1, initial={x: pint.Quantity(50, "cm")})
+    with pytest.raises(mg.ModelError, match="has a unit"):
+        mg.ODE({x: k}, params={k: pint.Quantity(30, "deg")})
 
 
 def test_pint_is_not_loaded_until_a_unit_must_be_parsed(table):

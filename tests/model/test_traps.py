@@ -74,6 +74,30 @@ def test_sound_models_are_not_refused():
     assert len(mg.build(particle(*walls, events=crossings), backend="python").contacts) == 4
 
 
+def test_branches_of_opposite_signs_may_meet_at_zero():
+    crossing = mg.Event(sp.Piecewise((x**2, x > 0), (-(x**2), True)))
+    run = mg.build(mg.ODE({x: 1}, events=[crossing], initial={x: -1})).simulate(2)
+    assert run.events.t == pytest.approx([1], abs=1e-4)
+
+
+@pytest.mark.parametrize("slips", [(x_dot + z_dot, x_dot - z_dot), (x_dot / 3, z_dot / 3)])
+def test_tracks_or_wheels_may_share_a_gap(slips):
+    model = particle(*(mg.Contact(y, friction=0.3, slip=slip) for slip in slips))
+    assert len(mg.build(model, backend="python").contacts) == 2
+
+
+def test_a_polygon_in_symbols_is_judged_by_its_values():
+    w, c = sp.symbols("w c")
+    room = mg.Body(mg.Frame(), shape=mg.Polygon([(0, 0), (w, 0), (w - c, 1), (c, 1)]))
+    ball = mg.Particle((x, y), 1)
+    keywords = {"params": {w: 4, c: 1}, "initial": {x: 2, y: 0.5, y_dot: 1}}
+    L = mg.lagrangian_of([ball])
+    system = mg.build(mg.Lagrangian(L, [x, y], contacts=mg.inside(ball, room), **keywords))
+    assert system.simulate(2).events.t == pytest.approx([0.5, 1.5])
+    with pytest.raises(mg.ModelError, match="not convex"):
+        system.simulate(1, params={c: 3})
+
+
 def test_a_scalar_inertia_that_tilts_is_refused():
     world = mg.Frame("world")
     with pytest.raises(mg.ModelError, match="'rod' .* three moments"):

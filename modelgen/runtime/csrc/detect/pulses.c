@@ -20,6 +20,13 @@ static void limit_saturation(mg_run *run, int guard) {
     w->upper[guard] = flat && u < 0 ? -limit : INFINITY;
 }
 
+/* Whether a change in a guard is lost in its error. Time has twice a double's digits. */
+static bool is_blurred(const mg_run *run, int guard, double change) {
+    const mg_expansion *f = run->now;
+    const double rate = mg_size(f->w.guard[MG_PAD(run->model->guards) + guard] / f->unit);
+    return !(fabs(change) > APART * error_of(f, guard) + ROUNDING * ROUNDING * run->span * rate);
+}
+
 static void limit_power(mg_run *run, int guard) {
     mg_work *w = &run->now->w;
     const double u = mg_value(w->guard[guard]), n = run->model->guard[guard].setting,
@@ -31,9 +38,8 @@ static void limit_power(mg_run *run, int guard) {
         return;
     }
     const double limit = u * larger(1 + POWER_STEP / n, POLE_STEP);
-    /* Time has twice a double's digits. Past those, a removable 0 / 0 is stepped over. */
-    const double rate = mg_size(w->guard[MG_PAD(run->model->guards) + guard] / run->now->unit);
-    if (fabs(u - limit) > blur + ROUNDING * ROUNDING * run->span * rate && isfinite(u))
+    /* At last a removable 0 / 0 is stepped over. mg_is_at_pole tells one that is not. */
+    if (!is_blurred(run, guard, u - limit) && isfinite(u))
         (u > 0 ? w->lower : w->upper)[guard] = limit;
 }
 
@@ -45,4 +51,36 @@ void mg_limit_pulses(mg_run *run) {
         if (m->guard[g].kind == MG_GUARD_POWER)
             limit_power(run, g);
     }
+}
+
+/* Whether a rate grows as the inverse of a denominator that is about to vanish in this many units.
+ * A power of the time left has terms whose ratios lie near the inverse of that time. */
+static bool has_pole_in(mg_run *run, double units) {
+    const int n = run->model->states;
+    const double unit = fabs(run->now->unit);
+    const mg_real *y = rates_of(run, run->now), *error = mg_find_rate_errors(run, run->now, unit);
+    bool any = false;
+    for (int i = 0; i < n; i++, y++) {
+        const double growth = 2 * mg_value(y[MG_PAD(n)]) / mg_value(y[0]) * units,
+                     next = mg_value(y[2 * MG_PAD(n)]) / mg_value(y[MG_PAD(n)]) * units;
+        any |= growth > 1 - POLE_STEP && next > POLE_STEP && next < growth + 1 &&
+               mg_size(y[0]) > FLAT * mg_value(error[i]) * unit; /* 0 / 0 has one of rounding */
+    }
+    return any;
+}
+
+bool mg_is_at_pole(mg_run *run) {
+    const mg_model *m = run->model;
+    for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
+        if (m->guard[g].kind != MG_GUARD_POWER || m->guard[g].setting >= 0 ||
+            !is_blurred(run, g, guard_of(run->now, g) * POLE_STEP * POLE_STEP))
+            continue;
+        const mg_slopes u = mg_guard_at(run, run->now, g, 0);
+        const double units = -mg_value(u.value / u.slope);
+        /* One that dies away exponentially, or turns back, never gets there. */
+        const bool arrives = mg_value(u.half_curvature / u.value) * units * units < POLE_STEP;
+        if (units > 0 && arrives && has_pole_in(run, units))
+            return true;
+    }
+    return false;
 }

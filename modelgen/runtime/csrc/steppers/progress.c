@@ -59,21 +59,22 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
 
 mg_status mg_explain_collapse(mg_run *run, mg_status last) {
     mg_taylor *taylor = run->steppers->taylor;
-    const mg_model *m = run->model;
-    mg_expansion *f = run->now;
-    FAIL_IF(mg_is_at_toggle(run), MG_TOGGLE, f->weakest_row, 0);
+    FAIL_IF(mg_is_at_toggle(run), MG_TOGGLE, run->now->weakest_row, 0);
     bool recovered;
     TRY(mg_recover_from_collapse(run, &recovered));
     if (recovered) {
         taylor->step_limit = taylor->tiny_steps = 0;
         return MG_OK;
     }
-    if (last != MG_OK)
-        return last;
+    return last == MG_OK ? mg_explain_blow_up(run) : last;
+}
+
+mg_status mg_explain_blow_up(mg_run *run) {
+    const mg_expansion *f = run->now;
     TRY(blame_singularity(run));
     int wildest = 0;
     const mg_real *rate = rates_of(run, f);
-    for (int i = 1; i < m->states; i++) {
+    for (int i = 1; i < run->model->states; i++) {
         if (mg_size(rate[i] / f->w.tolerance[i]) > mg_size(rate[wildest] / f->w.tolerance[wildest]))
             wildest = i;
     }

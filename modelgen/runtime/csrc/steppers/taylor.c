@@ -124,6 +124,8 @@ static mg_status attempt(mg_run *run, mg_step *step) {
         blurred += AT_EVENT * x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
     if (horizon <= 0 && x->at > blurred)
         return MG_OK;
+    if (mg_is_at_pole(run))
+        return mg_explain_blow_up(run);
     double allowed = smaller(smaller(step->window, step->covered),
                              smaller(taylor->step_limit, run->options.max_step) / unit);
     for (int rejections = 0;; rejections++) {

@@ -66,3 +66,4 @@ mg_status mg_review_progress(mg_run *run, double length, double to);
 /* Steps have shrunk to nothing. `last` is why the last one was refused, if not for accuracy. Gives
  * MG_OK if a change of mode may let the run go on. */
 mg_status mg_explain_collapse(mg_run *run, mg_status last);
+mg_status mg_explain_blow_up(mg_run *run);
