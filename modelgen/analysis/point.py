@@ -58,7 +58,7 @@ class Point:
 
     @cached_property
     def _time_scale(self) -> float:
-        """Over which the modes are judged: that in which the coordinates would fall by their size."""
+        """Over which the modes are judged: that in which the bodies would fall by their size."""
         count, t = self._compiled.names.coordinates, self._request.t0
         with suppress(ModelgenError):
             pull = abs(self._compiled.rhs(t, self.y, self._request.p)[count:][:count]).max(
