@@ -17,6 +17,7 @@ from benchmarks.relations import (
     nudge,
     path,
     spelling,
+    stepping,
     units,
 )
 from benchmarks.relations.generator import ERA, STRUCTURES, Case, generate
@@ -29,6 +30,7 @@ RELATIONS: dict[str, Callable[[Case], Iterator[str]]] = {
     "nudge": nudge.nudge,
     "path": path.path,
     "derivative": derivative.derivative,
+    "stepping": stepping.stepping,
 }
 
 

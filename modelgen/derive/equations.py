@@ -108,6 +108,7 @@ class Equations:
     implicit: tuple[int, ...]  # the indices of the others
     momenta: tuple[int, ...]
     forces: tuple[int, ...]
+    applied_forces: tuple[int, ...]  # the part of each that may be damping
     speeds_are_velocities: bool  # false for Kane's speeds, and with a free frame
     rows: tuple[Row, ...]  # impacts, then invariants, come last: neither is solved for
     switches: tuple[int, ...]  # the nodes of the modes that a run holds

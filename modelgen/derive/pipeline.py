@@ -28,6 +28,7 @@ from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.model.scene import flatten_scene
 
 MAX_STATES = 4000
+_MOST_MIXED_FORCES = 12
 _ROUNDING = 1e-12  # a constraint that is a number this small is identically zero
 
 
@@ -98,6 +99,7 @@ class _Derivation:
             implicit=tuple(self.implicit),
             momenta=tuple(self.momenta),
             forces=tuple(self.forces),
+            applied_forces=self._applied_forces(),
             speeds_are_velocities=not (isinstance(model, Kane) or model.attitudes),
             rows=tuple(self.rows),
             switches=tuple(modes),
@@ -139,6 +141,12 @@ class _Derivation:
             return kanes_equations(g, self.variables, self.velocities, model)
         # A linkage's rows decide all of its motion, so any masses will do.
         return list(self.speeds), [g.zero] * len(self.speeds), g.zero
+
+    def _applied_forces(self) -> tuple[int, ...]:
+        """Only a Lagrangian keeps them apart from inertia's, whose slopes are a full matrix."""
+        if isinstance(self.model, Lagrangian):
+            return tuple(self.variables.of_state(x, "a force") for x in self.model.forces)
+        return tuple(self.forces) if len(self.forces) <= _MOST_MIXED_FORCES else ()
 
     def _ease_roots(self) -> None:
         first_order = [index for index in self.rates if index >= len(self.positions)]

@@ -81,6 +81,9 @@ class Mass:
             coupled[i].add(j)
         return coupled
 
+    def couples(self, i: int, j: int) -> bool:
+        return j in self._coupled[i] or i in self._coupled[j]
+
     def pattern(self) -> str:
         """Its tables, or nothing if the matrix is to be taken as full."""
         count = len(self._context.speeds)

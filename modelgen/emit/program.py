@@ -11,6 +11,7 @@ from modelgen.description import Description
 from modelgen.emit import control, errors, kernels
 from modelgen.emit.context import Context, padded
 from modelgen.emit.corners import corner_kernel, corner_switches
+from modelgen.emit.damping import damping_kernel
 from modelgen.emit.degrees import free_degree
 from modelgen.emit.families import FamilyKernels
 from modelgen.emit.jacobian import jacobian_kernel
@@ -66,6 +67,8 @@ def emit(equations: Equations) -> Program:
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
     cold += [rest_bounds_kernel(context), rows.constraint_errors(), rows.displacement()]
     cold += [errors.rate_errors(context), kernels.broken_assumption(context)]
+    damping = damping_kernel(context, mass)
+    cold.append(damping.text)
     families = [FamilyKernels(context, x, f"family{i}") for i, x in enumerate(equations.families)]
     smooth.insert(0, kernels.values(context, mass.inverse))
     constants = kernels.constants(context)
@@ -75,6 +78,8 @@ def emit(equations: Equations) -> Program:
         _table(context, mass, free, held, families),
         legend=legend,
         row_tables=rows.tables(),
+        damping_table=table("damping_place", damping.places),
+        damping_entries=len(damping.places),
         jacobian_tables=jacobian.tables,
         jacobian_fields=jacobian.fields,
         smooth_kernels="\n".join(filter(None, smooth)),

@@ -111,7 +111,7 @@ class Rows:
     def displacement(self) -> str:
         context = self._context
         g, equations, block = context.graph, context.equations, context.block()
-        if context.constraint_count:
+        if context.constraint_count or not equations.speeds_are_velocities:
             seeds = {speed: g.input("direction", j) for j, speed in enumerate(context.speeds)}
             rates = (equations.rates[i] for i in range(equations.coordinates))
             for index, change in enumerate(Forward(g, seeds)(rates)):

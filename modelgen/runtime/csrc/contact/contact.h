@@ -67,7 +67,7 @@ typedef struct mg_contacts {
 
     bool any_rests; /* in the log, or has yet to be logged */
     mg_last_change last_change;
-    struct mg_stepped_contacts *stepped;
+    double overlap; /* the deepest in recent fixed steps */
 
     /* Scratch. */
     int *listed, *user, *rows, *held_rows;
@@ -147,6 +147,9 @@ mg_status mg_end_time_steps(mg_run *run);
 /* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
 mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
                            bool has_friction);
+/* For a caller that lays out its own: makes room; and, once it has its rows, forms its matrix. */
+mg_status mg_reserve_problem(mg_run *run, int count);
+mg_status mg_form_problem(mg_run *run);
 /* The posed contacts are to be struck, so each needs a restitution. */
 mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
 /* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
@@ -208,29 +211,11 @@ mg_status mg_avoid_jam(mg_run *run, mg_status status);
 /* Steps have shrunk to nothing. Sets `recovered` if a change of mode may let them go on. */
 mg_status mg_recover_from_collapse(mg_run *run, bool *recovered);
 
-/* stepped_contacts.c: under fixed steps, contacts have no events and never close. One cone problem
- * gives the impulses of all that touch by a step's end, whose expansion these calls take. */
-mg_status mg_lay_out_stepped_contacts(mg_run *run);
-/* The speeds have jumped, so the last step's impulses say nothing of the next. */
-void mg_release_contacts(mg_run *run);
-/* How far free motion moved any contact towards its wall in the last step, of length h. */
-double mg_fall_distance(const mg_run *run, double h);
-/* The part of that motion that the last step's impulses may have left. */
-double mg_step_tolerance(const mg_run *run);
+/* overlaps.c */
 /* The overlap that a given state may have, since the steps themselves can leave as much. */
 double mg_tolerated_overlap(mg_run *run);
 /* After a jump of the present expansion, which has its values and errors. */
 mg_status mg_check_overlaps(mg_run *run);
-
-/* The expansion has coasted through a step of length h at its old speeds, and has its values and
- * errors. Notes how fast each contact approaches, and follows its `when`. */
-mg_status mg_note_approaches(mg_run *run, mg_expansion *f, double h);
-/* The expansion now has the speeds of free motion, and its values. Adds the impulses to the speeds,
- * and to `force` as their means over the step. With `is_trial`, later steps are not affected. */
-mg_status mg_add_impulses(mg_run *run, mg_expansion *f, double h, bool is_trial, mg_real *force);
-/* Adds the least speeds that would undo every overlap in the time h. Sets `overlaps` to false, and
- * adds none, if there is none that matters in this `round`. */
-mg_status mg_push_apart(mg_run *run, mg_expansion *f, double h, int round, bool *overlaps);
 
 /* contact_log.c: logs how the step about to be taken differs from the last. The hull is current. */
 mg_status mg_log_contact_changes(mg_run *run);

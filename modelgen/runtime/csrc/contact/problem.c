@@ -5,7 +5,8 @@
 #define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
 #define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 
-static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
+mg_status mg_reserve_problem(mg_run *run, int count) {
+    mg_contact_problem *p = &run->contacts->problem;
     mg_real **arrays[] = {&p->w,     &p->P,           &p->before,  &p->after,
                           &p->total, &p->compression, &p->unforced};
     const int size = count * (1 + MG_MAX_TANGENTS);
@@ -20,7 +21,7 @@ static mg_status reserve(mg_run *run, mg_contact_problem *p, int count) {
 mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
                            bool has_friction) {
     mg_contact_problem *p = &run->contacts->problem;
-    TRY(reserve(run, p, contacts.count));
+    TRY(mg_reserve_problem(run, contacts.count));
     p->count = contacts.count;
     p->size = 0;
     for (int k = 0; k < p->count; k++) {
@@ -33,7 +34,13 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
             p->rows[p->size++] = c->tangent_row + a;
     }
     const mg_system constraints = mg_constraints_of(run);
-    TRY(mg_find_delassus(run, f, held ? held : &constraints, p->rows, p->size));
+    TRY(mg_find_responses(run, f, held ? held : &constraints, p->rows, p->size));
+    return mg_form_problem(run);
+}
+
+mg_status mg_form_problem(mg_run *run) {
+    mg_contact_problem *p = &run->contacts->problem;
+    TRY(mg_form_delassus(run));
     const mg_delassus *d = &run->dynamics->delassus;
     p->diagonal = d->diagonal;
     p->compliance = d->compliance;

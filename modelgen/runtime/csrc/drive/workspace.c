@@ -13,7 +13,6 @@ static mg_status lay_out(mg_run *run, const double *tables) {
     TRY(mg_lay_out_detector(run));
     TRY(mg_lay_out_recorder(run));
     TRY(mg_lay_out_contacts(run));
-    TRY(mg_lay_out_stepped_contacts(run));
     TRY(mg_lay_out_events(run));
     TRY(mg_lay_out_steppers(run));
     TAKE(run->drive, 1);

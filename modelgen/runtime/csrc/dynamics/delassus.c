@@ -21,43 +21,64 @@ static mg_status transpose_responses(mg_run *run, mg_delassus *d) {
     return MG_OK;
 }
 
-static mg_status multiply(mg_run *run, mg_delassus *d, int count) {
+mg_status mg_form_delassus(mg_run *run) {
+    mg_delassus *d = &run->dynamics->delassus;
+    const int count = d->G.count;
+    TRY(transpose_responses(run, d));
     NEED(mg_reserve_sums(&d->sum, &run->arena, count));
+    mg_clear_rows(&d->W);
     for (int i = 0; i < count; i++) {
         NEED(mg_reserve_row(&d->W, &run->arena, count));
-        for (int e = d->G.start[i]; e < d->G.start[i + 1]; e++)
+        for (int e = d->G.start[i]; d->diagonal[i] > 0 && e < d->G.start[i + 1]; e++)
             mg_accumulate(&d->sum, d->G.entry[e], mg_row_at(&d->by_speed, d->G.column[e]));
-        /* If the rows that are held fix this one too, its entries are rounding. */
-        const bool can_move = mg_value(d->sum.sum[i]) > SINGULAR * d->compliance[i];
-        d->diagonal[i] = can_move ? mg_value(d->sum.sum[i]) : 0;
-        mg_flush_sums(&d->sum, 1, can_move ? &d->W : NULL);
-        if (!can_move)
-            mg_end_row(&d->W);
+        mg_flush_sums(&d->sum, 1, &d->W);
     }
     return MG_OK;
 }
 
-mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
-                           int count) {
+void mg_clear_delassus(mg_run *run) {
+    mg_clear_rows(&run->dynamics->delassus.G);
+    mg_clear_rows(&run->dynamics->delassus.responses);
+}
+
+mg_status mg_add_delassus_row(mg_run *run, mg_row G, mg_row push, const double *scale) {
+    mg_delassus *d = &run->dynamics->delassus;
+    const int i = d->G.count;
+    RESERVE(d->diagonal, i + 1);
+    RESERVE(d->compliance, i + 1);
+    RESERVE(d->spread, run->model->speeds);
+    NEED(mg_reserve_row(&d->G, &run->arena, G.count) &&
+         mg_respond_kkt(run->dynamics->factored, push, &d->responses));
+    for (int e = 0; e < G.count; e++) {
+        if (G.entry[e] != 0)
+            mg_put_entry(&d->G, G.column[e], G.entry[e]);
+    }
+    mg_end_row(&d->G);
+    const mg_row response = mg_row_at(&d->responses, i);
+    mg_add_row(d->spread, 1, response);
+    const double own = mg_value(mg_row_times(G, d->spread)), length = mg_scaled_length(G, scale);
+    for (int e = 0; e < response.count; e++)
+        d->spread[response.column[e]] = 0;
+    d->compliance[i] = length * length;
+    /* If the rows that are held fix this one too, its entries are rounding. */
+    d->diagonal[i] = own > SINGULAR * length * mg_scaled_length(push, scale) ? own : 0;
+    return MG_OK;
+}
+
+mg_status mg_find_responses(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
+                            int count) {
     mg_delassus *d = &run->dynamics->delassus;
     TRY(mg_factor(run, f, held));
-    RESERVE(d->diagonal, count);
-    RESERVE(d->compliance, count);
-    mg_clear_rows(&d->W);
-    mg_clear_rows(&d->G);
-    mg_clear_rows(&d->responses);
+    mg_clear_delassus(run);
     for (int i = 0; i < count; i++) {
         const mg_row G = mg_row_of(run, f, rows[i]);
-        NEED(mg_put_entries(&d->G, &run->arena, 1, G) &&
-             mg_respond_kkt(run->dynamics->factored, G, &d->responses));
-        mg_end_row(&d->G);
-        const double length = mg_scaled_length(G, f->scale);
-        d->compliance[i] = length * length;
+        TRY(mg_add_delassus_row(run, G, G, f->scale));
         for (int k = i; run->active->is_further_tangent[rows[k]]; k--)
             mg_share_larger(&d->compliance[k], &d->compliance[k - 1]);
     }
-    TRY(transpose_responses(run, d));
-    return multiply(run, d, count);
+    for (int i = 0; i < count; i++)
+        d->diagonal[i] *= d->diagonal[i] > SINGULAR * d->compliance[i];
+    return MG_OK;
 }
 
 void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int sign) {

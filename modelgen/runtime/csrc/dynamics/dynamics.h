@@ -53,6 +53,7 @@ typedef struct {
     double *diagonal;
     double *compliance; /* a row's squared length, by mass; tangents share the largest of theirs */
     mg_accumulator sum;
+    mg_real *spread; /* by speed, and zero between calls */
 } mg_delassus;
 
 /* The next singular position of the constraints. */
@@ -111,7 +112,7 @@ typedef struct mg_dynamics {
         double *scale;
         mg_real *from, *guess;
     } assembly;
-    mg_real *jacobian_columns;
+    mg_real *jacobian_columns, *damping;
 } mg_dynamics;
 
 MG_INLINE double time_of(const mg_expansion *f) { return mg_value(f->w.time.high + f->w.time.low); }
@@ -251,6 +252,10 @@ bool mg_set_parameters(mg_run *run, const mg_real *p); /* returns whether any ch
 void mg_compute_values(mg_run *run, mg_expansion *f);
 /* The same, with each switch on the side where it now is. Discontinuities keep theirs. */
 void mg_compute_fresh_values(mg_run *run, mg_expansion *f);
+/* Likewise, but without the members of families, on which only gaps and slips depend. */
+void mg_compute_own_values(mg_run *run, mg_expansion *f);
+/* Those, and the values and gradients of one row, whoever has it. */
+void mg_compute_one_row(mg_run *run, mg_expansion *f, int row);
 /* Puts an expansion `at` units along the present polynomials, with its values. */
 void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at);
 void mg_compute_errors(mg_run *run, mg_expansion *f);
@@ -357,13 +362,21 @@ bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position);
 mg_status mg_project(mg_run *run, mg_expansion *f);
 
 /* delassus.c */
-/* Fills `delassus` for some rows, with those of `held` kept at zero. */
-mg_status mg_find_delassus(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
-                           int count);
+/* Gives `delassus` some rows, with those of `held` kept at zero. All but W is then found. */
+mg_status mg_find_responses(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
+                            int count);
+/* The same row by row, with the last factors. An impulse on a row acts along its `push`. */
+void mg_clear_delassus(mg_run *run);
+mg_status mg_add_delassus_row(mg_run *run, mg_row G, mg_row push, const double *scale);
+mg_status mg_form_delassus(mg_run *run);
 /* Changes the speeds by `sign` times an impulse on each of those rows. */
 void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int sign);
 /* Adds to `reactions` what each constraint takes of the same impulses, times a factor. */
 void mg_add_reactions(mg_run *run, const mg_real *impulses, double factor, mg_real *reactions);
+
+/* damping.c: factors M + h D along the constraints, and adds h D `lag` to `impulse`. */
+mg_status mg_factor_damped(mg_run *run, mg_expansion *f, double h, const mg_real *lag,
+                           mg_real *impulse);
 
 /* jacobian.c: the rates' derivatives by the states, at an expansion that has its values. */
 mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *by_rows);

@@ -14,12 +14,16 @@ bool mg_set_parameters(mg_run *run, const mg_real *p) {
     return true;
 }
 
-void mg_compute_values(mg_run *run, mg_expansion *f) {
+static void compute_values(mg_run *run, mg_expansion *f) {
     run->model->values(&f->w);
-    EACH_GROUP(g) g->family->values(&f->w, g);
     f->has_rows = false;
     if (!run->model->mass_is_constant)
         f->has_mass = f->has_scales = f->has_inverse = false;
+}
+
+void mg_compute_values(mg_run *run, mg_expansion *f) {
+    compute_values(run, f);
+    EACH_GROUP(g) g->family->values(&f->w, g);
 }
 
 void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at) {
@@ -28,14 +32,33 @@ void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at) {
     mg_compute_values(run, f);
 }
 
-void mg_compute_fresh_values(mg_run *run, mg_expansion *f) {
+static void unset_modes(mg_run *run, mg_expansion *f, int first, int count) {
     const mg_model *m = run->model;
-    for (int i = 0; i < m->switches; i++) {
+    for (int i = first; i < first + count; i++) {
         const int listed = run->active->switches[i].discontinuity;
         if (listed < 0 || listed >= m->discontinuities || mg_is_undecided(run, f->w.mode, i))
             f->w.mode[i] = NAN;
     }
+}
+
+void mg_compute_fresh_values(mg_run *run, mg_expansion *f) {
+    unset_modes(run, f, 0, run->model->switches);
     mg_compute_values(run, f);
+}
+
+void mg_compute_own_values(mg_run *run, mg_expansion *f) {
+    unset_modes(run, f, 0, run->compiled->switches);
+    compute_values(run, f);
+}
+
+void mg_compute_one_row(mg_run *run, mg_expansion *f, int row) {
+    mg_compute_own_values(run, f);
+    if (row < run->compiled->rows)
+        return run->model->evaluate_rows(&f->w);
+    const mg_group *g = run->slots->row_place[row].group;
+    unset_modes(run, f, g->mode, MG_GROUP * g->family->switches);
+    g->family->values(&f->w, g);
+    g->family->evaluate_rows(&f->w, g);
 }
 
 void mg_compute_errors(mg_run *run, mg_expansion *f) {

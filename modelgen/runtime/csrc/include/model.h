@@ -185,6 +185,8 @@ typedef struct {
     /* The mass matrix. Its pattern is symmetric, and null if it is full. */
     mg_pattern mass_pattern;
     int mass_is_constant;
+    int damping_entries; /* of the matrix by which forces resist the speeds, */
+    const int *damping_place; /* and where each lies in the mass matrix */
     int series_needs_inverse; /* otherwise `values` has eliminated the mass matrix itself */
 
     /* Rows: the constraints, the contacts' and the switches', which are solved for in the series;
@@ -216,6 +218,7 @@ typedef struct {
     void (*errors)(mg_work *); /* and the states' tolerances */
     void (*mass)(mg_work *);
     void (*invert)(mg_work *);
+    void (*damping)(mg_work *, mg_real *entries);
     void (*evaluate_rows)(mg_work *);
     /* `given` has an error for each state, then two sets of weights for the speeds, each as long as
      * the states. Gives an mg_noise for each constraint. */

@@ -42,7 +42,7 @@ static void read_from_fixed_step(mg_run *run) {
     const mg_model *m = run->model;
     const mg_expansion *now = run->now;
     mg_expansion *f = run->probe;
-    mg_compute_fresh_values(run, f);
+    mg_compute_own_values(run, f);
     if (m->constraints)
         mg_project(run, f);
     for (int i = MG_PAD(m->states); i < MG_PAD(m->states) + m->states; i++)

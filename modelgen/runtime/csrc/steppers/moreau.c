@@ -7,10 +7,13 @@ mg_status mg_lay_out_moreau(mg_run *run) {
     const mg_model *m = run->model;
     TAKE(run->steppers->moreau, 1);
     mg_moreau *moreau = run->steppers->moreau;
-    TAKE_EACH(m->states, &moreau->end, &moreau->rates, &moreau->left_y, &moreau->last_rates);
-    TAKE_EACH(m->states, &moreau->start_rates, &moreau->middle_rates, &moreau->end_rates);
-    TAKE_EACH(m->states, &moreau->pushed_rates, &moreau->speeds);
-    TAKE(moreau->force, m->solved_rows);
+    TAKE_EACH(m->states, &moreau->end, &moreau->mean_rates, &moreau->left_y, &moreau->last_rates);
+    TAKE_EACH(m->states, &moreau->start_rates, &moreau->coordinate_rates, &moreau->trend);
+    TAKE_EACH(m->states, &moreau->change, &moreau->moved, &moreau->kicked, &moreau->impulse);
+    TAKE_EACH(m->solved_rows, &moreau->force, &moreau->last_force, &moreau->next_force);
+    TAKE(moreau->listed, m->solved_rows);
+    TAKE(moreau->aside, m->contacts);
+    TAKE(moreau->user, m->speeds);
     TAKE(moreau->left_p, m->params);
     return MG_OK;
 }
@@ -18,8 +21,7 @@ mg_status mg_lay_out_moreau(mg_run *run) {
 void mg_restart_moreau(mg_run *run) {
     run->steppers->moreau->has_step = false;
     run->steppers->moreau->left_y[0] = NAN;
-    run->steppers->moreau->overshoots = 0;
-    CLEAR(run->steppers->moreau->last_rates, run->model->states);
+    run->steppers->moreau->overshoots = run->contacts->overlap = 0;
     if (has_fixed_steps(run)) { /* for a run that fails before its first step has any */
         CLEAR(rates_of(run, run->now), run->model->states);
         CLEAR(run->now->w.force, run->model->solved_rows);
@@ -37,7 +39,10 @@ static mg_status notice_changes(mg_run *run, bool *changed) {
     moreau->has_step &= !*changed;
     if (!jumped)
         return MG_OK;
-    mg_release_contacts(run);
+    CLEAR(moreau->last_force, m->solved_rows);
+    CLEAR(moreau->last_rates, m->states);
+    CLEAR(moreau->trend, m->speeds);
+    moreau->fall = 0;
     mg_compute_fresh_values(run, f);
     return m->constraints ? mg_prepare_solve(run, f) : MG_OK;
 }
@@ -62,7 +67,7 @@ static void describe(mg_run *run, mg_expansion *f, double unit) {
     const mg_moreau *moreau = run->steppers->moreau;
     f->unit = unit, f->order = MG_MOREAU_ORDER, f->natural = 1;
     for (int i = 0; i < m->states; i++)
-        rates_of(run, f)[i] = moreau->rates[i] * unit;
+        rates_of(run, f)[i] = moreau->mean_rates[i] * unit;
     CLEAR(f->w.y + MG_MOREAU_ORDER * MG_PAD(m->states), m->states);
     COPY(f->w.force, moreau->force, m->solved_rows);
 }

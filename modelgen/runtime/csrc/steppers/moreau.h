@@ -9,21 +9,54 @@
 /* Its polynomials are straight lines, but the loop reads a curvature too. */
 #define MG_MOREAU_ORDER 2
 
+/* What is known of each cone of an island. */
+typedef struct {
+    bool is_switch, touches, is_struck; /* the second at the step's end */
+    double gap, error;
+    double fall; /* the most that free motion could change its velocity in the step */
+} mg_cone_facts;
+
+/* The island that is being solved. Its cones and rows are those of the contacts' problem. */
+typedef struct {
+    mg_cone_facts *facts;
+    mg_real *given, *earlier; /* velocities: with no impulse; and before the rebound */
+    mg_real *moving, *rebound; /* impulses: on the mean speeds; and after the compression */
+    double miss, worst_miss; /* in a velocity: what is sought, and what will do */
+    bool is_exact, is_formed;
+} mg_island_step;
+
 typedef struct mg_moreau {
     /* The step that is being taken. */
     bool has_step, arrives;
     mg_wide end_time;
-    mg_real *end, *rates; /* of each state: at its end, and on average */
+    mg_real *end, *mean_rates; /* of each state */
     mg_real *force; /* on each row, on average */
     /* As the last piece left them, to tell whether an event has changed them since. */
     mg_real *left_y, *left_p;
 
-    mg_real *last_rates; /* in the middle of the step before */
+    /* What one step tells the next. */
+    mg_real *last_rates, *trend; /* of each state; the acceleration to expect of each speed */
+    mg_real *last_force, *next_force; /* on each row, without impacts */
+    double fall; /* the most that free motion changed any speed */
     int overshoots; /* steps in a row that looked unstable */
 
-    /* Scratch. */
-    mg_real *start_rates, *middle_rates, *end_rates, *pushed_rates, *speeds;
+    /* For each speed, its change: in free motion, on average over the step, and by its end. */
+    mg_real *change, *moved, *kicked;
+    mg_real *impulse, *start_rates, *coordinate_rates;
+    /* The rows of the contacts and switches that take part, and of the contacts that do not. */
+    int *listed, listed_count, *aside, aside_count, *user;
+    mg_partition islands;
+    mg_island_step island;
+    double miss; /* the part of a fall that the solver may have left */
 } mg_moreau;
+
+/* The most that these speeds can give a row, whatever their signs. */
+MG_INLINE double mg_reach(mg_row G, const mg_real *speeds) {
+    double sum = 0;
+    for (int e = 0; e < G.count; e++)
+        sum += mg_size(G.entry[e] * speeds[G.column[e]]);
+    return sum;
+}
 
 /* moreau.c */
 mg_status mg_lay_out_moreau(mg_run *run);
@@ -34,6 +67,15 @@ void mg_restart_moreau(mg_run *run);
 mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial);
 /* Puts an expansion a part of the way along what is left of that step. */
 void mg_move_along_step(mg_run *run, mg_expansion *f, double part);
+
+/* moreau_contacts.c */
+/* Whether both sides of a switch push the speeds towards it, as dry friction's do. */
+bool mg_can_stick(const mg_run *run, int index);
+/* Finds `moved`, `kicked` and the rows' forces from `change`. Under constraints, `impulse` is left
+ * as the sum of the rows' impulses. */
+mg_status mg_step_contacts(mg_run *run, double h);
+/* moreau_island.c: adds one island's part of those. */
+mg_status mg_step_island(mg_run *run, mg_island rows, double h);
 
 /* moreau_events.c: finds the first event or corner in what is left of the step. The window ends
  * there. */

@@ -1,38 +1,50 @@
-/* One step of Moreau's midpoint rule. The smooth forces are taken at its middle, so that without
- * contacts it has order two. Contacts are found where the bodies would coast to by its end. */
+/* One fixed step. The geometry is that of its start. The smooth forces are taken at its middle, so
+ * that undamped free motion has order two, and damping is linearly implicit. */
 #include "moreau.h"
 
-#define OVERLAP_ROUNDS 8
 #define UNSTABLE_GROWTH 1.01 /* in each step, of an acceleration that keeps turning round */
 #define UNSTABLE_STEPS 12 /* in a row */
 
-static void compute_values(mg_run *run, mg_expansion *f) {
-    mg_normalise_quaternions(run->model, f->w.y);
-    mg_compute_fresh_values(run, f);
-}
-
-/* Of free motion, along the constraints, at the probe. */
-static mg_status find_rates(mg_run *run, mg_real *rates) {
-    mg_expansion *f = run->probe;
-    compute_values(run, f);
-    TRY(mg_solve_rates(run, f));
-    COPY(rates, rates_of(run, f), run->model->states);
-    return MG_OK;
-}
-
-/* The coordinates' rates at the step's end, with the speeds that it has now. */
-static mg_status find_velocities(mg_run *run, mg_real *rates) {
-    const mg_model *m = run->model;
-    const mg_expansion *end = run->next;
-    if (m->speeds_are_velocities) {
-        mg_get_speeds(run, end->w.y, rates);
-        return MG_OK;
+/* The rows of switches have a push only while they are marked as active. */
+static void mark_switches(mg_run *run, double is_active) {
+    for (int i = 0; i < run->compiled->switches; i++) {
+        if (run->active->switches[i].row >= 0)
+            run->now->w.active[run->active->switches[i].row] = is_active;
     }
-    run->probe->w.time = end->w.time;
-    COPY(run->probe->w.y, end->w.y, m->states);
-    return find_rates(run, rates);
 }
 
+static void find_geometry(mg_run *run) {
+    mark_switches(run, 1);
+    mg_compute_fresh_values(run, run->now);
+    mg_compute_rows(run, run->now);
+    mark_switches(run, 0);
+}
+
+/* What a change of the speeds does to the coordinates' rates. */
+static const mg_real *by_coordinates(mg_run *run, mg_expansion *f, const mg_real *by_speeds) {
+    if (run->model->speeds_are_velocities)
+        return by_speeds;
+    run->model->displacement(&f->w, by_speeds, run->steppers->moreau->coordinate_rates);
+    return run->steppers->moreau->coordinate_rates;
+}
+
+/* Of free motion, along the constraints, at the probe. A switch that can stick takes a side. */
+static mg_status find_rates(mg_run *run) {
+    mg_expansion *f = run->probe;
+    mg_normalise_quaternions(run->model, f->w.y);
+    mg_compute_own_values(run, f);
+    bool was_undecided = false;
+    for (int i = 0; i < run->compiled->switches; i++) {
+        if (run->active->switches[i].row >= 0 && f->w.mode[i] == 0)
+            f->w.mode[i] = was_undecided = true;
+    }
+    if (was_undecided)
+        run->model->values(&f->w);
+    return mg_solve_rates(run, f);
+}
+
+/* The speeds in the middle are foretold by the last steps, which had the contacts' forces in them.
+ * Other states have no such forces, and take half a step of Euler's. */
 static mg_status find_middle_rates(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
@@ -40,133 +52,174 @@ static mg_status find_middle_rates(mg_run *run, double h) {
     mg_work *w = &run->probe->w;
     w->time = start->time;
     COPY(w->y, start->y, m->states);
-    TRY(find_rates(run, moreau->start_rates));
+    if (m->coordinates + m->speeds < m->states || !m->coordinates) {
+        TRY(find_rates(run));
+        COPY(moreau->start_rates, rates_of(run, run->probe), m->states);
+    } else {
+        mg_get_speeds(run, start->y, moreau->change);
+        COPY(moreau->start_rates, by_coordinates(run, run->now, moreau->change), m->coordinates);
+    }
+    mg_set_speeds(run, moreau->start_rates, moreau->trend);
     w->time = mg_wide_add(start->time, h / 2);
     for (int i = 0; i < m->states; i++)
         w->y[i] = start->y[i] + h / 2 * moreau->start_rates[i];
-    TRY(find_rates(run, moreau->middle_rates));
-    CLEAR(moreau->force, m->solved_rows);
-    COPY(moreau->force, w->force, m->constraints);
+    return find_rates(run);
+}
+
+/* Adds the constraints' reactions to an impulse, and leaves the speeds' change in its place. */
+static void respond(mg_run *run, double h) {
+    mg_moreau *moreau = run->steppers->moreau;
+    mg_real *reactions = run->contacts->multipliers;
+    CLEAR(reactions, run->model->constraints);
+    mg_solve(run, moreau->impulse, reactions);
+    for (int row = 0; row < run->model->constraints; row++)
+        moreau->force[row] += reactions[row] / h;
+}
+
+/* Leaves the `change` of the speeds with no contact, and with each switch that can stick half way
+ * between its sides. The probe's mass matrix is then factored. */
+static mg_status find_free_change(mg_run *run, double h) {
+    const mg_model *m = run->model;
+    mg_moreau *moreau = run->steppers->moreau;
+    mg_expansion *f = run->probe;
+    COPY(moreau->force, f->w.force, m->constraints);
+    for (int j = 0; j < m->speeds; j++) {
+        moreau->change[j] = h * rates_of(run, f)[m->speed_state[j]];
+        moreau->moved[j] = h / 2 * moreau->trend[j] - moreau->change[j];
+    }
+    if (m->solved_rows == m->constraints && !m->damping_entries)
+        return MG_OK;
+    CLEAR(moreau->impulse, m->speeds);
+    TRY(mg_factor_damped(run, f, h, moreau->moved, moreau->impulse));
+    bool is_pushed = m->damping_entries;
+    for (int i = 0; i < run->compiled->switches; i++) {
+        if (!mg_can_stick(run, i))
+            continue;
+        const mg_row push = mg_push_of(run, run->now, run->active->switches[i].row);
+        mg_add_row(moreau->impulse, h / 2 * f->w.mode[i], push);
+        is_pushed = true;
+    }
+    if (is_pushed)
+        respond(run, h);
+    for (int j = 0; j < m->speeds; j++)
+        moreau->change[j] += moreau->impulse[j];
     return MG_OK;
 }
 
-/* A spring that is too stiff overshoots from step to step, and a damper within each. */
-static mg_status check_stability(mg_run *run) {
+/* Whether a speed, before the step and after it, is more than the solver's tolerance leaves. */
+static bool is_moving(mg_run *run) {
+    const mg_moreau *moreau = run->steppers->moreau;
+    double speed = 0, held = 0;
+    mg_compute_scales(run, run->probe);
+    for (int j = 0; j < run->model->speeds; j++) {
+        const mg_real before = run->now->w.y[run->model->speed_state[j]];
+        speed = larger(
+            (mg_size(before) + mg_size(before + moreau->kicked[j])) / run->probe->scale[j], speed);
+        held = larger(mg_size(moreau->change[j]) / run->probe->scale[j], held);
+    }
+    return speed > AT_REST * moreau->miss * held;
+}
+
+/* Leaves the step's end in `next`. */
+static mg_status find_end(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
-    int largest = m->states - 1;
-    for (int i = m->coordinates; i < m->states; i++) {
-        if (mg_size(moreau->middle_rates[i]) > mg_size(moreau->middle_rates[largest]))
-            largest = i;
+    const mg_real *start = run->now->w.y;
+    mg_real *end = run->next->w.y;
+    find_geometry(run);
+    TRY(find_middle_rates(run, h));
+    TRY(find_free_change(run, h));
+    TRY(mg_step_contacts(run, h));
+    if (m->constraints && moreau->listed_count)
+        respond(run, h);
+    const bool is_still = run->options.until_rest && !is_moving(run);
+    for (int i = 0; i < m->states; i++)
+        end[i] = start[i] + h * rates_of(run, run->probe)[i];
+    for (int j = 0; j < m->speeds; j++) {
+        end[m->speed_state[j]] = is_still ? 0 : start[m->speed_state[j]] + moreau->kicked[j];
+        moreau->moved[j] -= h / 2 * moreau->trend[j]; /* which the middle's rates have already */
     }
-    const double rate = mg_value(moreau->middle_rates[largest]),
-                 last = mg_value(moreau->last_rates[largest]);
-    const bool turns = rate * last < 0 || rate * mg_value(moreau->start_rates[largest]) < 0;
-    moreau->overshoots =
-        turns && fabs(rate) > UNSTABLE_GROWTH * fabs(last) ? moreau->overshoots + 1 : 0;
-    COPY(moreau->last_rates, moreau->middle_rates, m->states);
-    return moreau->overshoots < UNSTABLE_STEPS ? MG_OK : fail(run, MG_UNSTABLE, largest, 0);
+    const mg_real *correction = by_coordinates(run, run->probe, moreau->moved);
+    for (int j = 0; j < m->coordinates; j++)
+        end[j] += h * correction[j];
+    mg_normalise_quaternions(m, end);
+    return MG_OK;
 }
 
 /* Wakes the members that may touch on the way to where `next` is. */
 static mg_status wake_members(mg_run *run, double h, bool may_sleep) {
-    const mg_model *m = run->model;
-    if (!run->slots)
-        return MG_OK;
-    const int rows = m->solved_rows;
-    TRY(mg_wake_towards(run, run->next->w.y, h, mg_fall_distance(run, h), may_sleep));
-    if (m->solved_rows > rows)
-        CLEAR(run->steppers->moreau->force + rows, m->solved_rows - rows);
+    const int rows = run->model->solved_rows;
+    mg_moreau *moreau = run->steppers->moreau;
+    TRY(mg_wake_towards(run, run->next->w.y, h, h * moreau->fall, may_sleep));
+    if (run->model->solved_rows > rows)
+        CLEAR(moreau->last_force + rows, run->model->solved_rows - rows);
     return MG_OK;
 }
 
-/* Leaves the coordinates where they would coast to, and all other states as they end the step. */
-static mg_status change_speeds(mg_run *run, double h, bool is_trial) {
-    const mg_model *m = run->model;
+/* The members are woken for the last step's motion. If this one's wakes more, it is solved again.
+ */
+static mg_status find_end_among_members(mg_run *run, double h) {
     mg_moreau *moreau = run->steppers->moreau;
-    mg_expansion *f = run->next;
-    const mg_real *start = run->now->w.y;
-    f->w.time = moreau->end_time;
-    for (int i = 0; i < m->states; i++)
-        f->w.y[i] =
-            start[i] + h * (i < m->coordinates ? moreau->start_rates : moreau->middle_rates)[i];
+    for (int i = 0; i < run->model->states; i++)
+        run->next->w.y[i] = run->now->w.y[i] + h * moreau->last_rates[i];
     TRY(wake_members(run, h, true));
-    if (!m->contacts)
-        return MG_OK;
-    mg_get_speeds(run, f->w.y, moreau->speeds);
-    for (int j = 0; j < m->speeds; j++)
-        f->w.y[m->speed_state[j]] = start[m->speed_state[j]];
-    compute_values(run, f);
-    mg_compute_errors(run, f);
-    TRY(mg_note_approaches(run, f, h));
-    mg_set_speeds(run, f->w.y, moreau->speeds);
-    mg_compute_values(run, f);
-    return mg_add_impulses(run, f, h, is_trial, moreau->force);
-}
-
-/* Moves the coordinates alone, so that mending an overlap throws nothing apart. */
-static mg_status remove_overlaps(mg_run *run, double h) {
-    const mg_model *m = run->model;
-    mg_moreau *moreau = run->steppers->moreau;
-    mg_expansion *f = run->next;
-    mg_get_speeds(run, f->w.y, moreau->speeds);
-    for (int round = 0; round < OVERLAP_ROUNDS; round++) {
-        bool overlaps;
-        TRY(mg_push_apart(run, f, h, round, &overlaps));
-        if (!overlaps)
-            break;
-        TRY(find_velocities(run, moreau->pushed_rates));
-        mg_set_speeds(run, f->w.y, moreau->speeds);
-        TRY(find_velocities(run, moreau->end_rates));
-        for (int j = 0; j < m->coordinates; j++)
-            f->w.y[j] += h * (moreau->pushed_rates[j] - moreau->end_rates[j]);
-        compute_values(run, f);
+    for (int awake = -1; awake != run->slots->awake;) {
+        awake = run->slots->awake;
+        TRY(find_end(run, h));
+        moreau->fall = 0;
+        for (int j = 0; j < run->model->speeds; j++)
+            moreau->fall = larger(mg_size(moreau->change[j]), moreau->fall);
+        TRY(wake_members(run, h, false));
     }
     return MG_OK;
 }
 
-/* Whether the speeds, before the step and after it, are only what the solver's tolerance leaves. */
-static bool is_still(mg_run *run, double h) {
+/* A spring that is too stiff overshoots from step to step. */
+static mg_status check_stability(mg_run *run, const mg_real *rates) {
     const mg_model *m = run->model;
-    mg_expansion *f = run->next;
-    mg_compute_scales(run, f);
-    double speed = 0, held = 0;
+    mg_moreau *moreau = run->steppers->moreau;
+    int largest = m->states - 1;
+    for (int i = m->coordinates; i < m->states; i++)
+        largest = mg_size(rates[i]) > mg_size(rates[largest]) ? i : largest;
+    const double rate = mg_value(rates[largest]), last = mg_value(moreau->last_rates[largest]);
+    const bool turns = rate * last < 0 || rate * mg_value(moreau->start_rates[largest]) < 0;
+    moreau->overshoots =
+        turns && fabs(rate) > UNSTABLE_GROWTH * fabs(last) ? moreau->overshoots + 1 : 0;
+    return moreau->overshoots < UNSTABLE_STEPS ? MG_OK : fail(run, MG_UNSTABLE, largest, 0);
+}
+
+/* An acceleration is expected to go on as far as two steps agree on it, so an impact is not. */
+static void remember(mg_run *run, const mg_real *rates) {
+    const mg_model *m = run->model;
+    mg_moreau *moreau = run->steppers->moreau;
     for (int j = 0; j < m->speeds; j++) {
-        const int i = m->speed_state[j];
-        speed = larger((mg_size(f->w.y[i]) + mg_size(run->now->w.y[i])) / f->scale[j], speed);
-        held = larger(h * mg_size(run->steppers->moreau->middle_rates[i]) / f->scale[j], held);
+        const mg_real a = rates[m->speed_state[j]], b = moreau->last_rates[m->speed_state[j]];
+        moreau->trend[j] = mg_value(a * b) <= 0 ? 0 : mg_size(a) < mg_size(b) ? a : b;
     }
-    return speed <= AT_REST * mg_step_tolerance(run) * held;
+    COPY(moreau->last_force, moreau->next_force, m->solved_rows);
+    COPY(moreau->last_rates, rates, m->states);
 }
 
 mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
     mg_expansion *f = run->next;
-    const mg_real *start = run->now->w.y;
-    TRY(find_middle_rates(run, h));
-    TRY(check_stability(run));
-    TRY(change_speeds(run, h, is_trial));
-    if (run->options.until_rest && m->contacts && is_still(run, h)) {
-        for (int j = 0; j < m->speeds; j++)
-            f->w.y[m->speed_state[j]] = 0;
-    }
-    TRY(find_velocities(run, moreau->end_rates));
-    for (int j = 0; j < m->coordinates; j++)
-        f->w.y[j] = start[j] + h / 2 * (moreau->start_rates[j] + moreau->end_rates[j]);
-    TRY(wake_members(run, h, false));
-    compute_values(run, f);
-    if (m->contacts)
-        TRY(remove_overlaps(run, h));
+    TRY(run->slots ? find_end_among_members(run, h) : find_end(run, h));
+    f->w.time = moreau->end_time;
     if (m->constraints || m->invariants > m->quaternions) {
+        mg_compute_own_values(run, f);
         mg_compute_errors(run, f);
         TRY(mg_project(run, f));
     }
     for (int i = 0; i < m->states; i++) {
         FAIL_IF(!isfinite(mg_value(f->w.y[i])), MG_NOT_FINITE, i, 0);
         moreau->end[i] = f->w.y[i];
-        moreau->rates[i] = (f->w.y[i] - start[i]) / h;
+        moreau->mean_rates[i] = (f->w.y[i] - run->now->w.y[i]) / h;
     }
+    if (is_trial)
+        return MG_OK;
+    TRY(check_stability(run, moreau->mean_rates));
+    remember(run, moreau->mean_rates);
     return MG_OK;
 }
 

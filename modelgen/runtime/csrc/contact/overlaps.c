@@ -1,0 +1,37 @@
+/* The overlaps that fixed steps can leave, and so allow in a state that they are given. */
+#include "contact.h"
+
+#define GIVEN_OVERLAP 0.1 /* of a step's travel */
+#define GIVEN_FALLS 20.0 /* times as far as the forces move a body in a step */
+
+double mg_tolerated_overlap(mg_run *run) {
+    const mg_model *m = run->model;
+    const double h = run->options.step;
+    mg_expansion *f = run->probe;
+    if (!has_fixed_steps(run) || !m->contacts)
+        return 0;
+    f->w.time = run->now->w.time;
+    COPY(f->w.y, run->now->w.y, m->states);
+    mg_compute_values(run, f);
+    const bool has_rates = mg_solve_rates(run, f) == MG_OK;
+    double travel = run->report.steps ? 2 * run->contacts->overlap : 0;
+    for (int j = 0; j < m->speeds; j++) {
+        const mg_real *speed = f->w.y + m->speed_state[j];
+        const double change = has_rates ? h * mg_size(speed[MG_PAD(m->states)]) : 0;
+        travel = larger(h * (GIVEN_OVERLAP * mg_size(*speed) + GIVEN_FALLS * change), travel);
+    }
+    return travel;
+}
+
+mg_status mg_check_overlaps(mg_run *run) {
+    const mg_work *w = &run->now->w;
+    const double tolerated = mg_tolerated_overlap(run);
+    for (int i = 0; i < run->model->contacts; i++) {
+        const double depth = -mg_value(w->guard[i]);
+        if (mg_value(w->armed[i]) == 0 || depth <= tolerated + JUMPED * mg_value(w->error[i]))
+            continue;
+        FAIL_IF(!mg_has_far_side(run, i), MG_GAP_JUMPED, i, depth);
+        contact_at(run, i)->state = BEHIND;
+    }
+    return MG_OK;
+}

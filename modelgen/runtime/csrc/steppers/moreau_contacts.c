@@ -1,0 +1,192 @@
+/* Which contacts and switches take part in a fixed step, and in which islands. All is judged by the
+ * geometry at the step's start. */
+#include "moreau.h"
+
+#define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper is behind its wall */
+
+/* Follows a contact's `when`. One that has no far side counts as soon as it has a gap, since its
+ * `when` only says that the bodies are near, and they may be so by the step's end. */
+static bool can_close(mg_run *run, int i, double travel) {
+    const mg_expansion *f = run->now;
+    mg_contact *c = contact_at(run, i);
+    mg_arm_contact(run, f, i, ARMING_REACH * travel);
+    if (c->state == BEHIND && guard_of(f, i) > 0)
+        c->state = OPEN;
+    return c->state == OPEN || (c->state == OFF && guard_of(f, i) > 0 && !mg_has_far_side(run, i) &&
+                                mg_public_row(run, c->normal_row) >= 0);
+}
+
+/* Lists those that free motion could close. The others are set aside, to be checked afterwards. */
+static mg_status list_contacts(mg_run *run, double h) {
+    const mg_model *m = run->model;
+    const mg_expansion *f = run->now;
+    mg_moreau *moreau = run->steppers->moreau;
+    mg_real *fastest = moreau->moved;
+    for (int j = 0; j < m->speeds; j++)
+        fastest[j] = mg_size(f->w.y[m->speed_state[j]]) + 2 * mg_size(moreau->change[j]);
+    moreau->listed_count = moreau->aside_count = 0;
+    for (int i = 0; i < m->contacts; i++) {
+        const int row = contact_at(run, i)->normal_row;
+        const double gap = guard_of(f, i), u = mg_value(f->w.velocity[row]),
+                     travel = h * (mg_reach(mg_row_of(run, f, row), fastest) + larger(-u, 0));
+        if (!can_close(run, i, travel))
+            continue;
+        FAIL_IF(!isfinite(gap + u), MG_GUARD_NOT_FINITE, i, 0);
+        run->contacts->overlap = larger(-gap, run->contacts->overlap);
+        if (gap <= travel || moreau->last_force[row] != 0)
+            moreau->listed[moreau->listed_count++] = row;
+        else
+            moreau->aside[moreau->aside_count++] = row;
+    }
+    return MG_OK;
+}
+
+/* Lists any that the step as solved would close. Returns whether there was one. */
+static bool list_latecomers(mg_run *run, double h) {
+    const mg_expansion *f = run->now;
+    mg_moreau *moreau = run->steppers->moreau;
+    const int before = moreau->listed_count;
+    for (int *row = moreau->aside; row < moreau->aside + moreau->aside_count; row++) {
+        const mg_real mean =
+            f->w.velocity[*row] + mg_row_times(mg_row_of(run, f, *row), moreau->moved);
+        if (guard_of(f, run->model->row[*row].owner) + h * mg_value(mean) >= 0)
+            continue;
+        moreau->listed[moreau->listed_count++] = *row;
+        *row-- = moreau->aside[--moreau->aside_count];
+    }
+    return moreau->listed_count > before;
+}
+
+static bool has_picks(const mg_run *run, int row) {
+    return row < run->compiled->rows ? run->compiled->switches
+                                     : run->slots->row_place[row].group->family->switches;
+}
+
+/* Of a contact's gap: deeper than a body that rests beside it may have sunk. */
+static double clear_depth(const mg_run *run, int row, double h) {
+    const mg_row by_q = mg_gradient_of(run, run->now, row, true), G = mg_row_of(run, run->now, row);
+    double fall = 0, depth = 0;
+    for (const int *j = G.column; j < G.column + G.count; j++)
+        fall =
+            larger(run->model->is_angle[*j] ? 0 : mg_size(run->steppers->moreau->change[*j]), fall);
+    for (int e = 0, j; e < by_q.count; e++) {
+        const double error = JUMPED * mg_allowance(run, run->now, j = by_q.column[e], 0);
+        depth += mg_size(by_q.entry[e]) * (error + h * fall * !run->model->is_angle[j]);
+    }
+    return depth;
+}
+
+/* The product of a row's gradients at two expansions, without the angles. */
+static double shared_slope(const mg_run *run, int row, const mg_expansion *f) {
+    const mg_row a = mg_gradient_of(run, run->now, row, true),
+                 b = mg_gradient_of(run, f, row, true);
+    double sum = 0;
+    for (int e = 0; e < a.count; e++)
+        sum += run->model->is_angle[a.column[e]] ? 0 : mg_value(a.entry[e] * b.entry[e]);
+    return sum;
+}
+
+/* Whether the face that a contact is about to meet is not there, as the side of the next tile is
+ * not for a block that glides over it. Just inside a true face, the gap still closes as it did. The
+ * bodies coast there if they can, and are otherwise shifted. */
+static bool is_ghost(mg_run *run, int row, double h) {
+    const mg_model *m = run->model;
+    const mg_expansion *now = run->now;
+    mg_expansion *f = run->next;
+    const double way = larger(guard_of(now, m->row[row].owner), 0) + clear_depth(run, row, h),
+                 u = mg_value(now->w.velocity[row]), slope = shared_slope(run, row, now);
+    const bool coasts = way < -2 * u * h;
+    f->w.time = mg_wide_add(now->w.time, coasts ? way / -u : 0);
+    COPY(f->w.y, now->w.y, m->states);
+    const mg_row by_q = mg_gradient_of(run, now, row, true);
+    for (int j = 0; coasts && j < m->coordinates; j++)
+        f->w.y[j] += way / -u * run->steppers->moreau->start_rates[j];
+    for (int e = 0; !coasts && slope > 0 && e < by_q.count; e++)
+        f->w.y[by_q.column[e]] -= !m->is_angle[by_q.column[e]] * by_q.entry[e] * way / slope;
+    mg_compute_one_row(run, f, row);
+    const double kept =
+        coasts ? mg_value(f->w.velocity[row]) / u : shared_slope(run, row, f) / slope;
+    return kept < 0.5 && fabs(kept + 1) > RANK; /* the far face of a thin wall is no ghost */
+}
+
+/* Drops those that have only now taken a force. Returns whether there was one. */
+static bool drop_ghosts(mg_run *run, double h) {
+    mg_moreau *moreau = run->steppers->moreau;
+    const int before = moreau->listed_count;
+    moreau->listed_count = 0;
+    for (const int *row = moreau->listed; row < moreau->listed + before; row++) {
+        const bool is_new = run->model->row[*row].kind == MG_ROW_NORMAL &&
+                            moreau->force[*row] != 0 && moreau->last_force[*row] == 0;
+        if (!(is_new && has_picks(run, *row) && is_ghost(run, *row, h)))
+            moreau->listed[moreau->listed_count++] = *row;
+    }
+    return moreau->listed_count < before;
+}
+
+static void join(mg_run *run, int item, int row) {
+    mg_moreau *moreau = run->steppers->moreau;
+    const mg_row G = mg_row_of(run, run->now, row);
+    for (const int *j = G.column; j < G.column + G.count; j++) {
+        int *user = &moreau->user[mg_mechanism_of(run, *j)];
+        if (*user)
+            mg_join(&moreau->islands, item, *user - 1);
+        *user = item + 1;
+    }
+}
+
+static mg_status find_islands(mg_run *run) {
+    mg_moreau *moreau = run->steppers->moreau;
+    NEED(mg_begin_partition(&moreau->islands, &run->arena, moreau->listed_count));
+    CLEAR(moreau->user, run->model->speeds);
+    for (int k = 0; k < moreau->listed_count; k++) {
+        const int row = moreau->listed[k];
+        const mg_row_info *info = &run->model->row[row];
+        const mg_contact *c = info->kind == MG_ROW_NORMAL ? contact_at(run, info->owner) : NULL;
+        join(run, k, row);
+        /* The rows of a family's member all have the same columns. */
+        for (int a = 0; c && c->has_friction && row < run->compiled->rows && a < c->tangents; a++)
+            join(run, k, c->tangent_row + a);
+    }
+    mg_end_partition(&moreau->islands);
+    for (int k = 0; k < moreau->listed_count; k++)
+        moreau->islands.sorted[k] = moreau->listed[moreau->islands.sorted[k]];
+    return MG_OK;
+}
+
+bool mg_can_stick(const mg_run *run, int index) {
+    const int row = run->active->switches[index].row;
+    if (row < 0)
+        return false;
+    const mg_row G = mg_row_of(run, run->now, row), push = mg_push_of(run, run->now, row);
+    double resistance = 0;
+    for (int e = 0; e < G.count; e++) {
+        const double scale = run->probe->scale[G.column[e]];
+        resistance += mg_value(G.entry[e] * push.entry[e]) * scale * scale;
+    }
+    return resistance > 0;
+}
+
+mg_status mg_step_contacts(mg_run *run, double h) {
+    const mg_model *m = run->model;
+    mg_moreau *moreau = run->steppers->moreau;
+    run->contacts->overlap /= 2;
+    TRY(list_contacts(run, h));
+    for (int i = 0; i < run->compiled->switches; i++) {
+        if (mg_can_stick(run, i))
+            moreau->listed[moreau->listed_count++] = run->active->switches[i].row;
+    }
+    do {
+        CLEAR(moreau->moved, m->speeds);
+        CLEAR(moreau->kicked, m->speeds);
+        CLEAR(moreau->impulse, m->speeds);
+        CLEAR(moreau->next_force, m->solved_rows);
+        CLEAR(moreau->force + m->constraints, m->solved_rows - m->constraints);
+        moreau->miss = 0;
+        TRY(find_islands(run));
+        for (int k = 0; moreau->listed_count && k < moreau->islands.count; k++)
+            TRY(mg_step_island(run, mg_island_at(&moreau->islands, k), h));
+        for (int j = 0; j < m->speeds; j++)
+            moreau->moved[j] += moreau->change[j] / 2, moreau->kicked[j] += moreau->change[j];
+    } while (drop_ghosts(run, h) || list_latecomers(run, h));
+    return MG_OK;
+}

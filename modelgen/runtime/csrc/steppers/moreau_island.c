@@ -1,0 +1,325 @@
+/* One island's part of a fixed step. Two cone problems share its rows.
+ *
+ * The first moves the bodies. Their mean speeds may close no more than each gap, so none tunnels,
+ * and an overlap is undone without throwing anything apart. The second gives the speeds at the end,
+ * which obey Signorini's and Coulomb's laws wherever the first has left a contact touching. A
+ * contact that has been struck then rebounds by Poisson's law. */
+#include "moreau.h"
+#include "sweeps.h"
+
+#define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
+#define MOST_EXACT_ROWS 48 /* an island with no more is solved in full, by Newton's method */
+#define EXACT_MISS 1e-10 /* of its fall and its fastest approach */
+#define SWEPT_MISS 0.05 /* of its fall, in a larger one */
+#define WORST_MISS 10.0 /* falls: more is not left for later steps to make up */
+#define PATIENT_STEPS 15 /* of sweeps in which a miss must halve, or of Newton's method at first   \
+                          */
+#define RESCUE_STEPS 500 /* of Newton's method, where sweeps have stalled */
+
+static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }
+
+static mg_status reserve(mg_run *run, int count) {
+    mg_island_step *s = island_of(run);
+    mg_real **arrays[] = {&s->given, &s->moving, &s->rebound, &s->earlier};
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        RESERVE(*arrays[k], count * (1 + MG_MAX_TANGENTS));
+    RESERVE(s->facts, count);
+    return mg_reserve_problem(run, count);
+}
+
+/* Its velocity at the start, and that which free motion would leave it. */
+static mg_status add_row(mg_run *run, int row, mg_row push) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const mg_row G = row < 0 ? (mg_row){0} : mg_row_of(run, run->now, row);
+    p->rows[p->size] = row;
+    p->before[p->size] = row < 0 ? 0 : run->now->w.velocity[row];
+    p->unforced[p->size] = p->before[p->size] + mg_row_times(G, run->steppers->moreau->change);
+    p->size++;
+    return mg_add_delassus_row(run, G, push, run->probe->scale);
+}
+
+/* A switch is friction under a given load, which stands in a row of its own. */
+static mg_status add_cone(mg_run *run, int row) {
+    const mg_expansion *f = run->now;
+    mg_contact_problem *p = &run->contacts->problem;
+    const mg_row_info *info = &run->model->row[row];
+    const int k = p->count++, i = p->contact[k] = info->owner;
+    mg_cone_facts *facts = &island_of(run)->facts[k];
+    *facts = (mg_cone_facts){.is_switch = info->kind == MG_ROW_SLIDING};
+    facts->fall = mg_reach(mg_row_of(run, f, row), run->steppers->moreau->change);
+    if (facts->is_switch) {
+        p->cones[k] = (mg_cone){p->size, 1, MG_CONE_LOADED, 0.5};
+        TRY(add_row(run, -1, (mg_row){0}));
+        return add_row(run, row, mg_push_of(run, f, row));
+    }
+    const mg_contact *c = contact_at(run, i);
+    const mg_row by_q = mg_gradient_of(run, f, row, true);
+    for (int e = 0; e < by_q.count; e++)
+        facts->error += mg_size(by_q.entry[e]) * mg_allowance(run, f, by_q.column[e], 0);
+    facts->gap = guard_of(f, i) > 0 ? guard_of(f, i) : smaller(guard_of(f, i) + facts->error, 0);
+    p->cones[k] = (mg_cone){p->size, c->has_friction * c->tangents, MG_CONE_COULOMB,
+                            run->active->friction[i]};
+    TRY(add_row(run, row, mg_row_of(run, f, row)));
+    for (int a = 0; a < p->cones[k].tangents; a++)
+        TRY(add_row(run, c->tangent_row + a, mg_row_of(run, f, c->tangent_row + a)));
+    return MG_OK;
+}
+
+static mg_status pose(mg_run *run, mg_island rows, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_island_step *s = island_of(run);
+    TRY(reserve(run, rows.count));
+    mg_clear_delassus(run);
+    p->count = p->size = s->is_formed = 0;
+    double fall = 0, approach = 0;
+    for (int k = 0; k < rows.count; k++) {
+        TRY(add_cone(run, rows.member[k]));
+        const mg_cone_facts *facts = &s->facts[k];
+        const int row = p->cones[k].row + facts->is_switch;
+        const double u = mg_value(p->before[row]), closing = -u - facts->gap / h;
+        fall = larger(facts->fall, fall);
+        approach = larger(facts->is_switch                ? fabs(u)
+                          : facts->gap > 0 && closing > 0 ? -u
+                                                          : closing,
+                          approach);
+        for (int a = 1; a <= p->cones[k].tangents; a++)
+            approach = larger(RANK * mg_size(p->before[p->cones[k].row + a]), approach);
+    }
+    s->is_exact = p->size <= MOST_EXACT_ROWS;
+    s->worst_miss = WORST_MISS * fall + SWEPT_MISS * approach;
+    s->miss =
+        s->is_exact ? EXACT_MISS * (fall + approach) : s->worst_miss * SWEPT_MISS / WORST_MISS;
+    run->steppers->moreau->miss =
+        larger(s->is_exact ? EXACT_MISS : SWEPT_MISS * SWEPT_MISS, run->steppers->moreau->miss);
+    return MG_OK;
+}
+
+static void add_responses(const mg_run *run, double factor, const mg_real *P, mg_real *x) {
+    const mg_sparse_rows *R = &run->dynamics->delassus.responses;
+    for (int i = 0; i < R->count; i++) {
+        if (P[i] != 0)
+            mg_add_row(x, factor * P[i], mg_row_at(R, i));
+    }
+}
+
+static mg_real velocity(const mg_run *run, int i, const mg_real *x) {
+    return island_of(run)->given[i] + mg_row_times(mg_row_at(&run->dynamics->delassus.G, i), x);
+}
+
+/* Whatever it finds is then judged by a sweep. */
+static mg_status take_newton_steps(mg_run *run, int steps, mg_real *x) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_island_step *s = island_of(run);
+    if (!s->is_formed)
+        TRY(mg_form_problem(run));
+    s->is_formed = true;
+    for (int i = 0; i < p->size; i++)
+        p->w[i] = velocity(run, i, x);
+    mg_add_response(p, -1, p->P, p->w);
+    add_responses(run, -1, p->P, x);
+    p->solver.tolerance = s->is_exact ? EXACT_MISS / FLAT : RANK;
+    p->solver.newton_steps = steps;
+    p->solver.least_norm = false;
+    NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
+    add_responses(run, 1, p->P, x);
+    return MG_OK;
+}
+
+/* Finds P from a first guess, for the velocities `given` + G x, and adds its response to x. */
+static mg_status solve(mg_run *run, mg_real *x) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const mg_delassus *d = &run->dynamics->delassus;
+    const mg_island_step *s = island_of(run);
+    const mg_unformed_problem problem = {p->count,      p->cones,    &d->G,
+                                         &d->responses, d->diagonal, s->given};
+    add_responses(run, 1, p->P, x);
+    double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
+    if (s->is_exact && miss > s->miss) {
+        TRY(take_newton_steps(run, PATIENT_STEPS, x));
+        miss = mg_sweep_speeds(&problem, p->P, x);
+    }
+    while (before == INFINITY || (miss > s->worst_miss && miss < before / 2)) {
+        before = smaller(miss, DBL_MAX);
+        for (int k = 0; k < PATIENT_STEPS && miss > s->miss; k++)
+            miss = mg_sweep_speeds(&problem, p->P, x);
+    }
+    if (miss > s->worst_miss) {
+        TRY(take_newton_steps(run, RESCUE_STEPS, x));
+        miss = mg_sweep_speeds(&problem, p->P, x);
+    }
+    return miss <= s->worst_miss ? MG_OK : MG_CONTACTS_UNSOLVED;
+}
+
+/* The last step's forces, over this time. */
+static void guess(mg_run *run, double time) {
+    mg_contact_problem *p = &run->contacts->problem;
+    for (int i = 0; i < p->size; i++)
+        p->P[i] = time * (p->rows[i] < 0 ? 1 : run->steppers->moreau->last_force[p->rows[i]]);
+}
+
+static mg_status move(mg_run *run, double h, bool mends_overlaps) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_island_step *s = island_of(run);
+    mg_real *x = run->steppers->moreau->moved;
+    for (int i = 0; i < p->size; i++)
+        s->given[i] = (p->before[i] + p->unforced[i]) / 2;
+    for (int k = 0; k < p->count; k++)
+        s->given[p->cones[k].row] += (mends_overlaps || s->facts[k].gap > 0) * s->facts[k].gap / h;
+    guess(run, h / 2);
+    const mg_status status = solve(run, x);
+    /* Bodies that fit a gap exactly have no room for that. */
+    if (status == MG_CONTACTS_UNSOLVED && mends_overlaps) {
+        for (int e = 0; e < run->dynamics->delassus.responses.used; e++)
+            x[run->dynamics->delassus.responses.column[e]] = 0;
+        return move(run, h, false);
+    }
+    COPY(s->moving, p->P, p->size);
+    for (int k = 0; k < p->count; k++) {
+        mg_cone_facts *facts = &s->facts[k];
+        const double left = h * mg_value(velocity(run, p->cones[k].row, x));
+        facts->touches = !facts->is_switch && (mg_value(p->P[p->cones[k].row]) > 0 ||
+                                               left <= h * facts->fall + facts->error);
+        facts->gap = larger(facts->gap - larger(left, 0), 0); /* as much as it has closed */
+    }
+    return status;
+}
+
+/* The contacts that touch obey this law. Any other has no load, and so no impulse. */
+static void impose(mg_run *run, mg_cone_law law) {
+    mg_contact_problem *p = &run->contacts->problem;
+    for (int k = 0; k < p->count; k++)
+        p->cones[k].law = island_of(run)->facts[k].touches ? law : MG_CONE_LOADED;
+}
+
+static mg_status stop(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_island_step *s = island_of(run);
+    COPY(s->given, p->unforced, p->size);
+    guess(run, h);
+    impose(run, MG_CONE_COULOMB);
+    for (int k = 0; k < p->count; k++) {
+        if (!s->facts[k].touches && !s->facts[k].is_switch)
+            CLEAR(p->P + p->cones[k].row, 1 + p->cones[k].tangents);
+    }
+    TRY(solve(run, run->steppers->moreau->kicked));
+    COPY(p->compression, p->P, p->size);
+    COPY(p->total, p->P, p->size);
+    return MG_OK;
+}
+
+/* Marks the contacts that have been struck. The impulses also hold what the forces have added
+ * since. Returns the part of them that is the impact's, as at the hardest. */
+static double part_of_impact(mg_run *run, double h) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    double part = 0, hardest = 0;
+    for (int k = 0; k < p->count; k++) {
+        mg_cone_facts *facts = &island_of(run)->facts[k];
+        const int n = p->cones[k].row;
+        const double u = mg_value(p->before[n]), unheld = mg_value(p->unforced[n]);
+        if (!facts->touches || u >= 0)
+            continue;
+        const double at_wall = sqrt(larger(u * u + 2 * (u - unheld) * facts->gap / h, 0)),
+                     energy = at_wall * mg_value(p->compression[n]);
+        facts->is_struck = at_wall > SHORTEST_HOP * facts->fall + facts->error / h;
+        if (facts->is_struck && energy > hardest)
+            hardest = energy, part = at_wall / larger(-unheld, at_wall / 2);
+    }
+    return part;
+}
+
+/* The most of the rebound that leaves the contacts' work in the whole step no more than zero. */
+static double part_without_gain(const mg_run *run) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    const mg_island_step *s = island_of(run);
+    double work = 0, slope = 0, curvature = 0; /* by that part, and all doubled */
+    for (int k = 0; k < p->count; k++) {
+        for (int a = 0, i = p->cones[k].row; !s->facts[k].is_switch && a <= p->cones[k].tangents;
+             a++, i++) {
+            const double speeds = mg_value(p->unforced[i] + s->earlier[i]),
+                         P = mg_value(p->compression[i]), more = mg_value(s->rebound[i]),
+                         gained = mg_value(velocity(run, i, run->steppers->moreau->kicked) -
+                                           s->earlier[i]);
+            work += P * speeds - 2 * mg_value((p->unforced[i] - p->before[i]) * s->moving[i]);
+            slope += more * speeds + P * gained;
+            curvature += more * gained;
+        }
+    }
+    const double room = larger(-work, 0);
+    if (slope + curvature <= room)
+        return 1;
+    return (sqrt(slope * slope + 4 * curvature * room) - slope) / (2 * curvature);
+}
+
+/* The last two stages of Poisson's law, as in contact/impact.c. */
+static mg_status rebound(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    mg_moreau *moreau = run->steppers->moreau;
+    mg_island_step *s = island_of(run);
+    const double part = part_of_impact(run, h);
+    bool is_elastic = false;
+    CLEAR(p->P, p->size);
+    for (int k = 0; part > 0 && k < p->count; k++) {
+        const int n = p->cones[k].row, i = p->contact[k];
+        if (!s->facts[k].touches)
+            continue;
+        FAIL_IF(isnan(mg_value(run->now->w.restitution[i])), MG_BAD_RESTITUTION, i, NAN);
+        TRY(mg_check_restitution(run, run->now, i));
+        const mg_real back = run->now->w.restitution[i] * part *
+                             (p->compression[n] - h * moreau->last_force[p->rows[n]]);
+        if (mg_value(back) * run->dynamics->delassus.diagonal[n] > SHORTEST_HOP * s->facts[k].fall)
+            p->P[n] = back, is_elastic = s->facts[k].is_struck = true;
+    }
+    if (!is_elastic)
+        return MG_OK;
+    for (int i = 0; i < p->size; i++)
+        s->earlier[i] = velocity(run, i, moreau->kicked);
+    impose(run, MG_CONE_LOADED);
+    TRY(solve(run, moreau->kicked));
+    COPY(s->rebound, p->P, p->size);
+    CLEAR(p->P, p->size);
+    impose(run, MG_CONE_COULOMB);
+    TRY(solve(run, moreau->kicked));
+    for (int i = 0; i < p->size; i++)
+        s->rebound[i] += p->P[i];
+    const double kept = larger(part_without_gain(run), 0);
+    if (kept < 1)
+        add_responses(run, kept - 1, s->rebound, moreau->kicked);
+    for (int i = 0; i < p->size; i++)
+        p->total[i] += kept * s->rebound[i];
+    return MG_OK;
+}
+
+static void record_forces(mg_run *run, double h) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    mg_moreau *moreau = run->steppers->moreau;
+    for (int k = 0; k < p->count; k++) {
+        const mg_cone_facts *facts = &island_of(run)->facts[k];
+        for (int a = facts->is_switch; a <= p->cones[k].tangents; a++) {
+            const int i = p->cones[k].row + a, row = p->rows[i];
+            moreau->force[row] = p->total[i] / h;
+            moreau->next_force[row] = facts->is_struck ? 0 : p->compression[i] / h;
+            if (run->model->constraints)
+                mg_add_row(moreau->impulse, p->total[i],
+                           (facts->is_switch ? mg_push_of : mg_row_of)(run, run->now, row));
+        }
+    }
+}
+
+static mg_status explain(mg_run *run) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const mg_status status = mg_explain_unsolved(run, MG_STEP_UNSOLVED);
+    const int i = p->contact[p->work.culprit];
+    FAIL_IF(island_of(run)->facts[p->work.culprit].is_switch, MG_CHATTER,
+            switch_guard(run->model, i), 0);
+    return fail(run, status, i, 0);
+}
+
+mg_status mg_step_island(mg_run *run, mg_island rows, double h) {
+    TRY(pose(run, rows, h));
+    mg_status status = move(run, h, true);
+    status = status == MG_OK ? stop(run, h) : status;
+    status = status == MG_OK ? rebound(run, h) : status;
+    TRY(status == MG_CONTACTS_UNSOLVED && island_of(run)->is_formed ? explain(run) : status);
+    record_forces(run, h);
+    return MG_OK;
+}

@@ -1,0 +1,71 @@
+"""Fixed steps with parts of very different sizes."""
+
+import numpy as np
+import pytest
+import sympy as sp
+import modelgen as mg
+
+t = mg.t
+
+
+def planar(world, name, shape, mass=1, inertia=sp.Rational(1, 6)):
+    x, y, angle = q = mg.coordinates(f"{name}_x {name}_y {name}_angle")
+    return mg.Body(world.child(name, x=x, y=y, angle=angle), mass, inertia, shape=shape), list(q)
+
+
+def test_a_sprung_latch_elsewhere_does_not_stop_a_ball_bouncing_in_fixed_steps():
+    """From a height of 1 with e = 0.8 a ball rises to 0.64, in a hop of 716 steps."""
+    y, latch = mg.coordinates("y latch")
+    model = mg.Lagrangian(
+        y.diff(t) ** 2 / 2 - 10 * y + 1e-3 * latch.diff(t) ** 2 / 2 - 10 * latch,
+        [y, latch],
+        contacts=[mg.Contact(y, restitution=0.8), mg.Contact(latch, restitution=0)],
+        initial={y: 1},
+    )
+    run = mg.build(model).simulate(1, method="moreau", step=1e-3)
+    assert run["y"][run.t > 0.5].max() == pytest.approx(0.64, abs=0.02)
+
+
+def discs_in_box(radii, masses, width, height, **law):
+    world, discs, q = mg.Frame("world"), [], []
+    for i, (r, m) in enumerate(zip(radii, masses)):
+        disc, own = planar(world, f"d{i}", mg.Circle(r), m, m * r**2 / 2)
+        discs.append(disc)
+        q += own
+    box = mg.Body(world.child("box"), shape=mg.Rectangle(width, height))
+    contacts = [mg.between(discs, **law), [mg.inside(disc, box, **law) for disc in discs]]
+    return mg.build(
+        mg.Lagrangian(mg.lagrangian_of(discs, gravity=(0, -9.81)), q, contacts=contacts)
+    )
+
+
+def random_pile(seed, count, mass_ratio):
+    """Radii, masses, the box's sizes and a start, with no overlap."""
+    random = np.random.default_rng(seed)
+    r = 0.5 * 1.5 ** random.uniform(-1, 0, count)
+    m = mass_ratio ** random.uniform(-0.5, 0.5, count)
+    area = 4 * np.pi * (r**2).sum()
+    sizes = np.array([0.6 * area**0.5, area**0.5 / 0.6])
+    z, order = np.zeros((count, 2)), np.argsort(-r)
+    for k, i in enumerate(order):
+        while True:
+            z[i] = random.uniform(-1, 1, 2) * (sizes / 2 - 1.01 * r[i])
+            if (np.linalg.norm(z[order[:k]] - z[i], axis=1) > 1.01 * (r[order[:k]] + r[i])).all():
+                break
+    speeds = random.normal(size=3 * count)
+    return r, m, sizes, np.r_[np.column_stack([z, np.zeros(count)]).ravel(), speeds]
+
+
+def least_gap(run, r, sizes):
+    n, (i, j) = len(r), np.triu_indices(len(r), 1)
+    x, y, r = run.y[0 : 3 * n : 3], run.y[1 : 3 * n : 3], r[:, None]
+    between = np.hypot(x[i] - x[j], y[i] - y[j]) - r[i] - r[j]
+    return min(between.min(), (sizes[0] / 2 - abs(x) - r).min(), (sizes[1] / 2 - abs(y) - r).min())
+
+
+def test_fixed_steps_keep_heavy_discs_out_of_light_ones():
+    """Rigid discs do not overlap, and none moves as far as 0.02 in one step."""
+    r, m, sizes, start = random_pile(7, 14, 1e6)
+    system = discs_in_box(r, m, *sizes, restitution=0, friction=0.3)
+    run = system.simulate(2, initial=start, method="moreau", step=1e-3)
+    assert least_gap(run, r, sizes) > -0.05
