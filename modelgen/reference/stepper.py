@@ -117,6 +117,8 @@ class Stepper:
                 most = rtol * np.abs(step.y).max()  # more is a kink, and no rounding
                 np.maximum(self._atol, np.minimum(found, most), out=self._atol)
         self._atol[(step.y != 0) & (self._atol > SMALLEST)] *= FADING
+        if self._motion.model.constraints:  # they share each state's rounding among all
+            np.maximum(self._atol, 100 * EPS * np.abs(step.y).max(), out=self._atol)
         self._last_length = length
 
     def _rates(self, time: float, y: Array) -> Array:

@@ -27,6 +27,27 @@ static bool is_blurred(const mg_run *run, int guard, double change) {
     return !(fabs(change) > APART * error_of(f, guard) + ROUNDING * ROUNDING * run->span * rate);
 }
 
+/* Whether a denominator passes straight through zero within the step, and is that of a 0 / 0: a
+ * rate is losing digits, and the series' last terms show no more of a pole than that rounding. */
+static bool is_removable(mg_run *run, int guard) {
+    mg_expansion *f = run->now;
+    const int n = run->model->states;
+    const mg_slopes u = mg_guard_at(run, f, guard, 0);
+    const double units = -mg_value(u.value / u.slope), unit = fabs(f->unit);
+    if (!(f->is_series && units > 0 && units < f->natural) ||
+        mg_size(u.half_curvature / u.value) * units * units > POLE_STEP / 2)
+        return false;
+    const mg_real *error = mg_find_rate_errors(run, f, unit), *last = f->w.y + f->order * MG_PAD(n);
+    const double reach = f->order * pow(units, f->order - 1);
+    bool is_smooth = true, cancels = false;
+    for (int i = 0; i < n; i++) {
+        const double rounding = mg_value(error[i]) * unit;
+        is_smooth &= mg_size(last[i]) * reach <= FLAT * rounding;
+        cancels |= rounding > JUMPED * ROUNDING * mg_size(rates_of(run, f)[i]);
+    }
+    return is_smooth && cancels;
+}
+
 static void limit_power(mg_run *run, int guard) {
     mg_work *w = &run->now->w;
     const double u = mg_value(w->guard[guard]), n = run->model->guard[guard].setting,
@@ -38,8 +59,7 @@ static void limit_power(mg_run *run, int guard) {
         return;
     }
     const double limit = u * larger(1 + POWER_STEP / n, POLE_STEP);
-    /* At last a removable 0 / 0 is stepped over. mg_is_at_pole tells one that is not. */
-    if (!is_blurred(run, guard, u - limit) && isfinite(u))
+    if (!is_blurred(run, guard, u - limit) && isfinite(u) && !is_removable(run, guard))
         (u > 0 ? w->lower : w->upper)[guard] = limit;
 }
 

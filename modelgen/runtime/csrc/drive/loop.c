@@ -38,6 +38,7 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
                 TRY(mg_decide_modes(run, step->window));
             if (!run->active->is_expanded)
                 continue;
+            run->now->is_series = stepper == &mg_taylor_stepper;
             *x = mg_first_crossing(run, step->window, mg_is_stalled(run));
         }
         if (x->at > 0)

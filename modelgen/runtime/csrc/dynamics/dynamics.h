@@ -20,6 +20,7 @@ typedef struct mg_expansion {
     double unit; /* negative in a run backwards */
     int order;
     double natural; /* the step that the series' last terms allow */
+    bool is_series; /* its polynomials are Taylor's, and no fit */
     bool has_rows, has_mass, has_scales, has_inverse;
     double *scale; /* for each speed: 1 / sqrt(mass) */
 
