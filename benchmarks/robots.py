@@ -1,5 +1,6 @@
 """Robots as URDF files, which modelgen, Pinocchio and MuJoCo all read."""
 
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -28,3 +29,9 @@ def write_urdf(folder: str, parents: tuple[int, ...]) -> Path:
     file = Path(folder, "robot.urdf")
     file.write_text("\n".join(['<robot name="robot">', *lines, "</robot>"]), encoding="utf-8")
     return file
+
+
+def example_robots() -> Path:
+    """The folder of the package example-robot-data's robots."""
+    package = distribution("example-robot-data")
+    return Path(package.locate_file("cmeel.prefix/share/example-robot-data/robots"))

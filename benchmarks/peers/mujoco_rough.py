@@ -10,7 +10,7 @@ STEP = 1e-3
 # Contacts are springs. The damping ratio is that of a spring with the restitution asked for.
 WORLD = """
 <mujoco>
-  <option timestep="{step}" cone="elliptic"/>
+  <option timestep="{step}" cone="elliptic" solver="{solver}"/>
   <default><geom friction="{friction}" solref="0.01 {damping}"/></default>
   <worldbody><geom type="plane" size="0 0 1"/>{contents}</worldbody>
 </mujoco>
@@ -26,13 +26,18 @@ DISC = """
   <geom size="0.5"/>
 </body>
 """
+FURTHER_WALLS = """
+<geom type="plane" size="0 0 1" zaxis="0 1 0"/>
+<geom type="plane" size="0 0 1" zaxis="0 -1 0" pos="0 {width} 0"/>
+"""
+SPHERE = """<body><freejoint/><geom size="0.5" mass="1"/></body>"""
 CUBE = """<body><freejoint/><geom type="box" size="{half} {half} {half}" mass="{mass}"/></body>"""
 
 
 class World:
-    def __init__(self, contents: str, restitution: float, friction: float) -> None:
+    def __init__(self, contents: str, restitution: float, friction: float, solver: str = "Newton") -> None:
         damping = -np.log(restitution) / np.hypot(np.pi, np.log(restitution))
-        text = WORLD.format(step=STEP, damping=damping, friction=friction, contents=contents)
+        text = WORLD.format(step=STEP, damping=damping, friction=friction, contents=contents, solver=solver)
         self._model = mujoco.MjModel.from_xml_string(text)
         self._data = mujoco.MjData(self._model)
 
@@ -46,6 +51,11 @@ class World:
 def discs(count: int, width: float, restitution: float, friction: float) -> World:
     """Each has the coordinates of ours: across, up, and its angle."""
     return World(WALLS.format(width=width) + count * DISC, restitution, friction)
+
+
+def spheres(count: int, width: float, restitution: float, friction: float) -> World:
+    walls = (WALLS + FURTHER_WALLS).format(width=width)
+    return World(walls + count * SPHERE, restitution, friction, "CG")
 
 
 def cube(size: float, mass: float, restitution: float, friction: float) -> World:
