@@ -35,9 +35,13 @@ CUBE = """<body><freejoint/><geom type="box" size="{half} {half} {half}" mass="{
 
 
 class World:
-    def __init__(self, contents: str, restitution: float, friction: float, solver: str = "Newton") -> None:
+    def __init__(
+        self, contents: str, restitution: float, friction: float, solver: str = "Newton"
+    ) -> None:
         damping = -np.log(restitution) / np.hypot(np.pi, np.log(restitution))
-        text = WORLD.format(step=STEP, damping=damping, friction=friction, contents=contents, solver=solver)
+        text = WORLD.format(
+            step=STEP, damping=damping, friction=friction, contents=contents, solver=solver
+        )
         self._model = mujoco.MjModel.from_xml_string(text)
         self._data = mujoco.MjData(self._model)
 

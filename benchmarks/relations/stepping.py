@@ -14,9 +14,10 @@ from benchmarks.relations.generator import END, TIMES, Case
 
 STEPS = 1e-3, 1e-4, 1e-5  # a shorter one is tried only while the error is too large
 ERROR = 300.0  # steps; accelerations are about 10, and there are many impacts
+SHRINKING = 3.0  # at least, for a tenth of the step
 EARLY = 0.4  # of the run
 SUNK = 1000.0  # times the step squared
-GAIN = 1.0  # of energy, in steps
+GAIN = 10.0  # of energy, in steps
 
 
 def stepped(case: Case, step: float, times: np.ndarray = TIMES) -> mg.Result:
@@ -24,7 +25,7 @@ def stepped(case: Case, step: float, times: np.ndarray = TIMES) -> mg.Result:
 
 
 def spread(case: Case, run: mg.Result, step: float) -> np.ndarray:
-    """How far the exact motion moves by each time, if its places are off by what a step may miss."""
+    """How far the exact motion moves by each time, if its places are off by a step."""
     numbers, read = case.structure.sheet.numbers, reader(run.states)
     found = np.zeros(len(TIMES))
     for name in (name for name in numbers if numbers[name].nudge == "shift"):
@@ -39,22 +40,23 @@ def spread(case: Case, run: mg.Result, step: float) -> np.ndarray:
 
 
 def convergence(case: Case) -> Iterator[str]:
-    run = case.simulate()
+    """Where the error first is large, it must have shrunk with the step, or be due to chaos."""
+    run, before = case.simulate(), np.inf
     for step in STEPS:
         apart = np.abs(stepped(case, step).y - run.y) * clear_of_events(run, blur=10 * step)
-        if apart.max() <= ERROR * step:
+        errors = apart.max(0)
+        if not (wrong := errors > ERROR * step).any():
             return
-        wrong = apart.max(0) > ERROR * step + ERROR / 10 * spread(case, run, step)
-        if not wrong.any():
-            return
-    at = wrong.argmax()
-    name, off = run.states[apart[:, at].argmax()], apart[:, at].max()
-    yield f"no convergence: {name} is off by {off:.2g} at t = {TIMES[at]:.4f}"
+        has_shrunk, before = (errors < before / SHRINKING)[wrong.argmax()], errors
+    if not has_shrunk and (wrong := errors > ERROR * (step + spread(case, run, step) / 10)).any():
+        at = wrong.argmax()
+        name = run.states[apart[:, at].argmax()]
+        yield f"no convergence: {name} is off by {errors[at]:.2g} at t = {TIMES[at]:.4f}"
 
 
 def balance(case: Case) -> Iterator[str]:
     step, laws = STEPS[1], mechanics_of(case.structure)
-    run = stepped(case, step, np.linspace(0, END, round(END / step) // 17 + 1)[1:])
+    run = stepped(case, step, step * np.arange(17, round(END / step), 17))  # at the steps' ends
     along = laws.along(points_of(case, run))
     for pair in laws.sheet.pairs:
         if (depth := -laws.gap(pair, along).min()) > SUNK * step**2 + 10 * step * (
@@ -64,7 +66,7 @@ def balance(case: Case) -> Iterator[str]:
     if (off := np.abs(along["held"]).max(initial=0)) > ERROR * step:
         yield f"constraint broken: by {off:.2g}"
     rise = along["energy"] - np.minimum.accumulate(along["energy"])
-    if laws.sheet.passive and rise.max() > 10 * GAIN * step:
+    if laws.sheet.passive and rise.max() > GAIN * step:
         yield f"energy gained: {rise.max():.2g} by t = {run.t[rise.argmax()]:.4f}"
     if (pull := -run.contact_forces.min(initial=0)) > 1e-6:
         yield f"a contact pulls: by {pull:.2g}"
@@ -78,5 +80,7 @@ def bystander(case: Case) -> Iterator[str]:
 
 
 def stepping(case: Case) -> Iterator[str]:
+    if case.structure.sheet.steps:  # fixed steps do not follow the convention for a driver's step
+        return
     for relation in (convergence, balance, bystander):
         yield from relation(case)

@@ -85,7 +85,15 @@ def squats(quick: bool) -> Iterator[Row]:
         simulation, efforts = outside.start(**fixed), outside.params
         for time, target in zip(times.tolist(), targets, strict=True):
             y = simulation.y
-            simulation.set(dict(zip(efforts, (GAIN * (target - y[7:19]) - DAMPING * y[25:]).tolist(), strict=True)))
+            simulation.set(
+                dict(
+                    zip(
+                        efforts,
+                        (GAIN * (target - y[7:19]) - DAMPING * y[25:]).tolist(),
+                        strict=True,
+                    )
+                )
+            )
             simulation.advance(time)
         return simulation.y
 
@@ -93,7 +101,9 @@ def squats(quick: bool) -> Iterator[Row]:
         mujoco.mj_resetData(plain, plain_data)
         plain_data.qpos[:] = inside.y0[:19]
         for target in targets:
-            plain_data.ctrl[:] = GAIN * (target - plain_data.qpos[7:]) - DAMPING * plain_data.qvel[6:]
+            plain_data.ctrl[:] = (
+                GAIN * (target - plain_data.qpos[7:]) - DAMPING * plain_data.qvel[6:]
+            )
             mujoco.mj_step(plain, plain_data)
         return plain_data.qpos.copy()
 
@@ -101,9 +111,19 @@ def squats(quick: bool) -> Iterator[Row]:
         lambda: inside.simulate(END, t_eval=[END], **fixed).y[:, -1],
         lambda: rollout.rollout(soft, data, np.r_[0, inside.y0], targets)[0][0, -1, 1:],
     )
-    for work, jobs, most in ("", own, 2), (", with torques from Python", (ticked, peer_ticked), 2.5):
+    for work, jobs, most in (
+        ("", own, 2),
+        (", with torques from Python", (ticked, peer_ticked), 2.5),
+    ):
         mine, peer = race(*jobs, rounds=2 if quick else 5)
         errors = [np.abs(lap.answer[:19] - exact).max() for lap in (mine, peer)]
         require(errors[0] < GOAL, f"modelgen: the Go2 is off by {errors[0]:.2g}.")
         notes = f"off by {errors[0]:.1g} and {errors[1]:.1g}"
-        yield Row(f"The Go2 squats for 2 s{work}", mine.seconds, "MuJoCo", peer.seconds, at_most=most, notes=notes)
+        yield Row(
+            f"The Go2 squats for 2 s{work}",
+            mine.seconds,
+            "MuJoCo",
+            peer.seconds,
+            at_most=most,
+            notes=notes,
+        )

@@ -2,15 +2,10 @@
 
 import numpy as np
 import pytest
-import sympy as sp
+
 import modelgen as mg
 
 t = mg.t
-
-
-def planar(world, name, shape, mass=1, inertia=sp.Rational(1, 6)):
-    x, y, angle = q = mg.coordinates(f"{name}_x {name}_y {name}_angle")
-    return mg.Body(world.child(name, x=x, y=y, angle=angle), mass, inertia, shape=shape), list(q)
 
 
 def test_a_sprung_latch_elsewhere_does_not_stop_a_ball_bouncing_in_fixed_steps():
@@ -28,9 +23,10 @@ def test_a_sprung_latch_elsewhere_does_not_stop_a_ball_bouncing_in_fixed_steps()
 
 def discs_in_box(radii, masses, width, height, **law):
     world, discs, q = mg.Frame("world"), [], []
-    for i, (r, m) in enumerate(zip(radii, masses)):
-        disc, own = planar(world, f"d{i}", mg.Circle(r), m, m * r**2 / 2)
-        discs.append(disc)
+    for i, (r, m) in enumerate(zip(radii, masses, strict=True)):
+        x, y, angle = own = mg.coordinates(f"x{i} y{i} angle{i}")
+        frame = world.child(f"d{i}", x=x, y=y, angle=angle)
+        discs.append(mg.Body(frame, m, m * r**2 / 2, shape=mg.Circle(r)))
         q += own
     box = mg.Body(world.child("box"), shape=mg.Rectangle(width, height))
     contacts = [mg.between(discs, **law), [mg.inside(disc, box, **law) for disc in discs]]
@@ -64,8 +60,8 @@ def least_gap(run, r, sizes):
 
 
 def test_fixed_steps_keep_heavy_discs_out_of_light_ones():
-    """Rigid discs do not overlap, and none moves as far as 0.02 in one step."""
+    """Rigid discs do not overlap."""
     r, m, sizes, start = random_pile(7, 14, 1e6)
     system = discs_in_box(r, m, *sizes, restitution=0, friction=0.3)
     run = system.simulate(2, initial=start, method="moreau", step=1e-3)
-    assert least_gap(run, r, sizes) > -0.05
+    assert least_gap(run, r, sizes) > -0.01 * r.min()

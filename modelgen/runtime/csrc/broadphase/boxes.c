@@ -112,7 +112,9 @@ void mg_move_boxes(mg_run *run, const mg_expansion *f, int order, double length)
         const double error = is_time ? ROUNDING * fabs(t) : mg_allowance(run, f, i, run->rtol),
                      margin = b->slack + BOX_MARGIN * error;
         const double left = (b->expiry[i] - elapsed) / unit;
-        const bool timely = !order || b->made_at[i] == run->report.steps ||
+        /* Under fixed steps, one that is little more than its slack would only be made again. */
+        const bool is_least = b->box[i].high - b->box[i].low < FLAT * BOX_SLACK * b->slack;
+        const bool timely = !order || is_least || b->made_at[i] == run->report.steps ||
                             (left >= length && left <= OVERSIZED_BOX * further);
         if (timely && needed.low - margin >= b->box[i].low &&
             needed.high + margin <= b->box[i].high)

@@ -14,7 +14,7 @@ double mg_tolerated_overlap(mg_run *run) {
     COPY(f->w.y, run->now->w.y, m->states);
     mg_compute_values(run, f);
     const bool has_rates = mg_solve_rates(run, f) == MG_OK;
-    double travel = run->report.steps ? 2 * run->contacts->overlap : 0;
+    double travel = 2 * run->contacts->overlap;
     for (int j = 0; j < m->speeds; j++) {
         const mg_real *speed = f->w.y + m->speed_state[j];
         const double change = has_rates ? h * mg_size(speed[MG_PAD(m->states)]) : 0;

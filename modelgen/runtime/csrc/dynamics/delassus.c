@@ -61,7 +61,8 @@ mg_status mg_add_delassus_row(mg_run *run, mg_row G, mg_row push, const double *
         d->spread[response.column[e]] = 0;
     d->compliance[i] = length * length;
     /* If the rows that are held fix this one too, its entries are rounding. */
-    d->diagonal[i] = own > SINGULAR * length * mg_scaled_length(push, scale) ? own : 0;
+    const double pushing = push.entry == G.entry ? length : mg_scaled_length(push, scale);
+    d->diagonal[i] = own > SINGULAR * length * pushing ? own : 0;
     return MG_OK;
 }
 

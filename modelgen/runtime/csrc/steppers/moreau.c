@@ -8,7 +8,8 @@ mg_status mg_lay_out_moreau(mg_run *run) {
     TAKE(run->steppers->moreau, 1);
     mg_moreau *moreau = run->steppers->moreau;
     TAKE_EACH(m->states, &moreau->end, &moreau->mean_rates, &moreau->left_y, &moreau->last_rates);
-    TAKE_EACH(m->states, &moreau->start_rates, &moreau->coordinate_rates, &moreau->trend);
+    TAKE_EACH(m->states, &moreau->start_rates, &moreau->coordinate_rates, &moreau->trend,
+              &moreau->free_rates);
     TAKE_EACH(m->states, &moreau->change, &moreau->moved, &moreau->kicked, &moreau->impulse);
     TAKE_EACH(m->solved_rows, &moreau->force, &moreau->last_force, &moreau->next_force);
     TAKE(moreau->listed, m->solved_rows);
@@ -41,6 +42,7 @@ static mg_status notice_changes(mg_run *run, bool *changed) {
         return MG_OK;
     CLEAR(moreau->last_force, m->solved_rows);
     CLEAR(moreau->last_rates, m->states);
+    CLEAR(moreau->free_rates, m->states);
     CLEAR(moreau->trend, m->speeds);
     moreau->fall = 0;
     mg_compute_fresh_values(run, f);

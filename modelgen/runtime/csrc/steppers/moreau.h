@@ -21,7 +21,7 @@ typedef struct {
     mg_cone_facts *facts;
     mg_real *given, *earlier; /* velocities: with no impulse; and before the rebound */
     mg_real *moving, *rebound; /* impulses: on the mean speeds; and after the compression */
-    double miss, worst_miss; /* in a velocity: what is sought, and what will do */
+    double fall;
     bool is_exact, is_formed;
 } mg_island_step;
 
@@ -35,7 +35,8 @@ typedef struct mg_moreau {
     mg_real *left_y, *left_p;
 
     /* What one step tells the next. */
-    mg_real *last_rates, *trend; /* of each state; the acceleration to expect of each speed */
+    mg_real *last_rates, *free_rates; /* of each state: as they were, and with no contacts */
+    mg_real *trend; /* the acceleration to expect of each speed */
     mg_real *last_force, *next_force; /* on each row, without impacts */
     double fall; /* the most that free motion changed any speed */
     int overshoots; /* steps in a row that looked unstable */

@@ -126,10 +126,11 @@ static bool drop_ghosts(mg_run *run, double h) {
 static void join(mg_run *run, int item, int row) {
     mg_moreau *moreau = run->steppers->moreau;
     const mg_row G = mg_row_of(run, run->now, row);
+    int last = 0;
     for (const int *j = G.column; j < G.column + G.count; j++) {
         int *user = &moreau->user[mg_mechanism_of(run, *j)];
-        if (*user)
-            mg_join(&moreau->islands, item, *user - 1);
+        if (*user && *user != last)
+            mg_join(&moreau->islands, item, (last = *user) - 1);
         *user = item + 1;
     }
 }

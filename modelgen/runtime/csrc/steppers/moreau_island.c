@@ -9,12 +9,17 @@
 
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
 #define MOST_EXACT_ROWS 48 /* an island with no more is solved in full, by Newton's method */
-#define EXACT_MISS 1e-10 /* of its fall and its fastest approach */
-#define SWEPT_MISS 0.05 /* of its fall, in a larger one */
-#define WORST_MISS 10.0 /* falls: more is not left for later steps to make up */
-#define PATIENT_STEPS 15 /* of sweeps in which a miss must halve, or of Newton's method at first   \
-                          */
-#define RESCUE_STEPS 500 /* of Newton's method, where sweeps have stalled */
+/* What the solver may miss a velocity by, in falls. An island's fall is the most that free motion
+ * could change a velocity in a step, and a little of its fastest approach. */
+#define EXACT_MISS 1e-10
+#define FOLLOWING_MISS 1e-6 /* where the last step's forces were nearly right */
+#define SWEPT_MISS 0.1 /* in a larger island; and what counts as nearly right */
+#define ROUGH_MISS 3.0 /* there, in mean speeds and rebounds, whose misses do not last */
+#define WORST_MISS 10.0 /* more is not left for later steps to make up */
+#define APPROACH_PART 5e-3
+#define PATIENT_STEPS                                                                              \
+    8 /* of sweeps in which a miss must halve, or twice as many of Newton's method */
+#define RESCUE_STEPS 500 /* of that, where sweeps have stalled */
 
 static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }
 
@@ -86,11 +91,9 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
             approach = larger(RANK * mg_size(p->before[p->cones[k].row + a]), approach);
     }
     s->is_exact = p->size <= MOST_EXACT_ROWS;
-    s->worst_miss = WORST_MISS * fall + SWEPT_MISS * approach;
-    s->miss =
-        s->is_exact ? EXACT_MISS * (fall + approach) : s->worst_miss * SWEPT_MISS / WORST_MISS;
+    s->fall = fall + APPROACH_PART * approach;
     run->steppers->moreau->miss =
-        larger(s->is_exact ? EXACT_MISS : SWEPT_MISS * SWEPT_MISS, run->steppers->moreau->miss);
+        larger(s->is_exact ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS, run->steppers->moreau->miss);
     return MG_OK;
 }
 
@@ -126,7 +129,7 @@ static mg_status take_newton_steps(mg_run *run, int steps, mg_real *x) {
 }
 
 /* Finds P from a first guess, for the velocities `given` + G x, and adds its response to x. */
-static mg_status solve(mg_run *run, mg_real *x) {
+static mg_status solve(mg_run *run, mg_real *x, double swept_miss) {
     mg_contact_problem *p = &run->contacts->problem;
     const mg_delassus *d = &run->dynamics->delassus;
     const mg_island_step *s = island_of(run);
@@ -134,20 +137,27 @@ static mg_status solve(mg_run *run, mg_real *x) {
                                          &d->responses, d->diagonal, s->given};
     add_responses(run, 1, p->P, x);
     double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
-    if (s->is_exact && miss > s->miss) {
-        TRY(take_newton_steps(run, PATIENT_STEPS, x));
-        miss = mg_sweep_speeds(&problem, p->P, x);
-    }
-    while (before == INFINITY || (miss > s->worst_miss && miss < before / 2)) {
+    const bool follows = miss <= SWEPT_MISS * s->fall;
+    const double wanted = s->fall * (!s->is_exact ? swept_miss
+                                     : follows    ? FOLLOWING_MISS
+                                                  : EXACT_MISS),
+                 worst = s->is_exact ? wanted : WORST_MISS * s->fall;
+    /* A small island that has changed goes to Newton's method after one more sweep. */
+    const int sweeps = s->is_exact && !follows ? 1 : PATIENT_STEPS;
+    while (before == INFINITY || (miss > worst && miss < before / (sweeps > 1 ? 2 : JUMPED))) {
         before = smaller(miss, DBL_MAX);
-        for (int k = 0; k < PATIENT_STEPS && miss > s->miss; k++)
+        for (int k = 0; k < sweeps && miss > wanted; k++)
             miss = mg_sweep_speeds(&problem, p->P, x);
     }
-    if (miss > s->worst_miss) {
+    if (s->is_exact && miss > wanted) {
+        TRY(take_newton_steps(run, 2 * PATIENT_STEPS, x));
+        miss = mg_sweep_speeds(&problem, p->P, x);
+    }
+    if (miss > WORST_MISS * s->fall) {
         TRY(take_newton_steps(run, RESCUE_STEPS, x));
         miss = mg_sweep_speeds(&problem, p->P, x);
     }
-    return miss <= s->worst_miss ? MG_OK : MG_CONTACTS_UNSOLVED;
+    return miss <= WORST_MISS * s->fall ? MG_OK : MG_CONTACTS_UNSOLVED;
 }
 
 /* The last step's forces, over this time. */
@@ -166,7 +176,7 @@ static mg_status move(mg_run *run, double h, bool mends_overlaps) {
     for (int k = 0; k < p->count; k++)
         s->given[p->cones[k].row] += (mends_overlaps || s->facts[k].gap > 0) * s->facts[k].gap / h;
     guess(run, h / 2);
-    const mg_status status = solve(run, x);
+    const mg_status status = solve(run, x, ROUGH_MISS);
     /* Bodies that fit a gap exactly have no room for that. */
     if (status == MG_CONTACTS_UNSOLVED && mends_overlaps) {
         for (int e = 0; e < run->dynamics->delassus.responses.used; e++)
@@ -176,9 +186,10 @@ static mg_status move(mg_run *run, double h, bool mends_overlaps) {
     COPY(s->moving, p->P, p->size);
     for (int k = 0; k < p->count; k++) {
         mg_cone_facts *facts = &s->facts[k];
-        const double left = h * mg_value(velocity(run, p->cones[k].row, x));
-        facts->touches = !facts->is_switch && (mg_value(p->P[p->cones[k].row]) > 0 ||
-                                               left <= h * facts->fall + facts->error);
+        const int n = p->cones[k].row;
+        const double left = mg_value(p->P[n]) > 0 ? 0 : h * mg_value(velocity(run, n, x));
+        const double slop = s->is_exact ? facts->fall : ROUGH_MISS * facts->fall;
+        facts->touches = !facts->is_switch && left <= h * slop + facts->error;
         facts->gap = larger(facts->gap - larger(left, 0), 0); /* as much as it has closed */
     }
     return status;
@@ -201,7 +212,7 @@ static mg_status stop(mg_run *run, double h) {
         if (!s->facts[k].touches && !s->facts[k].is_switch)
             CLEAR(p->P + p->cones[k].row, 1 + p->cones[k].tangents);
     }
-    TRY(solve(run, run->steppers->moreau->kicked));
+    TRY(solve(run, run->steppers->moreau->kicked, SWEPT_MISS));
     COPY(p->compression, p->P, p->size);
     COPY(p->total, p->P, p->size);
     return MG_OK;
@@ -216,7 +227,7 @@ static double part_of_impact(mg_run *run, double h) {
         mg_cone_facts *facts = &island_of(run)->facts[k];
         const int n = p->cones[k].row;
         const double u = mg_value(p->before[n]), unheld = mg_value(p->unforced[n]);
-        if (!facts->touches || u >= 0)
+        if (!facts->touches || u >= 0 || p->compression[n] == 0)
             continue;
         const double at_wall = sqrt(larger(u * u + 2 * (u - unheld) * facts->gap / h, 0)),
                      energy = at_wall * mg_value(p->compression[n]);
@@ -274,11 +285,11 @@ static mg_status rebound(mg_run *run, double h) {
     for (int i = 0; i < p->size; i++)
         s->earlier[i] = velocity(run, i, moreau->kicked);
     impose(run, MG_CONE_LOADED);
-    TRY(solve(run, moreau->kicked));
+    TRY(solve(run, moreau->kicked, ROUGH_MISS));
     COPY(s->rebound, p->P, p->size);
     CLEAR(p->P, p->size);
     impose(run, MG_CONE_COULOMB);
-    TRY(solve(run, moreau->kicked));
+    TRY(solve(run, moreau->kicked, ROUGH_MISS));
     for (int i = 0; i < p->size; i++)
         s->rebound[i] += p->P[i];
     const double kept = larger(part_without_gain(run), 0);

@@ -174,15 +174,21 @@ static mg_status find_end_among_members(mg_run *run, double h) {
     return MG_OK;
 }
 
-/* A spring that is too stiff overshoots from step to step. */
-static mg_status check_stability(mg_run *run, const mg_real *rates) {
+/* A spring that is too stiff overshoots from step to step. This goes by free motion's rates. */
+static mg_status check_stability(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
+    mg_real *rates = rates_of(run, run->probe);
+    for (int j = 0; j < m->speeds; j++)
+        rates[m->speed_state[j]] = moreau->change[j] / h;
     int largest = m->states - 1;
     for (int i = m->coordinates; i < m->states; i++)
         largest = mg_size(rates[i]) > mg_size(rates[largest]) ? i : largest;
-    const double rate = mg_value(rates[largest]), last = mg_value(moreau->last_rates[largest]);
-    const bool turns = rate * last < 0 || rate * mg_value(moreau->start_rates[largest]) < 0;
+    const double rate = mg_value(rates[largest]), last = mg_value(moreau->free_rates[largest]);
+    const bool is_first_order = largest >= m->coordinates + m->speeds,
+               turns = rate * last < 0 ||
+                       (is_first_order && rate * mg_value(moreau->start_rates[largest]) < 0);
+    COPY(moreau->free_rates, rates, m->states);
     moreau->overshoots =
         turns && fabs(rate) > UNSTABLE_GROWTH * fabs(last) ? moreau->overshoots + 1 : 0;
     return moreau->overshoots < UNSTABLE_STEPS ? MG_OK : fail(run, MG_UNSTABLE, largest, 0);
@@ -218,7 +224,7 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     }
     if (is_trial)
         return MG_OK;
-    TRY(check_stability(run, moreau->mean_rates));
+    TRY(check_stability(run, h));
     remember(run, moreau->mean_rates);
     return MG_OK;
 }
