@@ -241,6 +241,7 @@ def test_a_stiff_springs_exponents_at_rest_or_not(count, start):
     assert found == pytest.approx([-1, -1e5, -1e5][:count], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_exponents_of_a_stiff_model_that_varies():
     """Its Jacobian is triangular, so they are the means of the diagonal."""
     rates = {x: (sp.cos(t) - 0.5) * x, y: x - 1e6 * (2 + sp.sin(t)) * y}
@@ -273,6 +274,7 @@ def test_mathieus_multipliers_at_rest_keep_their_product():
     assert orbit.floquet.prod() == pytest.approx(np.exp(-np.pi / 10), rel=1e-9)
 
 
+@pytest.mark.slow
 def test_a_stiff_limit_cycle_has_no_growing_exponent():
     system = mg.build(mg.ODE({x: y, y: 1000 * (1 - x**2) * y - x}, initial={x: 2}))
     slow, fast = system.lyapunov(3000, count=2)
