@@ -65,7 +65,9 @@ def balance(case: Case) -> Iterator[str]:
             yield f"overlap: {depth:.2g} near {run.contacts[pair.contacts.start]}"
     if (off := np.abs(along["held"]).max(initial=0)) > ERROR * step:
         yield f"constraint broken: by {off:.2g}"
-    rise = along["energy"] - np.minimum.accumulate(along["energy"])
+    # After an event a sample may fall within a bounce, where the speeds pass through zero.
+    energy = np.maximum(along["energy"][1:], along["energy"][:-1])
+    rise = energy - np.minimum.accumulate(energy)
     if laws.sheet.passive and rise.max() > GAIN * step:
         yield f"energy gained: {rise.max():.2g} by t = {run.t[rise.argmax()]:.4f}"
     if (pull := -run.contact_forces.min(initial=0)) > 1e-6:

@@ -66,8 +66,9 @@ def test_integrals_whose_integrand_hides_from_its_series(rate, end, area):
 
 
 @pytest.mark.sanitize
-def test_a_short_range_repulsion_is_not_flown_through():
-    system = lagrangian(kinetic(x) - (1e-3 / x) ** 12, [x], initial={x: 10, "x_dot": -1})
+@pytest.mark.parametrize("power", [1, 12])
+def test_a_short_range_repulsion_is_not_flown_through(power):
+    system = lagrangian(kinetic(x) - (1e-3 / x) ** power, [x], initial={x: 10, "x_dot": -1})
     assert system.simulate(20)["x_dot"][-1] == approx(1)
 
 

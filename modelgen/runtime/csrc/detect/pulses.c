@@ -39,13 +39,10 @@ static bool is_removable(mg_run *run, int guard) {
         return false;
     const mg_real *error = mg_find_rate_errors(run, f, unit), *last = f->w.y + f->order * MG_PAD(n);
     const double reach = f->order * pow(units, f->order - 1);
-    bool is_smooth = true, cancels = false;
-    for (int i = 0; i < n; i++) {
-        const double rounding = mg_value(error[i]) * unit;
-        is_smooth &= mg_size(last[i]) * reach <= FLAT * rounding;
-        cancels |= rounding > JUMPED * ROUNDING * mg_size(rates_of(run, f)[i]);
-    }
-    return is_smooth && cancels;
+    bool is_smooth = true;
+    for (int i = 0; i < n; i++)
+        is_smooth &= mg_size(last[i]) * reach <= FLAT * mg_value(error[i]) * unit;
+    return is_smooth && mg_is_losing_digits(run, f);
 }
 
 static void limit_power(mg_run *run, int guard) {

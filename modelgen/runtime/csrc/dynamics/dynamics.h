@@ -280,6 +280,8 @@ void mg_floor_newborn(mg_run *run, const mg_expansion *f);
 /* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
  * has its rates, or at the present state. */
 const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration);
+/* After that: whether the terms of any rate or force cancel, to a small part of their size. */
+bool mg_is_losing_digits(mg_run *run, mg_expansion *f);
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);

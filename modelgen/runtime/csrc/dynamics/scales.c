@@ -221,6 +221,18 @@ const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration
     return s->rate_error;
 }
 
+bool mg_is_losing_digits(mg_run *run, mg_expansion *f) {
+    const mg_model *m = run->model;
+    mg_real *error = run->scales->carried;
+    m->rate_errors(&f->w, run->scales->given, error);
+    for (int j = 0; j < m->speeds; j++)
+        error[m->speed_state[j]] *= f->scale[j] * f->scale[j];
+    bool any = false;
+    for (int i = 0; i < m->states; i++)
+        any |= mg_value(error[i]) > JUMPED * ROUNDING * mg_size(rates_of(run, f)[i] / f->unit);
+    return any;
+}
+
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
     const mg_model *m = run->model;
     mg_scales *s = run->scales;

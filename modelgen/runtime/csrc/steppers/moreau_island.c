@@ -53,7 +53,7 @@ static mg_status add_cone(mg_run *run, int row) {
     *facts = (mg_cone_facts){.is_switch = info->kind == MG_ROW_SLIDING};
     facts->fall = mg_reach(mg_row_of(run, f, row), run->steppers->moreau->change);
     if (facts->is_switch) {
-        p->cones[k] = (mg_cone){p->size, 1, MG_CONE_LOADED, 0.5};
+        p->cones[k] = (mg_cone){p->size, 1, MG_CONE_LOADED, .friction = 0.5};
         TRY(add_row(run, -1, (mg_row){0}));
         return add_row(run, row, mg_push_of(run, f, row));
     }
@@ -63,7 +63,7 @@ static mg_status add_cone(mg_run *run, int row) {
         facts->error += mg_size(by_q.entry[e]) * mg_allowance(run, f, by_q.column[e], 0);
     facts->gap = guard_of(f, i) > 0 ? guard_of(f, i) : smaller(guard_of(f, i) + facts->error, 0);
     p->cones[k] = (mg_cone){p->size, c->has_friction * c->tangents, MG_CONE_COULOMB,
-                            run->active->friction[i]};
+                            .friction = run->active->friction[i]};
     TRY(add_row(run, row, mg_row_of(run, f, row)));
     for (int a = 0; a < p->cones[k].tangents; a++)
         TRY(add_row(run, c->tangent_row + a, mg_row_of(run, f, c->tangent_row + a)));
