@@ -17,6 +17,7 @@ def seeds(*structures, turns=12):
 
 
 @pytest.mark.parametrize("relation", RELATIONS)
+@pytest.mark.slow
 def test_generated_models_obey(relation):
     assert soak_relation(relation, seeds(*QUICK)) == []
 
@@ -26,5 +27,6 @@ def test_the_export_of_a_generated_model_takes_the_same_path():
     assert soak_relation("path", seeds(EXPORTED[0])) == []
 
 
+@pytest.mark.slow
 def test_a_block_glides_over_seams_at_any_size_and_speed():
     assert soak_guarded(FAMILIES["seams"], range(20)).faults == []

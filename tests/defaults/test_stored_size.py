@@ -4,10 +4,12 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pytest
 
 import modelgen as mg
 
 
+@pytest.mark.slow
 def test_a_stored_gas_is_about_as_large_as_its_motion(tmp_path):
     world, discs, q, initial = mg.Frame("world"), [], [], {}
     for i in range(100):

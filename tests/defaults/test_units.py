@@ -200,6 +200,7 @@ def test_a_quantity_does_not_lose_its_unit():
         mg.ODE({x: k}, params={k: pint.Quantity(30, "deg")})
 
 
+@pytest.mark.slow
 def test_pint_is_not_loaded_until_a_unit_must_be_parsed(table):
     path = table("t (s),x (mm)", TIMES, TIMES)
     program = RAMP.format({"x": "mm"}) + f"mg.build(model).fit({str(path)!r}, [x])\n"

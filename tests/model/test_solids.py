@@ -95,6 +95,7 @@ def test_a_sphere_meets_a_sphere_or_a_face_an_edge_or_a_corner(shape, spot, dire
 
 
 @pytest.mark.parametrize("backend", ["c", "python"])
+@pytest.mark.slow
 def test_a_ball_strikes_a_free_brick(backend):
     """Square on, ½ from its centre, about an axis with J = ⅓."""
     world = mg.Frame()

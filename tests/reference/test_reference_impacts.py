@@ -86,6 +86,7 @@ def test_scale_and_start_time_do_not_matter(ball):
 
 
 @pytest.mark.parametrize(("restitution", "rest"), [(0.5, 3), (0, 1), (0.9, 19)])
+@pytest.mark.slow
 def test_a_zeno_sequence_ends_in_an_error_that_holds_the_run(ball, restitution, rest):
     with pytest.raises(mg.SimulationError, match='floor.*backend="c"') as caught:
         ball.simulate(30, params={e: restitution})
@@ -155,6 +156,7 @@ def test_a_moving_wall_throws_a_particle_at_twice_its_speed():
 
 
 @pytest.mark.parametrize(("power", "count"), [(0, 3), (1, 31), (2, 314)])
+@pytest.mark.slow
 def test_galperins_blocks_count_the_digits_of_pi(power, count):
     gaps = [mg.Contact(x), mg.Contact(y - x)]
     blocks = python(mg.Lagrangian(kinetic(x) + 100**power * kinetic(y), [x, y], contacts=gaps))

@@ -143,12 +143,14 @@ def test_a_switch_that_only_touches_its_bound_is_no_corner(method):
     assert runs.y_final[:, 1] == approx(speeds)
 
 
+@pytest.mark.slow
 def test_rest_against_a_step_is_an_error():
     L = kinetic(x) - x - 10 * sp.Heaviside(-x)
     with pytest.raises(mg.SimulationError, match="write it as a Contact"):
         lagrangian(L, [x], forces=[-20 * sp.tanh(x_dot)], initial={x: 0.001}).simulate(100)
 
 
+@pytest.mark.slow
 def test_a_bead_lies_in_a_valleys_corner_but_cannot_settle_there():
     height = mg.Table([-1, 0, 1], [1, 0, 1])(x)
     L = kinetic(x, height) - 10 * height
