@@ -19,7 +19,8 @@ _DIVIDED = re.compile(r"(.+?)(?:\s*/\s*| in )(.+)")  # "t / ms", "x in cm"
 # Logger Pro writes "Run 1: Position (m)", and Capstone "Position, Ch 1+2 (m) Run #1", where the run
 # may have any name.
 _LOGGERS_LABELS = re.compile(
-    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*|(?<=[)\]])[^()\[\]]+$|\s+(run ?#?|trial |\w+ #)\d+$",
+    r"^[^:()\[\]]+:\s*|,\s*Ch\b[^()\[\]]*|(?<=[)\]])[^()\[\]]+(\(\d+\))?$"
+    r"|\s+(run ?#?|trial |\w+ #)\d+$",
     re.IGNORECASE,
 )
 _OF_AN_ERROR = re.compile(r"[)\]].*(err|std|dev|sigma|uncert|±)", re.IGNORECASE)  # "x (m) error"

@@ -69,6 +69,7 @@ def test_a_loggers_headings_are_read(table, header):
         "Time,Position\nms,mm",
         "t/ms,position in mm",
         "t [msec],position [mm]",
+        "Time (ms) Run #1 (2),Position (mm) Run #1 (2)",
         "TIME （MS）,POSITION （MM）",
     ],
 )
