@@ -130,6 +130,8 @@ bool mg_follow_slip(mg_run *run, mg_contact *c);
 mg_status mg_close_rows(mg_run *run);
 
 /* islands.c */
+/* Joins an item to the last whose row acts on the same mechanism. Clear `user` before the first. */
+void mg_join_by_mechanism(mg_run *run, mg_partition *islands, int item, int row);
 /* Finds the contacts within their errors of closed, and `fired` unless it is -1. It pushes out any
  * that are further in. */
 mg_status mg_find_touching(mg_run *run, int fired);

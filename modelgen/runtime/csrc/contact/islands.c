@@ -14,21 +14,25 @@ static mg_status push_out(mg_run *run, mg_island island) {
     return mg_project_positions(run, run->now, rows, count);
 }
 
-/* Joins each listed contact to the last one that acts on the same mechanism. */
-static void join_by_mechanism(mg_run *run, int count) {
+void mg_join_by_mechanism(mg_run *run, mg_partition *islands, int item, int row) {
+    const mg_row G = mg_row_of(run, run->now, row);
+    int last = 0;
+    for (const int *j = G.column; j < G.column + G.count; j++) {
+        int *user = &run->contacts->user[mg_mechanism_of(run, *j)];
+        if (*user && *user != last)
+            mg_join(islands, item, (last = *user) - 1);
+        *user = item + 1;
+    }
+}
+
+static void join_listed(mg_run *run, int count) {
     mg_contacts *contacts = run->contacts;
     CLEAR(contacts->user, count > 1 ? run->dynamics->mechanisms.count : 0);
     for (int k = 0; count > 1 && k < count; k++) {
         const mg_contact *c = contact_at(run, contacts->listed[k]);
-        for (int a = -1; a < (c->has_friction ? c->tangents : 0); a++) {
-            const mg_row G = mg_row_of(run, run->now, a < 0 ? c->normal_row : c->tangent_row + a);
-            for (int e = 0; e < G.count; e++) {
-                int *user = &contacts->user[mg_mechanism_of(run, G.column[e])];
-                if (*user)
-                    mg_join(&contacts->islands, k, *user - 1);
-                *user = k + 1;
-            }
-        }
+        for (int a = -1; a < (c->has_friction ? c->tangents : 0); a++)
+            mg_join_by_mechanism(run, &contacts->islands, k,
+                                 a < 0 ? c->normal_row : c->tangent_row + a);
     }
 }
 
@@ -48,7 +52,7 @@ mg_status mg_find_touching(mg_run *run, int fired) {
     }
     mg_compute_rows(run, run->now);
     NEED(mg_begin_partition(&contacts->islands, &run->arena, count));
-    join_by_mechanism(run, count);
+    join_listed(run, count);
     mg_end_partition(&contacts->islands);
     for (int k = 0; k < count; k++)
         contacts->touching[k] = contacts->listed[contacts->islands.sorted[k]];

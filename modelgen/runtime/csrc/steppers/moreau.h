@@ -45,7 +45,7 @@ typedef struct mg_moreau {
     mg_real *change, *moved, *kicked;
     mg_real *impulse, *start_rates, *coordinate_rates;
     /* The rows of the contacts and switches that take part, and of the contacts that do not. */
-    int *listed, listed_count, *aside, aside_count, *user;
+    int *listed, listed_count, *aside, aside_count;
     mg_partition islands;
     mg_island_step island;
     double miss; /* the part of a fall that the solver may have left */

@@ -123,30 +123,18 @@ static bool drop_ghosts(mg_run *run, double h) {
     return moreau->listed_count < before;
 }
 
-static void join(mg_run *run, int item, int row) {
-    mg_moreau *moreau = run->steppers->moreau;
-    const mg_row G = mg_row_of(run, run->now, row);
-    int last = 0;
-    for (const int *j = G.column; j < G.column + G.count; j++) {
-        int *user = &moreau->user[mg_mechanism_of(run, *j)];
-        if (*user && *user != last)
-            mg_join(&moreau->islands, item, (last = *user) - 1);
-        *user = item + 1;
-    }
-}
-
 static mg_status find_islands(mg_run *run) {
     mg_moreau *moreau = run->steppers->moreau;
     NEED(mg_begin_partition(&moreau->islands, &run->arena, moreau->listed_count));
-    CLEAR(moreau->user, run->model->speeds);
+    CLEAR(run->contacts->user, run->dynamics->mechanisms.count);
     for (int k = 0; k < moreau->listed_count; k++) {
         const int row = moreau->listed[k];
         const mg_row_info *info = &run->model->row[row];
         const mg_contact *c = info->kind == MG_ROW_NORMAL ? contact_at(run, info->owner) : NULL;
-        join(run, k, row);
+        mg_join_by_mechanism(run, &moreau->islands, k, row);
         /* The rows of a family's member all have the same columns. */
         for (int a = 0; c && c->has_friction && row < run->compiled->rows && a < c->tangents; a++)
-            join(run, k, c->tangent_row + a);
+            mg_join_by_mechanism(run, &moreau->islands, k, c->tangent_row + a);
     }
     mg_end_partition(&moreau->islands);
     for (int k = 0; k < moreau->listed_count; k++)
