@@ -17,8 +17,8 @@
 #define ROUGH_MISS 3.0 /* there, in mean speeds and rebounds, whose misses do not last */
 #define WORST_MISS 10.0 /* more is not left for later steps to make up */
 #define APPROACH_PART 5e-3
-#define PATIENT_STEPS                                                                              \
-    8 /* of sweeps in which a miss must halve, or twice as many of Newton's method */
+/* Sweeps in which a miss must halve. Newton's method first gets twice as many steps. */
+#define PATIENT_STEPS 8
 #define RESCUE_STEPS 500 /* of that, where sweeps have stalled */
 
 static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }
