@@ -23,14 +23,14 @@ TOGETHER = 0.005  # impacts this close may be simultaneous on the tie
 
 
 def nudged(case: Case, side: int) -> Case:
-    """A flush start that is elastic is not lifted, since it would chatter throughout."""
+    """A flush start can only be lifted; and is not if it is elastic, since it would chatter."""
     sheet, params, random = case.structure.sheet, dict(case.params), case.random("nudge")
     for name, number in sheet.numbers.items():
         size = random.choice([0, 1, 1]) * random.uniform(0.5, 1)
         if number.nudge == "shift":
             params[name] += side * random.choice([-1, 1]) * SHIFT * size
         elif number.nudge == "lift" and params.get(f"{name[:2]}e") != 1:
-            params[name] += (1 + side / 2) * LIFT * size
+            params[name] += (side if params[name] else 1 + side / 2) * LIFT * size
     return case.changed(**params)
 
 

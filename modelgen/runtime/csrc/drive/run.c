@@ -83,6 +83,8 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     COPY(run->report.y, run->now->w.y, run->model->states);
     mg_note_extremes(run);
     mg_note_sizes(run);
+    if (run->model->constraints) /* the first projection comes before the first series */
+        mg_floor_newborn(run, run->now);
     mg_floor_held(run, run->now);
     mg_note_sizes(run);
     TRY(mg_wake_here(run));

@@ -42,7 +42,7 @@ static void descend(mg_run *run, mg_expansion *f, const equations *e) {
     double size = evaluate(run, f, e);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         const bool is_close = worst_row(run, f, e) < 0;
-        if (mg_find_least_change(run, f, &e->system) != MG_OK)
+        if (mg_find_least_change(run, f, &e->system, 0) != MG_OK)
             return;
         COPY(from, f->w.y, run->model->states);
         double part = 1, reached = size;

@@ -353,8 +353,8 @@ double mg_friction_determinant(mg_run *run, mg_expansion *f, int row);
 mg_status mg_drop_idle_friction(mg_run *run, mg_expansion *f);
 
 /* projection.c */
-/* Leaves in `change` the least that takes some rows' positions or velocities to zero. */
-mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *system);
+/* Leaves in `change` the least that zeroes the rows that miss by more than `ignored` tolerances. */
+mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s, double ignored);
 /* Newton's method on the holonomic ones among `rows`. */
 mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count);
 /* Takes the errors out of the active rows' velocities. */

@@ -5,13 +5,16 @@
 #define DRIFT 0.25 /* errors: closed contacts are projected back from this far */
 #define CONVERGED 1e-4 /* tolerances: a projection's next step would be below rounding */
 
-mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s) {
+mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s, double ignored) {
     mg_dynamics *d = run->dynamics;
     TRY(mg_factor(run, f, s));
     CLEAR(d->change, d->factored->size);
-    for (int a = 0; a < s->count; a++)
-        d->multipliers[a] =
-            -(s->by_coordinates ? mg_position_of(run, f, s->rows[a]) : f->w.velocity[s->rows[a]]);
+    for (int a = 0; a < s->count; a++) {
+        const int row = s->rows[a];
+        d->multipliers[a] = -(s->by_coordinates ? mg_position_of(run, f, row) : f->w.velocity[row]);
+        if (ignored && mg_row_miss(run, f, row, s->by_coordinates, run->rtol) <= ignored)
+            d->multipliers[a] = 0;
+    }
     mg_solve(run, d->change, d->multipliers);
     return MG_OK;
 }
@@ -47,19 +50,22 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     /* Early in a step, a sample is on the rows already. */
     if (f == run->probe && !MG_IS_DUAL && worst * run->rtol <= ROUNDING)
         return MG_OK;
-    for (double before = INFINITY;
-         s.count && (before == INFINITY || (worst > CONVERGED && worst < before / 2));) {
-        TRY(mg_find_least_change(run, f, &s));
-        if (overreaches(run, f, &s, worst)) {
-            s.rank_rule |= ONLY_CLEAR_ROWS;
-            TRY(mg_find_least_change(run, f, &s));
+    /* A solve spills its rounding into rows whose terms are all zero. A second pass mends those. */
+    for (int ignored = 0; s.count && ignored <= (worst > JUMPED); ignored++) {
+        for (double before = INFINITY;
+             before == INFINITY || (worst > larger(CONVERGED, ignored) && worst < before / 2);) {
+            TRY(mg_find_least_change(run, f, &s, ignored));
+            if (overreaches(run, f, &s, worst)) {
+                s.rank_rule |= ONLY_CLEAR_ROWS;
+                TRY(mg_find_least_change(run, f, &s, ignored));
+            }
+            for (int j = 0; j < m->coordinates; j++)
+                f->w.y[j] += d->change[j];
+            mg_compute_values(run, f);
+            mg_compute_rows(run, f);
+            before = smaller(worst, DBL_MAX);
+            worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
         }
-        for (int j = 0; j < m->coordinates; j++)
-            f->w.y[j] += d->change[j];
-        mg_compute_values(run, f);
-        mg_compute_rows(run, f);
-        before = smaller(worst, DBL_MAX);
-        worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
     }
     if (worst <= JUMPED)
         return MG_OK;

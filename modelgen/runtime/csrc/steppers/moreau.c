@@ -22,11 +22,7 @@ void mg_restart_moreau(mg_run *run) {
     run->steppers->moreau->has_step = false;
     run->steppers->moreau->left_y[0] = NAN;
     run->steppers->moreau->overshoots = run->contacts->overlap = 0;
-    if (has_fixed_steps(run)) { /* for a run that fails before its first step has any */
-        CLEAR(rates_of(run, run->now), run->model->states);
-        CLEAR(run->now->w.force, run->model->solved_rows);
-        run->report.order = 1;
-    }
+    run->report.order = has_fixed_steps(run) ? 1 : run->report.order;
 }
 
 /* Drops what a change of the state or the parameters has outdated. */
