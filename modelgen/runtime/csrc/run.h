@@ -67,6 +67,4 @@ MG_INLINE int first_invariant(const mg_run *run) {
 
 MG_INLINE bool is_unit_free(const mg_run *run) { return run->accuracy.resolution > 0; }
 
-MG_INLINE bool has_fixed_steps(const mg_run *run) { return run->options.method == MG_MOREAU; }
-
 MG_INLINE int switch_guard(const mg_model *m, int index) { return m->contacts + m->events + index; }

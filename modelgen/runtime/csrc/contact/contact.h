@@ -7,6 +7,11 @@
 #include "detect.h"
 #include "record.h"
 
+#define MOST_EXACT_ROWS 48 /* a step with no more is solved in full, by Newton's method */
+/* What a step's solver may miss a velocity by, in falls. */
+#define FOLLOWING_MISS 1e-6 /* in one of those, where the first guess was nearly right */
+#define SWEPT_MISS 0.1 /* in a larger one; and what counts as nearly right */
+
 /* A cone problem over some contacts. By row, each has its normal and then its tangents. */
 typedef struct {
     int count, size; /* contacts and rows */
@@ -18,7 +23,9 @@ typedef struct {
     mg_real *before, *after; /* velocities or accelerations, without and with the change */
     mg_real *total; /* an impact's impulses so far, or the forces before the change */
     mg_real *compression;
-    mg_real *unforced; /* the accelerations with no contact's force */
+    mg_real *unforced; /* the accelerations with no contact's force, or the velocities they leave */
+    mg_real *given; /* to an implicit Euler step: the velocities at its end, with no impulse */
+    bool is_formed; /* W, and the solver's problem */
     mg_cone_problem solver; /* posing sets it to find the solution of least norm */
     mg_cone_work work;
 } mg_contact_problem;
@@ -67,7 +74,9 @@ typedef struct mg_contacts {
 
     bool any_rests; /* in the log, or has yet to be logged */
     mg_last_change last_change;
-    double overlap; /* the deepest in recent fixed steps */
+    /* A stepper may solve the contacts itself, in steps this long. They then have no modes, take no
+     * part in jumps, and may overlap: as deep as this in recent steps. Both are 0 otherwise. */
+    double modeless_step, overlap;
 
     /* Scratch. */
     int *listed, *user, *rows, *held_rows;
@@ -149,8 +158,9 @@ mg_status mg_end_time_steps(mg_run *run);
 /* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
 mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
                            bool has_friction);
-/* For a caller that lays out its own: makes room; and, once it has its rows, forms its matrix. */
-mg_status mg_reserve_problem(mg_run *run, int count);
+/* The same in parts, with the last factors. A cone is a contact's normal row, or a switch's. */
+mg_status mg_begin_problem(mg_run *run, int count);
+mg_status mg_add_cone(mg_run *run, const mg_expansion *f, int row, bool has_friction);
 mg_status mg_form_problem(mg_run *run);
 /* The posed contacts are to be struck, so each needs a restitution. */
 mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
@@ -168,6 +178,21 @@ double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P);
 double mg_read_accelerations(mg_run *run, double at);
 /* Sets one cone's mode from the solver's. */
 void mg_take_mode(mg_run *run, int cone);
+
+/* euler_step.c: finds the posed cones' P, from `given`. */
+/* By the solver as it is set. Leaves the velocities' change in `after`. */
+mg_status mg_solve_euler_step(mg_run *run);
+/* From a first guess, for the velocities `given` + G x, and adds the speeds' change to x. `fall` is
+ * the most that free motion changes a velocity. A large problem may miss by `swept_miss` of that.
+ */
+mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept_miss);
+/* x += factor times the speeds' response to some impulses on the posed rows. */
+void mg_add_responses(const mg_run *run, double factor, const mg_real *P, mg_real *x);
+
+MG_INLINE mg_real mg_end_velocity(const mg_run *run, int i, const mg_real *x) {
+    return run->contacts->problem.given[i] +
+           mg_row_times(mg_row_at(&run->dynamics->delassus.G, i), x);
+}
 
 /* impact.c: Poisson's law for the posed contacts. Leaves their `total` and `after`. */
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed);
@@ -214,7 +239,7 @@ mg_status mg_avoid_jam(mg_run *run, mg_status status);
 mg_status mg_recover_from_collapse(mg_run *run, bool *recovered);
 
 /* overlaps.c */
-/* The overlap that a given state may have, since the steps themselves can leave as much. */
+/* The overlap that a given state may have, since modeless steps can leave as much. */
 double mg_tolerated_overlap(mg_run *run);
 /* After a jump of the present expansion, which has its values and errors. */
 mg_status mg_check_overlaps(mg_run *run);

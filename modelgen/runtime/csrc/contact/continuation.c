@@ -208,7 +208,7 @@ static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, 
         y[j] = named ? from[j] : y[j];
     }
     evaluate(run);
-    if ((p->pushes = is_carried && !has_fixed_steps(run))) {
+    if ((p->pushes = is_carried)) {
         TRY(mg_end_time_steps(run));
         TRY(mg_find_touching(run, -1)); /* a wall that has itself jumped pushes nothing */
     }

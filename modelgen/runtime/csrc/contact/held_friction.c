@@ -20,19 +20,19 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
     TRY(mg_pose_contacts(run, f, (mg_island){count, closed}, NULL, true));
     for (int i = 0; i < p->size; i++) {
         p->P[i] = p->total[i] = duration * f->w.force[p->rows[i]];
-        p->w[i] = f->w.velocity[p->rows[i]];
+        p->given[i] = f->w.velocity[p->rows[i]];
     }
-    mg_add_response(p, -1, p->P, p->w);
+    mg_add_response(p, -1, p->P, p->given);
     for (int k = 0; k < count; k++) {
         const mg_contact *c = contact_at(run, closed[k]);
         if (!c->turning && (is_round(c) || !mg_has_slip(run, c)))
             continue;
         p->cones[k].law = MG_CONE_SLIDING;
         for (int a = 0; a < c->tangents; a++)
-            p->w[p->cones[k].row + 1 + a] = mg_slip_direction(f, c, a);
+            p->given[p->cones[k].row + 1 + a] = mg_slip_direction(f, c, a);
     }
     p->solver.least_norm = false;
-    const mg_status status = mg_solve_contacts(run);
+    const mg_status status = mg_solve_euler_step(run);
     if (!(*solved = status == MG_OK))
         return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
     for (int i = 0; i < p->size; i++)

@@ -39,7 +39,8 @@ static void join_listed(mg_run *run, int count) {
 mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
-    for (int i = 0; i < run->model->contacts && !has_fixed_steps(run); i++) {
+    TRY(contacts->modeless_step ? mg_check_overlaps(run) : MG_OK);
+    for (int i = 0; i < run->model->contacts && !contacts->modeless_step; i++) {
         mg_contact *c = contact_at(run, i);
         const double gap = guard_of(run->now, i), error = error_of(run->now, i);
         if (c->state == OFF || c->state == BEHIND)

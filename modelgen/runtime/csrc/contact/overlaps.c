@@ -6,9 +6,9 @@
 
 double mg_tolerated_overlap(mg_run *run) {
     const mg_model *m = run->model;
-    const double h = run->options.step;
+    const double h = run->contacts->modeless_step;
     mg_expansion *f = run->probe;
-    if (!has_fixed_steps(run) || !m->contacts)
+    if (!h || !m->contacts)
         return 0;
     f->w.time = run->now->w.time;
     COPY(f->w.y, run->now->w.y, m->states);
@@ -25,10 +25,12 @@ double mg_tolerated_overlap(mg_run *run) {
 
 mg_status mg_check_overlaps(mg_run *run) {
     const mg_work *w = &run->now->w;
-    const double tolerated = mg_tolerated_overlap(run);
+    double tolerated = 0; /* it takes a solve, so it is found only once it is needed */
     for (int i = 0; i < run->model->contacts; i++) {
-        const double depth = -mg_value(w->guard[i]);
-        if (mg_value(w->armed[i]) == 0 || depth <= tolerated + JUMPED * mg_value(w->error[i]))
+        const double depth = -mg_value(w->guard[i]),
+                     excess = depth - JUMPED * mg_value(w->error[i]);
+        if (mg_value(w->armed[i]) == 0 || excess <= 2 * run->contacts->overlap ||
+            excess <= (tolerated = tolerated ? tolerated : mg_tolerated_overlap(run)))
             continue;
         FAIL_IF(!mg_has_far_side(run, i), MG_GAP_JUMPED, i, depth);
         contact_at(run, i)->state = BEHIND;

@@ -5,36 +5,45 @@
 #define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
 #define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 
-mg_status mg_reserve_problem(mg_run *run, int count) {
+mg_status mg_begin_problem(mg_run *run, int count) {
     mg_contact_problem *p = &run->contacts->problem;
-    mg_real **arrays[] = {&p->w,     &p->P,           &p->before,  &p->after,
-                          &p->total, &p->compression, &p->unforced};
+    mg_real **arrays[] = {&p->w,     &p->P,           &p->before,   &p->after,
+                          &p->total, &p->compression, &p->unforced, &p->given};
     const int size = count * (1 + MG_MAX_TANGENTS);
     RESERVE(p->cones, count);
     RESERVE(p->contact, count);
     RESERVE(p->rows, size);
     for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
         RESERVE(*arrays[k], size);
-    return MG_OK;
+    p->count = p->size = p->is_formed = 0;
+    return mg_begin_delassus(run, size);
+}
+
+/* A switch is friction under a given load, which stands in an empty row of its own. */
+mg_status mg_add_cone(mg_run *run, const mg_expansion *f, int row, bool has_friction) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const bool is_switch = run->model->row[row].kind == MG_ROW_SLIDING;
+    const int i = p->contact[p->count] = run->model->row[row].owner, first = p->size;
+    mg_cone *cone = &p->cones[p->count++];
+    *cone = (mg_cone){first, 1, MG_CONE_LOADED, .friction = 0.5};
+    if (!is_switch) {
+        const mg_contact *c = contact_at(run, i);
+        *cone = (mg_cone){first, has_friction && c->has_friction ? c->tangents : 0,
+                          .friction = run->active->friction[i]};
+    }
+    p->rows[p->size++] = is_switch ? -1 : row;
+    for (int a = 0; a < cone->tangents; a++)
+        p->rows[p->size++] = is_switch ? row : contact_at(run, i)->tangent_row + a;
+    return mg_add_delassus_rows(run, f, p->rows + first, p->size - first);
 }
 
 mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, const mg_system *held,
                            bool has_friction) {
-    mg_contact_problem *p = &run->contacts->problem;
-    TRY(mg_reserve_problem(run, contacts.count));
-    p->count = contacts.count;
-    p->size = 0;
-    for (int k = 0; k < p->count; k++) {
-        const int i = p->contact[k] = contacts.member[k];
-        const mg_contact *c = contact_at(run, i);
-        const int tangents = has_friction && c->has_friction ? c->tangents : 0;
-        p->cones[k] = (mg_cone){p->size, tangents, .friction = run->active->friction[i]};
-        p->rows[p->size++] = c->normal_row;
-        for (int a = 0; a < p->cones[k].tangents; a++)
-            p->rows[p->size++] = c->tangent_row + a;
-    }
     const mg_system constraints = mg_constraints_of(run);
-    TRY(mg_find_responses(run, f, held ? held : &constraints, p->rows, p->size));
+    TRY(mg_factor(run, f, held ? held : &constraints));
+    run->dynamics->delassus.scale = f->scale;
+    TRY(mg_begin_problem(run, contacts.count));
+    EACH_IN(c, contacts) TRY(mg_add_cone(run, f, c->normal_row, has_friction));
     return mg_form_problem(run);
 }
 
@@ -48,7 +57,7 @@ mg_status mg_form_problem(mg_run *run) {
                                   d->W.column, d->W.entry, .w = p->w};
     p->solver.tolerance = CONE_TOLERANCE;
     p->solver.newton_steps = MOST_STEPS;
-    p->solver.least_norm = true;
+    p->solver.least_norm = p->is_formed = true;
     return MG_OK;
 }
 

@@ -29,6 +29,7 @@ void mg_restart_contacts(mg_run *run) {
     contacts->has_jumped = contacts->is_jumping = false;
     contacts->stalls = contacts->collapses = 0;
     contacts->instant = 1;
+    contacts->modeless_step = contacts->overlap = 0;
 }
 
 mg_status mg_load_friction(mg_run *run) {

@@ -49,11 +49,8 @@ static mg_status solve_step(mg_run *run, double h, bool has_guess) {
     p->solver.tolerable = WEDGE_ANGLE * h * mg_largest_speed(p, p->unforced);
     p->solver.least_norm = !has_guess;
     for (int i = 0; i < p->size; i++)
-        p->w[i] = p->before[i] + h * p->unforced[i];
-    TRY(mg_solve_contacts(run));
-    CLEAR(p->after, p->size);
-    mg_add_response(p, 1, p->P, p->after);
-    return MG_OK;
+        p->given[i] = p->before[i] + h * p->unforced[i];
+    return mg_solve_euler_step(run);
 }
 
 static bool jams(const mg_contact_problem *p, double h) {
@@ -85,7 +82,7 @@ static void prescribe_forces(mg_run *run, double h, double time_scale) {
     /* A slip that only the softness allows is none. */
     const double creep = FORCE_ERROR * p->solver.softness * mg_largest_impulse(p, p->P);
     for (int i = 0; i < p->size; i++)
-        p->after[i] += p->w[i];
+        p->after[i] += p->given[i];
     for (int k = 0; k < p->count; k++) {
         const int i = p->contact[k], tangent = p->cones[k].row + 1, count = p->cones[k].tangents;
         mg_contact *c = contact_at(run, i);

@@ -94,7 +94,7 @@ static void sample(mg_run *run, const mg_step *step) {
         return;
     if (ticks(run)) {
         sampled -= ROUNDING * sampled + TICK_ROUNDING * fabs(time_of(run->next) / run->now->unit);
-    } else if (has_fixed_steps(run) && x->trigger == NOTHING) {
+    } else if (run->now->is_mean && x->trigger == NOTHING) {
         /* Rounding must not decide which step's forces a sample between two shows. */
         sampled -= AT_EVENT_PART + ROUNDING * fabs(time_of(run->next) / run->now->unit);
     } else if (x->trigger != NOTHING) {
@@ -179,7 +179,7 @@ static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
 }
 
 static mg_status take_native_step(mg_run *run, double to) {
-    if (has_fixed_steps(run))
+    if (run->options.method == MG_MOREAU)
         return take_step(run, &mg_moreau_stepper, to);
     if (mg_needs_settling(run))
         TRY(find_crossing(run, &mg_taylor_stepper, &(mg_step){.to = to}));

@@ -41,15 +41,15 @@ static void take_options(mg_run *run, const mg_options *options) {
     accuracy->near = FLAT;
 }
 
-static void forget_last_run(mg_run *run, double t, double tolerance) {
+static mg_status forget_last_run(mg_run *run, double t, double tolerance) {
     run->start = t;
     run->span = run->end = 0;
     mg_restart_dynamics(run, t);
     mg_restart_recorder(run, t);
     mg_restart_contacts(run);
     mg_restart_events(run);
-    mg_restart_steppers(run, tolerance);
     mg_restart_rest(run);
+    return mg_restart_steppers(run, tolerance);
 }
 
 static mg_status check_reversible(mg_run *run) {
@@ -74,9 +74,7 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     take_options(run, options);
     if (run->slots)
         TRY(mg_restart_waking(run));
-    forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : ORDER_WITHOUT_RTOL);
-    const bool has_step = options->step > 0 && options->step < INFINITY && options->direction > 0;
-    FAIL_IF(has_fixed_steps(run) && !has_step, MG_BAD_STEP, 0, options->step);
+    TRY(forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : ORDER_WITHOUT_RTOL));
     mg_set_parameters(run, p);
     TRY(mg_load_friction(run));
     TRY(mg_complete_start(run, run->now, initial));

@@ -19,7 +19,10 @@ mg_status mg_factor_damped(mg_run *run, mg_expansion *f, double h, const mg_real
         entry[e] = f->w.mass[place];
         f->w.mass[place] += added;
     }
+    f->has_inverse &= !(f->is_damped = count);
     const mg_status status = mg_factor(run, f, &constraints);
+    f->has_inverse &= !f->is_damped;
+    f->is_damped = false;
     for (int e = 0; e < count; e++)
         f->w.mass[m->damping_place[e]] = entry[e];
     return status;

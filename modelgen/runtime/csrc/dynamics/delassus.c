@@ -36,49 +36,41 @@ mg_status mg_form_delassus(mg_run *run) {
     return MG_OK;
 }
 
-void mg_clear_delassus(mg_run *run) {
-    mg_clear_rows(&run->dynamics->delassus.G);
-    mg_clear_rows(&run->dynamics->delassus.responses);
-}
-
-mg_status mg_add_delassus_row(mg_run *run, mg_row G, mg_row push, const double *scale) {
+mg_status mg_begin_delassus(mg_run *run, int most_rows) {
     mg_delassus *d = &run->dynamics->delassus;
-    const int i = d->G.count;
-    RESERVE(d->diagonal, i + 1);
-    RESERVE(d->compliance, i + 1);
-    RESERVE(d->spread, run->model->speeds);
-    NEED(mg_reserve_row(&d->G, &run->arena, G.count) &&
-         mg_respond_kkt(run->dynamics->factored, push, &d->responses));
-    for (int e = 0; e < G.count; e++) {
-        if (G.entry[e] != 0)
-            mg_put_entry(&d->G, G.column[e], G.entry[e]);
-    }
-    mg_end_row(&d->G);
-    const mg_row response = mg_row_at(&d->responses, i);
-    mg_add_row(d->spread, 1, response);
-    const double own = mg_value(mg_row_times(G, d->spread)), length = mg_scaled_length(G, scale);
-    for (int e = 0; e < response.count; e++)
-        d->spread[response.column[e]] = 0;
-    d->compliance[i] = length * length;
-    /* If the rows that are held fix this one too, its entries are rounding. */
-    const double pushing = push.entry == G.entry ? length : mg_scaled_length(push, scale);
-    d->diagonal[i] = own > SINGULAR * length * pushing ? own : 0;
+    mg_clear_rows(&d->G);
+    mg_clear_rows(&d->responses);
+    RESERVE(d->diagonal, most_rows);
+    RESERVE(d->compliance, most_rows);
     return MG_OK;
 }
 
-mg_status mg_find_responses(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
-                            int count) {
+mg_status mg_add_delassus_rows(mg_run *run, const mg_expansion *f, const int *rows, int count) {
     mg_delassus *d = &run->dynamics->delassus;
-    TRY(mg_factor(run, f, held));
-    mg_clear_delassus(run);
-    for (int i = 0; i < count; i++) {
-        const mg_row G = mg_row_of(run, f, rows[i]);
-        TRY(mg_add_delassus_row(run, G, G, f->scale));
-        for (int k = i; run->active->is_further_tangent[rows[k]]; k--)
-            mg_share_larger(&d->compliance[k], &d->compliance[k - 1]);
+    double *diagonal = d->diagonal + d->G.count, *compliance = d->compliance + d->G.count;
+    for (int a = 0; a < count; a++) {
+        const bool is_switch = a && rows[0] < 0;
+        const mg_row G = rows[a] < 0 ? (mg_row){0} : mg_row_of(run, f, rows[a]),
+                     push = is_switch ? mg_push_of(run, f, rows[a]) : G;
+        NEED(mg_reserve_row(&d->G, &run->arena, G.count));
+        double squared = 0;
+        for (int e = 0; e < G.count; e++) {
+            const double scaled = mg_value(G.entry[e]) * d->scale[G.column[e]];
+            squared += scaled * scaled;
+            mg_put_entry(&d->G, G.column[e], G.entry[e]);
+            d->G.used -= G.entry[e] == 0;
+        }
+        mg_end_row(&d->G);
+        const mg_row kept = mg_row_at(&d->G, d->G.count - 1);
+        NEED(mg_respond_kkt(run->dynamics->factored, is_switch ? push : kept, &d->responses));
+        diagonal[a] = mg_value(mg_row_times(kept, run->dynamics->factored->by_speed));
+        compliance[a] = is_switch ? sqrt(squared) * mg_scaled_length(push, d->scale) : squared;
+        for (int b = 1; b < a; b++)
+            mg_share_larger(&compliance[a], &compliance[b]);
     }
-    for (int i = 0; i < count; i++)
-        d->diagonal[i] *= d->diagonal[i] > SINGULAR * d->compliance[i];
+    /* If the rows that are held fix one of these too, its entries are rounding. */
+    for (int a = 0; a < count; a++)
+        diagonal[a] = diagonal[a] > SINGULAR * compliance[a] ? diagonal[a] : 0;
     return MG_OK;
 }
 

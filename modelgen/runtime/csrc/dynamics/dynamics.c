@@ -112,7 +112,7 @@ void mg_restart_dynamics(mg_run *run, double t) {
     run->now->w.time = (mg_wide){mg_dual(t, MG_DUAL_SCALE * run->options.time_tangent), 0};
     run->now->unit = run->options.direction;
     CLEAR(rates_of(run, run->now), run->model->states);
-    CLEAR(run->now->w.force, run->model->solved_rows);
+    run->now->is_mean = run->next->is_mean = false;
     for (int i = 0; i < run->model->switches; i++)
         mg_forget_switch(run, i);
     for (int i = 0; i < run->model->contacts; i++)

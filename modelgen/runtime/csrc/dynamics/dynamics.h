@@ -21,7 +21,9 @@ typedef struct mg_expansion {
     int order;
     double natural; /* the step that the series' last terms allow */
     bool is_series; /* its polynomials are Taylor's, and no fit */
+    bool is_mean; /* it has only a whole step's mean rates and forces, which no solve could give */
     bool has_rows, has_mass, has_scales, has_inverse;
+    bool is_damped; /* for the moment, its mass matrix has a step's damping in it */
     double *scale; /* for each speed: 1 / sqrt(mass) */
 
     /* Of the active rows. */
@@ -54,7 +56,7 @@ typedef struct {
     double *diagonal;
     double *compliance; /* a row's squared length, by mass; tangents share the largest of theirs */
     mg_accumulator sum;
-    mg_real *spread; /* by speed, and zero between calls */
+    const double *scale; /* of the speeds, which is given */
 } mg_delassus;
 
 /* The next singular position of the constraints. */
@@ -319,6 +321,8 @@ void mg_compute_scales(mg_run *run, mg_expansion *f);
 mg_metric mg_mass_metric(const mg_run *run, const mg_expansion *f, const double *scale);
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f);
 mg_status mg_compute_inverse(mg_run *run, mg_expansion *f);
+/* That inverse, if it is small and no speed is nearly a sum of others; or else null. */
+const mg_real *mg_sound_inverse(mg_run *run, mg_expansion *f);
 void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product);
 /* The mass matrix of the coordinates, dense and by rows. */
 void mg_copy_mass(mg_run *run, mg_expansion *f, mg_real *out);
@@ -365,12 +369,9 @@ bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position);
 mg_status mg_project(mg_run *run, mg_expansion *f);
 
 /* delassus.c */
-/* Gives `delassus` some rows, with those of `held` kept at zero. All but W is then found. */
-mg_status mg_find_responses(mg_run *run, mg_expansion *f, const mg_system *held, const int *rows,
-                            int count);
-/* The same row by row, with the last factors. An impulse on a row acts along its `push`. */
-void mg_clear_delassus(mg_run *run);
-mg_status mg_add_delassus_row(mg_run *run, mg_row G, mg_row push, const double *scale);
+mg_status mg_begin_delassus(mg_run *run, int most_rows);
+/* Adds a cone's rows, with the rows last factored held. A first row of -1 is a switch's load. */
+mg_status mg_add_delassus_rows(mg_run *run, const mg_expansion *f, const int *rows, int count);
 mg_status mg_form_delassus(mg_run *run);
 /* Changes the speeds by `sign` times an impulse on each of those rows. */
 void mg_apply_impulses(mg_run *run, mg_expansion *f, const mg_real *impulses, int sign);

@@ -70,6 +70,8 @@ mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     mg_metric metric = mg_mass_metric(run, f, s->scale ? s->scale : f->scale);
     metric.size = s->by_coordinates && !m->speeds_are_velocities ? m->coordinates : m->speeds;
     metric.mass = s->is_diagonal ? NULL : metric.mass;
+    if (!s->is_diagonal && !s->scale && (k->may_reduce || !s->count))
+        metric.inverse = mg_sound_inverse(run, f);
     RESERVE(k->row, s->count);
     mg_clear_rows(&k->G);
     mg_clear_rows(&k->sideways);

@@ -34,7 +34,7 @@ void mg_compute_scales(mg_run *run, mg_expansion *f) {
 mg_metric mg_mass_metric(const mg_run *run, const mg_expansion *f, const double *scale) {
     const mg_pattern p = run->model->mass_pattern;
     const int n = run->model->speeds;
-    return (mg_metric){n, scale, f->w.mass, MG_PAD(n), p.start, p.column};
+    return (mg_metric){n, scale, f->w.mass, MG_PAD(n), p.start, p.column, NULL};
 }
 
 bool mg_mass_looks_regular(const mg_run *run, const mg_expansion *f) {
@@ -98,14 +98,14 @@ static mg_status invert_with_care(mg_run *run, mg_expansion *f) {
     return MG_OK;
 }
 
-mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
-    if (f->has_inverse)
-        return MG_OK;
+/* It is kept by columns. Returns whether the kernel's pivots were sound. */
+static bool invert(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     compute_mass(run, f);
     m->invert(&f->w);
-    /* It is kept by columns, and only a Lagrangian's is symmetric. */
-    const bool is_symmetric = m->speeds_are_velocities && m->speeds == m->coordinates;
+    /* Only a Lagrangian's is symmetric, and then only without damping. */
+    const bool is_symmetric =
+        m->speeds_are_velocities && m->speeds == m->coordinates && !f->is_damped;
     mg_real *a = f->w.inverse;
     for (int i = 0, stride = MG_PAD(m->speeds); !is_symmetric && i < m->speeds; i++) {
         for (int j = 0; j < i; j++) {
@@ -114,10 +114,26 @@ mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
             a[i * stride + j] = above;
         }
     }
-    if (!mg_mass_looks_regular(run, f))
+    return f->has_inverse = mg_mass_looks_regular(run, f);
+}
+
+mg_status mg_compute_inverse(mg_run *run, mg_expansion *f) {
+    if (!f->has_inverse && !invert(run, f))
         TRY(invert_with_care(run, f));
     f->has_inverse = true;
     return MG_OK;
+}
+
+const mg_real *mg_sound_inverse(mg_run *run, mg_expansion *f) {
+    const mg_model *m = run->model;
+    const int n = m->speeds, most = m->series_needs_inverse ? MOST_REDUCED_ROWS : DENSE_SIZE;
+    const bool is_diagonal = m->mass_pattern.start && m->mass_pattern.start[n] <= n;
+    bool is_sound = n > 1 && n <= most && !is_diagonal && (f->has_inverse || invert(run, f));
+    for (int j = 0; is_sound && j < n * MG_PAD(n); j += MG_PAD(n) + 1) {
+        const double coupling = mg_value(f->w.mass[j] * f->w.inverse[j]);
+        is_sound = coupling > 0 && coupling * CLEARLY_INDEPENDENT * CLEARLY_INDEPENDENT < 1;
+    }
+    return is_sound ? f->w.inverse : NULL;
 }
 
 void mg_multiply_by_mass(mg_run *run, mg_expansion *f, const mg_real *x, mg_real *product) {

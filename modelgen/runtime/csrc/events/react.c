@@ -3,12 +3,12 @@
 
 mg_status mg_begin_motion(mg_run *run, bool has_sides) {
     const mg_model *m = run->model;
-    const bool strikes = m->contacts && !has_fixed_steps(run);
-    for (int i = 0; strikes && !has_sides && i < m->switches; i++) {
+    for (int i = 0; m->contacts && !has_sides && i < m->switches; i++) {
         if (mg_is_undecided(run, run->now->w.mode, i) || is_stair(run, i))
             return MG_OK;
     }
-    const mg_status status = strikes ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
+    const mg_status status =
+        m->contacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
     run->contacts->is_starting = false;
     return status;
 }
@@ -28,7 +28,7 @@ static mg_status settle_after_jump(mg_run *run) {
     if (!run->model->contacts)
         return MG_OK;
     mg_refresh_switches(run);
-    return has_fixed_steps(run) ? mg_check_overlaps(run) : mg_meet_rows(run);
+    return mg_meet_rows(run);
 }
 
 mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {

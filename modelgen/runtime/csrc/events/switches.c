@@ -119,7 +119,7 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x) {
         s->flips = s->flipped_at == run->contacts->instant ? s->flips + 1 : 1;
         s->flipped_at = run->contacts->instant;
         /* The motion on both sides leads back to the surface, so it slides along it. */
-        if (s->flips >= 2 && s->row >= 0 && !has_fixed_steps(run) && info->kind != MG_GUARD_ROOT)
+        if (s->flips >= 2 && s->row >= 0 && info->kind != MG_GUARD_ROOT && !run->now->is_mean)
             return start_sliding(run, index);
         const bool is_real = info->kind == MG_GUARD_BASE && x->side == info->setting;
         *mode = info->kind == MG_GUARD_SIGN || is_real ? x->side : 0;

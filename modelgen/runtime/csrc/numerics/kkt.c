@@ -4,11 +4,9 @@
  *     [ -B  a M  0 ]     scaled by its rows' least pivot a, which keeps the condition number near
  *     [ -N'  0   0 ]     that of G, and not its square. So very unequal masses cost few digits.
  *
- * Where M is diagonal and the rows are clearly independent, that square does no harm. A few such
- * rows are "reduced" to the much smaller Schur complement G M^-1 B, with the same border. */
+ * Where M's inverse is known and the rows are clearly independent, that square does no harm. A few
+ * such rows are "reduced" to the much smaller Schur complement G M^-1 B, with the same border. */
 #include "kkt.h"
-
-#define MOST_REDUCED_ROWS 48 /* the work of that grows as their square */
 
 /* What an unknown's equation is multiplied by, and what the unknown itself is, to undo that. */
 typedef struct mg_kkt_unknown {
@@ -21,7 +19,8 @@ static bool reserve(mg_kkt *k, int speeds) {
     const int most = speeds + 2 * k->G.count + 2;
     return MG_RESERVE(arena, k->speed, speeds) && MG_RESERVE(arena, k->place, speeds) &&
            MG_RESERVE(arena, k->inverse_mass, speeds) && MG_RESERVE(arena, k->unknown, most) &&
-           MG_RESERVE(arena, k->first_step, most) && MG_RESERVE(arena, k->x, most);
+           MG_RESERVE(arena, k->first_step, most) && MG_RESERVE(arena, k->x, most + DENSE_BLOCK) &&
+           MG_RESERVE(arena, k->by_speed, most + DENSE_BLOCK);
 }
 
 static int mass_entries(const mg_metric *m, int j) {
@@ -40,7 +39,6 @@ static int find_coupled(mg_kkt *k, const mg_metric *m) {
         k->place[k->G.column[e]] = 1;
     for (int e = 0; e < k->sideways.used; e++)
         k->place[k->sideways.column[e]] = 1;
-    k->size = m->size;
     k->coupled = 0;
     for (int j = 0; j < m->size; j++) {
         const bool is_free = m->scale[j] != 0, is_coupled = is_free && k->place[j];
@@ -51,7 +49,8 @@ static int find_coupled(mg_kkt *k, const mg_metric *m) {
         k->inverse_mass[j] = is_free && m->mass ? 1 / m->mass[(size_t)j * (m->stride + 1)] : square;
         if (!is_coupled && !(mg_size(k->inverse_mass[j]) < INFINITY))
             return j;
-        k->is_reduced &= mass_entries(m, j) == 1 && mg_size(k->inverse_mass[j]) <= 2 * square;
+        k->is_reduced &=
+            m->inverse || (mass_entries(m, j) == 1 && mg_size(k->inverse_mass[j]) <= 2 * square);
     }
     return -1;
 }
@@ -74,8 +73,9 @@ static void find_islands(mg_kkt *k, const mg_metric *m) {
     scale_and_join(k, m, &k->sideways);
     for (const int *j = k->speed; j < k->speed + k->coupled; j++) {
         for (int e = 0, count = mass_entries(m, *j); e < count; e++) {
-            if (k->place[mass_column(m, *j, e)] >= 0)
-                mg_join(&k->islands, k->place[*j], k->place[mass_column(m, *j, e)]);
+            const int own = k->place[*j], other = k->place[mass_column(m, *j, e)];
+            if (other >= 0 && k->islands.island_of[other] != k->islands.island_of[own])
+                mg_join(&k->islands, own, other);
         }
     }
     mg_end_partition(&k->islands);
@@ -137,6 +137,19 @@ static void put_null_vector(mg_kkt *k, int *count, int d) {
     }
 }
 
+/* x = M^-1 b, by the inverse. */
+static void respond_by_inverse(const mg_kkt *k, mg_row b, mg_real *restrict x) {
+    for (int i = 0; i < k->size; i += DENSE_BLOCK) {
+        mg_real sum[DENSE_BLOCK] = {0};
+        for (int e = 0; e < b.count; e++) {
+            const mg_real *column = k->inverse + (b.column ? b.column[e] : e) * k->stride + i;
+            for (int j = 0; j < DENSE_BLOCK; j++)
+                sum[j] += b.entry[e] * column[j];
+        }
+        COPY(x + i, sum, DENSE_BLOCK);
+    }
+}
+
 /* Takes the speeds' scales back out of G, and keeps each row's response M^-1 B. */
 static bool put_schur_complement(mg_kkt *k, const mg_metric *m, int *count) {
     mg_accumulator *push = &k->ranking.remainder;
@@ -147,8 +160,15 @@ static bool put_schur_complement(mg_kkt *k, const mg_metric *m, int *count) {
     for (int i = 0; i < k->G.count; i++) {
         mg_accumulate(push, 1, mg_row_at(&k->G, i));
         mg_accumulate(push, 1, mg_row_at(&k->sideways, i));
-        for (const int *j = push->column; j < push->column + push->count; j++)
-            push->sum[*j] *= k->inverse_mass[*j];
+        for (int e = 0; e < push->count; e++)
+            k->by_speed[e] = push->sum[push->column[e]] *=
+                k->inverse ? 1 : k->inverse_mass[push->column[e]];
+        if (k->inverse) {
+            respond_by_inverse(k, (mg_row){push->count, push->column, k->by_speed}, k->x);
+            mg_flush_sums(push, 0, NULL);
+            for (int j = 0; j < k->size; j++)
+                mg_accumulate(push, 1, (mg_row){k->x[j] != 0, &j, k->x + j});
+        }
         for (int row = 0; row < k->G.count; row++) {
             const mg_real entry = mg_row_times(mg_row_at(&k->G, row), push->sum);
             put(k, count, entry != 0 ? row : -1, i, entry);
@@ -236,11 +256,14 @@ static int likely_culprit(const mg_kkt *k, const mg_metric *m) {
 mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
     if (!reserve(k, m->size + 1))
         return MG_OUT_OF_MEMORY;
-    k->islands.count = k->lu.last_step = 0;
+    k->islands.count = k->lu.last_step = k->rank = 0;
+    k->size = m->size;
+    k->stride = m->stride;
+    if ((k->inverse = m->inverse) && !k->G.count)
+        return MG_SOLVED;
     k->is_reduced = k->may_reduce && k->G.count && k->G.count <= MOST_REDUCED_ROWS;
     if ((*culprit = find_coupled(k, m)) >= 0)
         return MG_UNSOLVED;
-    k->rank = 0;
     if (!k->G.count && !k->coupled)
         return MG_SOLVED;
     if (!mg_begin_partition(&k->islands, k->lu.arena, k->G.count + k->coupled))
@@ -256,6 +279,7 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
         least = smaller(SINGULAR * k->ranking.least_pivot, least);
     }
     k->rank = k->G.count - k->ranking.null.count;
+    k->inverse = k->is_reduced ? k->inverse : NULL;
     if (!assemble(k, m) || !(k->is_analysed = k->is_analysed || analyse(k)))
         return MG_OUT_OF_MEMORY;
     k->lu.has_pivots = false; /* old ones would let a sample change the run's last bits */
@@ -267,8 +291,12 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
 }
 
 static void solve_reduced(const mg_kkt *k, mg_real *b, mg_real *r) {
+    if (k->inverse)
+        respond_by_inverse(k, (mg_row){k->size, NULL, b}, k->x);
     for (int j = 0; j < k->size; j++)
-        b[j] *= k->inverse_mass[j];
+        b[j] = k->inverse ? k->x[j] : b[j] * k->inverse_mass[j];
+    if (!k->G.count)
+        return;
     for (int i = 0, rows = k->G.count; i < k->lu.size; i++)
         k->x[i] = i < rows ? r[i] * k->unknown[i].in - mg_row_times(mg_row_at(&k->G, i), b) : 0;
     mg_sparse_solve(&k->lu, 0, k->lu.size, k->x);
@@ -279,7 +307,7 @@ static void solve_reduced(const mg_kkt *k, mg_real *b, mg_real *r) {
 }
 
 void mg_solve_kkt(const mg_kkt *k, mg_real *b, mg_real *r) {
-    if (k->is_reduced)
+    if (k->inverse || k->is_reduced)
         return solve_reduced(k, b, r);
     const int rows = k->G.count, size = k->islands.count ? k->lu.size : 0;
     mg_real *x = k->x;
@@ -311,23 +339,30 @@ static void respond_in_island(const mg_kkt *k, mg_row b, int island, mg_sparse_r
     mg_sparse_solve(&k->lu, first, end, k->x);
     const mg_island all = mg_island_at(&k->islands, island);
     for (const int *u = all.member; u < all.member + all.count; u++) {
-        if (*u >= k->G.count)
-            mg_put_entry(responses, k->speed[*u - k->G.count], k->x[*u] * k->unknown[*u].out);
+        const int j = *u < k->G.count ? -1 : k->speed[*u - k->G.count];
+        if (j >= 0)
+            mg_put_entry(responses, j, k->by_speed[j] = k->x[*u] * k->unknown[*u].out);
     }
 }
 
 bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses) {
-    if (!mg_reserve_row(responses, k->lu.arena, b.count + k->coupled))
+    if (!mg_reserve_row(responses, k->lu.arena, k->inverse ? k->size : b.count + k->coupled))
         return false;
-    for (int e = 0; e < b.count; e++) {
-        const int island = island_of_speed(k, b.column[e]);
+    if (k->inverse)
+        respond_by_inverse(k, b, k->by_speed);
+    for (int j = 0; k->inverse && j < k->size; j++) {
+        mg_put_entry(responses, j, k->by_speed[j]);
+        responses->used -= k->by_speed[j] == 0;
+    }
+    for (int e = 0; !k->inverse && e < b.count; e++) {
+        const int j = b.column[e], island = island_of_speed(k, j);
         bool is_new = island >= 0;
         for (int earlier = 0; earlier < e && is_new; earlier++)
             is_new = island_of_speed(k, b.column[earlier]) != island;
         if (is_new)
             respond_in_island(k, b, island, responses);
-        else if (island < 0 && b.entry[e] != 0)
-            mg_put_entry(responses, b.column[e], b.entry[e] * k->inverse_mass[b.column[e]]);
+        else if (island < 0)
+            mg_put_entry(responses, j, k->by_speed[j] = b.entry[e] * k->inverse_mass[j]);
     }
     mg_end_row(responses);
     return true;

@@ -37,8 +37,8 @@ static bool solve_at_probe(mg_run *run, bool in_step) {
     return mg_check_rates(run, f) == MG_OK;
 }
 
-/* A fixed step knows only its mean rates and forces. The probe has the state. */
-static void read_from_fixed_step(mg_run *run) {
+/* The probe has the state. */
+static void read_means(mg_run *run) {
     const mg_model *m = run->model;
     const mg_expansion *now = run->now;
     mg_expansion *f = run->probe;
@@ -61,7 +61,7 @@ static void read_forces_from_series(mg_run *run, mg_real at) {
     }
 }
 
-static bool carries_forces(const mg_run *run) { return is_held(run) || has_fixed_steps(run); }
+static bool carries_forces(const mg_run *run) { return is_held(run) || run->now->is_mean; }
 
 /* Zeros are written only over other values, so that a new array takes no memory for them. */
 static void store_forces(mg_run *run, mg_real *out) {
@@ -113,8 +113,8 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
             mg_compute_values(run, f);
             mg_project_positions(run, f, NULL, 0);
         }
-        if (has_fixed_steps(run))
-            read_from_fixed_step(run);
+        if (run->now->is_mean)
+            read_means(run);
         else if (run->dynamics->singular.is_crossing ||
                  ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
             read_from_series(run, at);
@@ -155,9 +155,9 @@ void mg_take_last_sample(mg_run *run) {
     s->t[s->count] = run->report.t;
     f->w.time = run->dynamics->singular.is_crossing ? (mg_wide){before.t, 0} : run->now->w.time;
     COPY(f->w.y, run->report.y, m->states);
-    if (has_fixed_steps(run))
-        read_from_fixed_step(run);
-    const bool has_rates = has_fixed_steps(run) || solve_at_probe(run, false);
+    if (run->now->is_mean)
+        read_means(run);
+    const bool has_rates = run->now->is_mean || solve_at_probe(run, false);
     for (int i = 0; !has_rates && i < m->states; i++)
         rates_of(run, f)[i] = NAN;
     store(run, true);

@@ -18,11 +18,15 @@ mg_status mg_lay_out_moreau(mg_run *run) {
     return MG_OK;
 }
 
-void mg_restart_moreau(mg_run *run) {
+mg_status mg_start_moreau(mg_run *run) {
+    const double h = run->contacts->modeless_step = run->options.step;
     run->steppers->moreau->has_step = false;
+    run->steppers->moreau->overshoots = 0;
     run->steppers->moreau->left_y[0] = NAN;
-    run->steppers->moreau->overshoots = run->contacts->overlap = 0;
-    run->report.order = has_fixed_steps(run) ? 1 : run->report.order;
+    run->report.order = 1;
+    run->report.step_log.width = 2 + (MG_MOREAU_ORDER + 1) * run->model->states;
+    return h > 0 && h < INFINITY && run->options.direction > 0 ? MG_OK
+                                                               : fail(run, MG_BAD_STEP, 0, h);
 }
 
 /* Drops what a change of the state or the parameters has outdated. */
@@ -62,7 +66,10 @@ static mg_status solve_step(mg_run *run, double to) {
 static void describe(mg_run *run, mg_expansion *f, double unit) {
     const mg_model *m = run->model;
     const mg_moreau *moreau = run->steppers->moreau;
-    f->unit = unit, f->order = MG_MOREAU_ORDER, f->natural = 1;
+    f->unit = unit;
+    f->order = MG_MOREAU_ORDER;
+    f->natural = 1;
+    f->is_mean = true;
     for (int i = 0; i < m->states; i++)
         rates_of(run, f)[i] = moreau->mean_rates[i] * unit;
     CLEAR(f->w.y + MG_MOREAU_ORDER * MG_PAD(m->states), m->states);
@@ -74,6 +81,13 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     mg_expansion *f = run->now;
     step->window = 1;
     step->crossing = NO_CROSSING;
+    if (run->contacts->is_starting)
+        TRY(mg_begin_motion(run, true));
+    if (run->contacts->has_jumped) {
+        mg_compute_fresh_values(run, f);
+        mg_refresh_switches(run);
+        TRY(mg_meet_rows(run));
+    }
     bool changed;
     TRY(notice_changes(run, &changed));
     /* With no time to go, a step is solved only to give a sample its forces. */
@@ -106,6 +120,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     next->rank = run->now->rank;
     COPY(next->row_rank, run->now->row_rank, m->constraints);
     moreau->has_step = step->window < 1;
+    run->contacts->has_jumped |= moreau->ends_off_constraints && !moreau->has_step;
     COPY(moreau->left_y, next->w.y, m->states);
     COPY(moreau->left_p, next->w.p, m->params);
     return MG_OK;

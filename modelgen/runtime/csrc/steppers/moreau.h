@@ -19,15 +19,15 @@ typedef struct {
 /* The island that is being solved. Its cones and rows are those of the contacts' problem. */
 typedef struct {
     mg_cone_facts *facts;
-    mg_real *given, *earlier; /* velocities: with no impulse; and before the rebound */
+    mg_real *earlier; /* the velocities before the rebound */
     mg_real *moving, *rebound; /* impulses: on the mean speeds; and after the compression */
-    double fall;
-    bool is_exact, is_formed;
+    double fall; /* the most that free motion could change any velocity, and a little more */
 } mg_island_step;
 
 typedef struct mg_moreau {
     /* The step that is being taken. */
     bool has_step, arrives;
+    bool ends_off_constraints; /* one of them has had a step, which the coordinates must follow */
     mg_wide end_time;
     mg_real *end, *mean_rates; /* of each state */
     mg_real *force; /* on each row, on average */
@@ -61,7 +61,7 @@ MG_INLINE double mg_reach(mg_row G, const mg_real *speeds) {
 
 /* moreau.c */
 mg_status mg_lay_out_moreau(mg_run *run);
-void mg_restart_moreau(mg_run *run);
+mg_status mg_start_moreau(mg_run *run);
 
 /* moreau_step.c */
 /* Solves a step of length h from the present expansion. It uses the other two. */

@@ -5,78 +5,48 @@
  * which obey Signorini's and Coulomb's laws wherever the first has left a contact touching. A
  * contact that has been struck then rebounds by Poisson's law. */
 #include "moreau.h"
-#include "sweeps.h"
 
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
-#define MOST_EXACT_ROWS 48 /* an island with no more is solved in full, by Newton's method */
-/* What the solver may miss a velocity by, in falls. An island's fall is the most that free motion
- * could change a velocity in a step, and a little of its fastest approach. */
-#define EXACT_MISS 1e-10
-#define FOLLOWING_MISS 1e-6 /* where the last step's forces were nearly right */
-#define SWEPT_MISS 0.1 /* in a larger island; and what counts as nearly right */
-#define ROUGH_MISS 3.0 /* there, in mean speeds and rebounds, whose misses do not last */
-#define WORST_MISS 10.0 /* more is not left for later steps to make up */
-#define APPROACH_PART 5e-3
-/* Sweeps in which a miss must halve. Newton's method first gets twice as many steps. */
-#define PATIENT_STEPS 8
-#define RESCUE_STEPS 500 /* of that, where sweeps have stalled */
+#define ROUGH_MISS 3.0 /* falls, in a large island's mean speeds and rebounds: those do not last   \
+                        */
+#define APPROACH_PART 5e-3 /* of an island's fastest approach, which counts in its fall */
 
 static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }
 
-static mg_status reserve(mg_run *run, int count) {
-    mg_island_step *s = island_of(run);
-    mg_real **arrays[] = {&s->given, &s->moving, &s->rebound, &s->earlier};
-    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
-        RESERVE(*arrays[k], count * (1 + MG_MAX_TANGENTS));
-    RESERVE(s->facts, count);
-    return mg_reserve_problem(run, count);
-}
-
-/* Its velocity at the start, and that which free motion would leave it. */
-static mg_status add_row(mg_run *run, int row, mg_row push) {
-    mg_contact_problem *p = &run->contacts->problem;
-    const mg_row G = row < 0 ? (mg_row){0} : mg_row_of(run, run->now, row);
-    p->rows[p->size] = row;
-    p->before[p->size] = row < 0 ? 0 : run->now->w.velocity[row];
-    p->unforced[p->size] = p->before[p->size] + mg_row_times(G, run->steppers->moreau->change);
-    p->size++;
-    return mg_add_delassus_row(run, G, push, run->probe->scale);
-}
-
-/* A switch is friction under a given load, which stands in a row of its own. */
+/* With each row's velocity at the start, and that which free motion would leave it. */
 static mg_status add_cone(mg_run *run, int row) {
     const mg_expansion *f = run->now;
+    const mg_real *change = run->steppers->moreau->change;
+    const mg_sparse_rows *G = &run->dynamics->delassus.G;
     mg_contact_problem *p = &run->contacts->problem;
-    const mg_row_info *info = &run->model->row[row];
-    const int k = p->count++, i = p->contact[k] = info->owner;
-    mg_cone_facts *facts = &island_of(run)->facts[k];
-    *facts = (mg_cone_facts){.is_switch = info->kind == MG_ROW_SLIDING};
-    facts->fall = mg_reach(mg_row_of(run, f, row), run->steppers->moreau->change);
-    if (facts->is_switch) {
-        p->cones[k] = (mg_cone){p->size, 1, MG_CONE_LOADED, .friction = 0.5};
-        TRY(add_row(run, -1, (mg_row){0}));
-        return add_row(run, row, mg_push_of(run, f, row));
+    const int k = p->count, i = run->model->row[row].owner;
+    TRY(mg_add_cone(run, f, row, true));
+    for (int a = p->cones[k].row; a < p->size; a++) {
+        p->before[a] = p->rows[a] < 0 ? 0 : f->w.velocity[p->rows[a]];
+        p->unforced[a] = p->before[a] + mg_row_times(mg_row_at(G, a), change);
     }
-    const mg_contact *c = contact_at(run, i);
+    mg_cone_facts *facts = &island_of(run)->facts[k];
+    *facts = (mg_cone_facts){.is_switch = p->cones[k].law == MG_CONE_LOADED};
+    facts->fall = mg_reach(mg_row_at(G, p->cones[k].row + facts->is_switch), change);
+    if (facts->is_switch)
+        return MG_OK;
     const mg_row by_q = mg_gradient_of(run, f, row, true);
     for (int e = 0; e < by_q.count; e++)
         facts->error += mg_size(by_q.entry[e]) * mg_allowance(run, f, by_q.column[e], 0);
     facts->gap = guard_of(f, i) > 0 ? guard_of(f, i) : smaller(guard_of(f, i) + facts->error, 0);
-    p->cones[k] = (mg_cone){p->size, c->has_friction * c->tangents, MG_CONE_COULOMB,
-                            .friction = run->active->friction[i]};
-    TRY(add_row(run, row, mg_row_of(run, f, row)));
-    for (int a = 0; a < p->cones[k].tangents; a++)
-        TRY(add_row(run, c->tangent_row + a, mg_row_of(run, f, c->tangent_row + a)));
     return MG_OK;
 }
 
 static mg_status pose(mg_run *run, mg_island rows, double h) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_island_step *s = island_of(run);
-    TRY(reserve(run, rows.count));
-    mg_clear_delassus(run);
-    p->count = p->size = s->is_formed = 0;
-    double fall = 0, approach = 0;
+    mg_real **arrays[] = {&s->moving, &s->rebound, &s->earlier};
+    for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
+        RESERVE(*arrays[k], rows.count * (1 + MG_MAX_TANGENTS));
+    RESERVE(s->facts, rows.count);
+    run->dynamics->delassus.scale = run->probe->scale;
+    TRY(mg_begin_problem(run, rows.count));
+    double fall = 0, approach = 0, slip = 0;
     for (int k = 0; k < rows.count; k++) {
         TRY(add_cone(run, rows.member[k]));
         const mg_cone_facts *facts = &s->facts[k];
@@ -88,76 +58,17 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
                                                           : closing,
                           approach);
         for (int a = 1; a <= p->cones[k].tangents; a++)
-            approach = larger(RANK * mg_size(p->before[p->cones[k].row + a]), approach);
+            slip = larger(mg_size(p->before[p->cones[k].row + a]), slip);
     }
-    s->is_exact = p->size <= MOST_EXACT_ROWS;
-    s->fall = fall + APPROACH_PART * approach;
-    run->steppers->moreau->miss =
-        larger(s->is_exact ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS, run->steppers->moreau->miss);
+    /* The finest miss must stay above the rounding of the slips. */
+    s->fall = fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * slip;
+    const double miss = p->size <= MOST_EXACT_ROWS ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS;
+    run->steppers->moreau->miss = larger(miss, run->steppers->moreau->miss);
     return MG_OK;
 }
 
-static void add_responses(const mg_run *run, double factor, const mg_real *P, mg_real *x) {
-    const mg_sparse_rows *R = &run->dynamics->delassus.responses;
-    for (int i = 0; i < R->count; i++) {
-        if (P[i] != 0)
-            mg_add_row(x, factor * P[i], mg_row_at(R, i));
-    }
-}
-
-static mg_real velocity(const mg_run *run, int i, const mg_real *x) {
-    return island_of(run)->given[i] + mg_row_times(mg_row_at(&run->dynamics->delassus.G, i), x);
-}
-
-/* Whatever it finds is then judged by a sweep. */
-static mg_status take_newton_steps(mg_run *run, int steps, mg_real *x) {
-    mg_contact_problem *p = &run->contacts->problem;
-    mg_island_step *s = island_of(run);
-    if (!s->is_formed)
-        TRY(mg_form_problem(run));
-    s->is_formed = true;
-    for (int i = 0; i < p->size; i++)
-        p->w[i] = velocity(run, i, x);
-    mg_add_response(p, -1, p->P, p->w);
-    add_responses(run, -1, p->P, x);
-    p->solver.tolerance = s->is_exact ? EXACT_MISS / FLAT : RANK;
-    p->solver.newton_steps = steps;
-    p->solver.least_norm = false;
-    NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
-    add_responses(run, 1, p->P, x);
-    return MG_OK;
-}
-
-/* Finds P from a first guess, for the velocities `given` + G x, and adds its response to x. */
 static mg_status solve(mg_run *run, mg_real *x, double swept_miss) {
-    mg_contact_problem *p = &run->contacts->problem;
-    const mg_delassus *d = &run->dynamics->delassus;
-    const mg_island_step *s = island_of(run);
-    const mg_unformed_problem problem = {p->count,      p->cones,    &d->G,
-                                         &d->responses, d->diagonal, s->given};
-    add_responses(run, 1, p->P, x);
-    double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
-    const bool follows = miss <= SWEPT_MISS * s->fall;
-    const double wanted = s->fall * (!s->is_exact ? swept_miss
-                                     : follows    ? FOLLOWING_MISS
-                                                  : EXACT_MISS),
-                 worst = s->is_exact ? wanted : WORST_MISS * s->fall;
-    /* A small island that has changed goes to Newton's method after one more sweep. */
-    const int sweeps = s->is_exact && !follows ? 1 : PATIENT_STEPS;
-    while (before == INFINITY || (miss > worst && miss < before / (sweeps > 1 ? 2 : JUMPED))) {
-        before = smaller(miss, DBL_MAX);
-        for (int k = 0; k < sweeps && miss > wanted; k++)
-            miss = mg_sweep_speeds(&problem, p->P, x);
-    }
-    if (s->is_exact && miss > wanted) {
-        TRY(take_newton_steps(run, 2 * PATIENT_STEPS, x));
-        miss = mg_sweep_speeds(&problem, p->P, x);
-    }
-    if (miss > WORST_MISS * s->fall) {
-        TRY(take_newton_steps(run, RESCUE_STEPS, x));
-        miss = mg_sweep_speeds(&problem, p->P, x);
-    }
-    return miss <= WORST_MISS * s->fall ? MG_OK : MG_CONTACTS_UNSOLVED;
+    return mg_sweep_euler_step(run, x, island_of(run)->fall, swept_miss);
 }
 
 /* The last step's forces, over this time. */
@@ -172,9 +83,9 @@ static mg_status move(mg_run *run, double h, bool mends_overlaps) {
     mg_island_step *s = island_of(run);
     mg_real *x = run->steppers->moreau->moved;
     for (int i = 0; i < p->size; i++)
-        s->given[i] = (p->before[i] + p->unforced[i]) / 2;
+        p->given[i] = (p->before[i] + p->unforced[i]) / 2;
     for (int k = 0; k < p->count; k++)
-        s->given[p->cones[k].row] += (mends_overlaps || s->facts[k].gap > 0) * s->facts[k].gap / h;
+        p->given[p->cones[k].row] += (mends_overlaps || s->facts[k].gap > 0) * s->facts[k].gap / h;
     guess(run, h / 2);
     const mg_status status = solve(run, x, ROUGH_MISS);
     /* Bodies that fit a gap exactly have no room for that. */
@@ -187,8 +98,8 @@ static mg_status move(mg_run *run, double h, bool mends_overlaps) {
     for (int k = 0; k < p->count; k++) {
         mg_cone_facts *facts = &s->facts[k];
         const int n = p->cones[k].row;
-        const double left = mg_value(p->P[n]) > 0 ? 0 : h * mg_value(velocity(run, n, x));
-        const double slop = s->is_exact ? facts->fall : ROUGH_MISS * facts->fall;
+        const double left = mg_value(p->P[n]) > 0 ? 0 : h * mg_value(mg_end_velocity(run, n, x));
+        const double slop = p->size <= MOST_EXACT_ROWS ? facts->fall : ROUGH_MISS * facts->fall;
         facts->touches = !facts->is_switch && left <= h * slop + facts->error;
         facts->gap = larger(facts->gap - larger(left, 0), 0); /* as much as it has closed */
     }
@@ -205,7 +116,7 @@ static void impose(mg_run *run, mg_cone_law law) {
 static mg_status stop(mg_run *run, double h) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_island_step *s = island_of(run);
-    COPY(s->given, p->unforced, p->size);
+    COPY(p->given, p->unforced, p->size);
     guess(run, h);
     impose(run, MG_CONE_COULOMB);
     for (int k = 0; k < p->count; k++) {
@@ -248,7 +159,7 @@ static double part_without_gain(const mg_run *run) {
              a++, i++) {
             const double speeds = mg_value(p->unforced[i] + s->earlier[i]),
                          P = mg_value(p->compression[i]), more = mg_value(s->rebound[i]),
-                         gained = mg_value(velocity(run, i, run->steppers->moreau->kicked) -
+                         gained = mg_value(mg_end_velocity(run, i, run->steppers->moreau->kicked) -
                                            s->earlier[i]);
             work += P * speeds - 2 * mg_value((p->unforced[i] - p->before[i]) * s->moving[i]);
             slope += more * speeds + P * gained;
@@ -283,7 +194,7 @@ static mg_status rebound(mg_run *run, double h) {
     if (!is_elastic)
         return MG_OK;
     for (int i = 0; i < p->size; i++)
-        s->earlier[i] = velocity(run, i, moreau->kicked);
+        s->earlier[i] = mg_end_velocity(run, i, moreau->kicked);
     impose(run, MG_CONE_LOADED);
     TRY(solve(run, moreau->kicked, ROUGH_MISS));
     COPY(s->rebound, p->P, p->size);
@@ -294,7 +205,7 @@ static mg_status rebound(mg_run *run, double h) {
         s->rebound[i] += p->P[i];
     const double kept = larger(part_without_gain(run), 0);
     if (kept < 1)
-        add_responses(run, kept - 1, s->rebound, moreau->kicked);
+        mg_add_responses(run, kept - 1, s->rebound, moreau->kicked);
     for (int i = 0; i < p->size; i++)
         p->total[i] += kept * s->rebound[i];
     return MG_OK;
@@ -330,7 +241,7 @@ mg_status mg_step_island(mg_run *run, mg_island rows, double h) {
     mg_status status = move(run, h, true);
     status = status == MG_OK ? stop(run, h) : status;
     status = status == MG_OK ? rebound(run, h) : status;
-    TRY(status == MG_CONTACTS_UNSOLVED && island_of(run)->is_formed ? explain(run) : status);
+    TRY(status == MG_CONTACTS_UNSOLVED && run->contacts->problem.is_formed ? explain(run) : status);
     record_forces(run, h);
     return MG_OK;
 }

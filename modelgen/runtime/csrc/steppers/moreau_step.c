@@ -206,6 +206,20 @@ static void remember(mg_run *run, const mg_real *rates) {
     COPY(moreau->last_rates, rates, m->states);
 }
 
+/* Whether a position constraint misses by more than the step's motion could make it. */
+static bool has_constraint_stepped(mg_run *run, mg_expansion *f, double h) {
+    mg_real *speeds = run->steppers->moreau->moved;
+    bool any = false;
+    mg_compute_rows(run, f);
+    mg_get_speeds(run, f->w.y, speeds);
+    for (int row = 0; run->compiled->switches && row < run->model->constraints; row++) {
+        const double speed = mg_size(f->w.velocity[row]) + mg_reach(mg_row_of(run, f, row), speeds);
+        any |= run->model->row[row].holonomic && mg_size(f->w.position[row]) > 2 * h * speed &&
+               mg_row_miss(run, f, row, true, CONSISTENT) > 1;
+    }
+    return any;
+}
+
 mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
@@ -215,7 +229,8 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     if (m->constraints || m->invariants > m->quaternions) {
         mg_compute_own_values(run, f);
         mg_compute_errors(run, f);
-        TRY(mg_project(run, f));
+        moreau->ends_off_constraints = has_constraint_stepped(run, f, h);
+        TRY(moreau->ends_off_constraints ? MG_OK : mg_project(run, f));
     }
     for (int i = 0; i < m->states; i++) {
         FAIL_IF(!isfinite(mg_value(f->w.y[i])), MG_NOT_FINITE, i, 0);

@@ -10,13 +10,12 @@ mg_status mg_lay_out_steppers(mg_run *run) {
     return mg_lay_out_external(run);
 }
 
-void mg_restart_steppers(mg_run *run, double tolerance) {
+mg_status mg_restart_steppers(mg_run *run, double tolerance) {
     mg_restart_taylor(run, tolerance);
     mg_restart_hand_over(run);
-    mg_restart_moreau(run);
     const int fitted = run->options.follows ? MG_FIT_ORDER : MG_STAGES + 1,
-              series = run->steppers->taylor->highest_order;
-    const int kept = has_fixed_steps(run) ? MG_MOREAU_ORDER : (int)larger(series, fitted);
+              kept = (int)larger(run->steppers->taylor->highest_order, fitted);
     run->report.implicit_steps = 0;
     run->report.step_log.width = 2 + (kept + 1) * run->model->states;
+    return run->options.method == MG_MOREAU ? mg_start_moreau(run) : MG_OK;
 }

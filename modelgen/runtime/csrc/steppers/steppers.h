@@ -51,7 +51,7 @@ typedef struct mg_steppers {
 /* steppers.c */
 mg_status mg_lay_out_steppers(mg_run *run);
 /* Also chooses the order, and the width of the step log. */
-void mg_restart_steppers(mg_run *run, double tolerance);
+mg_status mg_restart_steppers(mg_run *run, double tolerance);
 
 /* hand_over.c */
 /* Whether the series must settle the modes for the implicit stepper. If so, the caller does. */
