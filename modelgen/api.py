@@ -7,19 +7,19 @@ from __future__ import annotations
 
 import gc
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modelgen.errors import ModelError, ModelgenWarning, SimulationError
+from modelgen.errors import ModelError, SimulationError
 from modelgen.files import PathLike, as_path
 from modelgen.sources import recording_reads
+from modelgen.standalone.folder import write_exported
 from modelgen.system import System
 from modelgen.toolchain import Program, translations
-from modelgen.toolchain.exported import write_exported
 from modelgen.toolchain.generated import check_replaceable, read_generated, write_generated
+from modelgen.warning import warn
 
 if TYPE_CHECKING:
     from modelgen.model.base import Model
@@ -42,7 +42,7 @@ def build(model_or_path: Model | PathLike, *, backend: str = "c") -> System:
 
 def load(path: PathLike) -> Model:
     """The `model` of a model file."""
-    from modelgen.model.loading import load_model
+    from modelgen.importers.model_file import load_model
 
     return load_model(path)
 
@@ -70,7 +70,7 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
     try:
         system.simulate(0)
     except (ModelError, SimulationError) as error:  # a run may still bring its own `initial`
-        warnings.warn(f"{source} cannot run from its defaults: {error}", ModelgenWarning, 2)
+        warn(f"{source} cannot run from its defaults: {error}")
     write_generated(folder, compiled.program, compiled.library, ABI, [source, *read])
     return folder
 
@@ -78,7 +78,7 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
 def export(model_or_path: Model | PathLike, folder: PathLike) -> Path:
     """Write a model and the native loop as standalone C, with a Makefile and an example."""
     from modelgen.compiled import Compiled
-    from modelgen.emit.export import export_files
+    from modelgen.standalone.sources import export_files
 
     compiled = Compiled(_translate(model_or_path))
     system = System(compiled)
@@ -120,7 +120,7 @@ def _translate(model_or_path: Model | PathLike) -> Program:
 
 def _as_model(given: Model | PathLike) -> Model:
     from modelgen.model.base import Model
-    from modelgen.model.traps import refuse_traps
+    from modelgen.model.lint import refuse_traps
 
     model = load(given) if isinstance(given, (str, os.PathLike)) else given
     if isinstance(model, Model):

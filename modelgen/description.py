@@ -41,6 +41,18 @@ class Names:
 
 
 @dataclass(frozen=True)
+class Kind:
+    """What a kind of model can do."""
+
+    has_energy: bool = False
+    has_mass_matrix: bool = False  # which `System.mass_matrix` gives
+    has_inverse_dynamics: bool = False
+    takes_impulses: bool = False
+    is_kinematic: bool = False  # it has no masses, so its multipliers mean nothing
+    is_symmetric: bool = True  # the matrix that its speeds are solved with
+
+
+@dataclass(frozen=True)
 class ConstraintRow:
     label: str  # for messages
     name: str | None  # of its force
@@ -52,7 +64,7 @@ class Description:
     """Plain data only, because a generated module keeps it as JSON."""
 
     names: Names
-    kind: str  # "Lagrangian", "Linkage", "Hamiltonian", "Kane" or "Model"
+    kind: Kind
     outputs: tuple[str, ...]
     constraints: tuple[ConstraintRow, ...]
     guards: tuple[str, ...]  # a label for each
@@ -84,7 +96,7 @@ class Description:
     def from_json(cls, saved: dict[str, Any]) -> Description:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         fields = _with_tuples(saved)
-        fields["names"] = Names(**fields["names"])
+        fields["names"], fields["kind"] = Names(**fields["names"]), Kind(**fields["kind"])
         for rows in ("constraints", "invariants"):
             fields[rows] = tuple(ConstraintRow(**row) for row in fields[rows])
         fields["scene"] = saved["scene"]

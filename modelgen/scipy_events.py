@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelgen.errors import ModelgenError
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 
 class GapEvent:

@@ -15,18 +15,19 @@ from modelgen.quantities import is_group, key_name, listed
 from modelgen.result import Result
 from modelgen.runtime import arguments, endless
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
-from modelgen.runtime.backend import Array, Backend, Request
+from modelgen.runtime.backend import Backend, Request
 from modelgen.runtime.progress import time_bar
 from modelgen.scipy_events import ConditionalGapEvent, GapEvent
 from modelgen.toolchain.host import cores
+from modelgen.typing import Array
 
 # The studies load SciPy, so they are imported where they are used.
 if TYPE_CHECKING:
-    from modelgen.analysis.ensemble import Ensemble
-    from modelgen.analysis.fitting import Fit
-    from modelgen.analysis.linearization import Linearization
-    from modelgen.analysis.orbits import Orbit
-    from modelgen.analysis.simulation import Simulation
+    from modelgen.analysis.control.simulation import Simulation
+    from modelgen.analysis.ensemble.runs import Ensemble
+    from modelgen.analysis.fit.fitting import Fit
+    from modelgen.analysis.stability.linearization import Linearization
+    from modelgen.analysis.stability.orbits import Orbit
     from modelgen.explore.page import Explorer
     from modelgen.files import PathLike
 
@@ -146,7 +147,7 @@ class System:
                 and sensitivities is not None
                 and listed(sensitivities)
             ):
-                from modelgen.analysis.sensitivities import simulate_with
+                from modelgen.analysis.tangents.sensitivities import simulate_with
 
                 run = partial(simulate_with, self._compiled("sensitivities"), by=sensitivities)
             if progress:
@@ -173,7 +174,7 @@ class System:
         step: float | None = None,
     ) -> Simulation:
         """A run that is advanced piece by piece, and can be changed in between."""
-        from modelgen.analysis.simulation import Simulation
+        from modelgen.analysis.control.simulation import Simulation
 
         request = self._request((t, t), initial, params, rtol, atol, max_step, NO_EVENT_LIMIT)
         arguments.set_method(request, "start", method, step)
@@ -203,8 +204,8 @@ class System:
 
         `section` names an event or a contact, whose Poincaré section is kept of every run.
         """
-        from modelgen.analysis.ensemble import ensemble
-        from modelgen.analysis.members import members
+        from modelgen.analysis.ensemble.members import members
+        from modelgen.analysis.ensemble.runs import ensemble
 
         compiled = self._compiled("ensemble")
         limit = NO_EVENT_LIMIT if max_events is None else max_events
@@ -222,7 +223,7 @@ class System:
 
     def equilibrium(self, guess: Any = None, *, params: Any = None, t: float = 0) -> Array:
         """A state of rest near `guess`, a state or changes to the start. It may be unstable."""
-        from modelgen.analysis.equilibria import equilibrium
+        from modelgen.analysis.stability.equilibria import equilibrium
 
         return equilibrium(self._compiled("equilibrium"), self._instant(t, guess, params))
 
@@ -241,7 +242,7 @@ class System:
         `inputs` are parameters, and `outputs` any quantities. The contacts that carry a force
         are held; with `closed=True` all that touch, and with `closed=False` none.
         """
-        from modelgen.analysis.linearizing import linearize
+        from modelgen.analysis.stability.linearizing import linearize
 
         compiled = self._compiled("linearize")
         return linearize(compiled, self._instant(t, y, p), inputs, outputs, closed)
@@ -259,7 +260,7 @@ class System:
         progress: bool = False,
     ) -> Array:
         """The largest `count` Lyapunov exponents, descending, averaged after a time `transient`."""
-        from modelgen.analysis.lyapunov import lyapunov
+        from modelgen.analysis.stability.lyapunov import lyapunov
 
         compiled = self._compiled("lyapunov")
         request = self._request(t_span, initial, params, rtol, atol, max_events=NO_EVENT_LIMIT)
@@ -278,7 +279,7 @@ class System:
         atol: Any = None,
     ) -> Orbit:
         """A cycle with `count` occurrences of an event or contact, found from a start near it."""
-        from modelgen.analysis.orbits import periodic_orbit
+        from modelgen.analysis.stability.orbits import periodic_orbit
 
         compiled, count = self._compiled("periodic_orbit"), arguments.whole(count, "count", least=1)
         return periodic_orbit(
@@ -304,7 +305,7 @@ class System:
 
         `columns` is {heading: name}, for headings that do not say which quantity they hold.
         """
-        from modelgen.analysis.fitting import fit
+        from modelgen.analysis.fit.fitting import fit
 
         request = self._request(0, initial, params, rtol, atol)
         arguments.set_method(request, "fit", method)

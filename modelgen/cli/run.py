@@ -71,7 +71,7 @@ def _check_files(options: Namespace) -> None:
     if not options.plot and (options.quantities or options.against or options.degrees):
         raise ModelError("--quantities, --against and --degrees steer a plot. Add --plot FILE.")
     if options.animate and options.animate.lower().endswith(".mp4"):
-        from modelgen.view.video import find_ffmpeg
+        from modelgen.view.scene.video import find_ffmpeg
 
         find_ffmpeg()
 

@@ -14,7 +14,7 @@ from modelgen.errors import BuildError, ModelError, SimulationError
 from modelgen.result import Result
 from modelgen.runtime import ABI, _native, arguments
 from modelgen.runtime.arguments import NOT_GIVEN
-from modelgen.runtime.backend import AUTOMATIC, Array, Request, no_inverse_dynamics
+from modelgen.runtime.backend import AUTOMATIC, Request, no_inverse_dynamics
 from modelgen.runtime.driver import simulate
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
@@ -22,6 +22,7 @@ from modelgen.runtime.sides import across_switches
 from modelgen.runtime.sources import engine_sources
 from modelgen.stamp import Stamp
 from modelgen.toolchain import Program, Unit, compile_cached, load_entry
+from modelgen.typing import Array
 
 _ON_WALL = 1e-12  # beside the states' size: a start gap this small has no side
 _STALE = (
@@ -60,7 +61,7 @@ class Compiled:
         kernels = self.right_hand_side
         self.rhs, self.outputs = kernels.rhs, kernels.outputs
         self.output_names = self.description.outputs
-        has_masses = self.description.kind in ("Lagrangian", "Kane")
+        has_masses = self.description.kind.has_inverse_dynamics
         self.inverse_dynamics = kernels.inverse_dynamics if has_masses else no_inverse_dynamics
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -124,7 +125,7 @@ class Compiled:
         return float(self._finite(self._evaluate(Quantity.ENERGY, t, y, p), "The energy", t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
-        self._require(self.description.kind == "Lagrangian", "mass_matrix")
+        self._require(self.description.kind.has_mass_matrix, "mass_matrix")
         n = self.names.speeds
         mass = self._evaluate(Quantity.MASS, t, y, p)
         return self._finite(mass, "The mass matrix", t).reshape(n, n)

@@ -8,8 +8,8 @@ import numpy as np
 
 from modelgen.compiled.backend import Compiled
 from modelgen.runtime import _native
-from modelgen.runtime.backend import Array
 from modelgen.runtime.enums import Quantity
+from modelgen.typing import Array
 
 SCALE = 2.0**-600  # MG_DUAL_SCALE in csrc/include/real.h
 

@@ -13,10 +13,11 @@ from modelgen.compiled.backend import Compiled
 from modelgen.errors import BuildError
 from modelgen.result import Result
 from modelgen.runtime import _native
-from modelgen.runtime.backend import AUTOMATIC, Array, Request
+from modelgen.runtime.backend import AUTOMATIC, Request
 from modelgen.runtime.driver import Outcome, result_of
 from modelgen.runtime.enums import Status
 from modelgen.runtime.samples import Samples
+from modelgen.typing import Array
 
 FEWEST_RUNS = 200  # fewer would not repay the compiling of the variant
 _LARGEST_MODEL = 1500  # operations in an order; past this the lanes outgrow the CPU's cache

@@ -14,8 +14,9 @@ from typing import Any
 from modelgen.compiled.backend import Compiled
 from modelgen.compiled.duals import derivative, seeded
 from modelgen.runtime import _native
-from modelgen.runtime.backend import AUTOMATIC, Array, Request
+from modelgen.runtime.backend import AUTOMATIC, Request
 from modelgen.runtime.enums import Status
+from modelgen.typing import Array
 
 
 @dataclass(frozen=True)

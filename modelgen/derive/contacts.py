@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from modelgen.collision.patterns import PatternContact
 from modelgen.derive.equations import ContactLaw, Guard, Row
 from modelgen.derive.friction import tangent_rows
 from modelgen.derive.instances import ContactNodes, Instances, Template
@@ -14,8 +15,7 @@ from modelgen.derive.velocities import Velocities
 from modelgen.graph.core import Graph, Level
 from modelgen.model.base import Model
 from modelgen.model.events import Contact
-from modelgen.model.expressions import entries
-from modelgen.model.patterns import PatternContact
+from modelgen.symbolic.expressions import entries
 
 
 class Site(NamedTuple):

@@ -11,12 +11,10 @@ from modelgen.derive.contacts import Site
 from modelgen.derive.equations import Guard, Row
 from modelgen.description import ConstraintRow, Description, Names
 from modelgen.graph.core import Graph
-from modelgen.model.assumptions import sign_of
 from modelgen.model.base import Model
-from modelgen.model.expressions import name_of
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian, Linkage
-from modelgen.model.table import Table
+from modelgen.symbolic.assumptions import sign_of
+from modelgen.symbolic.expressions import name_of
+from modelgen.symbolic.table import Table
 
 _Limits = tuple[float, float | None]
 
@@ -46,11 +44,10 @@ def describe(
 ) -> Description:
     """`guards` are those after the gaps."""
     gaps = [f"contact {contact.name!r}" for contact in model.contacts]
-    kinds = (Lagrangian, Linkage, Hamiltonian, Kane, Model)
     clocks = tuple(str(event.name) for event in model.events if event.every is not None)
     return Description(
         names=Names(**model.names()),
-        kind=next(kind.__name__ for kind in kinds if isinstance(model, kind)),
+        kind=model.kind,
         outputs=tuple(model.outputs),
         constraints=tuple(
             ConstraintRow(row.label, row.name, None if row.driven is None else name_of(row.driven))

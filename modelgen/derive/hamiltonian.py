@@ -5,8 +5,8 @@ from __future__ import annotations
 from modelgen.derive.variables import Variables
 from modelgen.graph.core import Graph
 from modelgen.graph.differentiate import Forward, gradient
-from modelgen.model.expressions import name_of
 from modelgen.model.hamiltonian import Hamiltonian
+from modelgen.symbolic.expressions import name_of
 
 
 def hamiltons_equations(

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from modelgen.collision.patterns import Pattern, PatternContact
 from modelgen.derive.lowering import unfold
 from modelgen.derive.variables import Variables
 from modelgen.derive.velocities import Velocities
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward
-from modelgen.model.patterns import Pattern, PatternContact
 
 # What a template needs to know of an argument: its level, and its value if that is 0 or 1.
 Trait = tuple[int, float | None]

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
+from modelgen.collision.patterns import ANGLE_ERROR, Choice, Pattern
 from modelgen.derive.products import PARTIAL, Products, divides, hides_delta, over_expm1
 from modelgen.derive.spellings import SPELLINGS
 from modelgen.errors import ModelError
@@ -18,10 +19,9 @@ from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward, gradient
 from modelgen.graph.trigonometry import Simplifier
-from modelgen.model.expressions import is_variable, name_of, subexpressions, variables_in
-from modelgen.model.patterns import ANGLE_ERROR, Choice, Pattern
-from modelgen.model.removable import OverExpm1, without_removable_zero
-from modelgen.model.table import Table, TableLookup
+from modelgen.symbolic.expressions import is_variable, name_of, subexpressions, variables_in
+from modelgen.symbolic.removable import OverExpm1, without_removable_zero
+from modelgen.symbolic.table import Table, TableLookup
 
 _SUMS_SEARCHED = 64  # for each term, when looking for a part of a sum that exists already
 # Sums nested this deep with no identity found are the links of a tree in space, where seeking

@@ -25,7 +25,7 @@ from modelgen.graph.core import Graph, Level
 from modelgen.model.base import Model
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian
-from modelgen.model.scene import flatten_scene
+from modelgen.scene import flatten_scene
 
 MAX_STATES = 4000
 _MOST_MIXED_FORCES = 12
@@ -235,7 +235,7 @@ class _Derivation:
     def _add_event_impacts(self) -> None:
         for index, event in enumerate(self.model.events):
             what = f"impact of event {event.name!r}"
-            if event.impact and not isinstance(self.model, (Lagrangian, Kane)):
+            if event.impact and not self.model.kind.takes_impulses:
                 raise ModelError(f"The {what} needs masses. Use a Lagrangian, or write a reset.")
             for expression in event.impact:
                 velocity = self.velocities.of(

@@ -8,7 +8,7 @@ from modelgen.derive.lowering import Lowering
 from modelgen.errors import ModelError
 from modelgen.graph.core import Graph, Level
 from modelgen.model.base import Model
-from modelgen.model.expressions import name_of
+from modelgen.symbolic.expressions import name_of
 
 
 class Variables:

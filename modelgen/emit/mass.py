@@ -49,13 +49,13 @@ class Mass:
             self.inverse = _eliminate(g, self._entries, len(context.speeds))
         # For the rates alone, solving once is cheaper than the inverse that a series needs.
         reusable = self.inverse is not None or self.is_constant or context.constraint_count
-        self.is_solved_afresh = equations.description.kind != "Kane" and not reusable
+        self.is_solved_afresh = equations.description.kind.is_symmetric and not reusable
 
     def _explicit_entries(self) -> Entries:
         context = self._context
         g, equations = context.graph, context.equations
         symmetric = (
-            equations.description.kind != "Kane"
+            equations.description.kind.is_symmetric
             and len(context.speeds) == equations.description.names.speeds
         )
         entries: Entries = {}

@@ -237,7 +237,7 @@ def _table(
         "free_degree": 0 if context.constraint_count else free_degree(equations, mass.inverse),
         "mass_is_constant": int(mass.is_constant),
         "speeds_are_velocities": int(equations.speeds_are_velocities),
-        "is_linkage": int(equations.description.kind == "Linkage"),
+        "is_linkage": int(equations.description.kind.is_kinematic),
         "series_needs_inverse": int(mass.inverse is None),
         "free_size": f"{free.operations}, {free.full_sums}",
         "held_size": f"{held.operations}, {held.full_sums}",

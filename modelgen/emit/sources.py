@@ -10,8 +10,8 @@ from modelgen.graph.functions import FUNCTIONS
 from modelgen.runtime.sources import engine_sources, kernel_sources
 
 
-def template(name: str) -> Template:
-    return Template((resources.files("modelgen.emit") / "templates" / name).read_text("utf-8"))
+def template(name: str, package: str = "modelgen.emit") -> Template:
+    return Template((resources.files(package) / "templates" / name).read_text("utf-8"))
 
 
 @cache

@@ -18,7 +18,7 @@ from modelgen.equations.symbolic import (
 from modelgen.equations.text import as_text
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.expressions import entries, subexpressions
+from modelgen.symbolic.expressions import entries, subexpressions
 
 __all__ = [
     "describe",

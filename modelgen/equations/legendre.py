@@ -13,16 +13,16 @@ from modelgen.equations.notation import Notation
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
 from modelgen.model.events import Event
-from modelgen.model.expressions import (
+from modelgen.model.hamiltonian import Hamiltonian
+from modelgen.model.kinds import Lagrangian
+from modelgen.symbolic.expressions import (
     is_function_of_time,
     name_of,
     replaced,
     rewritten,
     variables_in,
 )
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Lagrangian
-from modelgen.model.table import TableLookup
+from modelgen.symbolic.table import TableLookup
 
 
 def hamiltonian(model: Model) -> Hamiltonian:

@@ -11,10 +11,10 @@ import sympy as sp
 
 from modelgen.equations.notation import Notation
 from modelgen.model.events import Contact
-from modelgen.model.expressions import name_of
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian, Linkage
 from modelgen.model.numbers import at_the_start, values_at
+from modelgen.symbolic.expressions import name_of
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import sympy as sp
 from modelgen.equations.steps import Steps, size_of
 from modelgen.equations.tidy import BUDGET, Tidier
 from modelgen.model.base import Model
-from modelgen.model.expressions import is_variable, name_of, rewritten
+from modelgen.symbolic.expressions import is_variable, name_of, rewritten
 
 MAX_TIDIED = 6000  # nodes in an expression that may yet turn out short
 MAX_SHOWN = 1200  # nodes in one line; a longer one is given by its common subexpressions

@@ -10,9 +10,9 @@ import sympy as sp
 from modelgen.equations.mechanics import Line, Mechanics
 from modelgen.equations.notation import Notation
 from modelgen.model.events import Contact, Event
-from modelgen.model.expressions import name_of
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Lagrangian, Linkage
+from modelgen.symbolic.expressions import name_of
 
 Sections = dict[str, list[Line]]
 

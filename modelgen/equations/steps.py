@@ -10,7 +10,7 @@ from sympy.core.function import Application, AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from modelgen.errors import ModelError
-from modelgen.model.expressions import is_variable, subexpressions
+from modelgen.symbolic.expressions import is_variable, subexpressions
 
 MAX_DEPTH = 40  # of an expression that is written out
 SHORT = 30  # nodes: a step that is used once and is no larger needs no name

@@ -22,10 +22,11 @@ from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.enums import EventKind, LogColumn, Status
 from modelgen.runtime.samples import Samples
-from modelgen.view import graphs, panels
-from modelgen.view.film import shoot, view_of
 from modelgen.view.lettering import typeset
-from modelgen.view.page import Layout, assemble, framed, web_file
+from modelgen.view.plots import panels
+from modelgen.view.scene import strip_charts
+from modelgen.view.scene.film import shoot, view_of
+from modelgen.view.web.page import Layout, assemble, framed, web_file
 
 if TYPE_CHECKING:
     from modelgen.system import System
@@ -75,7 +76,7 @@ def explore(
     require_zig()
     speed, controls = arguments.positive(speed, "speed"), sliders_of(compiled, sliders)
     trial, columns = _trial_run(system, controls, _WINDOW * speed), _columns(compiled)
-    chosen = [[key_name(name) for name in group] for _, group in graphs.groups_of(plot)]
+    chosen = [[key_name(name) for name in group] for _, group in strip_charts.groups_of(plot)]
     curves = [
         [{"label": typeset(name), "column": look_up(name, columns, "quantity")} for name in group]
         for group in chosen or _usual_graphs(trial)
@@ -157,5 +158,5 @@ def _usual_graphs(run: Result) -> list[list[str]]:
     groups = panels.default_groups(run.states, run.coordinates, run.energy is not None)
     found = panels.by_size(panels.arrange(groups, "t", False, run.__getitem__)[1])
     names = [[series.name for series in panel.series[:_CURVES]] for panel in found]
-    most = 2 if run.scene else graphs.MOST_GRAPHS - 1
+    most = 2 if run.scene else strip_charts.MOST_GRAPHS - 1
     return names[:most] + [group for group in names[most:] if group == ["energy"]]

@@ -10,15 +10,15 @@ from functools import partial
 from importlib.resources import files
 
 from modelgen.compiled import Compiled
-from modelgen.emit.export import export_files
 from modelgen.errors import BuildError
 from modelgen.runtime.progress import time_bar
 from modelgen.runtime.sources import engine_sources
+from modelgen.standalone.sources import export_files
 from modelgen.toolchain import cache
+from modelgen.toolchain.build_directory import build_directory
 from modelgen.toolchain.compiler import Compiler
 from modelgen.toolchain.portability import zig_program
-from modelgen.toolchain.workshop import open_workshop
-from modelgen.view.page import web_file
+from modelgen.view.web.page import web_file
 
 # WASI's headers, but not its library: libc.c and libm.js stand in for that.
 _COMPILE = "-target wasm32-wasi -msimd128 -mbulk-memory -g0 -fno-math-errno -fno-sanitize=undefined"
@@ -65,23 +65,23 @@ def _linked(
     if found := cache.find(key):
         return found.read_bytes()
     watched = "ipykernel" in sys.modules or sys.stderr.isatty()
-    with open_workshop() as workshop, time_bar(0, len(levels), watched) as report:
+    with build_directory() as directory, time_bar(0, len(levels), watched) as report:
         for name, text in sources.items():
-            workshop.write(name, text)
-        (workshop.folder / "engine.o").write_bytes(engine or b"")
+            directory.write(name, text)
+        (directory.folder / "engine.o").write_bytes(engine or b"")
         objects: list[str] = []
         lock = threading.Lock()
 
         def compile_unit(name: str) -> None:
             command = [zig, "cc", *_COMPILE.split(), *levels[name].split(), "-c", name]
-            workshop.run([*command, "-o", f"{name}.o"], f"compile {name} to WebAssembly")
+            directory.run([*command, "-o", f"{name}.o"], f"compile {name} to WebAssembly")
             with lock:
                 objects.append(f"{name}.o")
                 if report:
                     report(len(objects))
 
-        workshop.side_by_side([partial(compile_unit, name) for name in levels])
-        workshop.run([zig, "wasm-ld", *link, *sorted(objects), "-o", "linked"], "link WebAssembly")
-        content = (workshop.folder / "linked").read_bytes()
+        directory.side_by_side([partial(compile_unit, name) for name in levels])
+        directory.run([zig, "wasm-ld", *link, *sorted(objects), "-o", "linked"], "link WebAssembly")
+        content = (directory.folder / "linked").read_bytes()
     cache.store(key, content, "live", ".wasm")
     return content

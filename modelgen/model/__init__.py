@@ -1,1 +1,1 @@
-"""What the user says of a system, in SymPy, checked."""
+"""The kinds of model, with their parameters and events, checked."""

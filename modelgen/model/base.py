@@ -11,14 +11,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
+from modelgen.description import Kind
 from modelgen.errors import ModelError
-from modelgen.model import assumptions
-from modelgen.model.assumptions import Assumption
-from modelgen.model.attitudes import Attitude
-from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables, real_number
+from modelgen.mechanics.attitudes import Attitude
 from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
-from modelgen.model.expressions import (
+from modelgen.model.parameters import by_element, sort_parameters
+from modelgen.quantities import is_labelled
+from modelgen.stamp import Stamp, check_version
+from modelgen.symbolic import assumptions
+from modelgen.symbolic.assumptions import Assumption
+from modelgen.symbolic.checks import as_dict, check_unique, quoted, quoted_variables, real_number
+from modelgen.symbolic.expressions import (
     as_expression,
     entries,
     is_function_of_time,
@@ -27,9 +31,6 @@ from modelgen.model.expressions import (
     undotted,
     variables_in,
 )
-from modelgen.model.parameters import by_element, sort_parameters
-from modelgen.quantities import is_labelled
-from modelgen.stamp import Stamp, check_version
 
 if TYPE_CHECKING:
     from modelgen.model.hamiltonian import Hamiltonian
@@ -68,7 +69,7 @@ class Model:
     scene: tuple[Any, ...]
     units: Mapping[str, str]  # as given, by name
     assumptions: tuple[Assumption, ...] = ()
-    has_energy: ClassVar[bool] = False
+    kind: ClassVar[Kind] = Kind()
     q: tuple[sp.Expr, ...] = ()
     u: tuple[sp.Expr, ...] = ()  # the speeds, which follow the coordinates among the states
     kinematics: tuple[sp.Expr, ...] = ()  # the rate of each coordinate, in the speeds

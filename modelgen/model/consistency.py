@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.checks import as_dict, check_unique, quoted, quoted_variables
-from modelgen.model.expressions import is_function_of_time, name_of, t, undotted, variables_in
 from modelgen.quantities import alternatives
+from modelgen.symbolic.checks import as_dict, check_unique, quoted, quoted_variables
+from modelgen.symbolic.expressions import is_function_of_time, name_of, t, undotted, variables_in
 
 if TYPE_CHECKING:
     from modelgen.model.base import Model

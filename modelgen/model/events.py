@@ -10,9 +10,10 @@ from typing import Any
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.assumptions import Assumption
-from modelgen.model.checks import check_name
-from modelgen.model.expressions import as_condition, as_expression, components, entries, name_of
+from modelgen.mechanics.bodies import Standing
+from modelgen.symbolic.assumptions import Assumption
+from modelgen.symbolic.checks import check_name
+from modelgen.symbolic.expressions import as_condition, as_expression, components, entries, name_of
 
 MAX_CONTACTS = 200_000
 
@@ -42,14 +43,6 @@ def _as_count(terminal: Any, what: str) -> bool | int:
             "that ends the run."
         )
     return int(count) if count > 1 else bool(count)
-
-
-@dataclass(eq=False)
-class Standing:
-    """Where a body is, and the gravity that `lagrangian_of` last gave it."""
-
-    position: tuple[sp.Expr, ...] = ()
-    gravity: tuple[sp.Expr, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,11 @@ from typing import Any
 
 import sympy as sp
 
+from modelgen.description import Kind
 from modelgen.errors import ModelError
 from modelgen.model.events import as_contacts
-from modelgen.model.expressions import as_expression, entries, is_variable, name_of
 from modelgen.model.kinds import Kane, as_forces, as_rates, refuse_feedback
+from modelgen.symbolic.expressions import as_expression, entries, is_variable, name_of
 
 
 class Hamiltonian(Kane):
@@ -18,7 +19,7 @@ class Hamiltonian(Kane):
     These are Kane's equations with the momenta as speeds, which is how they take contacts.
     """
 
-    has_energy = True
+    kind = Kind(has_energy=True, takes_impulses=True)
     H: sp.Expr
     p: tuple[sp.Expr, ...]
     forces: tuple[sp.Expr, ...]

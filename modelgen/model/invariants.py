@@ -12,9 +12,9 @@ import numpy as np
 import sympy as sp
 
 from modelgen.model.base import Constraint, Model
-from modelgen.model.expressions import variables_in
 from modelgen.model.numbers import Point, Surface, near_the_start, values_at
-from modelgen.model.rates import TimeDerivative
+from modelgen.symbolic.expressions import variables_in
+from modelgen.symbolic.rates import TimeDerivative
 
 _CANCELLED = 1e-9  # a rate this far below the sum of its terms is zero
 

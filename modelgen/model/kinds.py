@@ -8,13 +8,17 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from modelgen.description import Kind
 from modelgen.errors import ModelError
-from modelgen.model.assumptions import carried_by
-from modelgen.model.attitudes import attitudes_in, speeds_and_rates
+from modelgen.mechanics.attitudes import attitudes_in, speeds_and_rates
+from modelgen.mechanics.geometry import dot
+from modelgen.mechanics.loads import generalised_forces
 from modelgen.model.base import Constraint, Model
-from modelgen.model.checks import as_dict, quoted, quoted_variables
 from modelgen.model.events import as_contacts
-from modelgen.model.expressions import (
+from modelgen.model.invariants import kept_constraints
+from modelgen.symbolic.assumptions import carried_by
+from modelgen.symbolic.checks import as_dict, quoted, quoted_variables
+from modelgen.symbolic.expressions import (
     as_expression,
     components,
     entries,
@@ -24,15 +28,14 @@ from modelgen.model.expressions import (
     variables_in,
     written_out,
 )
-from modelgen.model.geometry import dot
-from modelgen.model.invariants import kept_constraints
-from modelgen.model.loads import generalised_forces
 
 
 class Lagrangian(Model):
     """A mechanical system given by its Lagrangian `L` in the coordinates `q`."""
 
-    has_energy = True
+    kind = Kind(
+        has_energy=True, has_mass_matrix=True, has_inverse_dynamics=True, takes_impulses=True
+    )
     L: sp.Expr
     forces: tuple[sp.Expr, ...]  # along each speed, with the loads
 
@@ -75,6 +78,8 @@ class ODE(Model):
 class Linkage(Model):
     """Kinematics without masses: the `loops` stay zero while the `drivers` move."""
 
+    kind = Kind(is_kinematic=True)
+
     def __init__(self, loops: Any, q: Any, *, drivers: Any = None, **common: Any) -> None:
         q = _set_coordinates(self, q)
         closures, driven = _constraints(loops, "loop"), _drivers(drivers, q)
@@ -99,6 +104,7 @@ class Kane(Model):
     unless it can jump.
     """
 
+    kind = Kind(has_inverse_dynamics=True, takes_impulses=True, is_symmetric=False)
     mass: tuple[tuple[sp.Expr, ...], ...]
     forcing: tuple[sp.Expr, ...]
     kinetic_energy: sp.Expr | None = None

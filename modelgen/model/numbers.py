@@ -10,8 +10,8 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from modelgen.model.base import Model
-from modelgen.model.expressions import evaluated
-from modelgen.model.rates import Directional
+from modelgen.symbolic.expressions import evaluated
+from modelgen.symbolic.rates import Directional
 
 Point = dict[sp.Expr, float]
 

@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 
 from modelgen.errors import ModelError
-from modelgen.model.checks import as_dict, check_unique, quoted_variables, real_number
-from modelgen.model.expressions import (
+from modelgen.symbolic.checks import as_dict, check_unique, quoted_variables, real_number
+from modelgen.symbolic.expressions import (
     entries,
     is_function_of_time,
     is_variable,

@@ -24,9 +24,10 @@ from modelgen.reference.run import Run
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian, within_sympys_depth
 from modelgen.result import Result
 from modelgen.runtime import arguments
-from modelgen.runtime.backend import NATIVE_METHODS, Array, Request, no_inverse_dynamics
+from modelgen.runtime.backend import NATIVE_METHODS, Request, no_inverse_dynamics
 from modelgen.runtime.lsoda import turn_at
 from modelgen.runtime.sides import across_switches
+from modelgen.typing import Array
 
 
 class Reference:
@@ -92,7 +93,7 @@ class Reference:
         return self.jumps.impacts.strike(t, y, p, list(contacts), inertia)[0]
 
     def energy(self, t: float, y: Array, p: Array) -> float:
-        if not self.model.has_energy:
+        if not self.model.kind.has_energy:
             self._need_lagrangian("energy")
         return float(finite(self._energy(t, self._checked(t, y), p), ["the energy"], t)[0])
 

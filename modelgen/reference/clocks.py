@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from modelgen.errors import ModelError
 from modelgen.model.events import Event
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 ROUNDING = 4 * np.finfo(float).eps  # of the time
 

@@ -17,7 +17,7 @@ from modelgen.reference.findings import Comparison, Finding
 from modelgen.reference.flights import compare_runs
 from modelgen.reference.symbols import NotCovered
 from modelgen.runtime import arguments
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from modelgen.system import System
@@ -56,7 +56,7 @@ def compare(
         struck = [random.choice(count, 1 + i % 2).tolist() for i in range(len(points))]
         kernels["gaps"] = lambda system, _, point: system.gaps(*point)
         kernels["impact"] = lambda system, i, point: system.impact(*point[:2], struck[i], point[2])
-    if backend.model.has_energy:
+    if backend.model.kind.has_energy:
         kernels["energy"] = lambda system, _, point: system.energy(*point)
     if isinstance(backend.model, Lagrangian):
         kernels["mass_matrix"] = lambda system, _, point: system.mass_matrix(*point)

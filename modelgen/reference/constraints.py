@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError, SimulationError
-from modelgen.model.checks import quoted
 from modelgen.model.kinds import Linkage
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion
 from modelgen.reference.symbols import Numeric, jacobian
-from modelgen.runtime.backend import Array
+from modelgen.symbolic.checks import quoted
+from modelgen.typing import Array
 
 SATISFIED = 1e-9  # of a row's slope times the size of the state
 LEAST_MOMENT = 1e-100  # beside t = 0, where time has no rounding

@@ -13,13 +13,13 @@ from scipy.optimize import brentq
 from modelgen.errors import SimulationError
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane
-from modelgen.model.table import TableLookup
 from modelgen.reference.functions import switches_in
 from modelgen.reference.guards import rounding
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.motion import Motion
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian
-from modelgen.runtime.backend import Array
+from modelgen.symbolic.table import TableLookup
+from modelgen.typing import Array
 
 MAX_STEPS = 60
 FIRST_KNOT = 1e-12  # of the distance between knots: how far off its two sides are seen

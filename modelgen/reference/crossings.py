@@ -10,7 +10,7 @@ from scipy.optimize import brentq, minimize_scalar
 
 from modelgen.reference.guards import Guards, rounding
 from modelgen.reference.stepper import Step
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 SAMPLES = 33
 MAX_HALVINGS = 24

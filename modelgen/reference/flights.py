@@ -18,7 +18,7 @@ from modelgen.reference.linear import Rank
 from modelgen.reference.run import ComesToRest
 from modelgen.reference.symbols import NotCovered
 from modelgen.result import Result
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from modelgen.system import System

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 SMALLEST = 1e-290
 NEWBORN = 1e-20  # of the largest state: the floor of one that is zero, and has no rate yet

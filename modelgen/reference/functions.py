@@ -13,11 +13,11 @@ from scipy.special import hyp1f1, spherical_jn
 from sympy.codegen.cfunctions import expm1, log1p
 from sympy.core.relational import Relational
 
+from modelgen.collision.patterns import Choice
 from modelgen.errors import ModelError
-from modelgen.model.expressions import subexpressions
-from modelgen.model.patterns import Choice
-from modelgen.model.removable import OverExpm1
-from modelgen.model.table import Table, TableLookup
+from modelgen.symbolic.expressions import subexpressions
+from modelgen.symbolic.removable import OverExpm1
+from modelgen.symbolic.table import Table, TableLookup
 
 
 def _define(name: str, value: Callable[..., Any], *partials: Callable[..., Any]) -> Any:

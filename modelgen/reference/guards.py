@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.symbols import Numeric
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 # A value counts as zero if changing the state and the parameters by this much could make it so.
 RELATIVE, ABSOLUTE = 1e-13, 1e-14

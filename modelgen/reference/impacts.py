@@ -13,7 +13,7 @@ from modelgen.model.events import Event
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.symbols import NotCovered, jacobian
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 
 class _Rows:

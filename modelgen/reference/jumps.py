@@ -20,7 +20,7 @@ from modelgen.reference.impacts import Impacts, Reset
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.motion import Motion
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 Mask = NDArray[np.bool_]
 

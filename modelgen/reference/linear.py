@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import SimulationError
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 REDUNDANT = 1e-8  # a singular value this far below the largest is rounding
 # One this far below its own peak marks a singular position. Letting its row go for that instant

@@ -12,13 +12,13 @@ import sympy as sp
 
 from modelgen.errors import ModelError, SimulationError
 from modelgen.model.base import Model
-from modelgen.model.expressions import entries
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.reference.functions import switches_in
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.symbols import Numeric, Symbols, jacobian, real_symbols
-from modelgen.runtime.backend import Array
+from modelgen.symbolic.expressions import entries
+from modelgen.typing import Array
 
 CANCELLED = 1e-14  # of the size of its terms: a sum this small is zero
 

@@ -10,12 +10,13 @@ import numpy as np
 from modelgen.description import Names
 from modelgen.errors import SimulationError
 from modelgen.model.kinds import Linkage
-from modelgen.model.scene import flatten_scene
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.stepper import Step
 from modelgen.result import EVENT_KINDS, EventLog, Result
-from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.backend import Request
+from modelgen.scene import flatten_scene
+from modelgen.typing import Array
 
 
 class Observer:
@@ -24,7 +25,7 @@ class Observer:
     def __init__(self, motion: Motion) -> None:
         self.motion, model, s = motion, motion.model, motion.symbols
         self.scene, drawn = flatten_scene(model)
-        energy = [motion.energy] if model.has_energy else []
+        energy = [motion.energy] if model.kind.has_energy else []
         expressions = [*s.converted(model.outputs.values()), *energy, *s.converted(drawn)]
         self._values = s.numeric(expressions, s.rates)
         self._labels = [f"output {name!r}" for name in model.outputs]

@@ -20,8 +20,9 @@ from modelgen.reference.record import Record
 from modelgen.reference.stepper import Step, Stepper
 from modelgen.reference.symbols import NotCovered
 from modelgen.result import Result
-from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.backend import Request
 from modelgen.runtime.status import advice_on_sides
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from modelgen.reference.backend import Reference

@@ -17,7 +17,8 @@ from modelgen.errors import SimulationError
 from modelgen.reference.constraints import EPS, Constraints, Ranks
 from modelgen.reference.floors import FADING, SMALLEST, rounding_floors, starting_floors
 from modelgen.reference.motion import Motion
-from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.backend import Request
+from modelgen.typing import Array
 
 EXPLICIT = ("RK23", "RK45", "DOP853")
 

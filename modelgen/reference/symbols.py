@@ -11,10 +11,10 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.expressions import is_variable, subexpressions
-from modelgen.model.removable import without_removable_zero
 from modelgen.reference import functions
-from modelgen.runtime.backend import Array
+from modelgen.symbolic.expressions import is_variable, subexpressions
+from modelgen.symbolic.removable import without_removable_zero
+from modelgen.typing import Array
 
 # Of (t, y, p). With k times, y and p have k columns, and so has the result.
 Numeric = Callable[..., Array]

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError
-
-Array = NDArray[np.float64]
+from modelgen.typing import Array
 
 
 @dataclass(eq=False, repr=False)

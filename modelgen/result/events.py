@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.tables.notebook import data_frame, html_table
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Array = NDArray[np.float64]
 
 # Saved runs hold indices into this, so a new kind goes last.
 EVENT_KINDS = ("impact", "event", "rest", "liftoff", "stick", "slip")

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
@@ -19,14 +16,13 @@ from modelgen.result.events import EventLog
 from modelgen.result.section import Section, section_of
 from modelgen.tables.notebook import data_frame
 from modelgen.tables.writing import write_csv
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
     from modelgen.view.animation import Animation
-
-Array = NDArray[np.float64]
 
 
 @deferrable
@@ -142,7 +138,7 @@ class Result:
         With none, the panels are positions, velocities and energy. `degrees` is True for `x`, or
         names the angles. `style` goes to Matplotlib's lines.
         """
-        from modelgen.view.charts import plot_run
+        from modelgen.view.plots.of_run import plot_run
 
         chosen += () if quantities is None else tuple(listed(quantities))
         return plot_run(self, chosen, x, path, ax, degrees, impacts, title, style)
@@ -179,7 +175,7 @@ class Result:
         view: tuple[float, float] | None = None,
     ) -> Figure:
         """The model's scene at one time, by default the start, as a Matplotlib figure."""
-        from modelgen.view.still import draw
+        from modelgen.view.scene.still import draw
 
         return draw(self, t, path, ax, view)
 

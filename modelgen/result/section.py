@@ -16,6 +16,7 @@ from modelgen.files import PathLike
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
 from modelgen.result.events import EVENT_KINDS
 from modelgen.tables.notebook import data_frame
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
     from modelgen.result.run import Result
 
-Array = NDArray[np.float64]
 
 # The kinds of entry in a log that count as an occurrence. The others are a contact's modes.
 OCCURRENCES = (EVENT_KINDS.index("impact"), EVENT_KINDS.index("event"))
@@ -94,7 +94,7 @@ class Section:
 
         `style` goes to Matplotlib's `plot`.
         """
-        from modelgen.view.dots import plot_dots
+        from modelgen.view.plots.scatter import plot_dots
 
         labels = key_name(x), key_name(name)
         values = {label: self[label] for label in labels}

@@ -12,7 +12,8 @@ from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.quantities import alternatives, is_labelled, key_name
 from modelgen.runtime._native import times_between
-from modelgen.runtime.backend import NATIVE_METHODS, Array, Request
+from modelgen.runtime.backend import NATIVE_METHODS, Request
+from modelgen.typing import Array
 
 DEFAULT_SAMPLES = 1001
 MAX_SAMPLED_VALUES = 10**9  # samples times states: 8 GB

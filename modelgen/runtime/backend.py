@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.result import Result
-
-Array = NDArray[np.float64]
+from modelgen.typing import Array
 
 _SHARED_ERROR = 1e-12
 AUTOMATIC = "automatic"  # what `method=None` means in the compiled backend

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from modelgen.errors import ModelgenError, ModelgenWarning, SimulationError
+from modelgen.errors import ModelgenError, SimulationError
 from modelgen.result import EventLog, PiecewisePolynomial, Result
 from modelgen.result.deferred import defer
 from modelgen.runtime import _native
-from modelgen.runtime.backend import NATIVE_METHODS, Array, Request
-from modelgen.runtime.buried import PileWatch
+from modelgen.runtime.backend import NATIVE_METHODS, Request
 from modelgen.runtime.enums import LogColumn, Status
 from modelgen.runtime.lsoda import turn_at
 from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.samples import Samples
+from modelgen.runtime.slow_piles import PileWatch
 from modelgen.runtime.status import FIRST_FAILURE, explain_doubt
+from modelgen.typing import Array
+from modelgen.warning import warn
 
 _PAUSE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
 _OPERATIONS_PER_PAUSE = 500_000  # in one order of the series; a safe first guess at that time
@@ -99,7 +100,7 @@ def simulate(
         error.result = result  # type: ignore[attr-defined]
         raise error
     if doubt := outcome.run.doubt:
-        warnings.warn(explain_doubt(model.description, *doubt), ModelgenWarning, stacklevel=4)
+        warn(explain_doubt(model.description, *doubt))
     return result
 
 

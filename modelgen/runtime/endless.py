@@ -10,7 +10,8 @@ import numpy as np
 from modelgen.errors import SimulationError
 from modelgen.result import Result
 from modelgen.runtime import arguments
-from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.backend import Request
+from modelgen.typing import Array
 
 _EARLY = 0.1  # of the span
 

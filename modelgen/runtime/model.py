@@ -8,9 +8,9 @@ from typing import Any
 from modelgen.description import Description
 from modelgen.errors import ModelgenError
 from modelgen.runtime import _native
-from modelgen.runtime.backend import Array
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.status import explain
+from modelgen.typing import Array
 
 
 class CompiledModel:
@@ -18,9 +18,8 @@ class CompiledModel:
         self.library, self.description = library, description
         self.names = description.names
         self.sources = self.names.contacts + self.names.events
-        self.has_energy = description.kind in ("Lagrangian", "Hamiltonian")
-        # A linkage has no masses, so its multipliers mean nothing.
-        self.constraints = () if description.kind == "Linkage" else description.constraints
+        self.has_energy = description.kind.has_energy
+        self.constraints = () if description.kind.is_kinematic else description.constraints
         # Where each quantity lies among the rates, and among the outputs, which the energy heads.
         rates = enumerate(self.names.rates)
         self.derivative_columns = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from modelgen.runtime.backend import Array
 from modelgen.runtime.model import CompiledModel
+from modelgen.typing import Array
 
 
 @dataclass(slots=True)

@@ -9,9 +9,10 @@ import scipy.integrate
 
 from modelgen.errors import SimulationError
 from modelgen.runtime import _native
-from modelgen.runtime.backend import Array, Request
+from modelgen.runtime.backend import Request
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
+from modelgen.typing import Array
 
 _IMPLICIT = ("Radau", "BDF", "LSODA")
 _SMALLEST_RTOL = 100 * np.finfo(float).eps  # SciPy warns below this, and uses it

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from modelgen.errors import ModelgenError
-from modelgen.runtime.backend import Array
+from modelgen.typing import Array
 
 _NUDGE, _NUDGE_OF_ZERO = 16 * np.finfo(float).eps, 1e-100
 _SAME, _TRACE = 1e-9, 1e-30  # relative; and what the nudge itself can leave, as by its cube root

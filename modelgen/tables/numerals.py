@@ -7,7 +7,8 @@ import re
 import unicodedata
 
 import numpy as np
-from numpy.typing import NDArray
+
+from modelgen.typing import Array
 
 _MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "—"})
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
@@ -41,7 +42,7 @@ class Numerals:
         self._groups = any(_PLAINLY_GROUPED.search(cell) for column in columns for cell in column)
         self._marks = set().union(*map(_proven_marks, columns))
 
-    def read(self, column: list[str]) -> NDArray[np.float64]:
+    def read(self, column: list[str]) -> Array:
         marks = _proven_marks(column) or self._marks
         values = np.empty(len(column))
         for row, cell in enumerate(column):

@@ -10,15 +10,13 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path, decode
 from modelgen.tables.headings import BARE_UNIT, BRACKETED, Matcher
 from modelgen.tables.numerals import Numerals, UnreadableCell, is_numeral, rough_value
 from modelgen.tables.units import in_model_unit
 from modelgen.tables.writing import plain_text
+from modelgen.typing import Array
 
 _DELIMITERS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 1000  # rows
@@ -30,7 +28,7 @@ Row = tuple[int, list[str]]  # a line number, and the cells
 
 @dataclass(frozen=True)
 class Columns:
-    values: dict[str, NDArray[np.float64]]  # by the model's name; an empty cell is NaN
+    values: dict[str, Array]  # by the model's name; an empty cell is NaN
     unknown: list[str]  # the headings that match no name
     lines: list[int]  # each row's line in the file
     positions: dict[str, int]  # each name's column in the file, from 1

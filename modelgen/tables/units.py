@@ -7,10 +7,8 @@ import re
 from functools import cache
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from modelgen.errors import ModelError
+from modelgen.typing import Array
 
 _PLAINLY_SI = re.compile(r"((kg|rad|Pa|[msNJWVAK])(?![^\W\d²³])(\^?[23²³])?[/*· ]?)+")
 _FACTOR = re.compile(r"[x×*]\s*\d|\d[\d.]*\s*[^\d\s.]")  # as in "10^-3 m" or "x1000"
@@ -25,9 +23,7 @@ _RESPELLINGS = (
 )
 
 
-def in_model_unit(
-    values: NDArray[np.float64], given: str | None, name: str, wanted: str | None
-) -> NDArray[np.float64]:
+def in_model_unit(values: Array, given: str | None, name: str, wanted: str | None) -> Array:
     """`given` is the column's unit and `wanted` the model's, if they have one."""
     if not given or given == wanted:
         return values
@@ -46,7 +42,7 @@ def in_model_unit(
             f"{given!r} is not the kind of unit that the model has for {name!r}, {wanted!r}. "
             "Convert the column, or name the right one with columns= or --column."
         )
-    converted: NDArray[np.float64] = _registry().Quantity(values, source).to(target).magnitude
+    converted: Array = _registry().Quantity(values, source).to(target).magnitude
     return converted
 
 

@@ -11,14 +11,13 @@ import hashlib
 import os
 import shutil
 import tempfile
-import warnings
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from modelgen.errors import ModelgenWarning
+from modelgen.warning import warn
 
 _CHECKSUM_DIGITS = 16
 
@@ -72,11 +71,9 @@ def store(key: str, content: bytes, stem: str, suffix: str) -> Path:
         path = _publish(_temporary_folder() / key / name, content)
         if chosen not in _stand_ins:
             _stand_ins[chosen] = _temporary_folder()
-            warnings.warn(
+            warn(
                 f"The build cache {chosen} cannot be written ({error.strerror}), so builds last "
-                "only as long as this process. Set MODELGEN_CACHE to a folder that can.",
-                ModelgenWarning,
-                stacklevel=2,
+                "only as long as this process. Set MODELGEN_CACHE to a folder that can."
             )
         return path
 

@@ -18,6 +18,7 @@ from types import ModuleType
 from modelgen import __version__
 from modelgen.errors import BuildError
 from modelgen.toolchain import cache, host, portability
+from modelgen.toolchain.build_directory import BuildDirectory, ToolError, build_directory
 from modelgen.toolchain.compiler import (
     FLAGS,
     NATIVE_FLAGS,
@@ -26,7 +27,6 @@ from modelgen.toolchain.compiler import (
     python_include_flags,
 )
 from modelgen.toolchain.program import Program, Unit
-from modelgen.toolchain.workshop import ToolError, Workshop, open_workshop
 
 SHIM = Path(__file__).with_name("shim.pyx")
 _SHIM_MODULE = "_modelgen_shim"  # setup.py gives Cython the same name
@@ -54,8 +54,8 @@ def compile_cached(program: Program) -> Path:
         if library := cache.find(key):
             return library
         try:
-            with open_workshop() as workshop:
-                content = _Build(program, compiler, setting, workshop).library()
+            with build_directory() as directory:
+                content = _Build(program, compiler, setting, directory).library()
             return cache.store(key, content, "model", host.LIBRARY_SUFFIX)
         except OSError as error:
             raise BuildError(
@@ -99,23 +99,23 @@ class _Build:
     program: Program
     compiler: Compiler
     setting: str
-    workshop: Workshop
+    directory: BuildDirectory
 
     def library(self) -> bytes:
         support = portability.support_sources(self.compiler.command)
         units = self.program.units + tuple(Unit(p.name, p.read_text("utf-8")) for p in support)
         for name, text in self.program.headers.items():
-            self.workshop.write(name, text)
+            self.directory.write(name, text)
         for unit in units:
-            self.workshop.write(unit.name, unit.text)
+            self.directory.write(unit.name, unit.text)
         objects = [f"unit_{index}.o" for index in range(len(units))]
         largest_first = sorted(zip(units, objects, strict=True), key=lambda job: -len(job[0].text))
         jobs = [partial(self._unit, *job) for job in largest_first]
         if not self._fetch(self._shim_key(), "shim.o"):
             jobs.append(partial(self._shim, python_include_flags()))
-        self.workshop.side_by_side(jobs)
+        self.directory.side_by_side(jobs)
         link = portability.link_command(self.compiler.command, [*objects, "shim.o"], "model.so")
-        self.workshop.run(link, "link the model")
+        self.directory.run(link, "link the model")
         return self._product("model.so")
 
     def _unit(self, unit: Unit, target: str) -> None:
@@ -134,11 +134,11 @@ class _Build:
     def _shim(self, includes: list[str]) -> None:
         source = f"{_SHIM_MODULE}.c"
         if SHIM.with_suffix(".c").is_file():
-            self.workshop.write(source, SHIM.with_suffix(".c").read_text(encoding="utf-8"))
+            self.directory.write(source, SHIM.with_suffix(".c").read_text(encoding="utf-8"))
         else:
-            self.workshop.write(f"{_SHIM_MODULE}.pyx", _shim_text())
+            self.directory.write(f"{_SHIM_MODULE}.pyx", _shim_text())
             cython = [sys.executable, "-m", "cython", f"{_SHIM_MODULE}.pyx"]
-            self.workshop.run(cython, "run Cython")
+            self.directory.run(cython, "run Cython")
         self._compile(self._shim_key(), source, "shim.o", [*_SHIM_FLAGS, *includes])
 
     def _shim_key(self) -> str:
@@ -146,17 +146,17 @@ class _Build:
 
     def _compile(self, key: str, source: str, target: str, flags: list[str]) -> None:
         command = [*self.compiler.command, *FLAGS, *flags, "-c", source, "-o", target]
-        self.workshop.run(command, f"compile {source}")
+        self.directory.run(command, f"compile {source}")
         cache.store(key, self._product(target), "object", ".o")
 
     def _fetch(self, key: str, target: str) -> bool:
         found = cache.find(key)
         if found:
-            (self.workshop.folder / target).write_bytes(found.read_bytes())
+            (self.directory.folder / target).write_bytes(found.read_bytes())
         return found is not None
 
     def _product(self, name: str) -> bytes:
-        path = self.workshop.folder / name
+        path = self.directory.folder / name
         if not path.is_file() or not path.stat().st_size:
             raise BuildError(
                 f"{self.compiler.command[0]} wrote no output. Set CC to a C compiler that works."

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 import numbers
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from modelgen.errors import ModelError, ModelgenWarning
+from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path, atomic_path
-from modelgen.view import player, timing
-from modelgen.view.film import Array, Film, require_scene, shoot, view_of
-from modelgen.view.graphs import graphs_of, with_graphs
+from modelgen.typing import Array
 from modelgen.view.sampling import scene_at
+from modelgen.view.scene import timing
+from modelgen.view.scene.film import Film, require_scene, shoot, view_of
+from modelgen.view.scene.strip_charts import graphs_of, with_graphs
+from modelgen.view.web import player
+from modelgen.warning import warn
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -51,7 +53,7 @@ class Animation:
 
     def frame(self, index: int) -> Image:
         """One frame, as a Pillow image."""
-        from modelgen.view.raster import Painter
+        from modelgen.view.scene.raster import Painter
 
         return Painter(self._film).frame(range(len(self.times))[index])
 
@@ -60,7 +62,7 @@ class Animation:
         suffix = _checked_suffix(as_path(path))
         with atomic_path(path) as partial:
             if suffix in (".gif", ".mp4"):
-                from modelgen.view import video
+                from modelgen.view.scene import video
 
                 (video.write_gif if suffix == ".gif" else video.write_mp4)(self._film, partial)
             else:
@@ -110,7 +112,7 @@ def animate(
     )
     animation = Animation(with_graphs(film, graphs))
     if plan.note:
-        warnings.warn(plan.note, ModelgenWarning, stacklevel=3)
+        warn(plan.note)
     if path is not None:
         animation.save(path)
     return animation

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.mathtext import MathTextParser
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
-from numpy.typing import NDArray
 
+from modelgen.typing import Array
 from modelgen.view.style import LABEL_SIZE, printable
 
 _GREEK = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu
@@ -40,7 +40,7 @@ def literal(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def outline(text: str) -> tuple[Path, NDArray[np.float64]]:
+def outline(text: str) -> tuple[Path, Array]:
     """Typeset text as a path in pixels, centred on the origin, and half its size."""
     path = TextPath((0, 0), text.strip() or ".", size=LABEL_SIZE, usetex=False)
     drawn = path.vertices[path.codes != Path.CLOSEPOLY].reshape(-1, 2)

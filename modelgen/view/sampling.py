@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.errors import ModelgenWarning, SimulationError
-from modelgen.view.timing import nearest
+from modelgen.errors import SimulationError
+from modelgen.typing import Array
+from modelgen.warning import warn
 
 if TYPE_CHECKING:
     from modelgen.result import Result
 
-Array = NDArray[np.float64]
 Curves = dict[str, Array]  # by name, with "t" among them
 
 MOST_SAMPLES = 400_000  # a hundred for each column of a thinned curve
@@ -185,12 +184,10 @@ def _without_replay(run: Result, own: Curves) -> Curves:
         fine = {name: fine[name] for name in own}
         return own if _same_picture(own, fine, run.events.t) else fine
     if name := _undersampled(run, own):
-        warnings.warn(
+        warn(
             f"{name!r} changes faster than the run's {len(run.t)} samples can show, and a loaded "
             "run cannot be replayed, so the plot misleads. Simulate with a smaller dt, or plot "
-            "before saving.",
-            ModelgenWarning,
-            stacklevel=5,
+            "before saving."
         )
     return own
 
@@ -205,3 +202,12 @@ def _undersampled(run: Result, shown: Mapping[str, Array]) -> str | None:
             if (wrong[:-2] & wrong[1:-1] & wrong[2:]).any():
                 return name
     return None
+
+
+def nearest(samples: Array, times: Array) -> NDArray[np.intp]:
+    """The index of the sample nearest to each time. Samples may run backwards."""
+    sign = -1.0 if samples[-1] < samples[0] else 1.0
+    samples, times = sign * samples, sign * times
+    after = np.minimum(np.searchsorted(samples, times), len(samples) - 1)
+    before = np.maximum(after - 1, 0)
+    return np.where(times - samples[before] < samples[after] - times, before, after)

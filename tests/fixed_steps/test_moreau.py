@@ -9,8 +9,8 @@ import sympy as sp
 from pytest import approx
 
 import modelgen as mg
-from modelgen.runtime import buried, driver
-from tests.model.test_between import e, final_speeds, g, height, mu, on_blocks, squares, width
+from modelgen.runtime import driver, slow_piles
+from tests.collision.test_between import e, final_speeds, g, height, mu, on_blocks, squares, width
 from tests.small_models import (
     ball,
     built,
@@ -227,7 +227,7 @@ def test_a_pile_keeps_apart_and_its_floor_and_walls_carry_its_weight():
 
 
 def test_a_run_buried_in_a_piles_events_names_the_method(monkeypatch):
-    monkeypatch.setattr(buried, "PERIOD", 0)
+    monkeypatch.setattr(slow_piles, "PERIOD", 0)
     monkeypatch.setattr(driver, "_PAUSE_SECONDS", 1e-3)
     with (
         pytest.warns(mg.ModelgenWarning, match='buried.*method="moreau"'),

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from modelgen.description import ConstraintRow, Description, Names
+from modelgen.description import ConstraintRow, Description, Kind, Names
 from modelgen.toolchain import Program, Unit, load_entry
 
 ENTRY = '#include "outer.h"\nstatic int n = NUMBER;\nconst void *mg_entry(void) { return &n; }\n'
 DESCRIPTION = Description(
     names=Names("tiny", ("θ",), ("θ_dot",), 0, ("e",), (0.5,), (), (), ()),
-    kind="Model",
+    kind=Kind(),
     outputs=(),
     constraints=(ConstraintRow("constraint 0", None, None),),
     guards=(),

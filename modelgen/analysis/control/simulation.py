@@ -1,0 +1,118 @@
+"""A run that is advanced piece by piece, for sampled control."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from modelgen.compiled import Compiled
+from modelgen.errors import ModelError, SimulationError
+from modelgen.quantities import key_name, look_up
+from modelgen.runtime import _native, arguments
+from modelgen.runtime.backend import Request
+from modelgen.runtime.driver import advance, steps_per_pause, stopped_by
+from modelgen.runtime.enums import Status
+from modelgen.runtime.samples import Samples
+from modelgen.typing import Array
+
+_INFINITY = float("inf")
+
+
+class Simulation:
+    """It serves one thread at a time. After a terminal event, `stopped_by` has its name."""
+
+    def __init__(self, compiled: Compiled, request: Request) -> None:
+        self._model, self._names = compiled.model, compiled.names
+        self._run = _native.Run(self._model.library)
+        self._budget = steps_per_pause(self._model)
+        self._states = self._names.state_index
+        self._params = self._names.param_index
+        self._unnamed = np.full(len(self._states), np.nan)
+        self._ended: str | None = None  # why it cannot go on
+        self.stopped_by: str | None = None
+        p, options = compiled.all_parameters(request.p), _native.Options(request, keep_events=False)
+        if status := self._run.start(request.t0, request.initial, p, options):
+            raise self._model.failure(status, self._run)
+
+    def __repr__(self) -> str:
+        return f"<Simulation {self._names.model!r} at t = {self.t:g}>"
+
+    @property
+    def t(self) -> float:
+        return self._run.t
+
+    @property
+    def y(self) -> Array:
+        """A copy of the state."""
+        return self._run.y
+
+    @property
+    def stats(self) -> dict[str, int]:
+        return self._run.stats
+
+    def advance(self, to: float) -> None:
+        """Runs on to the absolute time `to`, or to a terminal event."""
+        run = self._run
+        if self._ended or not (isinstance(to, float) and run.t <= to < _INFINITY):
+            to = self._checked_time(to)
+        status = run.advance(to, self._budget)
+        if status == 0 or (
+            status == Status.PAUSED and not (status := advance(run, to, self._budget))
+        ):
+            return
+        self.stopped_by = stopped_by(self._model, status, run.fault[0])
+        if self.stopped_by is None:
+            error = self._model.failure(status, run)
+            self._ended = f"The simulation has failed. {error}"
+            raise error
+        self._ended = f"Event {self.stopped_by!r} stopped the simulation at t = {run.t:.12g}."
+
+    def set(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> None:
+        """Changes parameters and states. If the model refuses them, nothing changes."""
+        run = self._run
+        y, p = self._unnamed.copy(), run.p
+        for key, value in (values if mapping is None else {**mapping, **values}).items():
+            name = key if type(key) is str else key_name(key)
+            if not (isinstance(value, float) and -_INFINITY < value < _INFINITY):
+                value = arguments.number(value, repr(name))
+            if name in self._states:
+                y[self._states[name]] = value
+            elif name in self._params:
+                p[self._params[name]] = value
+            else:
+                arguments.settable_name(self._names, name)  # raises
+        before = run.y, run.p
+        if status := run.set(y, p):
+            error = self._model.failure(status, run)
+            run.set(*before)
+            raise error
+        self._ended = self.stopped_by = None
+
+    def __getitem__(self, name: Any) -> float:
+        """A state, a parameter, a derivative, an output, a constraint's force, `energy` or `t`."""
+        name = key_name(name)
+        if name in self._states:
+            return float(self._run.y[self._states[name]])
+        if name in self._params:
+            return float(self._run.p[self._params[name]])
+        if name == "t":
+            return self.t
+        samples = Samples.empty(self._model, 2)
+        values = look_up(name, samples.by_name(), "quantity")
+        if not self._ended:
+            self.advance(self.t)  # contacts and switches settle to what was set
+        self._run.sample_now(*samples.arrays)
+        return float(values[0])
+
+    def _checked_time(self, to: Any) -> float:
+        if self._ended:
+            raise SimulationError(f"{self._ended} Change it with set(), or start another.")
+        time = arguments.number(to, "The time to advance to")
+        if time < self.t:
+            raise ModelError(
+                f"Cannot advance to t = {time:.17g} from t = {self.t:.17g}. The time is absolute: "
+                "pass sim.t + dt."
+            )
+        return time

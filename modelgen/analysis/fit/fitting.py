@@ -1,0 +1,153 @@
+"""Finds the parameters and start values that best explain measurements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from modelgen.analysis.fit.least_squares import Problem, Solution
+from modelgen.analysis.fit.measurements import measurements
+from modelgen.analysis.tangents.sensitivities import checked_names
+from modelgen.compiled import Compiled
+from modelgen.errors import ModelError, ModelgenError
+from modelgen.quantities import listed
+from modelgen.result import Result
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Request
+from modelgen.runtime.samples import Samples
+from modelgen.typing import Array
+
+# A wrong start drifts out of phase with long data and ends in a false minimum. So besides the
+# direct fit there is one that sees these parts of the data in turn.
+_GROWING_PARTS = (1 / 32, 1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1.0)
+_POINTS_PER_UNKNOWN = 4  # the fewest in a part
+_PART_TOLERANCE = 1e-6  # a part only gives the next its start
+_UNDETERMINED = 1e-8  # of the largest singular value, with the columns scaled to one
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    values: dict[str, float]
+    stderr: dict[str, float]  # infinite where the data does not determine a value
+    covariance: Array  # in the order of `values`
+    residuals: Array  # (model - data) / sigma, column after column, without the missing
+    success: bool
+    message: str
+    run: Result  # at the values found, sampled at the data's times
+
+
+def fit(
+    compiled: Compiled,
+    request: Request,
+    data: Any,
+    free: Any,
+    sigma: Any,
+    bounds: Any,
+    t0: Any,
+    columns: Any,
+) -> Fit:
+    names = checked_names(compiled.names, list(free) if isinstance(free, Mapping) else free)
+    for name in set(names).intersection(compiled.description.whole_params):
+        raise ModelError(
+            f"{name!r} was declared an integer, which a fit cannot vary. Fit with each value of it "
+            "in turn, or make its symbol without that assumption."
+        )
+    quantities = list(Samples.empty(compiled.model, 0).by_name())
+    measured = measurements(data, sigma, quantities, dict(compiled.names.units), columns)
+    points = int((~np.isnan(measured.values)).sum())
+    if not 0 < len(names) <= points:
+        raise ModelError(
+            f"A fit of {len(names)} values to {points} measurements is not possible. Free at "
+            "least one value, and no more than there are measurements."
+        )
+    start = float(measured.t.min()) if t0 is None else arguments.number(t0, "t0")
+    if start > measured.t.min():
+        raise ModelError(f"t0 = {start:g} is after the first measurement. Make it earlier.")
+    request = replace(request, t0=start, t1=float(measured.t.max()), times=np.sort(measured.t))
+    problem = Problem(compiled, request, measured, names, _limits(compiled, names, bounds))
+    best = _best_fit(problem, _guess(problem, free if isinstance(free, Mapping) else {}))
+    if fault := problem.fault(best):
+        problem = replace(problem, exact=False)
+        best = _best_fit(problem, best.x)
+        fault = problem.fault(best)
+    spare = points - len(names)
+    variance = 1.0 if sigma is not None else best.cost / spare if spare else np.inf
+    covariance = _covariance(best.jacobian, variance)
+    return Fit(
+        values=dict(zip(names, best.x.tolist(), strict=True)),
+        stderr=dict(zip(names, np.sqrt(np.diag(covariance)).tolist(), strict=True)),
+        covariance=covariance,
+        residuals=best.residuals,
+        success=fault is None,
+        message=fault or best.message,
+        run=compiled.simulate(problem.request_at(best.x)),
+    )
+
+
+def _guess(problem: Problem, given: Mapping[Any, Any]) -> Array:
+    names, request = problem.compiled.names, problem.request
+    y0 = problem.compiled.start_state(request.t0, request.initial, request.p)
+    values = dict(zip(names.params + names.states, [*request.p, *y0], strict=True))
+    for name, value in zip(problem.free, given.values(), strict=False):
+        values[name] = arguments.number(value, f"The guess for {name!r}")
+    return np.clip([values[name] for name in problem.free], *problem.limits)
+
+
+def _best_fit(problem: Problem, guess: Array) -> Solution:
+    if not np.isfinite(problem.residuals(guess)).all():
+        raise ModelError(
+            "A measured quantity is not a real number at the fit's start. Change that."
+        )
+    found, x = [], guess
+    with suppress(ModelgenError, ValueError):
+        for part in map(problem.until, _GROWING_PARTS):
+            if part.used.sum() >= _POINTS_PER_UNKNOWN * len(guess):
+                x = part.solve(x, _PART_TOLERANCE).x
+        found.append(problem.solve(x))
+    try:
+        found.append(problem.solve(guess))
+    except ModelgenError:
+        if not found:
+            raise
+    return min(found, key=lambda each: each.cost)
+
+
+def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
+    """(2, free). They lie within what the model assumes, as of a sign or of a restitution."""
+    signs = compiled.description.signs.items()
+    natural: dict[str, Any] = {name: (0, None) if sign > 0 else (None, 0) for name, sign in signs}
+    natural |= compiled.description.ranges
+    pairs: dict[str, Any] = dict.fromkeys(free, (None, None))
+    try:
+        if isinstance(bounds, Mapping):
+            pairs |= {free[arguments.index_of(k, free, "free value")]: v for k, v in bounds.items()}
+        elif bounds is not None:
+            sides = (np.broadcast_to(side, len(free)) for side in listed(bounds))
+            pairs = dict(zip(free, zip(*sides, strict=True), strict=True))
+        limits = np.array([(low, high) for low, high in pairs.values()], dtype=float)
+    except (TypeError, ValueError):
+        raise ModelError(
+            "bounds must be {name: (lowest, highest)}, with None for no limit."
+        ) from None
+    limits = np.where(np.isnan(limits), [-np.inf, np.inf], limits)
+    own = np.array([natural.get(name, (None, None)) for name in free], dtype=float)
+    limits = np.column_stack([np.fmax(limits[:, 0], own[:, 0]), np.fmin(limits[:, 1], own[:, 1])])
+    for index in np.flatnonzero(limits[:, 0] >= limits[:, 1]):
+        raise ModelError(f"The bounds of {free[index]!r} leave no room. Give (lowest, highest).")
+    return limits.T
+
+
+def _covariance(jacobian: Array, variance: float) -> Array:
+    lengths = np.linalg.norm(jacobian, axis=0)
+    lengths[lengths == 0] = 1
+    _, sizes, Vt = np.linalg.svd(jacobian / lengths, full_matrices=False)
+    seen = sizes > _UNDETERMINED * sizes[0]
+    root = Vt[seen] / sizes[seen, None] / lengths
+    covariance = root.T @ root * variance if variance < np.inf else np.diag(lengths * np.inf)
+    unseen = np.flatnonzero((np.abs(Vt[~seen]) > np.sqrt(_UNDETERMINED)).any(axis=0))
+    covariance[unseen, unseen] = np.inf
+    return covariance

@@ -1,0 +1,1 @@
+"""Equilibria, cycles, and the motion near them or near any run."""

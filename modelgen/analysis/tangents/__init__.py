@@ -1,0 +1,1 @@
+"""Derivatives of a run by its parameters and start values."""

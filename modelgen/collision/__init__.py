@@ -1,0 +1,1 @@
+"""Contacts written from shapes, pair by pair."""

@@ -1,0 +1,1 @@
+"""Models from elsewhere: model files, SymPy's mechanics, and URDF."""

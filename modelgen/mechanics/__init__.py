@@ -1,0 +1,1 @@
+"""Frames, bodies, shapes and loads, and the energies and forces that they give."""

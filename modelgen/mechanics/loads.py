@@ -1,0 +1,66 @@
+"""Forces at points and torques on frames, and the generalised forces that they make."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from modelgen.errors import ModelError
+from modelgen.mechanics.attitudes import Attitude
+from modelgen.mechanics.bodies import Body, as_point
+from modelgen.mechanics.frames import Frame
+from modelgen.mechanics.geometry import ORIGIN, Vector, as_components, dot, in_space
+from modelgen.mechanics.motion import Motion, rate_in
+from modelgen.symbolic.expressions import as_expression, entries, variables_in
+from modelgen.symbolic.rates import Directional
+
+
+class Load:
+    """Its power is the dot product of `effort` and `flow`, a velocity in the same axes."""
+
+    effort: Vector
+    flow: Vector
+
+
+class Force(Load):
+    """A force in the root's axes, at a point: coordinates, a Particle, a Body or a Frame."""
+
+    def __init__(self, point: Any, vector: Any) -> None:
+        place = as_point(point, "The point of a Force")
+        self.effort = in_space(as_components(vector, "the vector of a Force"))
+        self.flow = tuple(map(rate_in([], *place), place))
+
+
+class Torque(Load):
+    """A torque in the root's axes, on a Frame or a Body. A scalar is about z."""
+
+    def __init__(self, frame: Frame | Body, vector: Any) -> None:
+        frame = frame.frame if isinstance(frame, Body) else frame
+        if not isinstance(frame, Frame):
+            raise ModelError(f"A Torque acts on a Frame or a Body, not {type(frame).__name__}.")
+        parts = [as_expression(x, "Each entry of a Torque") for x in entries(vector)]
+        if len(parts) not in (1, 3):
+            raise ModelError(f"A Torque has {len(parts)} entries. Give one (about z), or three.")
+        self.effort = frame.pose.rotation.undo((*ORIGIN, *parts)[-3:])
+        self.flow = Motion(rate_in([frame])).spin(frame)
+
+
+def generalised_forces(loads: Any, speeds: Vector, attitudes: Sequence[Attitude]) -> list[sp.Expr]:
+    """For each speed, the power of the loads where that speed is 1 and the others are 0."""
+    # A quaternion's rates are linear in the angular velocity.
+    directions = {speed: {speed: sp.S.One} for speed in speeds}
+    for attitude in attitudes:
+        for speed in attitude.omega:
+            for part, rate in zip(attitude.quaternion, attitude.rates, strict=True):
+                directions[speed][sp.Derivative(part, part.args[0])] = rate.coeff(speed)
+    terms: dict[sp.Expr, list[sp.Expr]] = {speed: [] for speed in speeds}
+    for load in loads if isinstance(loads, Iterable) else [loads]:
+        if not isinstance(load, Load):
+            raise ModelError(f"loads takes mg.Force and mg.Torque, not {type(load).__name__}.")
+        used = variables_in(*load.flow)
+        for speed, direction in directions.items():
+            if not used.isdisjoint(direction):
+                terms[speed].append(dot(load.effort, map(Directional(direction), load.flow)))
+    return [sp.Add(*terms[speed]) for speed in speeds]

@@ -1,0 +1,268 @@
+"""A model's scene as plain shapes, whose numbers are compiled like outputs.
+
+A shape is JSON: a `kind`, and fields that hold a number or a list of points. A number is
+`[scale, row]`: `scale` times that row of the run's scene values, or `scale` alone if the row is
+null. So constants cost nothing at run time, and a square's corners share one row. Points in the
+x-y plane have no z. docs/results.md lists the keys.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import sympy as sp
+
+from modelgen.errors import ModelError
+from modelgen.importers.robot import Robot
+from modelgen.mechanics.appearance import as_color, as_label
+from modelgen.mechanics.bodies import Body, Particle, as_point
+from modelgen.mechanics.frames import Frame
+from modelgen.mechanics.geometry import Vector, add, is_zero
+from modelgen.mechanics.shapes import Circle, Polygon, Sphere
+from modelgen.model.base import Model
+from modelgen.symbolic.checks import quoted
+from modelgen.symbolic.expressions import as_expression, entries, name_of, undotted, variables_in
+
+_BODIES = ("polygon", "circle", "box", "sphere", "particle", "slider", "link")
+
+
+class SceneItem:
+    """Something drawn.
+
+    A point is two or three coordinates, a complex expression, a Particle, a Body or a Frame.
+    """
+
+    color: str | None = None
+    label: str | None = None
+    up: str | None = None  # of a Ground
+
+    def __init__(
+        self, kind: str, color: Any = None, label: Any = None, **fields: sp.Expr | list[Vector]
+    ) -> None:
+        self.kind = kind
+        self.color, self.label = as_color(color), as_label(label)
+        self.fields: dict[str, Any] = fields
+
+
+class Rod(SceneItem):
+    """A straight link between two points."""
+
+    def __init__(self, a: Any, b: Any, *, color: Any = None, label: Any = None) -> None:
+        ends = [as_point(end, "An end of a Rod") for end in (a, b)]
+        super().__init__("rod", color, label, points=ends)
+
+
+class Spring(SceneItem):
+    """A coil between two points."""
+
+    def __init__(self, a: Any, b: Any, *, color: Any = None, label: Any = None) -> None:
+        ends = [as_point(end, "An end of a Spring") for end in (a, b)]
+        super().__init__("spring", color, label, points=ends)
+
+
+class Arrow(SceneItem):
+    """An arrow from `point` to `point + vector`. Scale a force to the length that you want."""
+
+    def __init__(self, point: Any, vector: Any, *, color: Any = None, label: Any = None) -> None:
+        tail = as_point(point, "An Arrow's point")
+        tip = add(tail, as_point(vector, "An Arrow's vector"))
+        super().__init__("arrow", color, label, points=[tail, tip])
+
+
+class Slider(SceneItem):
+    """A block at a point, on a guide that runs at `angle` from the x axis."""
+
+    def __init__(self, point: Any, angle: Any = 0, *, color: Any = None, label: Any = None) -> None:
+        points = [as_point(point, "A Slider's point")]
+        angle = as_expression(angle, "A Slider's angle")
+        super().__init__("slider", color, label, points=points, angle=angle)
+
+
+class Ground(SceneItem):
+    """An endless floor at `height`, tilted by `angle`. A point in its place is any point on it.
+
+    `up` is the axis of the height: z in a 3-D view of a scene in space, and otherwise y.
+    """
+
+    def __init__(
+        self,
+        height: Any = 0,
+        angle: Any = 0,
+        *,
+        up: str | None = None,
+        color: Any = None,
+        label: Any = None,
+    ) -> None:
+        if up not in (None, "x", "y", "z"):
+            raise ModelError(f'The Ground\'s up must be "x", "y" or "z", not {up!r}.')
+        through = (0, height) if len(entries(height)) == 1 else height
+        point = as_point(through, "The Ground's height")
+        # A pair is a distance and a height, whichever axis is up.
+        points = [point[:2] if len(entries(through)) == 2 else point]
+        angle = as_expression(angle, "The Ground's angle")
+        super().__init__("ground", color, label, points=points, angle=angle)
+        self.up = up
+
+
+class Trace(SceneItem):
+    """The path that a point has taken. It takes the colour of the body that the point is on."""
+
+    def __init__(self, point: Any, *, color: Any = None, label: Any = None) -> None:
+        super().__init__("trace", color, label, points=[as_point(point, "A Trace's point")])
+
+
+def flatten_scene(model: Model) -> tuple[list[dict[str, Any]], list[sp.Expr]]:
+    """The shapes as JSON, and the expressions that they refer to by index."""
+    rows: dict[sp.Expr, int] = {}
+    variables = cache(variables_in)
+
+    def encode(value: Any) -> list[Any]:
+        if isinstance(value, (list, tuple)):
+            return [encode(entry) for entry in value]
+        if not variables(value):
+            return [_constant(value), None]
+        scale, rest = value.as_coeff_Mul()
+        return [_constant(scale), rows.setdefault(rest, len(rows))]
+
+    steady = {*model.params, *model.derived} - {*model.reset_params.values()}
+
+    def movers(points: Iterable[Vector]) -> set[sp.Expr]:
+        return set().union(*(variables(x) for point in points for x in point)) - steady
+
+    found = list(_items(model.scene))
+    moved_by = [movers(item.fields.get("pose") or item.fields["points"]) for item, _ in found]
+    shapes = []
+    for index, (item, body) in enumerate(found):
+        looks = {
+            "color": item.color,
+            "label": item.label,
+            "up": item.up,
+            "fixed": _pivots(item, movers),
+            "obstacle": _is_massless(body) and moved_by[index] <= {model.time},
+            "like": _owner(index, found, moved_by),
+        }
+        # Keys that say nothing are left out. The index 0 does say something.
+        shapes.append(
+            {"kind": item.kind}
+            | {name: encode(_flattened(item, value)) for name, value in item.fields.items()}
+            | {key: value for key, value in looks.items() if value or type(value) is int}
+        )
+    _check_variables(model, rows)
+    return shapes, list(rows)
+
+
+def _items(scene: Iterable[Any]) -> Iterator[tuple[SceneItem, Body | None]]:
+    for item in scene:
+        if isinstance(item, SceneItem):
+            yield item, None
+        elif isinstance(item, Body) and item.shape is not None:
+            yield _body(item), item
+        elif isinstance(item, (Body, Particle)):
+            points = [as_point(item, "A Particle")]
+            yield SceneItem("particle", item.color, item.label, points=points), None
+        elif isinstance(item, Frame):
+            yield SceneItem("frame", None, item.name, pose=_pose(item, 3)), None
+        elif isinstance(item, (list, tuple)):
+            yield from _items(item)
+        elif isinstance(item, Robot):
+            yield from ((link, None) for link in _links(item))
+        else:
+            raise ModelError(
+                f"The scene holds an item of type {type(item).__name__}, which cannot be drawn. "
+                "Use a Body, Particle, Frame, Robot, Rod, Spring, Slider, Arrow, Ground or Trace."
+            )
+
+
+def _pose(frame: Frame, axes: int) -> list[Vector]:
+    """A frame's origin, and its first axes."""
+    transform = frame.transform()
+    return [tuple(transform[:3, column]) for column in (3, *range(axes))]
+
+
+def _body(body: Body) -> SceneItem:
+    shape, looks = body.shape, (body.color, body.label)
+    if isinstance(shape, Circle):
+        return SceneItem("circle", *looks, pose=_pose(body.frame, 2), radius=shape.radius)
+    if isinstance(shape, Polygon):
+        return SceneItem("polygon", *looks, pose=_pose(body.frame, 2), points=[*shape.vertices])
+    if isinstance(shape, Sphere):
+        return SceneItem("sphere", *looks, pose=_pose(body.frame, 3), radius=shape.radius)
+    assert shape is not None
+    return SceneItem("box", *looks, pose=_pose(body.frame, 3), sizes=list(shape.sizes))
+
+
+def _links(robot: Robot) -> Iterator[SceneItem]:
+    """Bars from each link's joint to its children's, or from a last link's past its centre."""
+    children: dict[Frame, list[Frame]] = {frame: [] for frame in robot.frames.values()}
+    for frame in children:
+        parent = next((f for f in frame.lineage() if f is not frame and f in children), None)
+        if parent is not None:
+            children[parent].append(frame)
+    for name, frame in robot.frames.items():
+        body, ends = robot.bodies[name], [child.pose.origin for child in children[frame]]
+        if not ends:
+            ends = [frame.pose(tuple(2 * x for x in body.com))]
+        yield SceneItem("link", body.color, body.label, points=[frame.pose.origin, *ends])
+
+
+def _flattened(item: SceneItem, value: Any) -> Any:
+    """Points without their z, if all are in the x-y plane."""
+    if item.kind == "ground" or not (isinstance(value, list) and isinstance(value[0], tuple)):
+        return value
+    kept = value[:3] if item.kind == "frame" else value  # a planar frame's z axis is not drawn
+    planar = is_zero(*(z for point in kept for z in point[2:]))
+    return [point[:2] for point in kept] if planar else value
+
+
+def _pivots(item: SceneItem, movers: Callable[[Iterable[Vector]], set[sp.Expr]]) -> list[int]:
+    """Which points stay put while the item turns or stretches about them."""
+    if item.kind in ("rod", "spring"):
+        return [index for index, end in enumerate(item.fields["points"]) if not movers([end])]
+    pose = item.fields["pose"] if item.kind in ("polygon", "circle") else []
+    return [0] if not movers(pose[:1]) and movers(pose[1:]) else []
+
+
+def _is_massless(body: Body | None) -> bool:
+    return body is not None and is_zero(body.mass, *body.inertia)
+
+
+def _owner(
+    index: int, found: list[tuple[SceneItem, Body | None]], moved_by: list[set[sp.Expr]]
+) -> int | None:
+    """The body whose colour a trace or a massless part takes: the first that moves as it does."""
+    (item, body), own = found[index], moved_by[index]
+    if not own or not (item.kind == "trace" or _is_massless(body)):
+        return None
+    owners = [
+        other
+        for other, (candidate, its_body) in enumerate(found)
+        if candidate.kind in _BODIES
+        and own <= moved_by[other]
+        and (body is None or (its_body is not None and own == moved_by[other]))
+        and (body is None or other < index or not _is_massless(its_body))
+    ]
+
+    def rank(other: int) -> tuple[bool, int]:
+        fields = found[other][0].fields
+        on_it = item.fields.get("points", [()])[0] == (fields.get("pose") or fields["points"])[0]
+        return not on_it, len(moved_by[other])
+
+    return min(owners, key=rank, default=None)
+
+
+def _constant(value: sp.Expr) -> float:
+    if not (value.is_number and value.is_real):
+        raise ModelError(f"The scene holds {value}. Give it a finite real number.")
+    return float(value)
+
+
+def _check_variables(model: Model, expressions: Iterable[sp.Expr]) -> None:
+    used = {undotted(v) for v in variables_in(*expressions)}
+    known = {model.time, *model.states, *model.params, *model.derived, *model.specified}
+    if strangers := used - known:
+        raise ModelError(
+            "The scene uses what is not a parameter, a state or time: "
+            f"{quoted(sorted(map(name_of, strangers)))}. Add each to params."
+        )

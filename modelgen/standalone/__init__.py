@@ -1,0 +1,1 @@
+"""A model and the engine as a folder of plain C."""

@@ -1,0 +1,1 @@
+"""SymPy expressions as users type them: checked, walked, differentiated and bounded."""

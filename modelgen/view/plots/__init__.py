@@ -1,0 +1,1 @@
+"""Quantities against each other, drawn with Matplotlib."""

@@ -1,0 +1,201 @@
+"""Panels of curves, drawn with Matplotlib."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from modelgen.errors import ModelError
+from modelgen.files import PathLike
+from modelgen.view.figure import checked_path, finished, new_figure
+from modelgen.view.lettering import literal
+from modelgen.view.plots.panels import Marks, Panel, Series
+
+_WIDTH, _PANEL_HEIGHT, _LEGEND_COLUMN = 7.0, 1.9, 1.1  # inches
+_LEGEND_ROWS, _LEGEND_ENTRIES = 8, 64
+_FULL_HEIGHT_MARKS = 100  # more would hide the curves, so they become ticks
+_MAX_MARKS = 2000  # about a screen's pixels
+_CONSERVED = 1e-6  # of the energy
+_MARK_COLOURS = ("0.45", "tab:olive")
+_DASHES = ("-", "--", ":", "-.")
+# A line's label stays the quantity's name, by which programs find it. The legend shows this.
+_TYPESET: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+
+
+def plot(
+    x: Series,
+    panels: Sequence[Panel],
+    marks: Sequence[Marks],
+    *,
+    title: str | None,
+    path: PathLike | None,
+    ax: Any,
+    style: Mapping[str, Any],
+) -> Figure:
+    """Draw the panels on `ax` or a new figure, and save that if there is a path."""
+    target = checked_path(path)
+    _check_style(style)
+    if ax is None:
+        figure = _new_figure(panels, on_screen=target is None)
+        axes = list(figure.subplots(len(panels), sharex=True, squeeze=False).flat)
+    else:
+        axes, panels = _given_axes(ax, panels)
+    draw_panels(axes, x, panels, marks, style, own=ax is None)
+    if title is not None:
+        axes[0].set_title(literal(title))
+    return finished(axes[0], target)
+
+
+def draw_panels(
+    axes: Sequence[Axes],
+    x: Series,
+    panels: Sequence[Panel],
+    marks: Sequence[Marks],
+    style: Mapping[str, Any],
+    own: bool,
+) -> None:
+    """Axes of our `own` are a column with one x axis, and have their legends beside them."""
+    for index, (axis, panel) in enumerate(zip(axes, panels, strict=True)):
+        _draw_curves(axis, x, panel, style)
+        if own and [series.name for series in panel.series] == ["energy"]:
+            _level_if_conserved(axis, panel.series[0].values)
+        drawn = [
+            _draw_marks(axis, x, panel, kind, colour)
+            for kind, colour in zip(marks, _MARK_COLOURS, strict=False)
+        ]
+        _add_legend(axis, drawn if index == 0 else [], outside=own)
+        if not own or axis is axes[-1]:
+            axis.set_xlabel(x.typeset)
+    if own:
+        axes[0].figure.align_ylabels()
+
+
+def _check_style(style: Mapping[str, Any]) -> None:
+    try:
+        Line2D([], []).set(**style)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"plot passes {', '.join(style)} on to Matplotlib's lines, which failed: {error}"
+        ) from None
+
+
+def _new_figure(panels: Sequence[Panel], on_screen: bool) -> Figure:
+    columns = max(_legend_columns(len(panel.series)) for panel in panels)
+    size = (_WIDTH + _LEGEND_COLUMN * columns, max(4.5, 0.8 + _PANEL_HEIGHT * len(panels)))
+    return new_figure(size, on_screen)
+
+
+def _given_axes(ax: Any, panels: Sequence[Panel]) -> tuple[list[Axes], Sequence[Panel]]:
+    axes = list(np.ravel(np.array(ax, dtype=object)))
+    if not all(isinstance(axis, Axes) for axis in axes):
+        raise ModelError(f"ax must be a Matplotlib Axes or several, not {type(ax).__name__}.")
+    if len(axes) == 1 and len(panels) > 1:
+        return axes, [Panel([series for panel in panels for series in panel.series])]
+    if len(axes) < len(panels):
+        raise ModelError(
+            f"The plot has {len(panels)} panels, but ax has {len(axes)}. "
+            "Give an Axes for each panel, or one for all."
+        )
+    return axes[: len(panels)], panels
+
+
+def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) -> None:
+    colours = len(matplotlib.rcParams["axes.prop_cycle"])
+    for index, series in enumerate(panel.series):
+        across = x.values if series.across is None else series.across
+        (line,) = axis.plot(x.shown(across), series.shown(series.values), linewidth=1.2)
+        if index >= colours:
+            line.set_linestyle(_DASHES[index // colours % len(_DASHES)])  # type: ignore[arg-type]
+        elif any(_coincide(series, earlier) for earlier in panel.series[:index]):
+            line.set_linestyle((0, (4, 4)))
+        if len(across) == 1:
+            line.set_marker("o")
+        line.set(**{"label": literal(series.label), **style})
+        if "label" not in style:
+            _TYPESET[line] = series.typeset
+        elif len(panel.series) > 1:
+            line.set_label(f"{literal(series.label)}, {style['label']}")
+            _TYPESET[line] = f"{series.typeset}, {style['label']}"
+    short = len(", ".join(series.label for series in panel.series)) <= 32
+    names = ", ".join(series.typeset for series in panel.series if short)
+    axis.set_ylabel(literal(panel.title) if panel.title else names)
+    axis.grid(alpha=0.25)
+    if x.in_degrees:
+        axis.locator_params(axis="x", steps=[1, 1.5, 3, 4.5, 9, 10])  # ticks at 45, 90, ...
+
+
+def _level_if_conserved(axis: Axes, energy: Any) -> None:
+    """Left to fill the panel, the solver's error would look like physics."""
+    spread, size = (np.ptp(energy), abs(energy[0])) if len(energy) else (0, 0)
+    if 0 < spread < _CONSERVED * size:
+        axis.set_ylim(energy[0] - 0.05 * size, energy[0] + 0.05 * size)
+        axis.text(0.01, 0.95, f"constant within {spread:.0e}", transform=axis.transAxes, va="top")
+
+
+def _coincide(a: Series, b: Series) -> bool:
+    """Whether one curve would hide the other."""
+    if not len(a.values) or a.values.shape != b.values.shape:
+        return False
+    return bool(np.allclose(a.values, b.values, rtol=0, atol=1e-3 * np.ptp(a.values)))
+
+
+def _draw_marks(axis: Axes, x: Series, panel: Panel, marks: Marks, colour: str) -> Any:
+    """Mark the instants, and return what stands for them in the legend, if anything."""
+    if not len(marks.entries):
+        return None
+    if x.name == "t":
+        times = _thinned(marks.t[marks.entries])
+        height = 1.0 if len(times) <= _FULL_HEIGHT_MARKS else 0.04
+        segments = [[(t, 0.0), (t, height)] for t in times]
+        lines = LineCollection(segments, colors=colour, linewidths=0.6, alpha=0.6, zorder=1)
+        lines.set(transform=axis.get_xaxis_transform(), label=marks.label)
+        return axis.add_collection(lines, autolim=False)
+    dots = None
+    every = marks.entries[:: math.ceil(len(marks.entries) / _MAX_MARKS)]
+    for series in panel.series:
+        if x.name in marks.states and series.name in marks.states:
+            across, up = (s.shown(marks.states[s.name][every]) for s in (x, series))
+            dots = axis.scatter(across, up, s=9, color=colour, zorder=3, label=marks.label)
+    return dots
+
+
+def _thinned(times: Any) -> Any:
+    """One time for each pixel or so that holds any, so that quiet stretches still show."""
+    if len(times) <= _MAX_MARKS:
+        return times
+    bins = (times - times.min()) / (np.ptp(times) or 1.0) * (_MAX_MARKS - 1)
+    return times[np.unique(bins.astype(np.intp), return_index=True)[1]]
+
+
+def _add_legend(axis: Axes, marks: Sequence[Any], outside: bool) -> None:
+    curves = [line for line in axis.lines if not str(line.get_label()).startswith("_child")]
+    handles = [*curves[:_LEGEND_ENTRIES], *(mark for mark in marks if mark is not None)]
+    labels = [_TYPESET.get(handle, handle.get_label()) for handle in handles]
+    if labels == [axis.get_ylabel()]:
+        return
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0), "frameon": False}
+    hidden = len(curves) - _LEGEND_ENTRIES
+    legend = axis.legend(
+        handles,
+        ["name"] * len(handles),  # Matplotlib can drop a label that starts with an underscore
+        fontsize="small",
+        labelspacing=0.3,
+        ncols=_legend_columns(len(curves)),
+        title=f"and {hidden} more" if hidden > 0 else None,
+        **(place if outside else {"loc": "upper right"}),
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def _legend_columns(entries: int) -> int:
+    return max(1, math.ceil(min(entries, _LEGEND_ENTRIES) / _LEGEND_ROWS))

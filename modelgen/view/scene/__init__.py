@@ -1,0 +1,1 @@
+"""A model's scene as stills and as films."""

@@ -1,0 +1,1 @@
+"""A film as a web page, with the browser's scripts in static/."""
