@@ -8,6 +8,7 @@ from benchmarks.families.masses import UnequalMasses
 from benchmarks.families.polygons import Dominoes, MixedShapes
 from benchmarks.families.seams import Seams
 from benchmarks.families.solids import ShakenBall, ThrownBox
+from benchmarks.families.stepped import Stepped
 
 FAMILIES: dict[str, Family] = {
     **{f"dropped-{count}": DroppedDiscs(count) for count in (3, 5, 10)},
@@ -24,4 +25,8 @@ FAMILIES: dict[str, Family] = {
     "seams-slanted": Seams("slanted"),
     "masses-discs": UnequalMasses("disc", "disc", "disc", "disc"),
     "masses-boxes": UnequalMasses("box", "box", "disc"),
+}
+FAMILIES |= {
+    f"{name}-stepped": Stepped(FAMILIES[name])
+    for name in ("masses-discs", "masses-boxes", "packed-10", "shapes")
 }

@@ -82,7 +82,5 @@ def bystander(case: Case) -> Iterator[str]:
 
 
 def stepping(case: Case) -> Iterator[str]:
-    if case.structure.sheet.steps:  # fixed steps do not follow the convention for a driver's step
-        return
     for relation in (convergence, balance, bystander):
         yield from relation(case)

@@ -204,7 +204,7 @@ class Block:
         self.operations += 1
         if self._is_wide(node):
             self._wide[node] = f"wide{node}"
-            self.line(f"const mg_wide wide{node} = {self._wide_expression(node)};")
+            self.line(f"const mg_wide wide{node} = {self._wide_expression(node, self.value)};")
             total = f"mg_add(wide{node}.high, wide{node}.low)"
             self.line(f"const mg_real {name} __attribute__((unused)) = {total};")
             return
@@ -220,14 +220,14 @@ class Block:
         linear = g.op[node] in ("add", "sub", "mul", "neg") and len(moving) == 1
         return linear and moving[0] in self._wide
 
-    def _wide_expression(self, node: int) -> str:
+    def _wide_expression(self, node: int, value: Callable[[int], str]) -> str:
         g = self.graph
         op, args = g.op[node], g.args[node]
         moving = [arg for arg in args if g.moves(arg)]
         clock = self._wide[moving[0]]
         if op == "neg":
             return f"mg_wide_neg({clock})"
-        other = self.value(args[args[0] == moving[0]])
+        other = value(args[args[0] == moving[0]])
         if op == "sub":
             if args[0] == moving[0]:
                 other = f"mg_neg({other})"

@@ -1,7 +1,7 @@
 """The kernels of a family of contacts: one member's code, in a loop over a group's slots.
 
-Order 0 is computed slot by slot. It leaves what the series need in `own`, lane beside lane, and
-the series then take a SIMD pack of slots at a time. families.h says what each kernel does.
+They take a SIMD pack of slots at a time. Order 0 leaves what the series need in `own`, lane beside
+lane. families.h says what each kernel does.
 """
 
 from __future__ import annotations
@@ -14,12 +14,14 @@ from modelgen.emit.block import Block
 from modelgen.emit.bounds import Bounds
 from modelgen.emit.context import Context, padded, row_forces
 from modelgen.emit.errors import errors_of
+from modelgen.emit.packs import PackBlock
 from modelgen.emit.spelling import guard_info, listed, row_info, table
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import gradient, has_roots
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
 
 _GROUP = 8  # as MG_GROUP in C
+_BY_STATE = {"state": "w->y", "error": "w->state_error", "atol": "w->accuracy->atol"}
 _OF_GROUP = "mg_work *w, const mg_group *g"
 _OF_ORDER = f"{_OF_GROUP}, int k, mg_real unit"
 
@@ -98,45 +100,53 @@ class FamilyKernels:
             for column in self._context.force_columns(rows, contacts)
         ]
 
-    # --- One slot at a time ---
+    def _shared(self, node: int) -> str | None:
+        if self._graph.op[node] != "input":
+            return None
+        kind, index = self._graph.data[node]
+        return self._context.inputs[kind](index)
 
-    def _member_block(self, modes: bool = False) -> Block:
-        """For the member at `member`. With `modes`, it reads those that its slot holds."""
-        g = self._graph
-        inputs = self._context.inputs | {
-            "state": lambda j: f"y[state[{j}]]",
-            "constant": lambda j: f"c[constant[{j}]]",
-            "error": lambda j: f"w->state_error[state[{j}]]",
-            "atol": lambda j: f"w->accuracy->atol[state[{j}]]",
-            "active": lambda row: f"w->active[row + {row}]",
-        }
-        places = self._modes() if modes else {}
+    def _member_block(self) -> Block:
+        """For the one member at `member`."""
+        g, family, name = self._graph, self._family, self._name
 
         def outside(node: int) -> str | None:
-            if g.op[node] != "input":
-                return f"w->mode[{places[node]}]" if node in places else None
-            kind, index = g.data[node]
-            return inputs[kind](index)
+            kind, j = g.data[node] if g.op[node] == "input" else (None, 0)
+            if kind in _BY_STATE:
+                return f"{_BY_STATE[kind]}[state[{j}]]"
+            return f"c[constant[{j}]]" if kind == "constant" else self._shared(node)
 
-        return Block(g, outside)
+        block = Block(g, outside)
+        for array, rows in ("state", family.states), ("constant", family.constants):
+            block.line(f"const int *{array} MG_SPARE = {name}_{array} + member * {len(rows[0])};")
+        return block
 
-    def _modes(self) -> dict[int, str]:
-        return {s: f"g->mode + lane + {n * _GROUP}" for n, s in enumerate(self._family.switches)}
+    def _order_zero_block(self, holds_modes: bool) -> PackBlock:
+        """It opens a loop over the packs that have a member. It sets the modes, or reads them."""
+        g, family = self._graph, self._family
+        modes = {s: f"g->mode + lane + {n * _GROUP}" for n, s in enumerate(family.switches)}
+        constants = f"{self._name}_constant[MG_MEMBER_IN(i) * {len(family.constants[0])}"
 
-    def _find_member(self, block: Block) -> None:
-        family, name = self._family, self._name
-        for array, width in (
-            ("state", len(family.states[0])),
-            ("constant", len(family.constants[0])),
-        ):
-            block.line(f"const int *{array} MG_SPARE = {name}_{array} + member * {width};")
+        def own(node: int) -> str | None:
+            kind, j = g.data[node] if g.op[node] == "input" else (None, 0)
+            if kind in _BY_STATE:
+                return f"MG_OF_STATE({_BY_STATE[kind]}, {j})"
+            if kind == "constant":
+                return f"MG_OF_SLOTS(c[{constants} + {j}]])"
+            if kind == "active":
+                return f"MG_OF_SLOTS(w->active[{self._first_row()} + i * {len(family.rows)} + {j}])"
+            return (
+                f"mg_pack_of(w->mode + {modes[node]})"
+                if node in modes and not holds_modes
+                else None
+            )
 
-    def _each_slot(self, block: Block, if_empty: str = "continue;") -> None:
-        block.line("for (int lane = 0; lane < MG_GROUP; lane++) {")
-        block.line(f"const int member = g->member[lane], row MG_SPARE = {self._first_row()};")
-        block.line(f"if (member < 0) {if_empty}")
-        self._find_member(block)
+        block = PackBlock(g, self._shared, own)
+        block.mode_places = modes if holds_modes else {}
+        block.line("for (int lane = 0; lane < MG_GROUP; lane += MG_PACK) {")
+        block.line("if (!mg_taken_bits(g, lane)) continue;")
         block.line("mg_real *own MG_SPARE = w->member_values + g->values + lane;")
+        return block
 
     def _first_row(self) -> str:
         return f"g->row + lane * {len(self._family.rows)}"
@@ -157,7 +167,6 @@ class FamilyKernels:
     def _may_touch(self) -> str:
         g, block = self._graph, self._member_block()
         time = len(self._context.equations.states)
-        self._find_member(block)
         bounds = Bounds(
             block,
             lambda n: f"boxes[{time if g.data[n][0] == 'time' else f'state[{g.data[n][1]}]'}]",
@@ -178,69 +187,73 @@ class FamilyKernels:
 
     def _typed_gaps(self) -> str:
         block, gaps = self._member_block(), self._family.typed_gaps
-        self._find_member(block)
         for n, gap in enumerate(gaps):
             block.assign(f"gaps[{self._name}_contact[member * {len(gaps)} + {n}]]", gap)
         return self._function(block, "Its gaps.", "gaps", "mg_work *w, int member, mg_real *gaps")
 
     def _values(self, kept: list[int]) -> str:
-        block = self._member_block()
-        block.mode_places = self._modes()
-        self._each_slot(block, if_empty="{ mg_vacate(w, g, lane); continue; }")
+        block = self._order_zero_block(holds_modes=True)
         for place, guard in self._guard_places():
-            block.assign(f"w->guard[{place}]", guard.value)
+            block.line(f"MG_AT(w->guard + {place}) = {block.pack(guard.value)};")
             for side, bound in zip(("lower", "upper"), guard.bounds or (), strict=False):
-                block.line(f"w->{side}[{place}] = mg_value({block(bound)});")
+                value = f"mg_value(MG_IN_SLOT({block.pack(bound)}, i))"
+                block.line(f"MG_EACH_SLOT(i) w->{side}[{place} + i] = {value};")
         for n, law in enumerate(self._family.laws):
-            block.assign(f"w->armed[g->contact + lane + {n * _GROUP}]", law.armed)
+            block.line(
+                f"MG_AT(w->armed + g->contact + lane + {n * _GROUP}) = {block.pack(law.armed)};"
+            )
         for switch in self._family.switches:
             block.line(f"(void){block(switch)};")
         self._keep(block, kept)
-        block.line("}")
+        block.line("EACH_VACANT_SLOT(g, lane) mg_vacate(w, g, lane);")
         return self._function(block, "The guards, at order 0.", "values", _OF_GROUP)
 
-    def _keep(self, block: Block, nodes: list[int]) -> None:
+    def _keep(self, block: PackBlock, nodes: list[int]) -> None:
+        """It closes the loop over the packs."""
         for node in nodes:
-            block.assign(f"own[{self._own[node] * _GROUP}]", node)
+            block.line(f"MG_AT(own + {self._own[node] * _GROUP}) = {block.pack(node)};")
+        block.line("}")
 
     def _errors(self) -> str:
-        g, family, block = self._graph, self._family, self._member_block(modes=True)
+        g, family, block = self._graph, self._family, self._order_zero_block(holds_modes=False)
         places = list(self._guard_places())
         errors = errors_of(g, [guard for _, guard in places], family.coordinates + family.speeds)
-        self._each_slot(block, if_empty="{ mg_clear_errors(w, g, lane); continue; }")
         for (place, guard), error in zip(places, errors, strict=True):
-            block.assign(f"w->error[{place}]", error)
+            block.line(f"MG_AT(w->error + {place}) = {block.pack(error)};")
             if has_roots(g, [guard.value]):
-                block.line(f"mg_bound_error(w, {place});")
+                block.line(f"MG_EACH_SLOT(i) mg_bound_error(w, {place} + i);")
         block.line("}")
+        block.line("EACH_VACANT_SLOT(g, lane) mg_clear_errors(w, g, lane);")
         return self._function(block, "How far errors can move the guards.", "errors", _OF_GROUP)
 
     def _rows(self, kept: list[int]) -> str:
-        g, family, block = self._graph, self._family, self._member_block(modes=True)
-        self._each_slot(block)
+        g, family, block = self._graph, self._family, self._order_zero_block(holds_modes=False)
         block.line("mg_real *G = mg_slot_gradients(w, g, lane);")
+        block.line("const unsigned taken = mg_taken_bits(g, lane);")
         entries = [gradient(g, [(row.velocity, g.one)], family.speeds) for row in family.rows]
         if not self._context.equations.speeds_are_velocities:
             entries += [gradient(g, [(x.value, g.one)], family.coordinates) for x in self._gaps]
+        stride = len(family.rows) * len(family.speeds) + len(self._gaps) * len(family.coordinates)
         for place, entry in enumerate(chain(*entries)):
-            block.assign(f"G[{place}]", entry)
+            block.line(f"mg_store_slots(~0u, G + {place}, {stride}, {block.pack(entry)});")
+
+        def store(first: str, stride: int, node: int) -> None:
+            block.line(f"mg_store_slots(taken, w->{first}, {stride}, {block.pack(node)});")
+
         for place, row in enumerate(family.rows):
-            block.assign(f"w->velocity[row + {place}]", row.velocity)
+            store(f"velocity + {self._first_row()} + {place}", len(family.rows), row.velocity)
         for n, law in enumerate(family.laws):
-            block.assign(f"w->restitution[g->contact + lane + {n * _GROUP}]", law.restitution)
-        for n, slip in enumerate(self._slips):
-            block.assign(f"w->guard[g->slip_guard + lane * {len(self._slips)} + {n}]", slip.value)
+            store(f"restitution + g->contact + lane + {n * _GROUP}", 1, law.restitution)
+        for n, slip in enumerate(slips := self._slips):
+            store(f"guard + g->slip_guard + lane * {len(slips)} + {n}", len(slips), slip.value)
         self._keep(block, kept)
-        block.line("}")
         return self._function(block, "The rows.", "evaluate_rows", _OF_GROUP)
 
-    # --- A pack of slots at a time ---
-
-    def _pack_block(self) -> Block:
+    def _series_block(self) -> Block:
         g, rows = self._graph, len(self._family.rows)
         inputs: Mapping[str, Callable[[int], str]] = {
-            "term": lambda j: f"mg_gather(terms, &g->state[lane][{j}], MG_MEMBER_STATES)",
-            "force": lambda row: f"mg_every(force + {self._first_row()} + {row}, {rows})",
+            "term": lambda j: f"MG_OF_STATE(terms, {j})",
+            "force": lambda row: f"MG_OF_SLOTS(force[{self._first_row()} + i * {rows} + {row}])",
             "sum": lambda i: f"MG_AT(sum + {i} * MG_PACK)",
             "k": lambda _: "mg_spread(k)",
             "one_over_k": lambda _: "mg_spread(mg_one_over[k])",
@@ -296,14 +309,14 @@ class FamilyKernels:
                 block.line(f"{target} = {_pack(block, node)};")
 
     def _guard_series(self, sums: Sums) -> str:
-        block, complete = self._pack_block(), self._coefficients(sums)
+        block, complete = self._series_block(), self._coefficients(sums)
         places, guards = zip(*self._guard_places(), strict=True)
         terms = complete(guard.value for guard in guards)
         operands = complete.operands(LaggingCoefficients(self._graph, {}, sums))
         self._each_pack(block, closed_only=False)
         block.line("mg_real *history = w->history;")
         block.line("const mg_pack taken = mg_pack_of(g->taken + lane);")
-        block.line("if (mg_is_vacant(g, lane)) { mg_clear_series(w, g, lane, order); continue; }")
+        block.line("if (!mg_taken_bits(g, lane)) { mg_clear_series(w, g, lane, order); continue; }")
         block.line("for (int k = 1; k <= order; k++) {")
         self._find_terms(block)
         self._convolve(block, len(operands))
@@ -332,7 +345,7 @@ class FamilyKernels:
         operands = complete.operands(lagging)
         self._held_width = 2 * padded(len(operands))
 
-        before, after = self._pack_block(), self._pack_block()
+        before, after = self._series_block(), self._series_block()
         for block in before, after:
             self._each_pack(block, closed_only=True)
             self._find_terms(block)
@@ -345,14 +358,14 @@ class FamilyKernels:
         first = f"residual + {len(self._context.speeds)} + {self._first_row()}"
         for row, velocity in enumerate(velocities):
             lacking = _pack(before, g.neg(velocity))
-            before.line(f"mg_store_closed(closed, {first} + {row}, {len(family.rows)}, {lacking});")
+            before.line(f"mg_store_slots(closed, {first} + {row}, {len(family.rows)}, {lacking});")
 
         after.line("const mg_real *sum MG_SPARE = history;")
         after.line("const mg_real *force MG_SPARE = w->force + (k - 1) * MG_PAD(w->members->rows);")
         first = f"w->guard + k * MG_PAD(w->members->guards) + g->slip_guard + lane * {len(slips)}"
         for n, slip in enumerate(slips):
             after.line(
-                f"mg_store_closed(closed, {first} + {n}, {len(slips)}, {_pack(after, slip)});"
+                f"mg_store_slots(closed, {first} + {n}, {len(slips)}, {_pack(after, slip)});"
             )
         self._remember(after, operands)
         for block in before, after:

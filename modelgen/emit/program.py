@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 from modelgen.derive.equations import Equations
@@ -35,6 +35,7 @@ _QUICK_REGISTERS = (
     "-Wno-unused-command-line-argument"
 )
 _HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, f"-O1 {_QUICK_REGISTERS}"))
+_FAMILY_LEVELS = ((2_400, _HOT_LEVELS[0][1]), _HOT_LEVELS[1])  # packs gain little from -O2
 _LINES_PER_BRANCH = 12  # that take as long to optimise; branches alone never bring it to -O0
 _COLD_LEVELS = ((2_400, "-O1"),)
 
@@ -116,7 +117,7 @@ def _family_units(families: list[FamilyKernels]) -> list[Unit]:
         kernels="\n".join(family.kernels for family in families),
         entries=listed(family.entry() for family in families),
     )
-    return [Unit("model_families.c", text, _level(text, _HOT_LEVELS))]
+    return [Unit("model_families.c", text, _level(text, _FAMILY_LEVELS))]
 
 
 def _runs_in_lanes(context: Context) -> bool:
@@ -155,6 +156,22 @@ def _has_jumps(context: Context) -> bool:
         if any(g.level[arg] == Level.MODE and g.op[arg] != "entry" for arg in operands):
             return True
     return False
+
+
+def _moves_rows(equations: Equations) -> list[int]:
+    """For each parameter, whether it enters more than the forces, the events and the outputs."""
+    roots = [*equations.momenta, *(equations.rates[i] for i in range(equations.coordinates))]
+    roots += [x for row in equations.rows for x in (row.velocity, row.position) if x is not None]
+    roots += [x for law in equations.contacts for x in astuple(law)]
+    roots += [x for family in equations.families for own in family.constants for x in own]
+    for guard in equations.guards:
+        if guard.kind == "gap" or (
+            guard.kind == "event" and equations.events[guard.owner].is_clock
+        ):
+            roots.append(guard.value)
+    g = equations.graph
+    inputs = {g.data[node] for node in g.below(roots) if g.op[node] == "input"}
+    return [int(("param", i) in inputs) for i in range(equations.parameter_count)]
 
 
 def _switches(context: Context) -> dict[str, Any]:
@@ -257,6 +274,7 @@ def _table(
         "discontinuity": table("discontinuity", corner_switches(context)),
         "is_angle": table("is_angle", errors.angles(equations)),
         "is_error_read": table("is_error_read", errors.errors_read(equations)),
+        "moves_rows": table("moves_rows", _moves_rows(equations)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(
             row_info(row, row.kind == "sliding" and row.owner in equations.coupled_switches)

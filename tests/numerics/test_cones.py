@@ -19,19 +19,19 @@ PROBE = """
 #include "cones.h"
 int solve(int count, const int *tangents, int *law_then_mode, const mg_real *friction,
           const int *start, const int *column, const mg_real *W, const mg_real *w,
-          int least_norm, double tolerance, int sweeps, mg_real *P, int *statistics) {
+          int least_norm, double tolerance, mg_real *P, int *statistics) {
     mg_cone cones[count];
     int rows = 0;
     for (int k = 0; k < count; rows += 1 + tangents[k++])
         cones[k] = (mg_cone){rows, tangents[k], law_then_mode[k], friction[k], 0};
-    const mg_cone_problem problem = {count, rows, cones, start, column, W, w, tolerance, sweeps,
+    const mg_cone_problem problem = {count, rows, cones, start, column, W, w, tolerance,
                                      2000, least_norm, 0, 0};
     mg_arena arena = {0};
     mg_cone_work work = {&arena};
     const int status = mg_solve_cones(&problem, &work, P);
     for (int k = 0; k < count; k++)
         law_then_mode[k] = cones[k].mode;
-    statistics[0] = work.islands, statistics[1] = work.sweeps, statistics[2] = work.newton_steps;
+    statistics[0] = work.islands, statistics[1] = work.newton_steps;
     mg_empty_arena(&arena);
     return status;
 }
@@ -42,18 +42,18 @@ def solver(folder, number, *flags):
     names = "cones.c", "alart_curnier.c", *LU
     library = compiled(folder, names, PROBE, flags)
 
-    def solve(W, w, mu, tangents, law=COULOMB, guess=0, least_norm=True, tolerance=1e-12, sweeps=3):
+    def solve(W, w, mu, tangents, law=COULOMB, guess=0, least_norm=True, tolerance=1e-12):
         count = len(w) // (1 + tangents) if np.isscalar(tangents) else len(tangents)
         W = scipy.sparse.csr_array(np.asarray(W, number))
-        P, statistics = np.full(len(w), guess, number), np.zeros(3, np.intc)
+        P, statistics = np.full(len(w), guess, number), np.zeros(2, np.intc)
         mode = np.full(count, law, np.intc)
         arrays = [np.full(count, tangents, np.intc), mode, np.full(count, mu, number)]
         arrays += [W.indptr.astype(np.intc), W.indices.astype(np.intc), W.data, np.array(w, number)]
-        options = least_norm, ctypes.c_double(tolerance), sweeps
+        options = least_norm, ctypes.c_double(tolerance)
         status = library.solve(
             count, *(array.ctypes for array in arrays), *options, P.ctypes, statistics.ctypes
         )
-        counts = dict(zip(("islands", "sweeps", "newton_steps"), statistics, strict=True))
+        counts = dict(zip(("islands", "newton_steps"), statistics, strict=True))
         return SimpleNamespace(status=status, P=P, mode=list(mode), **counts)
 
     return solve
@@ -166,11 +166,11 @@ def test_islands_of_any_size_are_solved_to_their_own_scale(solve):
     assert found.islands == 2 and 1e10 * found.P[len(w) :] == approx(found.P[: len(w)], abs=1e-7)
 
 
-def test_a_warm_start_takes_one_sweep(solve):
+def test_a_warm_start_takes_no_step(solve):
     G, inverse_mass = pyramid(6)
     W, w = G * inverse_mass @ G.T, G @ np.tile([0, -1, 0], 21)
     found = solve(W, w, 0.5, 1, guess=solve(W, w, 0.5, 1).P, least_norm=False, tolerance=1e-6)
-    assert (found.status, found.sweeps, found.newton_steps) == (SOLVED, 1, 0)
+    assert (found.status, found.newton_steps) == (SOLVED, 0)
 
 
 @pytest.mark.parametrize("least_norm", [True, False])

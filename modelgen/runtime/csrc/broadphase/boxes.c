@@ -8,7 +8,6 @@
 #define STEPS_COVERED 6.0 /* usual steps: few flights between impacts are longer */
 #define STEP_MEMORY 0.1 /* the weight of the last step in the usual one */
 /* A box is made to last for this many times the length covered. */
-#define FIRST_FORESIGHT 4.0
 #define LEAST_FORESIGHT 1.5
 #define MOST_FORESIGHT 256.0
 #define FORESIGHT_CHANGE 1.2
@@ -64,7 +63,7 @@ mg_status mg_lay_out_boxes(mg_run *run) {
 void mg_restart_boxes(mg_run *run) {
     mg_boxes *b = run->boxes;
     b->slack = b->usual_step = b->excess_work = b->steps = 0;
-    b->foresight = FIRST_FORESIGHT;
+    b->foresight = STEPS_COVERED;
     mg_forget_boxes(run);
 }
 
@@ -112,8 +111,8 @@ void mg_move_boxes(mg_run *run, const mg_expansion *f, int order, double length)
         const double error = is_time ? ROUNDING * fabs(t) : mg_allowance(run, f, i, run->rtol),
                      margin = b->slack + BOX_MARGIN * error;
         const double left = (b->expiry[i] - elapsed) / unit;
-        /* Under fixed steps, one that is little more than its slack would only be made again. */
-        const bool is_least = b->box[i].high - b->box[i].low < FLAT * BOX_SLACK * b->slack;
+        /* One that is less than half motion, and otherwise slack, would only be made again. */
+        const bool is_least = (b->box[i].high - b->box[i].low) / 2 < 2 * BOX_SLACK * b->slack;
         const bool timely = !order || is_least || b->made_at[i] == run->report.steps ||
                             (left >= length && left <= OVERSIZED_BOX * further);
         if (timely && needed.low - margin >= b->box[i].low &&

@@ -1,8 +1,6 @@
 /* Gives slots to the members that may touch, and takes them from those that cannot. */
 #include "broadphase.h"
 
-#define SPARE_GROUPS 1 /* empty ones, which save making them again */
-
 typedef enum {
     NONE_WOKE, /* or fell asleep */
     SOME_WOKE, /* and the expansion's values are to be computed again for the stale groups */
@@ -136,7 +134,7 @@ static mg_status review(mg_run *run, mg_contact_state state, bool may_sleep, mg_
     int kept = s->group_count;
     while (*outcome != NONE_WOKE && kept && is_empty(&s->groups[kept - 1]))
         kept--;
-    if (s->group_count - kept > SPARE_GROUPS)
+    if (s->group_count > kept + 1) /* the next to wake would only make a last one again */
         s->group_count = kept;
     if (s->group_count == groups)
         return MG_OK;

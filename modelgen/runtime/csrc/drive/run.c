@@ -4,7 +4,6 @@
 #define SMALLEST_RTOL DBL_EPSILON /* below this, steps would only chase rounding */
 #define DEFAULT_RTOL 1e-10 /* for callers in C; the same as in Python */
 #define DEFAULT_MAX_EVENTS 10000000 /* ends a run before its log can fill the memory */
-#define ORDER_WITHOUT_RTOL 1e-12 /* the rtol whose order serves a run with none */
 
 mg_options mg_default_options(void) {
     mg_options options = {.rtol = DEFAULT_RTOL, .max_step = INFINITY, .direction = 1};
@@ -74,7 +73,7 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     take_options(run, options);
     if (run->slots)
         TRY(mg_restart_waking(run));
-    TRY(forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : ORDER_WITHOUT_RTOL));
+    TRY(forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : DEFAULT_RTOL));
     mg_set_parameters(run, p);
     TRY(mg_load_friction(run));
     TRY(mg_complete_start(run, run->now, initial));
@@ -112,8 +111,7 @@ static mg_status check_restitutions(mg_run *run) {
 /* A restitution that depends on the state may be out of range in flight, so only a change of the
  * parameters that takes it out is refused. */
 static mg_status set(mg_run *run, const mg_real *y, const mg_real *p) {
-    const bool changes = memcmp(p, run->now->w.p, run->model->params * sizeof *p) != 0,
-               is_checked = changes && check_restitutions(run) == MG_OK;
+    const bool is_checked = mg_would_move_rows(run, p) && check_restitutions(run) == MG_OK;
     TRY(mg_impose(run, y, p));
     return is_checked ? check_restitutions(run) : MG_OK;
 }

@@ -5,7 +5,6 @@
 #define DOUBTFUL_PIVOT 0.01 /* of its largest: a halt here may end on either branch */
 #define STEPS_PER_MASS_CHECK 64
 #define MOST_CHECKED_SPEEDS 64 /* beyond these the check would cost too much */
-#define BLAMED_CONDITION 1e10 /* steps and solvers that fail at such a mass matrix fail for it */
 #define DOUBTFUL_LOSS 1e3 /* times rtol: rounding that the masses magnify to this is told of, */
 #define SMALLEST_LOSS 1e-8 /* if it is also above this */
 #define RUINOUS_LOSS 1e-5 /* and above this too, it fails the run */
@@ -66,7 +65,7 @@ static double mass_condition(mg_run *run, int *worst) {
 
 mg_status mg_blame_mass(mg_run *run) {
     int worst;
-    FAIL_IF(mass_condition(run, &worst) > BLAMED_CONDITION, MG_NEARLY_SINGULAR, worst, 0);
+    FAIL_IF(ROUNDING * mass_condition(run, &worst) > RUINOUS_LOSS, MG_NEARLY_SINGULAR, worst, 0);
     return MG_OK;
 }
 

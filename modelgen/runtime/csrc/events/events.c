@@ -99,6 +99,13 @@ static void note_moved(mg_run *run, const bool *named) {
     }
 }
 
+bool mg_would_move_rows(const mg_run *run, const mg_real *p) {
+    bool any = false;
+    for (int i = 0; i < run->model->params; i++)
+        any |= run->model->moves_rows[i] && p[i] != run->now->w.p[i];
+    return any;
+}
+
 mg_status mg_load_state(mg_run *run, const mg_real *p) {
     const mg_model *m = run->model;
     mg_events *events = run->events;
@@ -107,20 +114,25 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
         FAIL_IF(!isfinite(mg_value(events->new_state[i])), MG_NOT_FINITE, i, 1);
     TRY(mg_end_time_steps(run));
     COPY(events->old_state, y, m->states);
+    bool moves = run->contacts->is_starting || mg_would_move_rows(run, p);
     for (int i = 0; i < m->states; i++) {
         events->named[i] = mg_value(events->new_state[i]) != UNSET;
         y[i] = events->named[i] ? events->new_state[i] : y[i];
+        moves |= events->named[i];
     }
+    mg_note_change(run);
+    const bool has_new_parameters = mg_set_parameters(run, p);
+    events->nudge.allowed = false;
+    TRY(mg_check_assumptions(run, run->now, false));
+    if (!(run->contacts->has_jumped |= moves))
+        return MG_OK;
     mg_normalise_quaternions(m, y);
     note_moved(run, events->named);
-    mg_note_change(run);
     mg_note_sizes(run);
-    events->nudge.allowed = false;
     run->dynamics->singular.time_to = 0;
     run->dynamics->halt.rank = -1;
-    if (mg_set_parameters(run, p))
+    if (has_new_parameters)
         mg_forget_boxes(run);
-    TRY(mg_check_assumptions(run, run->now, false));
     TRY(mg_wake_here(run));
     if (m->contacts)
         TRY(mg_load_friction(run));
@@ -151,6 +163,8 @@ static mg_status fire(mg_run *run, int index, bool *jumped) {
     const mg_events *events = run->events;
     mg_jump jump = {.event = has_impact(run, index) ? info : NULL};
     COPY(events->state_before, w->y, m->states);
+    if (*jumped && !run->contacts->has_jumped) /* the values have yet to take in new forces */
+        mg_refresh_switches(run);
     if (jump.event)
         TRY(info->resets ? mg_make_jump(run, &jump) : mg_solve_jump(run, &jump));
     if (info->resets) {
@@ -162,7 +176,7 @@ static mg_status fire(mg_run *run, int index, bool *jumped) {
         m->reset(w, index, events->new_state, events->new_parameters);
         TRY(mg_load_state(run, events->new_parameters));
         jump = (mg_jump){.named = events->named};
-        TRY(mg_solve_jump(run, &jump));
+        TRY(run->contacts->has_jumped ? mg_solve_jump(run, &jump) : MG_OK);
     }
     mg_status status = mg_log_event(run, m->contacts + index, MG_EVENT, events->state_before, NULL);
     if (run->contacts->is_jumping) {

@@ -55,8 +55,10 @@ void mg_forget_event_sides(mg_run *run);
 void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there);
 /* Fires the marked events, and sets `jumped` if one changes the state or a parameter. */
 mg_status mg_fire_events(mg_run *run, const mg_crossing *x, bool *jumped);
+bool mg_would_move_rows(const mg_run *run, const mg_real *p);
 /* Takes the parameters, and the states of `new_state` that are not UNSET, which become `named`.
- * The other coordinates follow the constraints. The speeds are left to a jump. */
+ * The other coordinates follow the constraints. The speeds are left to a jump, if the contacts'
+ * `has_jumped` asks for one. New forces alone, as a controller sets them, need none. */
 mg_status mg_load_state(mg_run *run, const mg_real *p);
 
 /* What a guard would change in a typical step, at the rate that it has `at` units along. */

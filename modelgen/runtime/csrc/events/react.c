@@ -25,7 +25,7 @@ mg_status mg_decide_modes(mg_run *run, double window) {
 
 static mg_status settle_after_jump(mg_run *run) {
     mg_forget_event_sides(run);
-    if (!run->model->contacts)
+    if (!run->model->contacts || !run->contacts->has_jumped)
         return MG_OK;
     mg_refresh_switches(run);
     return mg_meet_rows(run);
@@ -42,7 +42,8 @@ mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {
     TRY(mg_load_state(run, p));
     if (run->contacts->is_starting)
         TRY(mg_start_contacts(run, mg_tolerated_overlap(run)));
-    TRY(mg_make_jump(run, &(mg_jump){.named = run->events->named}));
+    if (run->contacts->has_jumped)
+        TRY(mg_make_jump(run, &(mg_jump){.named = run->events->named}));
     return run->contacts->is_starting ? MG_OK : settle_after_jump(run);
 }
 

@@ -3,7 +3,7 @@
 
 #include "real.h"
 
-#define MG_ABI 4
+#define MG_ABI 5
 #define MG_MAX_ORDER 30
 #define MG_ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
@@ -177,6 +177,7 @@ typedef struct {
     const int
         *is_angle; /* for each state: whether a gap takes its sine, or it is of a quaternion */
     const int *is_error_read; /* for each state: whether a kernel's values depend on its atol */
+    const int *moves_rows; /* for each parameter: whether a change of it can call for a jump */
     int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */
     int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;

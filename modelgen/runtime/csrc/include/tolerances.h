@@ -10,9 +10,7 @@
 #define ROUNDING (8 * DBL_EPSILON) /* relative noise in a value after a few operations */
 #define SMALLEST_ATOL 1e-100 /* stands in for 0, which allows no step from a zero state */
 #define SMALLEST_FLOOR 1e-290 /* of a tolerance without atol: smaller numbers soon underflow */
-#define TERM_WEIGHT                                                                                \
-    (1.0 / 16) /* of a series' terms in its state's size; they overstate a decay                   \
-                */
+#define TERM_WEIGHT (1.0 / 16) /* of a series' terms in its state's size: they overstate it */
 #define NEWBORN 1e-30 /* of the largest state: the floor of one whose series starts too late */
 #define TANGENT_ATOL 1e-10 /* it only adds steps to those of the values, which have no unit */
 #define MOST_ITERATIONS 100 /* of a search that converges long before, if it ever does */

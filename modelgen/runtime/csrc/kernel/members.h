@@ -1,39 +1,48 @@
-/* What the kernels of a family share. Their series take a pack of a group's lanes at a time. */
+/* What the kernels of a family share. They take a pack of a group's lanes at a time. */
 #pragma once
 
 #include "families.h"
 #include "intervals.h"
 #include "matrices.h"
+#include "sincos.h"
 #include "tolerances.h"
 
 #define UNBOUNDED_ERROR 1e-10 /* of its value: the error of a guard whose slope is infinite */
 #define MG_EACH_SLOT(i) MG_UNROLLED for (int i = 0; i < MG_PACK; i++)
 
-#if MG_PACK == 1
-#define MG_IN_SLOT(pack, i) (pack)
-MG_INLINE mg_pack mg_pick(mg_pack condition, mg_pack a, mg_pack b) {
-    return mg_value(condition) != 0 ? a : b;
-}
-#else
-#define MG_IN_SLOT(pack, i) (pack)[i]
-MG_INLINE mg_pack mg_pick(mg_pack condition, mg_pack a, mg_pack b) {
-    return mg_choose(condition != 0, a, b);
-}
-#endif
+/* A pack of what an expression in i gives for each slot. An empty slot has some member's values. */
+#define MG_OF_SLOTS(value)                                                                         \
+    ({                                                                                             \
+        mg_pack each = {0};                                                                        \
+        MG_EACH_SLOT(i) MG_IN_SLOT(each, i) = value;                                               \
+        each;                                                                                      \
+    })
+#define MG_OF_STATE(array, j) MG_OF_SLOTS((array)[g->state[lane + i][j]])
+#define MG_MEMBER_IN(i) (g->member[lane + i] < 0 ? 0 : g->member[lane + i])
+#define EACH_VACANT_SLOT(g, lane)                                                                  \
+    for (int lane = 0; lane < MG_GROUP; lane++)                                                    \
+        if (g->member[lane] < 0)
 
 MG_INLINE mg_pack mg_spread(mg_real x) { return x - (mg_pack){0}; }
 
-/* x[indices[i * stride]] in each slot i. */
-MG_INLINE mg_pack mg_gather(const mg_real *x, const int *indices, int stride) {
-    mg_pack pack = {0};
-    MG_EACH_SLOT(i) MG_IN_SLOT(pack, i) = x[indices[i * stride]];
-    return pack;
+#if MG_PACK == 1
+#define MG_IN_SLOT(pack, i) (pack)
+#define MG_COMPARE(x, relation) mg_number(mg_value(x) relation 0)
+#define mg_pick(condition, a, b) (mg_value(condition) != 0 ? (a) : (b))
+#define mg_hold_signs(mode, x) mg_number(mg_hold(mode, mg_sign(x)))
+#else
+#define MG_IN_SLOT(pack, i) (pack)[i]
+#define MG_COMPARE(x, relation) mg_choose((x)relation 0, mg_spread(1), mg_spread(0))
+#define mg_pick(condition, a, b) mg_choose((condition) != 0, a, b)
+/* As mg_hold and mg_sign do. */
+MG_INLINE mg_pack mg_hold_signs(double *modes, mg_pack x) {
+    const mg_pack sign = mg_choose(x == x, MG_COMPARE(x, >) - MG_COMPARE(x, <), x);
+    return MG_AT(modes) = mg_choose(MG_AT(modes) == MG_AT(modes), MG_AT(modes), sign);
 }
+#endif
 
-MG_INLINE mg_pack mg_every(const mg_real *x, int stride) {
-    mg_pack pack = {0};
-    MG_EACH_SLOT(i) MG_IN_SLOT(pack, i) = x[i * stride];
-    return pack;
+MG_INLINE void mg_pack_sincos(mg_pack angle, mg_pack *both) {
+    mg_sincos((const mg_real *)&angle, MG_PACK, (mg_real *)both, (mg_real *)(both + 1));
 }
 
 MG_INLINE mg_real *mg_pack_history(const mg_work *w, const mg_group *g, int lane) {
@@ -46,8 +55,8 @@ MG_INLINE unsigned mg_pack_bits(unsigned bits, int lane) {
 }
 
 /* These two leave the other slots' places alone, since what they computed may be NaN. */
-MG_INLINE void mg_store_closed(unsigned closed, mg_real *x, int stride, mg_pack pack) {
-    MG_EACH_SLOT(i) if (closed >> i & 1) x[i * stride] = MG_IN_SLOT(pack, i);
+MG_INLINE void mg_store_slots(unsigned slots, mg_real *x, int stride, mg_pack pack) {
+    MG_EACH_SLOT(i) if (slots >> i & 1) x[i * stride] = MG_IN_SLOT(pack, i);
 }
 
 MG_INLINE void mg_add_closed(unsigned closed, mg_real *x, const int *indices, mg_pack pack) {
@@ -74,10 +83,10 @@ static __attribute__((unused)) void mg_vacate(mg_work *w, const mg_group *g, int
         w->guard[g->function_guard + at] = 1;
 }
 
-MG_INLINE int mg_is_vacant(const mg_group *g, int lane) {
-    int members = -1;
-    MG_EACH_SLOT(i) members &= g->member[lane + i];
-    return members < 0;
+MG_INLINE unsigned mg_taken_bits(const mg_group *g, int lane) {
+    unsigned bits = 0;
+    MG_EACH_SLOT(i) bits |= (unsigned)(g->member[lane + i] >= 0) << i;
+    return bits;
 }
 
 static __attribute__((unused)) void mg_clear_series(mg_work *w, const mg_group *g, int lane,

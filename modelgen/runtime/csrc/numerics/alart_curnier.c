@@ -117,9 +117,7 @@ static double residual(mg_cone_island *s) {
     return fmax(evaluate(s, no_spring, false, NULL) - noise(s), 0);
 }
 
-/* Returns the largest change. */
-static double sweep(mg_cone_island *s, spring k) {
-    double largest = 0;
+static void sweep(mg_cone_island *s, spring k) {
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0}, *P = s->P + c->row;
         trial(s, c, k, z);
@@ -130,13 +128,8 @@ static double sweep(mg_cone_island *s, spring k) {
         for (int a = 1; a < c->rows; a++)
             z[a] -= c->W[a * c->width] * (normal - P[0]);
         project(s, c, false, z, NULL);
-        for (int a = 0; a < c->rows; a++) {
-            largest = larger(mg_size(z[a] - P[a]), largest);
-            P[a] = z[a];
-        }
+        COPY(P, z, c->rows);
     }
-    s->sweeps++;
-    return largest / s->size;
 }
 
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
@@ -307,16 +300,9 @@ static void differentiate(mg_cone_island *s) {
     }
 }
 
-static double solve_values(mg_cone_island *s, int sweeps) {
+static double solve_values(mg_cone_island *s) {
     double miss;
-    if (!s->compliance) {
-        for (int i = 0; i < sweeps; i++) {
-            if (sweep(s, no_spring) <= s->tolerance && is_solved(s, &miss))
-                return miss;
-        }
-        return find_any_solution(s, FIRST_PROXIMAL);
-    }
-    if (!find_least_norm(s, WEAKEST_SPRING))
+    if (!s->compliance || !find_least_norm(s, WEAKEST_SPRING))
         return find_any_solution(s, FIRST_PROXIMAL);
     COPY_ROWS(s->best, s->P);
     if (s->is_factored)
@@ -331,8 +317,8 @@ static double solve_values(mg_cone_island *s, int sweeps) {
     return find_any_solution(s, WEAKEST_SPRING);
 }
 
-double mg_solve_island(mg_cone_island *s, int sweeps) {
-    const double miss = solve_values(s, sweeps);
+double mg_solve_island(mg_cone_island *s) {
+    const double miss = solve_values(s);
     if (MG_IS_DUAL)
         differentiate(s);
     return miss;

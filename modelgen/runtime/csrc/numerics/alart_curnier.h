@@ -24,7 +24,7 @@ typedef struct {
     double *compliance; /* each row's weight in the norm that is to be least, or null */
     double size, tolerance; /* the largest w, and the part of it that the residual may be */
     double tolerable;
-    int sweeps, newton_steps, newton_budget;
+    int newton_steps, newton_budget;
 
     /* Scratch for Newton's method. */
     mg_real *centre, *best, *from, *F, *change, *jacobian;
@@ -34,4 +34,4 @@ typedef struct {
 } mg_cone_island;
 
 /* Improves P. Returns the residual, as a part of the size. */
-double mg_solve_island(mg_cone_island *island, int sweeps);
+double mg_solve_island(mg_cone_island *island);

@@ -161,7 +161,7 @@ static bool needs_no_impulse(const mg_cone_problem *p, mg_island cones, const mg
 /* Returns the residual. */
 static double solve_together(const mg_cone_problem *p, scratch *all, mg_island cones, mg_real *P) {
     mg_cone_island *s = &all->island;
-    s->count = s->rows = s->sweeps = s->newton_steps = 0;
+    s->count = s->rows = s->newton_steps = 0;
     s->size = DBL_MIN;
     s->is_analysed = s->is_factored = false;
     for (int k = 0; k < cones.count; k++)
@@ -178,7 +178,7 @@ static double solve_together(const mg_cone_problem *p, scratch *all, mg_island c
         columns += (size_t)c->width;
         entries += (size_t)(c->width * c->rows);
     }
-    const double residual = is_idle ? 0 : mg_solve_island(s, p->sweeps);
+    const double residual = is_idle ? 0 : mg_solve_island(s);
     for (int k = 0; k < cones.count; k++) {
         mg_cone *c = &p->cones[cones.member[k]];
         c->mode = is_idle ? MG_CONE_SEPARATES : s->cones[k].mode;
@@ -209,7 +209,6 @@ mg_outcome mg_solve_cones(const mg_cone_problem *p, mg_cone_work *work, mg_real 
         if (cones.count == 1 && solve_alone(p, &p->cones[*cones.member], P))
             continue;
         const double residual = solve_together(p, all, cones, P);
-        work->sweeps += s->sweeps;
         work->newton_steps += s->newton_steps;
         solved &= residual <= p->tolerance || residual * s->size <= p->tolerable;
         work->culprit = residual > work->residual ? *cones.member : work->culprit;

@@ -29,8 +29,7 @@ typedef struct {
     const int *start, *column; /* row i of W has the entries from start[i] up to start[i + 1] */
     const mg_real *W, *w;
     double tolerance; /* of the residual, as a part of the largest w; both are mass-weighted */
-    /* For each island, at most: sweeps of Gauss-Seidel, and then steps of Newton's method. */
-    int sweeps, newton_steps;
+    int newton_steps; /* at most, for each island */
     bool least_norm; /* redundant contacts take the least sum of P^2, whatever the first guess */
     /* Rows that are all but dependent can put the tolerance out of reach. Then this residual will
      * do, as u / sqrt(W's diagonal). */
@@ -42,7 +41,7 @@ typedef struct {
 /* Start from a zeroed struct with an arena. */
 typedef struct {
     mg_arena *arena;
-    int islands, sweeps, newton_steps; /* of the last problem, over all its islands */
+    int islands, newton_steps; /* of the last problem, over all its islands */
     double residual; /* the worst island's, in the units of `tolerance` */
     int culprit; /* a cone of that island */
     struct mg_cone_scratch *scratch;

@@ -3,7 +3,6 @@
 #include "chebyshev.h"
 #include "steppers.h"
 
-#define MAX_FIT_HALVINGS 24 /* of one part of its step */
 #define SMALLEST_PART 0x1p-40 /* of its step */
 #define FORCE_FIT 10.0 /* errors: how well a force's polynomial must fit */
 #define ERROR_SPREAD 100.0 /* a switch's error counts as at most this many of the part's end's */
@@ -159,10 +158,10 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     if (!run->active->is_expanded)
         return MG_RESTART;
     s->part = smaller(s->part, 1 - s->done);
-    for (int halvings = 0;; halvings++, s->part /= 2) {
+    for (;; s->part /= 2) {
         bool accurate;
         TRY(fit_part(run, s->done, s->done + s->part, &accurate));
-        if (accurate || halvings == MAX_FIT_HALVINGS || s->part < SMALLEST_PART)
+        if (accurate || s->part < SMALLEST_PART)
             break;
     }
     s->done += s->part;

@@ -10,7 +10,6 @@
 #define TRIAL_GAIN 2.0 /* a trial is this many times as long as would just pay */
 #define BLIND_TRIAL 300.0 /* Taylor work, in trials, before one with no sign of stiffness */
 #define RENEWED_TRIAL 30.0 /* the same, in a run that has been stiff */
-#define LONGEST_BACKOFF 1e9 /* steps: it only keeps the count in range */
 #define REJECTIONS_ALLOWED 8 /* implicit steps are often rejected in a sound run */
 #define PROVEN_STREAK 6 /* implicit steps in a row that make up for earlier failures */
 #define STABLE_STEP 0.37 /* 1 / e: what each order adds to a stable Taylor step, in decay times */
@@ -69,7 +68,7 @@ static double trial_length(mg_run *run, double to) {
             return 0;
     }
     const double horizon = smaller(fabs(to - time_of(f)), fabs(run->report.next_tick - time_of(f)));
-    hand_over->backoff = (int)larger(hand_over->backoff, smaller(ratio, LONGEST_BACKOFF));
+    hand_over->backoff = larger(hand_over->backoff, ratio);
     return length < smaller(horizon, run->options.max_step) ? length : 0;
 }
 
@@ -119,7 +118,7 @@ mg_status mg_hand_back(mg_run *run) {
     mg_hand_over *hand_over = run->steppers->hand_over;
     hand_over->is_implicit = false;
     hand_over->wait = hand_over->backoff;
-    hand_over->backoff = (int)smaller(2.0 * hand_over->backoff, LONGEST_BACKOFF);
+    hand_over->backoff *= 2;
     leave_to_series(run);
     return MG_RESTART;
 }

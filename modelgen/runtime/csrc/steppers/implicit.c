@@ -14,7 +14,6 @@
 #define DIVERGED_CUT 0.4 /* the part of a step with no solution that is tried next */
 #define TRANSIENT_ERROR 1e3 /* tolerances: a miss after a change of mode that shows fast motion */
 #define LARGEST_PROJECTION 1e3 /* tolerances: a step's end that is moved further is refused */
-#define IMPLICIT_REJECTIONS 30 /* of one step; then the series go on */
 
 static bool rates(void *context, double after, const mg_real *y, mg_real *out) {
     mg_run *run = context;
@@ -145,7 +144,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         hand_over->has_series ? run->now->natural * fabs(run->now->unit) : INFINITY;
     for (int rejections = 0;; rejections++) {
         const double wanted = smaller(implicit->proposal, run->options.max_step);
-        if (wanted < larger(hand_over->shortest, rounding) || rejections == IMPLICIT_REJECTIONS)
+        if (wanted < larger(hand_over->shortest, rounding) || rejections == MOST_ITERATIONS)
             return mg_hand_back(run);
         const double length = smaller(wanted, horizon);
         if (hand_over->has_series && horizon < hand_over->shortest && horizon < after_change)

@@ -12,8 +12,8 @@ typedef struct mg_hand_over {
     bool is_implicit;
     bool has_series; /* the present expansion's polynomials are a series, not an implicit step's */
     long long blind_trial_at; /* the count of steps at which to try without a sign of stiffness */
-    int wait; /* Taylor steps until the next look for stiffness */
-    int backoff; /* the wait after a trial that fails; it doubles each time */
+    double wait; /* Taylor steps until the next look for stiffness */
+    double backoff; /* the wait after a trial that fails; it doubles each time */
     long long streak; /* implicit steps since the last Taylor step */
     double trial; /* in time: the length of the first of them */
     double shortest; /* in time: shorter implicit steps are left to the series */

@@ -59,6 +59,14 @@ MG_INLINE double mg_reach(mg_row G, const mg_real *speeds) {
     return sum;
 }
 
+/* What a change of the speeds does to the coordinates' rates. */
+MG_INLINE const mg_real *mg_by_coordinates(mg_run *run, mg_expansion *f, const mg_real *by_speeds) {
+    if (run->model->speeds_are_velocities)
+        return by_speeds;
+    run->model->displacement(&f->w, by_speeds, run->steppers->moreau->coordinate_rates);
+    return run->steppers->moreau->coordinate_rates;
+}
+
 /* moreau.c */
 mg_status mg_lay_out_moreau(mg_run *run);
 mg_status mg_start_moreau(mg_run *run);

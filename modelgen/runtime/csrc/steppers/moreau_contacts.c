@@ -3,6 +3,7 @@
 #include "moreau.h"
 
 #define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper is behind its wall */
+#define SAME_FACE 0.5 /* the cosine of the angle within which a normal is still that face's */
 
 /* Follows a contact's `when`. One that has no far side counts as soon as it has a gap, since its
  * `when` only says that the bodies are near, and they may be so by the step's end. */
@@ -63,12 +64,12 @@ static bool has_picks(const mg_run *run, int row) {
 }
 
 /* Of a contact's gap: deeper than a body that rests beside it may have sunk. */
-static double clear_depth(const mg_run *run, int row, double h) {
-    const mg_row by_q = mg_gradient_of(run, run->now, row, true), G = mg_row_of(run, run->now, row);
+static double clear_depth(mg_run *run, int row, double h) {
+    const mg_row by_q = mg_gradient_of(run, run->now, row, true);
+    const mg_real *change = mg_by_coordinates(run, run->now, run->steppers->moreau->change);
     double fall = 0, depth = 0;
-    for (const int *j = G.column; j < G.column + G.count; j++)
-        fall =
-            larger(run->model->is_angle[*j] ? 0 : mg_size(run->steppers->moreau->change[*j]), fall);
+    for (const int *j = by_q.column; j < by_q.column + by_q.count; j++)
+        fall = larger(run->model->is_angle[*j] ? 0 : mg_size(change[*j]), fall);
     for (int e = 0, j; e < by_q.count; e++) {
         const double error = JUMPED * mg_allowance(run, run->now, j = by_q.column[e], 0);
         depth += mg_size(by_q.entry[e]) * (error + h * fall * !run->model->is_angle[j]);
@@ -106,7 +107,8 @@ static bool is_ghost(mg_run *run, int row, double h) {
     mg_compute_one_row(run, f, row);
     const double kept =
         coasts ? mg_value(f->w.velocity[row]) / u : shared_slope(run, row, f) / slope;
-    return kept < 0.5 && fabs(kept + 1) > RANK; /* the far face of a thin wall is no ghost */
+    /* The far face of a thin wall is no ghost. */
+    return kept < SAME_FACE && fabs(kept + 1) > SAME_DIRECTION;
 }
 
 /* Drops those that have only now taken a force. Returns whether there was one. */

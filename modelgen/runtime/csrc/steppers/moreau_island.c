@@ -7,8 +7,9 @@
 #include "moreau.h"
 
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
-#define ROUGH_MISS 3.0 /* falls, in a large island's mean speeds and rebounds: those do not last   \
-                        */
+#define ROUGH_MISS                                                                                 \
+    3.0 /* falls, in a large island's mean speeds and rebounds: those do not last                  \
+         */
 #define APPROACH_PART 5e-3 /* of an island's fastest approach, which counts in its fall */
 
 static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }

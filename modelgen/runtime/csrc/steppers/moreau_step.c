@@ -20,14 +20,6 @@ static void find_geometry(mg_run *run) {
     mark_switches(run, 0);
 }
 
-/* What a change of the speeds does to the coordinates' rates. */
-static const mg_real *by_coordinates(mg_run *run, mg_expansion *f, const mg_real *by_speeds) {
-    if (run->model->speeds_are_velocities)
-        return by_speeds;
-    run->model->displacement(&f->w, by_speeds, run->steppers->moreau->coordinate_rates);
-    return run->steppers->moreau->coordinate_rates;
-}
-
 /* Of free motion, along the constraints, at the probe. A switch that can stick takes a side. */
 static mg_status find_rates(mg_run *run) {
     mg_expansion *f = run->probe;
@@ -57,7 +49,7 @@ static mg_status find_middle_rates(mg_run *run, double h) {
         COPY(moreau->start_rates, rates_of(run, run->probe), m->states);
     } else {
         mg_get_speeds(run, start->y, moreau->change);
-        COPY(moreau->start_rates, by_coordinates(run, run->now, moreau->change), m->coordinates);
+        COPY(moreau->start_rates, mg_by_coordinates(run, run->now, moreau->change), m->coordinates);
     }
     mg_set_speeds(run, moreau->start_rates, moreau->trend);
     w->time = mg_wide_add(start->time, h / 2);
@@ -139,7 +131,7 @@ static mg_status find_end(mg_run *run, double h) {
         end[m->speed_state[j]] = is_still ? 0 : start[m->speed_state[j]] + moreau->kicked[j];
         moreau->moved[j] -= h / 2 * moreau->trend[j]; /* which the middle's rates have already */
     }
-    const mg_real *correction = by_coordinates(run, run->probe, moreau->moved);
+    const mg_real *correction = mg_by_coordinates(run, run->probe, moreau->moved);
     for (int j = 0; j < m->coordinates; j++)
         end[j] += h * correction[j];
     mg_normalise_quaternions(m, end);

@@ -2,7 +2,6 @@
  * against the model at its end. */
 #include "taylor.h"
 
-#define MAX_REJECTIONS 120 /* each at least halves the step */
 #define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's branch point */
 #define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
 #define TOGGLE_ERROR 1e-6 /* relative: so has a step across that misses by more than this, */
@@ -149,7 +148,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
             step->repeatable = !rejections;
             return offer(run, step);
         }
-        if (rejections == MAX_REJECTIONS)
+        if (rejections == MOST_ITERATIONS)
             return mg_explain_collapse(run, status);
         run->report.rejected++;
         mg_forget_noise(run); /* it may be that of a wild state */
