@@ -34,14 +34,15 @@ def nudged(case: Case, side: int) -> Case:
     return case.changed(**params)
 
 
-def horizon(run: mg.Result) -> float:
+def horizon(run: mg.Result, together: float = TOGETHER, counts_ties: bool = True) -> float:
     """The time of the first hard impact that another contact of its part has a share in. A floor
     that yields makes all parts one."""
     log = run.events
     names = np.array(log.name, dtype=str)
     parts = np.full(len(names), "") if "floor_k" in run.params else names.astype("U2")
     for i in np.flatnonzero(log.impulse > HARD):
-        near = (np.abs(log.t - log.t[i]) < TOGETHER) & (parts == parts[i]) & (log.impulse > 0)
+        near = (np.abs(log.t - log.t[i]) < together) & (parts == parts[i]) & (log.impulse > 0)
+        near &= counts_ties | ((log.t != log.t[i]) & (log.impulse > HARD))
         if (names[near] != names[i]).any():
             return log.t[i]
     return np.inf

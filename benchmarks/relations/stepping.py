@@ -11,6 +11,7 @@ from benchmarks.relations.balance import mechanics_of, points_of
 from benchmarks.relations.bystander import with_bystander
 from benchmarks.relations.compare import clear_of_events, reader
 from benchmarks.relations.generator import END, TIMES, Case
+from benchmarks.relations.nudge import horizon
 
 STEPS = 1e-3, 1e-4, 1e-5  # a shorter one is tried only while the error is too large
 ERROR = 300.0  # steps; accelerations are about 10, and there are many impacts
@@ -42,9 +43,10 @@ def spread(case: Case, run: mg.Result, step: float) -> np.ndarray:
 def convergence(case: Case) -> Iterator[str]:
     """Where the error first is large, it must have shrunk with the step, or be due to chaos."""
     run, before = case.simulate(), np.inf
+    judged = TIMES < horizon(run, 2 * STEPS[-1], counts_ties=False)  # a step takes those as one
     for step in STEPS:
         apart = np.abs(stepped(case, step).y - run.y) * clear_of_events(run, blur=10 * step)
-        errors = apart.max(0)
+        errors = apart.max(0) * judged
         if not (wrong := errors > ERROR * step).any():
             return
         has_shrunk, before = (errors < before / SHRINKING)[wrong.argmax()], errors

@@ -111,11 +111,13 @@ static int island_in_lu(const mg_kkt *k, int u) {
     return k->unknown[u < border(k) ? u : u - border(k) + k->islands.size].island;
 }
 
-/* The last analysis serves for as long as the entries come in the same places. */
+/* The last analysis serves for as long as the entries come in the same places, and the last factors
+ * for as long as they are the same, as for bodies at rest. */
 static void put(mg_kkt *k, int *count, int row, int column, mg_real entry) {
     if (row < 0 || column < 0)
         return;
     k->is_analysed &= k->entry_row[*count] == row && k->entry_column[*count] == column;
+    k->is_factored &= k->entry[*count] == entry;
     k->entry_row[*count] = row;
     k->entry_column[*count] = column;
     k->entry[(*count)++] = entry;
@@ -280,11 +282,18 @@ mg_outcome mg_factor_kkt(mg_kkt *k, const mg_metric *m, int *culprit) {
     }
     k->rank = k->G.count - k->ranking.null.count;
     k->inverse = k->is_reduced ? k->inverse : NULL;
-    if (!assemble(k, m) || !(k->is_analysed = k->is_analysed || analyse(k)))
+    if (!assemble(k, m))
+        return MG_OUT_OF_MEMORY;
+    if ((k->is_factored &= k->is_analysed)) {
+        k->lu.last_step = k->lu.size;
+        return MG_SOLVED;
+    }
+    if (!(k->is_analysed = k->is_analysed || analyse(k)))
         return MG_OUT_OF_MEMORY;
     k->lu.has_pivots = false; /* old ones would let a sample change the run's last bits */
     /* A sideways push has units of its own, so its pivot may be of any size. */
     const mg_outcome outcome = mg_sparse_factor(&k->lu, k->entry, k->sideways.used ? 0 : least);
+    k->is_factored = outcome == MG_SOLVED;
     if (outcome == MG_UNSOLVED)
         *culprit = likely_culprit(k, m);
     return outcome;

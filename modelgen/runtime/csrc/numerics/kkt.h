@@ -42,7 +42,7 @@ typedef struct {
     mg_sparse lu;
     int entries, *entry_row, *entry_column;
     int analysed_islands;
-    bool is_analysed, is_reduced;
+    bool is_analysed, is_factored, is_reduced;
     mg_sparse_rows responses;
     mg_real *entry, *x, *by_speed;
 } mg_kkt;
