@@ -30,3 +30,16 @@ def test_the_export_of_a_generated_model_takes_the_same_path():
 @pytest.mark.slow
 def test_a_block_glides_over_seams_at_any_size_and_speed():
     assert soak_guarded(FAMILIES["seams"], range(20)).faults == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "relation, seed",
+    [
+        ("nudge", 200638),  # a projection's rounding spills into a driver that stays at zero
+        ("nudge", 300320),  # a wall at zero starts to move, at a time that has its rounding
+        ("path", 301943),  # a sample's factors must not size the next step's errors
+    ],
+)
+def test_a_case_that_needs_its_remedy(relation, seed):
+    assert soak_relation(relation, [seed]) == []

@@ -7,6 +7,7 @@ Between jumps, the forces must obey the contacts' laws and give the acceleration
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -20,7 +21,7 @@ from benchmarks.relations.mechanics import Instant, Mechanics
 
 MARGIN = 1e-9  # half of an instant; the times of events are good to 1e-10
 JUMP = 1e-5  # of a speed, an impulse or an energy, all of which are near 1
-SETTLING = 1e-4  # the speed of a bounce as high as the gap's error, which is cut off unlogged
+RESOLUTION = 1e-10  # of the places in a gap: its error
 FORCE_ERROR = 1e-5  # of the largest force
 BRIDGE_ERROR = 1e-3  # the same, in a run that took bridges
 CHECKED = 5  # of the logged impacts, and of the samples' forces
@@ -62,6 +63,14 @@ def points_of(case: Case, run: mg.Result) -> np.ndarray:
     return np.vstack([run.t, run.y, params])
 
 
+def settling(run: mg.Result) -> float:
+    """The momentum of a bounce as high as a gap's error, which is cut off unlogged. A gap has the
+    places and the arms of two bodies in it, and may close with twice the weight."""
+    error = RESOLUTION * 2 * (np.abs(run.y[: run.coordinates]).max() + 1)
+    mass = max(value for name, value in run.params.items() if re.search(r"_m(\d|_|$)", name))
+    return max(mass, 1) * np.sqrt(2 * 2 * run.params["g"] * error)
+
+
 def balance(case: Case) -> Iterator[str]:
     run, jumps = cut(case)
     laws = mechanics_of(case.structure)
@@ -69,7 +78,7 @@ def balance(case: Case) -> Iterator[str]:
     if len(log) and log.t[0] == 0:  # the first sample is after these events
         points[1 : 1 + len(run.y), 0] = log.before[:, 0]
         jumps[0] = np.abs(run.y[:, 2] - log.before[:, 0]).max()
-    points[1 : 1 + laws.n, 0] += 1e-12 * points[1 + laws.n : 1 + 2 * laws.n, 0]  # off any corner
+    points[1 : 1 + laws.n] += 1e-12 * points[1 + laws.n : 1 + 2 * laws.n]  # off any corner
     along = laws.along(points)
     for pair in sheet.pairs:
         if (gaps := laws.gap(pair, along)).min() < -DEEPEST:
@@ -87,7 +96,7 @@ def balance(case: Case) -> Iterator[str]:
     impulses = np.bincount(cells, np.abs(np.nan_to_num(log.impulse)), len(jumps))
     logged = np.flatnonzero(impulses > JUMP).tolist()
     chosen = {*logged[:2], *random.sample(logged, min(len(logged), CHECKED - 2))}
-    chosen |= {*np.flatnonzero(jumps > SETTLING + 100 * impulses)[:20].tolist()}
+    chosen |= {*np.flatnonzero(jumps > settling(run) + 100 * impulses)[:20].tolist()}
     chosen.add(np.searchsorted(nodes, case.params["t_change"]) - 1)
     for cell in sorted(chosen):
         ends = points[:, 2 * cell], points[:, 2 * cell + 2]
@@ -143,7 +152,7 @@ def jump_faults(
     for i in events:
         if log.kind[i] == "impact":
             parts[run.contacts.index(log.name[i])] += log.impulse[i], log.friction_impulse[i]
-    error = SETTLING + JUMP * np.abs(parts).max(initial=0)
+    error = settling(run) + JUMP * np.abs(parts).max(initial=0)
     if not (outside := outside_cones(laws, now, parts)) <= error:
         yield f"impulse outside its cone: by {outside:.2g}"
     changes = start[0] <= run.params["t_change"] < end[0]

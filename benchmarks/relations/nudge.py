@@ -1,7 +1,8 @@
 """Nudge: a start a little off a tie gives nearly the same motion, where the physics is continuous.
 
-Two runs are nudged to either side of the tie. As long as they agree, the run on the tie must agree
-with them. That ends at a hard impact with several contacts in it, since its law is a convention.
+Runs are nudged to either side, off some of its ties and off all. As long as they agree, the run on
+the tie must agree with them. That ends at a hard impact with several contacts in it, since its law
+is a convention.
 """
 
 from __future__ import annotations
@@ -22,11 +23,11 @@ HARD = 0.02  # an impulse that no fall through the lift gives
 TOGETHER = 0.005  # impacts this close may be simultaneous on the tie
 
 
-def nudged(case: Case, side: int) -> Case:
+def nudged(case: Case, side: int, keeps_ties: bool = True) -> Case:
     """A flush start can only be lifted; and is not if it is elastic, since it would chatter."""
     sheet, params, random = case.structure.sheet, dict(case.params), case.random("nudge")
     for name, number in sheet.numbers.items():
-        size = random.choice([0, 1, 1]) * random.uniform(0.5, 1)
+        size = random.choice([not keeps_ties, 1, 1]) * random.uniform(0.5, 1)
         if number.nudge == "shift":
             params[name] += side * random.choice([-1, 1]) * SHIFT * size
         elif number.nudge == "lift" and params.get(f"{name[:2]}e") != 1:
@@ -50,8 +51,10 @@ def horizon(run: mg.Result, together: float = TOGETHER, counts_ties: bool = True
 
 def nudge(case: Case) -> Iterator[str]:
     case = generate(case.seed, lattice=True)
-    run, one, other = (each.simulate() for each in (case, nudged(case, 1), nudged(case, -1)))
+    run = case.simulate()
+    near = [nudged(case, side, keeps).simulate() for keeps in (True, False) for side in (1, -1)]
     clear = clear_of_events(run, blur=TOGETHER)
-    agree = np.maximum.accumulate(np.abs(one.y - other.y).max(0) * clear) < AGREEMENT
-    judged = clear & agree & (TIMES < min(horizon(one), horizon(other)))
-    yield from first_beyond("off the tie", run.states, np.abs(run.y - one.y) * judged, TOLERANCE)
+    agree = np.maximum.accumulate(np.ptp([x.y for x in near], axis=0).max(0) * clear) < AGREEMENT
+    judged = clear & agree & (TIMES < min(map(horizon, [run, *near])))
+    apart = np.abs(run.y - near[0].y) * judged
+    yield from first_beyond("off the tie", run.states, apart, TOLERANCE)

@@ -46,6 +46,8 @@ WAYS = {"advance": by_pieces, "ensemble": by_ensemble}
 
 def path(case: Case) -> Iterator[str]:
     run = case.simulate()
+    if not np.array_equal(case.simulate(np.linspace(0, END, 200)).events.t, run.events.t):
+        yield "samples: they change the run"
     for name, way in WAYS.items():
         yield from differences(name, case, run, run.states, way(case, run))
     if case.structure.index % STRUCTURES in EXPORTED:

@@ -216,6 +216,8 @@ def _table(
 ) -> dict[str, Any]:
     g, equations = context.graph, context.equations
     law, mass_tables = equations.corner_law, mass.pattern()
+    description = equations.description
+    signs = [description.signs.get(name, 0) for name in description.names.states]
     return {
         "states": len(equations.states),
         "coordinates": equations.coordinates,
@@ -274,6 +276,7 @@ def _table(
         "discontinuity": table("discontinuity", corner_switches(context)),
         "is_angle": table("is_angle", errors.angles(equations)),
         "is_error_read": table("is_error_read", errors.errors_read(equations)),
+        "sign": table("sign", signs),
         "moves_rows": table("moves_rows", _moves_rows(equations)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(

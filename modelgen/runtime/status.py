@@ -37,6 +37,10 @@ _MESSAGES = {
         "The steps shrank to nothing at t = {t}, where {state} is {amount:.6g}. The solution "
         "probably blows up there: check the model, or end the run before it with an Event."
     ),
+    Status.SIGN_CHANGED: (
+        "{state} was declared to have one sign, and SymPy has relied on that, but by t = {t} it is "
+        "{amount:.6g}. Make its symbol without that assumption, or end the run with an Event."
+    ),
     Status.STIFF: (
         "The model is stiff: at t = {t} stability holds the steps to {amount:.3g}, far below what "
         "accuracy needs. Leave `method` out, so that implicit steps take over. If it is out "

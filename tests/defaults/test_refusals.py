@@ -146,3 +146,20 @@ def test_a_condition_may_guard_a_value_that_is_not_real():
     rate = sp.Piecewise((1, (x > 0) & (sp.sqrt(x) > 1)), (0, True))
     run = mg.build(mg.ODE({x: 1, y: rate}, initial={x: -2})).simulate(5)
     assert run["y"][-1] == pytest.approx(2)
+
+
+def test_a_state_that_loses_its_declared_sign_fails_the_run():
+    """SymPy has turned Abs(h) into h, so past t = 1 the equations are not those written."""
+    h, total = sp.Symbol("h", positive=True), sp.Symbol("total")
+    system = mg.build(mg.ODE({h: -1, total: abs(h)}, initial={h: 1}))
+    assert system.simulate(1)["total"][-1] == pytest.approx(0.5)
+    with pytest.raises(mg.SimulationError, match="'h' was declared to have one sign"):
+        system.simulate(2)
+
+
+@pytest.mark.parametrize("options", [{}, {"rtol": 1e-3}, {"method": "moreau", "step": 1e-2}])
+def test_a_positive_height_may_rest_on_its_floor(options):
+    y = sp.Function("y", positive=True)(mg.t)
+    contact = mg.Contact(y, restitution=0.5)
+    ball = mg.Lagrangian(y.diff(mg.t) ** 2 / 2 - 10 * y, [y], contacts=[contact], initial={y: 1})
+    assert mg.build(ball).simulate(5, **options)["y"][-1] == pytest.approx(0, abs=1e-6)

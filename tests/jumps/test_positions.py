@@ -18,6 +18,35 @@ def kinetic(*places):
     return sum(place.diff(t) ** 2 for place in places) / 2
 
 
+@pytest.mark.parametrize("by_reset", [False, True])
+def test_fixed_steps_push_a_body_as_the_default_does(by_reset):
+    """The floor rises by 0.25 in no time, and lifts what is in its way without throwing it."""
+    lift = step if by_reset else sp.Heaviside(t - 0.1005) / 4
+    model = mg.Lagrangian(
+        kinetic(y, r) - 10 * y,
+        [y, r],
+        drivers={r: lift},
+        contacts=[mg.Contact(y - r, restitution=0.5)],
+        events=[mg.Event(t - 0.1005, reset={step: 0.25})] * by_reset,
+        params={step: 0} if by_reset else {},
+    )
+    run = mg.build(model).simulate(0.2, method="moreau", step=1e-3)
+    assert run["y"][run.t > 0.102] == approx(0.25, abs=1e-5)
+
+
+def test_a_rod_lies_flat_on_a_driven_floor_at_zero():
+    """All terms of its first gap are zero, and cos(pi / 2) in the other is not."""
+    far = y - sp.cos(a)
+    model = mg.Lagrangian(
+        kinetic(x, y, r, x + sp.sin(a), far) - 8 * (y + far),
+        [x, y, a, r],
+        drivers={r: -t},
+        contacts=[mg.Contact(end - r, restitution=0) for end in (y, far)],
+        initial={a: sp.pi / 2, y.diff(t): -1},
+    )
+    assert mg.build(model).simulate(1)["y"][-1] == approx(-1)
+
+
 @both
 def test_a_rod_that_is_pulled_in_no_time_follows_a_tractrix(backend):
     """With its end moved by s across it, a unit rod turns to sin a = -tanh s."""

@@ -301,6 +301,8 @@ mg_status mg_meet_rows(mg_run *run) {
             TRY(mg_end_time_steps(run));
         TRY(mg_follow_constraints(run, NULL, NULL));
         TRY(mg_make_jump(run, &(mg_jump){.is_general = true}));
+        if (run->model->constraints)
+            mg_note_jump(run);
         mg_refresh_switches(run);
     }
     note_rows_met(run);

@@ -138,7 +138,7 @@ static mg_status commit(mg_run *run, mg_step *step) {
         mg_tune_boxes(run, duration, mg_value(step->length) >= step->covered);
     run->report.steps++;
     run->now = to, run->next = from;
-    mg_note_extremes(run);
+    TRY(mg_note_extremes(run));
     mg_note_step(run, mg_value(step->length), x->trigger == NOTHING && !step->arrives);
     if (!x->grazed && duration > ROUNDING * fabs(time_of(from) - run->start))
         mg_note_progress(run);

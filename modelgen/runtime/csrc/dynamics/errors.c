@@ -20,7 +20,7 @@ double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact 
     return error;
 }
 
-/* The factors have the active rows' lengths, and the islands of those and of the speeds. */
+/* The factors have the islands of the active rows and of the speeds. They may be a sample's. */
 static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
@@ -35,9 +35,10 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
             size = mg_size(rates_of(run, f)[m->speed_state[index]]) /
                    (fabs(f->unit) * f->scale[index]);
         for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
-            size += mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * k->row[u].length;
+            size +=
+                mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * f->row_length[index];
         if (u < count && m->row[index].kind == MG_ROW_SLIDING)
-            size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / k->row[u].length;
+            size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / f->row_length[index];
         largest[island_of[u]] = larger(size, largest[island_of[u]]);
     }
     return largest;
@@ -57,7 +58,9 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const mg_row_info *info = &run->model->row[run->active->rows[a]];
         const bool is_contact = info->kind != MG_ROW_SLIDING;
-        const double length = is_contact ? error_of(f, info->owner) / k->row[a].length : 0,
+        const double length = is_contact
+                                  ? error_of(f, info->owner) / f->row_length[run->active->rows[a]]
+                                  : 0,
                      force = largest[k->islands.island_of[a]], gained = force * time,
                      fallen = sqrt(run->accuracy.resolution * length * force);
         /* Friction that turns is stiff in a slow slip, and could never start from mere rounding. */
@@ -80,7 +83,7 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
                  *largest = largest_by_island(run, f);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        const double error = relative * largest[k->islands.island_of[a]] / k->row[a].length;
+        const double error = relative * largest[k->islands.island_of[a]] / f->row_length[row];
         f->force_error[row] =
             m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }

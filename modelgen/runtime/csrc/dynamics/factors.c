@@ -91,7 +91,7 @@ void mg_note_rank(mg_run *run, mg_expansion *f, const mg_system *s) {
     for (int a = 0; a < s->count; a++) {
         const bool is_void = !mg_row_at(&k->G, a).count;
         f->row_rank[s->rows[a]] = is_void ? VOID : k->row[a].is_redundant ? REDUNDANT : INDEPENDENT;
-        f->row_length[s->rows[a]] = is_void ? 0 : k->row[a].length;
+        f->row_length[s->rows[a]] = k->row[a].length;
     }
 }
 

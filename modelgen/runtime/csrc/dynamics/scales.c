@@ -58,6 +58,17 @@ void mg_note_sizes(mg_run *run) {
     }
 }
 
+/* The time of a jump is known only to its rounding, and so is any place that then moves. */
+void mg_note_jump(mg_run *run) {
+    mg_scales *s = run->scales;
+    const double blur = ROUNDING * mg_time_so_far(run, run->now);
+    mg_get_speeds(run, run->now->w.y, s->given);
+    run->model->displacement(&run->now->w, s->given, s->carried);
+    for (int i = 0; i < run->model->coordinates; i++)
+        s->size[i] = larger(blur * mg_size(s->carried[i]) / RESOLUTION, s->size[i]);
+    mg_note_sizes(run);
+}
+
 /* Sizes fade only in free motion. Steps that close in on a Zeno point must not take them along. */
 void mg_note_step(mg_run *run, double length, bool is_series_limited) {
     const mg_model *m = run->model;

@@ -22,8 +22,10 @@ void mg_forget_regularity(mg_run *run) {
 void mg_note_regularity(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     d->largest_pivot = larger(d->largest_pivot, run->now->pivot);
-    for (int row = 0; row < run->model->constraints; row++)
-        d->longest_row[row] = larger(d->longest_row[row], run->now->row_length[row]);
+    for (int row = 0; row < run->model->constraints; row++) {
+        if (run->now->row_rank[row] != VOID)
+            d->longest_row[row] = larger(d->longest_row[row], run->now->row_length[row]);
+    }
 }
 
 /* The pivot of the constraints among some rows, or 0 if those have lost some of this rank. */

@@ -18,6 +18,7 @@ typedef enum {
     MG_NO_MEMORY, /* Memory ran out. */
 
     MG_BROKEN_ASSUMPTION, /* A value is not what the model assumes. The assumption. */
+    MG_SIGN_CHANGED, /* A state has lost the sign that it was declared with. State, value. */
     MG_NOT_FINITE, /* A state or its rate is not a finite real number. State. */
     MG_SINGULAR_MASS, /* The mass matrix is singular. Speed. */
     MG_NEARLY_SINGULAR, /* The mass matrix is nearly singular. Speed. */

@@ -30,13 +30,22 @@ void mg_restart_recorder(mg_run *run, double t) {
     run->recorder->takes_forces_from_series = false;
 }
 
-void mg_note_extremes(mg_run *run) {
+/* A sign is lost only beyond the errors of the state's largest size, and of any modeless step. */
+mg_status mg_note_extremes(mg_run *run) {
     mg_report *report = &run->report;
-    const mg_real *y = run->now->w.y;
     for (int i = 0; i < run->model->states; i++) {
-        report->lowest[i] = smaller(mg_value(y[i]), report->lowest[i]);
-        report->highest[i] = larger(mg_value(y[i]), report->highest[i]);
+        const double y = mg_value(run->now->w.y[i]);
+        report->lowest[i] = smaller(y, report->lowest[i]);
+        report->highest[i] = larger(y, report->highest[i]);
+        if (run->model->sign[i] * y >= 0)
+            continue;
+        const double range = report->highest[i] - report->lowest[i],
+                     travel = run->now->is_mean ? mg_size(rates_of(run, run->now)[i]) : 0,
+                     relative = run->now->is_mean ? WEDGE_ANGLE : larger(run->rtol, CONSISTENT);
+        FAIL_IF(range && fabs(y) > JUMPED * (run->atol[i] + relative * range + travel),
+                MG_SIGN_CHANGED, i, y);
     }
+    return MG_OK;
 }
 
 static mg_real *append(mg_log *log) {

@@ -22,8 +22,8 @@ mg_status mg_log_event(mg_run *run, int source, mg_event_kind kind, const mg_rea
                        const mg_impulse *impulse);
 /* Logs the present expansion's polynomials. */
 mg_status mg_log_step(mg_run *run);
-/* Widens the report's range of each state to include the present one. */
-void mg_note_extremes(mg_run *run);
+/* Widens the report's range of each state to include the present one, which must keep its sign. */
+mg_status mg_note_extremes(mg_run *run);
 
 /* samples.c: from the present expansion's polynomials. */
 /* Takes the samples due before `length`, or with `inclusive` up to it. */
