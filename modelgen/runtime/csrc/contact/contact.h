@@ -7,7 +7,6 @@
 #include "detect.h"
 #include "record.h"
 
-#define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 #define MOST_EXACT_ROWS 48 /* a step with no more is solved in full, by Newton's method */
 /* What a step's solver may miss a velocity by, in falls. */
 #define FOLLOWING_MISS 1e-6 /* in one of those, where the first guess was nearly right */

@@ -10,6 +10,7 @@
 #define WORST_MISS 10.0 /* more is not left for later steps to make up */
 /* Sweeps in which a miss must halve. Newton's method first gets twice as many steps. */
 #define PATIENT_STEPS 8
+#define RESCUE_STEPS 500 /* of that, where sweeps have stalled */
 
 mg_status mg_solve_euler_step(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
@@ -36,7 +37,7 @@ static mg_status take_newton_steps(mg_run *run, bool is_rescue, mg_real *x) {
     for (int i = 0; i < p->size; i++)
         p->w[i] = mg_end_velocity(run, i, x);
     p->solver.tolerance = p->size <= MOST_EXACT_ROWS ? EXACT_MISS : RANK;
-    p->solver.newton_steps = is_rescue ? MOST_STEPS : 2 * PATIENT_STEPS;
+    p->solver.newton_steps = is_rescue ? RESCUE_STEPS : 2 * PATIENT_STEPS;
     p->solver.least_norm = false;
     NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
     mg_add_responses(run, 1, p->P, x);

@@ -3,6 +3,7 @@
 #include "contact.h"
 
 #define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
+#define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 
 mg_status mg_begin_problem(mg_run *run, int count) {
     mg_contact_problem *p = &run->contacts->problem;

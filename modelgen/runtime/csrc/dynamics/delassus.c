@@ -53,18 +53,11 @@ mg_status mg_add_delassus_rows(mg_run *run, const mg_expansion *f, const int *ro
         const mg_row G = rows[a] < 0 ? (mg_row){0} : mg_row_of(run, f, rows[a]),
                      push = is_switch ? mg_push_of(run, f, rows[a]) : G;
         NEED(mg_reserve_row(&d->G, &run->arena, G.count));
-        double squared = 0;
-        for (int e = 0; e < G.count; e++) {
-            const double scaled = mg_value(G.entry[e]) * d->scale[G.column[e]];
-            squared += scaled * scaled;
-            mg_put_entry(&d->G, G.column[e], G.entry[e]);
-            d->G.used -= G.entry[e] == 0;
-        }
-        mg_end_row(&d->G);
-        const mg_row kept = mg_row_at(&d->G, d->G.count - 1);
+        const mg_row kept = mg_put_nonzeros(&d->G, G);
+        const double length = mg_scaled_length(kept, d->scale);
         NEED(mg_respond_kkt(run->dynamics->factored, is_switch ? push : kept, &d->responses));
         diagonal[a] = mg_value(mg_row_times(kept, run->dynamics->factored->by_speed));
-        compliance[a] = is_switch ? sqrt(squared) * mg_scaled_length(push, d->scale) : squared;
+        compliance[a] = length * (is_switch ? mg_scaled_length(push, d->scale) : length);
         for (int b = 1; b < a; b++)
             mg_share_larger(&compliance[a], &compliance[b]);
     }

@@ -357,21 +357,25 @@ static void respond_in_island(const mg_kkt *k, mg_row b, int island, mg_sparse_r
 bool mg_respond_kkt(const mg_kkt *k, mg_row b, mg_sparse_rows *responses) {
     if (!mg_reserve_row(responses, k->lu.arena, k->inverse ? k->size : b.count + k->coupled))
         return false;
-    if (k->inverse)
+    if (k->inverse) {
         respond_by_inverse(k, b, k->by_speed);
-    for (int j = 0; k->inverse && j < k->size; j++) {
-        mg_put_entry(responses, j, k->by_speed[j]);
-        responses->used -= k->by_speed[j] == 0;
+        mg_put_nonzeros(responses, (mg_row){k->size, NULL, k->by_speed});
+        return true;
     }
-    for (int e = 0; !k->inverse && e < b.count; e++) {
-        const int j = b.column[e], island = island_of_speed(k, j);
+    mg_sparse_rows out = *responses; /* a copy stays in registers */
+    for (int e = 0; e < b.count; e++) {
+        const int j = b.column[e];
+        if (k->place[j] < 0)
+            mg_put_entry(&out, j, k->by_speed[j] = b.entry[e] * k->inverse_mass[j]);
+    }
+    responses->used = out.used;
+    for (int e = 0; k->coupled && e < b.count; e++) {
+        const int island = island_of_speed(k, b.column[e]);
         bool is_new = island >= 0;
         for (int earlier = 0; earlier < e && is_new; earlier++)
             is_new = island_of_speed(k, b.column[earlier]) != island;
         if (is_new)
             respond_in_island(k, b, island, responses);
-        else if (island < 0)
-            mg_put_entry(responses, j, k->by_speed[j] = b.entry[e] * k->inverse_mass[j]);
     }
     mg_end_row(responses);
     return true;

@@ -68,6 +68,20 @@ MG_INLINE bool mg_put_entries(mg_sparse_rows *rows, mg_arena *arena, mg_real fac
 
 MG_INLINE void mg_end_row(mg_sparse_rows *rows) { rows->start[++rows->count] = rows->used; }
 
+/* Ends a row, which has room, with the entries of another that are not zero. Returns it. Null
+ * columns are 0, 1, 2... */
+MG_INLINE mg_row mg_put_nonzeros(mg_sparse_rows *rows, mg_row row) {
+    int *column = rows->column + rows->used, count = 0;
+    mg_real *entry = rows->entry + rows->used;
+    for (int e = 0; e < row.count; e++) {
+        column[count] = row.column ? row.column[e] : e;
+        entry[count] = row.entry[e];
+        count += row.entry[e] != 0;
+    }
+    rows->start[++rows->count] = rows->used += count;
+    return (mg_row){count, column, entry};
+}
+
 MG_INLINE bool mg_reserve_sums(mg_accumulator *a, mg_arena *arena, int columns) {
     return MG_RESERVE(arena, a->column, columns) && MG_RESERVE(arena, a->sum, columns) &&
            MG_RESERVE(arena, a->is_listed, columns);

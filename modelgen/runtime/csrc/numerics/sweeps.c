@@ -1,5 +1,9 @@
 #include "sweeps.h"
 
+/* Of the tangents' trace. Above a half, it is more than half of their largest eigenvalue, and so
+ * the sweeps converge. At a half it is exact for a sphere. */
+#define SHARED_STEP 0.55
+
 MG_INLINE double velocity(const mg_unformed_problem *p, int row, const mg_real *x) {
     return mg_value(p->w[row] + mg_row_times(mg_row_at(p->G, row), x));
 }
@@ -18,8 +22,7 @@ static double press(const mg_unformed_problem *p, int row, mg_real *P, mg_real *
     return W > 0 ? W * replace(p, row, larger(mg_value(P[row]) - u * step, 0), P, x) : -u;
 }
 
-/* The tangents share one step, which keeps the cone round. They span at most a plane, so two thirds
- * of their trace is more than half of their largest eigenvalue. */
+/* The tangents share one step, which keeps the cone round. */
 MG_INLINE double rub(const mg_unformed_problem *p, const mg_cone *c, int tangents, mg_real *P,
                      mg_real *x) {
     const int first = c->row + 1;
@@ -27,7 +30,7 @@ MG_INLINE double rub(const mg_unformed_problem *p, const mg_cone *c, int tangent
     double z[MG_MAX_TANGENTS], W = 0, squared = 0, change = 0;
     for (int a = 0; a < tangents; a++)
         W += p->diagonal[first + a];
-    W *= tangents > 1 ? 2.0 / 3 : 1;
+    W *= tangents > 1 ? SHARED_STEP : 1;
     const double step = 1 / W;
     for (int a = 0; a < tangents; a++) {
         const double u = limit > 0 ? velocity(p, first + a, x) : 0;
