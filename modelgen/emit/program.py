@@ -276,7 +276,8 @@ def _table(
         "discontinuity": table("discontinuity", corner_switches(context)),
         "is_angle": table("is_angle", errors.angles(equations)),
         "is_error_read": table("is_error_read", errors.errors_read(equations)),
-        "sign": table("sign", signs),
+        "sign": table("sign", signs) if any(signs) else "",
+        "sign_or_null": "sign" if any(signs) else "0",
         "moves_rows": table("moves_rows", _moves_rows(equations)),
         "speed_state": ", ".join(map(str, equations.implicit)) or "0",
         "row_info": listed(

@@ -42,14 +42,18 @@ static void note_last_change(mg_run *run) {
 }
 
 mg_status mg_log_contact_changes(mg_run *run) {
-    const bool all_free = !run->active->closed_count && !run->contacts->any_rests;
+    const bool all_free =
+        !run->active->closed_count && !run->active->stepping_count && !run->contacts->any_rests;
     if (!run->model->contacts || (all_free && !run->detector->any_near))
         return MG_OK;
     run->contacts->any_rests = false;
-    for (int i = 0; i < run->model->contacts; i++) {
+    const double *room = run->detector->hull.room;
+    for (int i = 0, count = run->model->contacts; i < count; i++) {
+        if (all_free && room[i] > 0)
+            continue;
         mg_contact *c = contact_at(run, i);
         run->contacts->any_rests |= c->is_stepping;
-        if (c->is_stepping || (all_free && run->detector->hull.room[i] > 0))
+        if (c->is_stepping)
             continue;
         struct mg_contact_history *logged = &c->past;
         const bool closed =

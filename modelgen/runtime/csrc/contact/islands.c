@@ -40,13 +40,14 @@ mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
     TRY(contacts->modeless_step ? mg_check_overlaps(run) : MG_OK);
-    for (int i = 0; i < run->model->contacts && !contacts->modeless_step; i++) {
-        mg_contact *c = contact_at(run, i);
-        const double gap = guard_of(run->now, i), error = error_of(run->now, i);
-        if (c->state == OFF || c->state == BEHIND)
+    const mg_real *gaps = run->now->w.guard, *errors = run->now->w.error;
+    mg_contact *c = run->active->contact;
+    for (int i = 0, all = contacts->modeless_step ? 0 : run->model->contacts; i < all; i++, c++) {
+        const double gap = mg_value(gaps[i]), error = mg_value(errors[i]);
+        if (c->state > CLOSED || (c->state == OPEN && gap > DEEP * error && i != fired))
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
-        if (gap > (c->state == CLOSED ? APART : DEEP) * error && i != fired)
+        if (gap > APART * error && i != fired)
             c->state = OPEN;
         else
             contacts->listed[count++] = i;

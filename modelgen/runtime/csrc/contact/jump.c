@@ -237,6 +237,7 @@ static void note_rows_met(mg_run *run) {
 mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
     mg_contacts *contacts = run->contacts;
     mg_status status = MG_OK;
+    bool is_in_flight = jump->crossing && !is_held(run); /* before the jump and after it */
     for (int k = 0; contacts->is_jumping && k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         const bool is_struck = contacts->role[*island.member] == STRUCK;
@@ -244,11 +245,13 @@ mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
             status = log_impulses(run, island, status);
         if (contacts->role[*island.member] != IDLE)
             take_modes(run, jump, island, is_struck);
+        EACH_IN(c, island) is_in_flight &= c->state == OPEN;
     }
     contacts->is_jumping = false;
     if (jump->is_general)
         note_rows_met(run);
-    TRY(mg_close_rows(run));
+    mg_note_change(run);
+    TRY(is_in_flight ? MG_OK : mg_close_rows(run));
     return status;
 }
 

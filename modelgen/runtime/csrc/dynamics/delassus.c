@@ -24,9 +24,14 @@ static mg_status transpose_responses(mg_run *run, mg_delassus *d) {
 mg_status mg_form_delassus(mg_run *run) {
     mg_delassus *d = &run->dynamics->delassus;
     const int count = d->G.count;
+    mg_clear_rows(&d->W);
+    if (count == 1 && !MG_IS_DUAL) { /* as at most impacts */
+        NEED(mg_reserve_row(&d->W, &run->arena, 1));
+        mg_put_nonzeros(&d->W, (mg_row){1, NULL, (mg_real[]){*d->diagonal}});
+        return MG_OK;
+    }
     TRY(transpose_responses(run, d));
     NEED(mg_reserve_sums(&d->sum, &run->arena, count));
-    mg_clear_rows(&d->W);
     for (int i = 0; i < count; i++) {
         NEED(mg_reserve_row(&d->W, &run->arena, count));
         for (int e = d->G.start[i]; d->diagonal[i] > 0 && e < d->G.start[i + 1]; e++)

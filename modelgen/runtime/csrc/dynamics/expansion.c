@@ -9,6 +9,7 @@ bool mg_set_parameters(mg_run *run, const mg_real *p) {
     COPY(w->p, p, m->params);
     m->constants(w);
     run->dynamics->has_constants = true;
+    run->dynamics->has_constant_factors = false;
     for (mg_expansion *f = run->dynamics->expansions; f < run->dynamics->expansions + 3; f++)
         f->has_mass = f->has_scales = f->has_inverse = false;
     return true;

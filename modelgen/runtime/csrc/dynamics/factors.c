@@ -67,6 +67,11 @@ mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
         mg_compute_rows(run, f);
     if (!s->scale || !s->is_diagonal)
         mg_compute_scales(run, f);
+    const bool is_constant = m->mass_is_constant && !s->count && !s->scale && !f->is_damped &&
+                             k == &d->factors[OTHER_FACTORS];
+    if (is_constant && d->has_constant_factors)
+        return MG_OK;
+    d->has_constant_factors &= k != &d->factors[OTHER_FACTORS];
     mg_metric metric = mg_mass_metric(run, f, s->scale ? s->scale : f->scale);
     metric.size = s->by_coordinates && !m->speeds_are_velocities ? m->coordinates : m->speeds;
     metric.mass = s->is_diagonal ? NULL : metric.mass;
@@ -82,6 +87,7 @@ mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     int culprit;
     const mg_outcome outcome = mg_factor_kkt(k, &metric, &culprit);
     NEED(outcome != MG_OUT_OF_MEMORY);
+    d->has_constant_factors |= is_constant && outcome == MG_SOLVED && !k->inverse;
     return outcome == MG_SOLVED ? MG_OK : fail(run, MG_SINGULAR_MASS, culprit, 0);
 }
 

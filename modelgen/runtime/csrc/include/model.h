@@ -177,7 +177,7 @@ typedef struct {
     const int
         *is_angle; /* for each state: whether a gap takes its sine, or it is of a quaternion */
     const int *is_error_read; /* for each state: whether a kernel's values depend on its atol */
-    const int *sign; /* for each state: 1 or -1 if SymPy has taken it to have that, or else 0 */
+    const int *sign; /* for each state: 1 or -1 if SymPy assumes so, or else 0; null if all are 0 */
     const int *moves_rows; /* for each parameter: whether a change of it can call for a jump */
     int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */

@@ -70,9 +70,20 @@ static void to_bernstein(const double *c, int order, double end, double *b) {
         if (k < order)
             weight *= end * (k + 1) / (order - k);
     }
-    for (int pass = 1; pass <= order; pass++)
-        for (int k = order; k >= pass; k--)
-            b[k] += b[k - 1];
+    /* Pascal's triangle, two rows at a time. */
+    int pass = 1;
+    for (; pass < order; pass += 2) {
+        double below = b[pass], sum = below + b[pass - 1];
+        b[pass] = sum;
+        for (int k = pass + 1; k <= order; k++) {
+            const double next = b[k] + below;
+            below = b[k];
+            b[k] = next + sum;
+            sum = next;
+        }
+    }
+    if (pass == order)
+        b[order] += b[order - 1];
 }
 
 typedef struct {

@@ -32,14 +32,18 @@ void mg_restart_recorder(mg_run *run, double t) {
 
 /* A sign is lost only beyond the errors of the state's largest size, and of any modeless step. */
 mg_status mg_note_extremes(mg_run *run) {
-    mg_report *report = &run->report;
-    for (int i = 0; i < run->model->states; i++) {
-        const double y = mg_value(run->now->w.y[i]);
-        report->lowest[i] = smaller(y, report->lowest[i]);
-        report->highest[i] = larger(y, report->highest[i]);
+    const mg_report *report = &run->report;
+    const mg_real *restrict states = run->now->w.y;
+    double *restrict lowest = report->lowest, *restrict highest = report->highest;
+    for (int i = 0, count = run->model->states; i < count; i++) {
+        lowest[i] = smaller(mg_value(states[i]), lowest[i]);
+        highest[i] = larger(mg_value(states[i]), highest[i]);
+    }
+    for (int i = 0; run->model->sign && i < run->model->states; i++) {
+        const double y = mg_value(states[i]);
         if (run->model->sign[i] * y >= 0)
             continue;
-        const double range = report->highest[i] - report->lowest[i],
+        const double range = highest[i] - lowest[i],
                      travel = run->now->is_mean ? mg_size(rates_of(run, run->now)[i]) : 0,
                      relative = run->now->is_mean ? WEDGE_ANGLE : larger(run->rtol, CONSISTENT);
         FAIL_IF(range && fabs(y) > JUMPED * (run->atol[i] + relative * range + travel),
