@@ -100,7 +100,7 @@ class _Derivation:
             momenta=tuple(self.momenta),
             forces=tuple(self.forces),
             applied_forces=self._applied_forces(),
-            speeds_are_velocities=not (isinstance(model, Kane) or model.attitudes),
+            speeds_are_velocities=not (isinstance(model, (Kane, Hamiltonian)) or model.attitudes),
             rows=tuple(self.rows),
             switches=tuple(modes),
             coupled_switches=coupled,

@@ -3,32 +3,17 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from modelgen.equations.latex import as_latex
-from modelgen.equations.legendre import hamiltonian
 from modelgen.equations.notation import Notation
 from modelgen.equations.sheet import impact_sheet, model_sheet
-from modelgen.equations.symbolic import (
-    equations,
-    find_contact,
-    impact_equations,
-    mass_matrix,
-    momenta,
-)
 from modelgen.equations.text import as_text
 from modelgen.errors import ModelError
-from modelgen.model.base import Model
 from modelgen.symbolic.expressions import entries, subexpressions
 
-__all__ = [
-    "describe",
-    "equations",
-    "for_notebook",
-    "hamiltonian",
-    "impact_equations",
-    "mass_matrix",
-    "momenta",
-]
+if TYPE_CHECKING:
+    from modelgen.model.base import Model
 
 # Past these a notebook would wait for seconds, on us or on the browser's typesetting.
 MAX_NOTEBOOK_CHARACTERS = 30_000
@@ -43,7 +28,7 @@ def describe(model: Model, latex: bool = False, impact: str | None = None) -> st
     if impact is None:
         sheet = model_sheet(notation)
     else:
-        sheet = impact_sheet(notation, find_contact(model, impact))
+        sheet = impact_sheet(notation, model.find_contact(impact))
     return (as_latex if latex else as_text)(sheet, notation)
 
 

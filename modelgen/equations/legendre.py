@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from modelgen.equations.mechanics import Mechanics
+from modelgen.equations.formulations import LagrangesEquations
 from modelgen.equations.notation import Notation
 from modelgen.errors import ModelError
-from modelgen.model.base import Model
-from modelgen.model.events import Event
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Lagrangian
 from modelgen.symbolic.expressions import (
     is_function_of_time,
     name_of,
@@ -24,32 +21,30 @@ from modelgen.symbolic.expressions import (
 )
 from modelgen.symbolic.table import TableLookup
 
+if TYPE_CHECKING:
+    from modelgen.model.events import Event
+    from modelgen.model.kinds import Lagrangian
 
-def hamiltonian(model: Model) -> Hamiltonian:
-    if isinstance(model, Hamiltonian):
-        return model
-    if not isinstance(model, Lagrangian):
-        raise ModelError(
-            f"A model of kind {type(model).__name__} has no Lagrangian to transform. Use an "
-            "mg.Lagrangian, or write an mg.Hamiltonian."
-        )
+
+def legendre_transform(model: Lagrangian) -> dict[str, Any]:
+    """The arguments of the equivalent `Hamiltonian`."""
     if model.constraints or model.invariants:
         raise ModelError(
             "A model with constraints, drivers or a free frame has no one Hamiltonian. Choose "
             "independent coordinates; or use momenta(), and the run's energy."
         )
     notation = Notation(model)
-    mechanics = Mechanics(notation)
+    mechanics = LagrangesEquations(notation)
     symbols = [notation.unknown(f"p_{name_of(x)}", leading=True) for x in model.q]
     p = [sp.Function(symbol.name)(model.time) for symbol in symbols]
     notation.typed.update({name_of(momentum): momentum for momentum in p})
     energy = _energy(notation, mechanics, symbols)
     H, *momenta = notation.as_typed([energy, *map(notation.short, mechanics.momenta)])
     by_name = dict(zip(map(name_of, p), map(model.with_inputs, momenta), strict=True))
-    return Hamiltonian(
-        H,
-        model.q,
-        p,
+    return dict(
+        H=H,
+        q=model.q,
+        p=p,
         forces=model.forces,
         contacts=model.contacts,
         odes=dict(model.odes),
@@ -63,7 +58,7 @@ def hamiltonian(model: Model) -> Hamiltonian:
     )
 
 
-def _energy(notation: Notation, mechanics: Mechanics, p: list[sp.Symbol]) -> sp.Expr:
+def _energy(notation: Notation, mechanics: LagrangesEquations, p: list[sp.Symbol]) -> sp.Expr:
     """For `L = v M v / 2 + b v + L0` it is `(p - b) M⁻¹ (p - b) / 2 - L0`, found by elimination."""
     steps, speeds = notation.steps, mechanics.speeds
 

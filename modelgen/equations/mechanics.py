@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from modelgen.equations.notation import Notation
-from modelgen.model.events import Contact
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian, Linkage
-from modelgen.model.numbers import at_the_start, values_at
 from modelgen.symbolic.expressions import name_of
+
+if TYPE_CHECKING:
+    from modelgen.model.events import Contact
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Line:
 
 
 class Mechanics:
+    """What all kinds of model share. Those with masses add their laws in formulations.py."""
+
     def __init__(self, notation: Notation) -> None:
         self._notation, self._steps = notation, notation.steps
         model = self._model = notation.model
@@ -40,19 +41,13 @@ class Mechanics:
         ]
         notation.variables.update(self.multipliers)
 
-    @cached_property
-    def function(self) -> sp.Expr:
-        """The Lagrangian or the Hamiltonian."""
-        model: Any = self._model
-        return self._notation.short(model.H if isinstance(model, Hamiltonian) else model.L)
+    def heading(self) -> dict[str, list[Line]]:
+        """The function that the motion follows from, if there is one, under its title."""
+        return {}
 
     @cached_property
     def momenta(self) -> list[sp.Expr]:
-        if isinstance(self._model, Hamiltonian):
-            return self.speeds
-        if isinstance(self._model, Kane):
-            return [self._dot(row, self.speeds) for row in self._model.mass]
-        return self._slopes[len(self.q) :]
+        return self.speeds
 
     def mass_matrix(self) -> list[dict[int, sp.Expr]]:
         """Each row's entries by column, without those that are plainly zero."""
@@ -62,27 +57,7 @@ class Mechanics:
 
     def motion(self) -> Iterator[Line]:
         """The equations of the coordinates and the speeds."""
-        model, steps = self._model, self._steps
-        if isinstance(model, Hamiltonian):
-            pulls, velocities = self._slopes[: len(self.q)], self._slopes[len(self.q) :]
-            yield from map(self._first_order, model.q, velocities)
-            for p, pull, force in zip(model.p, pulls, model.forces, strict=True):
-                yield self._first_order(p, steps.add(force) - pull)
-        elif isinstance(model, Kane):
-            yield from map(self._first_order, model.q, model.kinematics)
-            rates = [self._notation.rate_of_leaf(speed) for speed in self.speeds]
-            forces = self._with_reactions(model.forcing, self.multipliers)
-            for speed, row, force in zip(model.u, model.mass, forces, strict=True):
-                yield self._equation(self._dot(row, rates), force, name_of(speed))
-        elif isinstance(model, Lagrangian):
-            for attitude in model.attitudes:
-                yield from map(self._first_order, attitude.quaternion, attitude.rates)
-            forces = self._with_reactions(model.forces, self.multipliers)
-            changes = steps.substituted(list(map(steps.rate, self.momenta)), self._kinematics)
-            for name, change, pull, force in zip(
-                model.force_names, changes, self._pulls(), forces, strict=True
-            ):
-                yield self._equation(change - pull, force, name)
+        return iter(())
 
     def odes(self) -> list[Line]:
         return [self._first_order(state, rate) for state, rate in self._model.odes.items()]
@@ -90,7 +65,7 @@ class Mechanics:
     def constraints(self) -> list[Line]:
         lines = []
         for row, multiplier in zip(self._model.constraints, self.multipliers, strict=True):
-            label = row.label if isinstance(self._model, Linkage) else multiplier.name
+            label = row.label if self._model.kind.is_kinematic else multiplier.name
             lines.append(Line(self._notation.short(row.expression), "=", sp.S.Zero, label))
         return lines
 
@@ -104,10 +79,9 @@ class Mechanics:
         plus = {v: notation.after_impact(v) for v in self.speeds}
         impulse = notation.unknown("impulse")
         reactions = [notation.unknown(f"impulse_{each.name}") for each in self.multipliers]
-        gap = steps.add(self._side(contact) * steps.add(contact.gap))
+        gap = steps.add(self._model.free_side(contact) * steps.add(contact.gap))
         approach = self._velocity(gap)
-        by = self.q if isinstance(self._model, Hamiltonian) else self.speeds
-        slopes = steps.gradient(gap if by is self.q else approach, by)
+        slopes = self._impulse_directions(gap, approach)
         pushes = self._with_reactions([impulse * slope for slope in slopes], reactions)
         rows = [approach, *self._velocity_rows]
         after = steps.substituted([*self.momenta, *rows], plus)
@@ -119,9 +93,9 @@ class Mechanics:
         for row, multiplier in zip(kept, self.multipliers, strict=True):
             yield Line(notation.short(row), "=", sp.S.Zero, multiplier.name)
 
-    @cached_property
-    def _slopes(self) -> list[sp.Expr]:
-        return self._steps.gradient(self._steps.add(self.function), self.q + self.speeds)
+    def _impulse_directions(self, gap: sp.Expr, approach: sp.Expr) -> list[sp.Expr]:
+        """What a unit impulse adds to each momentum."""
+        return self._steps.gradient(approach, self.speeds)
 
     @cached_property
     def _kinematics(self) -> dict[sp.Expr, sp.Expr]:
@@ -129,19 +103,6 @@ class Mechanics:
         rates = map(self._notation.rate_of_leaf, self.q)
         pairs = zip(rates, map(self._steps.add, self._model.kinematics), strict=True)
         return {rate: value for rate, value in pairs if rate != value}
-
-    def _pulls(self) -> list[sp.Expr]:
-        """∂L/∂q along each speed. For a free frame's spin it is Poincaré's, with `p x ω`."""
-        leaf, rate_of = self._notation.leaf, self._notation.rate_of_leaf
-        slopes = dict(zip(self.q + self.speeds, self._slopes, strict=True))
-        pulls = {rate_of(x): slopes[x] for x in self.q}
-        for attitude in self._model.attitudes:
-            omega = sp.Matrix([leaf(w) for w in attitude.omega])
-            parts = sp.Matrix([slopes[leaf(part)] for part in attitude.quaternion])
-            N = sp.Matrix([self._notation.plainly(rate) for rate in attitude.rates]).jacobian(omega)
-            torques = N.T * parts + sp.Matrix([slopes[w] for w in omega]).cross(omega)
-            pulls.update(zip(omega, torques, strict=True))
-        return [pulls[speed] for speed in self.speeds]
 
     def _velocity(self, position: sp.Expr) -> sp.Expr:
         return self._in_speeds(self._steps.rate(position))
@@ -166,17 +127,6 @@ class Mechanics:
             slopes = self._steps.gradient(row, self.speeds)
             totals = [f + multiplier * slope for f, slope in zip(totals, slopes, strict=True)]
         return totals
-
-    def _side(self, contact: Contact) -> int:
-        """-1 if the contact is free where its gap is negative."""
-        if contact.side == "positive":
-            return 1
-        [gap] = values_at([self._model.with_inputs(contact.gap)], at_the_start(self._model))
-        return -1 if gap < 0 else 1
-
-    def _dot(self, row: Sequence[sp.Expr], symbols: Sequence[sp.Expr]) -> sp.Expr:
-        terms = (self._steps.add(x) * symbol for x, symbol in zip(row, symbols, strict=True))
-        return self._steps.add(sp.Add(*terms))
 
     def _first_order(self, state: sp.Expr, rate: sp.Expr) -> Line:
         notation = self._notation

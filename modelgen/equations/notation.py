@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import sympy as sp
 
 from modelgen.equations.steps import Steps, size_of
 from modelgen.equations.tidy import BUDGET, Tidier
-from modelgen.model.base import Model
 from modelgen.symbolic.expressions import is_variable, name_of, rewritten
+
+if TYPE_CHECKING:
+    from modelgen.model.base import Model
 
 MAX_TIDIED = 6000  # nodes in an expression that may yet turn out short
 MAX_SHOWN = 1200  # nodes in one line; a longer one is given by its common subexpressions

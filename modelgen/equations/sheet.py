@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import count
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from modelgen.equations.mechanics import Line, Mechanics
+from modelgen.equations.mechanics import Line
 from modelgen.equations.notation import Notation
-from modelgen.model.events import Contact, Event
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Lagrangian, Linkage
 from modelgen.symbolic.expressions import name_of
+
+if TYPE_CHECKING:
+    from modelgen.model.events import Contact, Event
 
 Sections = dict[str, list[Line]]
 
@@ -21,17 +22,12 @@ _DIRECTIONS = {1: "rising", -1: "falling"}
 
 
 def model_sheet(notation: Notation) -> Sections:
-    model, mechanics = notation.model, Mechanics(notation)
-    sections: Sections = {}
-    if isinstance(model, (Lagrangian, Hamiltonian)):
-        title = "Lagrangian" if isinstance(model, Lagrangian) else "Hamiltonian"
-        sections[title] = [Line(notation.fresh(title[0]), "=", mechanics.function)]
+    model, mechanics = notation.model, notation.model.formulation(notation)
+    sections = mechanics.heading()
     # An ODE's state named x_dot makes the equation of x say nothing.
     motion = [*mechanics.motion(), *mechanics.odes()]
     sections["Equations of motion"] = [line for line in motion if line.left != line.right]
-    title = (
-        "Loops and drivers" if isinstance(model, Linkage) else "Constraints, by their multipliers"
-    )
+    title = "Loops and drivers" if model.kind.is_kinematic else "Constraints, by their multipliers"
     sections[title] = mechanics.constraints()
     sections["Kept by the kinematics"] = mechanics.invariants()
     sections |= _gaps(notation)
@@ -50,7 +46,7 @@ def model_sheet(notation: Notation) -> Sections:
 
 def impact_sheet(notation: Notation, contact: Contact) -> Sections:
     title = "Impact, leaving out its friction" if contact.has_friction else "Impact"
-    lines = list(Mechanics(notation).impact(contact))
+    lines = list(notation.model.formulation(notation).impact(contact))
     return _with_common_subexpressions(notation, {"Gap": [_gap(notation, contact)], title: lines})
 
 

@@ -18,7 +18,8 @@ from modelgen.mechanics.bodies import Body
 from modelgen.mechanics.energies import lagrangian_of
 from modelgen.mechanics.frames import Frame
 from modelgen.model.events import Contact, as_contacts
-from modelgen.model.kinds import Lagrangian, added_forces
+from modelgen.model.keywords import added_forces
+from modelgen.model.kinds import Lagrangian
 from modelgen.symbolic.checks import as_dict
 from modelgen.symbolic.expressions import name_of, t
 from modelgen.warning import warn

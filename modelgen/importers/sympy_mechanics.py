@@ -14,7 +14,8 @@ import sympy as sp
 from modelgen.errors import ModelError
 from modelgen.importers.kanes_method import from_kane
 from modelgen.model.base import Model
-from modelgen.model.kinds import Lagrangian, added_forces
+from modelgen.model.keywords import added_forces
+from modelgen.model.kinds import Lagrangian
 from modelgen.model.parameters import by_element
 from modelgen.symbolic.expressions import as_expression, entries, name_of, variables_in
 

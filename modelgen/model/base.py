@@ -6,18 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
 from modelgen.description import Kind
+from modelgen.equations import for_notebook, symbolic
+from modelgen.equations.mechanics import Mechanics
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
+from modelgen.model.numbers import at_the_start, values_at
 from modelgen.model.parameters import by_element, sort_parameters
-from modelgen.quantities import is_labelled
+from modelgen.quantities import is_labelled, look_up
 from modelgen.stamp import Stamp, check_version
 from modelgen.symbolic import assumptions
 from modelgen.symbolic.assumptions import Assumption
@@ -70,6 +74,7 @@ class Model:
     units: Mapping[str, str]  # as given, by name
     assumptions: tuple[Assumption, ...] = ()
     kind: ClassVar[Kind] = Kind()
+    formulation: ClassVar[type[Mechanics]] = Mechanics  # writes its equations for people
     q: tuple[sp.Expr, ...] = ()
     u: tuple[sp.Expr, ...] = ()  # the speeds, which follow the coordinates among the states
     kinematics: tuple[sp.Expr, ...] = ()  # the rate of each coordinate, in the speeds
@@ -100,8 +105,6 @@ class Model:
         return f"<{type(self).__name__} {self.name!r}: {', '.join(self.state_names)}>"
 
     def _repr_latex_(self) -> str | None:
-        from modelgen.equations import for_notebook
-
         return for_notebook(self)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,33 +126,46 @@ class Model:
 
     def equations(self) -> list[sp.Eq]:
         """The equations of motion as `modelgen show` prints them, the constraints, then `odes`."""
-        from modelgen.equations import equations
-
-        return equations(self)
+        return symbolic.equations(self)
 
     def momenta(self) -> sp.Matrix:
         """The generalised momenta, as a column with an entry for each speed."""
-        from modelgen.equations import momenta
-
-        return momenta(self)
+        return symbolic.momenta(self)
 
     def mass_matrix(self) -> sp.Matrix:
         """The momenta's derivatives by the speeds."""
-        from modelgen.equations import mass_matrix
-
-        return mass_matrix(self)
+        return symbolic.mass_matrix(self)
 
     def impact_equations(self, contact: Any) -> list[sp.Eq]:
         """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`."""
-        from modelgen.equations import impact_equations
-
-        return impact_equations(self, contact)
+        return symbolic.impact_equations(self, contact)
 
     def hamiltonian(self) -> Hamiltonian:
         """The equivalent `mg.Hamiltonian`, with the momenta `p_<coordinate>` and the same start."""
-        from modelgen.equations import hamiltonian
+        raise ModelError(
+            f"A model of kind {type(self).__name__} has no Lagrangian to transform. Use an "
+            "mg.Lagrangian, or write an mg.Hamiltonian."
+        )
 
-        return hamiltonian(self)
+    def find_contact(self, given: Any) -> Contact:
+        """By its name, its index, or the `Contact` that the model was given."""
+        contacts = self.contacts
+        if not contacts:
+            raise ModelError(f"The model {self.name!r} has no contacts. Give it contacts=.")
+        if isinstance(given, Integral):
+            if not -len(contacts) <= int(given) < len(contacts):
+                raise ModelError(f"There is no contact {given}: use 0 to {len(contacts) - 1}.")
+            return contacts[int(given)]
+        if isinstance(given, Contact):
+            return given
+        return look_up(given, {str(contact.name): contact for contact in contacts}, "contact")
+
+    def free_side(self, contact: Contact) -> int:
+        """-1 if the contact is free where its gap is negative, and otherwise 1."""
+        if contact.side == "positive":
+            return 1
+        [gap] = values_at([self.with_inputs(contact.gap)], at_the_start(self))
+        return -1 if gap < 0 else 1
 
     def with_inputs(self, expression: sp.Expr) -> sp.Expr:
         """The expression with each specified input, and its derivatives, written out."""

@@ -7,19 +7,22 @@ from typing import Any
 import sympy as sp
 
 from modelgen.description import Kind
+from modelgen.equations.formulations import HamiltonsEquations
 from modelgen.errors import ModelError
+from modelgen.model.base import Model
 from modelgen.model.events import as_contacts
-from modelgen.model.kinds import Kane, as_forces, as_rates, refuse_feedback
+from modelgen.model.keywords import as_forces, as_rates, refuse_feedback
 from modelgen.symbolic.expressions import as_expression, entries, is_variable, name_of
 
 
-class Hamiltonian(Kane):
+class Hamiltonian(Model):
     """`q' = ∂H/∂p` and `p' = -∂H/∂q + forces`. The states are `q`, `p`, then `odes`.
 
     These are Kane's equations with the momenta as speeds, which is how they take contacts.
     """
 
     kind = Kind(has_energy=True, takes_impulses=True)
+    formulation = HamiltonsEquations
     H: sp.Expr
     p: tuple[sp.Expr, ...]
     forces: tuple[sp.Expr, ...]
@@ -55,6 +58,15 @@ class Hamiltonian(Kane):
         self._set(forces=as_forces(self, forces, None))
         self._finish([*q, *p, *self.odes], [H, *self.forces], **common)
         refuse_feedback(self, [H])
+
+    def hamiltonian(self) -> Hamiltonian:
+        return self
+
+    def mass_matrix(self) -> sp.Matrix:
+        raise ModelError(
+            "A Hamiltonian has no mass matrix of its own. Invert sympy.hessian(model.H, model.p), "
+            "or use an mg.Lagrangian."
+        )
 
     @property
     def has_impulses(self) -> bool:

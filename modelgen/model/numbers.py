@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from modelgen.model.base import Model
 from modelgen.symbolic.expressions import evaluated
 from modelgen.symbolic.rates import Directional
+
+if TYPE_CHECKING:
+    from modelgen.model.base import Model
 
 Point = dict[sp.Expr, float]
 

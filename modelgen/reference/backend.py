@@ -13,8 +13,6 @@ import sympy as sp
 from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.reference.constraints import Constraints
 from modelgen.reference.guards import Guards, rounding
 from modelgen.reference.jumps import Jumps
@@ -61,7 +59,7 @@ class Reference:
         return self.motion.rates(t, y, p, self.constraints.rank_near(t, y, p))
 
     def inverse_dynamics(self, t: float, y: Any, acceleration: Any, p: Any = None) -> Array:
-        if not isinstance(self.model, (Lagrangian, Kane)) or isinstance(self.model, Hamiltonian):
+        if not self.model.kind.has_inverse_dynamics:
             return no_inverse_dynamics()
         t, y, p, a = arguments.for_control(self.names, len(self.model.u), t, y, p, acceleration)
         return self.motion.lacking_forces(t, self._checked(t, y), p, a)
@@ -93,12 +91,11 @@ class Reference:
         return self.jumps.impacts.strike(t, y, p, list(contacts), inertia)[0]
 
     def energy(self, t: float, y: Array, p: Array) -> float:
-        if not self.model.kind.has_energy:
-            self._need_lagrangian("energy")
+        self._require(self.model.kind.has_energy, "energy")
         return float(finite(self._energy(t, self._checked(t, y), p), ["the energy"], t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
-        self._need_lagrangian("mass_matrix")
+        self._require(self.model.kind.has_mass_matrix, "mass_matrix")
         return self.motion.inertia(t, self._checked(t, y), p).M
 
     def start_state(self, t: float, initial: Array, p: Array) -> Array:
@@ -153,8 +150,8 @@ class Reference:
     def _state_labels(self) -> list[str]:
         return [f"state {name!r}" for name in self.names.states]
 
-    def _need_lagrangian(self, what: str) -> None:
-        if not isinstance(self.model, Lagrangian):
+    def _require(self, has_it: bool, what: str) -> None:
+        if not has_it:
             raise ModelError(
                 f"{what} needs a Lagrangian model, and this is a {type(self.model).__name__}. "
                 "Give the expression in outputs instead."

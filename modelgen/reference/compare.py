@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from modelgen.errors import ModelError, ModelgenError, SimulationError
-from modelgen.model.kinds import Lagrangian
 from modelgen.reference.backend import Reference
 from modelgen.reference.constraints import Ranks
 from modelgen.reference.findings import Comparison, Finding
@@ -58,7 +57,7 @@ def compare(
         kernels["impact"] = lambda system, i, point: system.impact(*point[:2], struck[i], point[2])
     if backend.model.kind.has_energy:
         kernels["energy"] = lambda system, _, point: system.energy(*point)
-    if isinstance(backend.model, Lagrangian):
+    if backend.model.kind.has_mass_matrix:
         kernels["mass_matrix"] = lambda system, _, point: system.mass_matrix(*point)
     findings = [_kernel(name, call, compiled, reference, points) for name, call in kernels.items()]
     return Comparison((*findings, *compare_runs(compiled, reference, backend, t_end, random)))

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError, SimulationError
-from modelgen.model.kinds import Linkage
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion
 from modelgen.reference.symbols import Numeric, jacobian
@@ -76,7 +75,7 @@ class Constraints:
                 f"The start velocities contradict {self._rows[broken.argmax()].label}. Leave some "
                 "out of initial, to be solved for; a driven coordinate needs none."
             )
-        if isinstance(self._model, Linkage) and inertia.free.size and free[v].any():
+        if self._model.kind.is_kinematic and inertia.free.size and free[v].any():
             loose = np.abs(inertia.free).max(axis=1) > 1e-6
             undecided = quoted(np.array(names[q], object)[loose])
             raise ModelError(

@@ -167,7 +167,7 @@ class _Corner:
             )
 
     def _check_kinematics(self, near: Point, far: Point) -> None:
-        if type(self._motion.model) is Kane:
+        if isinstance(self._motion.model, Kane):
             old, new = self._speeds_meaning(*near), self._speeds_meaning(*far)
             if np.abs(new - old).max(initial=0) > 1e-6 * np.abs(old).max(initial=0):
                 raise NotCovered(

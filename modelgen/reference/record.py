@@ -9,7 +9,6 @@ import numpy as np
 
 from modelgen.description import Names
 from modelgen.errors import SimulationError
-from modelgen.model.kinds import Linkage
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.stepper import Step
@@ -104,7 +103,7 @@ class Record:
         table = np.array(self._samples).reshape(-1, sum(sizes)).T.copy()
         parts = np.vsplit(table, np.cumsum(sizes[:-1]))
         t, states, rates, forces, outputs, energy, drawn, reset = parts
-        rows = () if isinstance(model, Linkage) else model.constraints
+        rows = () if model.kind.is_kinematic else model.constraints
         dense = self._request.dense_output
         return Result(
             t=t[0],

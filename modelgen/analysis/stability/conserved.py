@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import scipy.linalg
 
-from modelgen.analysis.stability.subspaces import unit_rows
+from modelgen.analysis.subspaces import unit_rows
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelgenError
 from modelgen.runtime.backend import Request

@@ -11,7 +11,7 @@ import numpy as np
 
 from modelgen.analysis.stability.conserved import conserved_totals
 from modelgen.analysis.stability.point import Change, Point
-from modelgen.analysis.stability.subspaces import RANK, null_space, unit_rows
+from modelgen.analysis.subspaces import RANK, null_space, unit_rows
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
 from modelgen.errors import ModelgenError, SimulationError

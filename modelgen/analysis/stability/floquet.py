@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelgen.analysis.stability.return_map import ReturnMap
-from modelgen.analysis.stability.subspaces import RANK, eigenpairs, null_space
+from modelgen.analysis.subspaces import RANK, eigenpairs, null_space
 from modelgen.typing import Array
 
 _NO_EFFECT = 1e-9  # a slope of one variable by another, each in its own size

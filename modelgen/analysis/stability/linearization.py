@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csc_matrix, identity
 from scipy.sparse.linalg import splu
 
-from modelgen.analysis.stability.subspaces import RANK, eigenpairs
+from modelgen.analysis.subspaces import RANK, eigenpairs
 from modelgen.errors import ModelError
 from modelgen.runtime import arguments
 from modelgen.typing import Array

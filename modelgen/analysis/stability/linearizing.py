@@ -12,7 +12,7 @@ import scipy.linalg
 
 from modelgen.analysis.stability.linearization import Linearization, needs_derivative
 from modelgen.analysis.stability.point import Change, Point
-from modelgen.analysis.stability.subspaces import RANK, unit_rows
+from modelgen.analysis.subspaces import RANK, unit_rows
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, ModelgenError
 from modelgen.quantities import key_name, listed, look_up

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from modelgen.analysis.stability.frozen_flow import FrozenFlow
-from modelgen.analysis.stability.subspaces import null_space
+from modelgen.analysis.subspaces import null_space
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
 from modelgen.compiled.tangents import Directions, DualRun, followed_run
