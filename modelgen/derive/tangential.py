@@ -15,9 +15,10 @@ import numpy as np
 from modelgen.graph.core import RELATIONS, Graph
 from modelgen.graph.differentiate import gradient
 from modelgen.graph.functions import value_of
+from modelgen.newton import project
+from modelgen.typing import Array
 
 _EXACT = 1e-8  # an identity holds this well at the trial point
-_NEWTON_STEPS = 30
 _OPERATIONS: dict[str, Callable[..., float]] = {
     "add": operator.add,
     "sub": operator.sub,
@@ -80,17 +81,18 @@ def _determinant(g: Graph, rows: list[tuple[int, ...]]) -> int:
 
 
 def _trial_point(g: Graph, zeros: Sequence[int]) -> dict[int, float]:
-    """Values of the moving inputs at which the `zeros` vanish, by Newton's method."""
+    """Values of the moving inputs at which the `zeros` vanish."""
     inputs = [node for node in g.below(zeros, g.moves) if g.op[node] == "input"]
     table = [node for zero in zeros for node in (zero, *gradient(g, [(zero, g.one)], inputs))]
-    point = np.array(_values(g, inputs, {}))
-    for _ in range(_NEWTON_STEPS):
-        given = dict(zip(inputs, point.tolist(), strict=True))
-        found = np.reshape(_values(g, table, given), (len(zeros), -1))
-        if not _EXACT**1.5 < np.abs(found[:, 0]).max() or not np.isfinite(found).all():
-            break
-        point -= np.linalg.lstsq(found[:, 1:], found[:, 0], rcond=None)[0]
-    return given
+
+    def given(point: Array) -> dict[int, float]:
+        return dict(zip(inputs, point.tolist(), strict=True))
+
+    def residual(point: Array) -> tuple[Array, Array]:
+        found = np.reshape(_values(g, table, given(point)), (len(zeros), -1))
+        return found[:, 0], found[:, 1:]
+
+    return given(project(residual, np.array(_values(g, inputs, {}))))
 
 
 def _values(g: Graph, roots: list[int], given: dict[int, float]) -> list[float]:

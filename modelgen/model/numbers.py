@@ -10,15 +10,16 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from modelgen.newton import project
 from modelgen.symbolic.expressions import evaluated
 from modelgen.symbolic.rates import Directional
+from modelgen.typing import Array
 
 if TYPE_CHECKING:
     from modelgen.model.base import Model
 
 Point = dict[sp.Expr, float]
 
-_NEWTON_STEPS = 30
 _NEARBY = 0.05  # of a start value, or of 1 if that is zero
 
 
@@ -62,17 +63,13 @@ class Surface:
         return slopes_at(self._changes, self._steps, point)
 
     def nearest(self, point: Point) -> Point:
-        """By Newton's method. It may fail, so callers check the residual if that matters."""
-        point = dict(point)
-        for _ in range(_NEWTON_STEPS):
-            residuals, slopes = values_at(self._rows, point), self.slopes(point)
-            if not (np.isfinite(residuals).all() and np.isfinite(slopes).all()):
-                break
-            step = np.linalg.lstsq(slopes, residuals, rcond=1e-10)[0]
-            point |= {x: point[x] - change for x, change in zip(self._q, step, strict=True)}
-            if np.abs(step).max() <= 1e-12 * max(abs(point[x]) for x in self._q):
-                break
-        return point
+        """It may fail, so callers check the residual if that matters."""
+
+        def at(q: Array) -> Point:
+            return point | dict(zip(self._q, q, strict=True))
+
+        start = np.array([point[x] for x in self._q])
+        return at(project(lambda q: (values_at(self._rows, at(q)), self.slopes(at(q))), start))
 
 
 def slopes_at(linear: Sequence[sp.Expr], by: Sequence[sp.Expr], point: Point) -> NDArray:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from modelgen.analysis.fit.measurements import Measurements
-from modelgen.analysis.tangents.sensitivities import Sensitivities, unit_of
+from modelgen.analysis.tangents.core import Tangents
+from modelgen.analysis.tangents.sensitivities import unit_changes, unit_of
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelgenError, SimulationError
 from modelgen.runtime import _native
@@ -144,10 +145,11 @@ class Problem:
     def _jacobian(self, x: Array, scale: Array) -> Array:
         if self.exact:
             request = self.request_at(x)
-            sensitivities = Sensitivities(self.compiled, request, self.free)
-            outcome = self._run(request, sensitivities.run)
+            tangents = Tangents(self.compiled, request)
+            directions = unit_changes(self.compiled, request, self.free)
+            outcome = self._run(request, tangents.workspace(directions))
             with suppress(SimulationError):
-                found = sensitivities.of(result_of(self.compiled.model, request, outcome))
+                found = tangents.at_samples(result_of(self.compiled.model, request, outcome))
                 columns = [self._at_data(each) / self.measured.sigma for each in found.values()]
                 if np.isfinite(J := np.column_stack([each[self.used] for each in columns])).all():
                     return J

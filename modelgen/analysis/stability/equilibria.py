@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from modelgen.analysis.subspaces import RANK, null_space, unit_rows
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
 from modelgen.errors import ModelgenError, SimulationError
+from modelgen.newton import Residual, project, solve
 from modelgen.runtime import _native, arguments
 from modelgen.runtime.backend import Request
 from modelgen.runtime.enums import Quantity, Status
@@ -23,7 +25,6 @@ from modelgen.typing import Array
 
 _FLAT = 1e-13  # a direction that changes the rates by this part of their terms is left alone
 _ITERATIONS = 300
-_PROJECTIONS = 50
 _PARTS = 2.0 ** np.arange(-24, 1, 2)  # of Newton's step
 _LINEAR = 0.5  # a part is taken while the rates stay this near to their linear prediction
 _TOUCHING = 1e-3  # of a gap's terms: a guess this near to a wall is meant to be on it
@@ -93,25 +94,12 @@ class _Search:
         return root
 
     def converge(self, point: Point) -> Array:
-        nudges = 0
-        for _ in range(_ITERATIONS):
-            point = self._without_traces(point)
-            directions = self._directions(point)
-            slopes = np.reshape(
-                [point.rate_slopes(Change(way)) for way in directions.T], (-1, len(point.y))
-            ).T
-            if not np.isfinite(slopes).all():
-                raise _NoRoot("the rates have no finite slopes there")
-            terms = self._terms(point, directions, slopes, self._sizes(point.y))
-            is_accepted = abs(point.rates) <= _ACCEPTED * terms
-            better = self._improved(point, directions, slopes)
-            if better is None and (is_accepted.all() or nudges == _NUDGES):
-                break
-            point, nudges = better or self._nudged(point), nudges + (better is None)
-            self._largest = np.maximum(self._largest, abs(point.y))
-        else:
+        self._nudges = 0
+        last, has_ended = solve(self._residual, point, _ITERATIONS, self._next)
+        if not has_ended:
             raise _NoRoot("the search runs away")
-        for index in np.flatnonzero(~is_accepted):
+        point = last.point
+        for index in np.flatnonzero(~last.is_met):
             name, rate = self._compiled.names.rates[index], point.rates[index]
             raise _NoRoot(f"the search ends with {name} = {rate:.3g}")
         size = min(abs(point.y[self._positions]).max(initial=0) or 1, 1)
@@ -120,25 +108,18 @@ class _Search:
         return point.y
 
     def placed(self, y: Array, touching: Any) -> Point:
-        """Gauss-Newton onto the constraints and the walls named, by the least change."""
+        """Onto the constraints and the walls named, by the least change of the coordinates."""
         t, model = self._request.t0, self._compiled.model
-        count, coordinates = (
-            self._compiled.description.residual_rows,
-            self._compiled.names.coordinates,
-        )
+        count, coordinates = model.description.residual_rows, model.names.coordinates
         rows = [*range(count), *(2 * count + np.flatnonzero(touching))]
-        units, before = self._units[:coordinates], np.inf
-        for _ in range(_PROJECTIONS if rows else 0):
-            misses = model.evaluate(self._scratch, Quantity.RESIDUALS, t, y, self._p)[rows]
-            slopes = [
-                self._slopes.along(Quantity.RESIDUALS, t, y, self._p, dy)[rows] for dy in units
-            ]
-            change = np.linalg.lstsq(np.transpose(slopes), misses, rcond=1e-10)[0] @ units
-            y, length = y - change, abs(change).max()
-            size = abs(y[:coordinates]).max()
-            if length <= _ROUNDING * size or before <= length < _ACCEPTED * size:
-                break
-            before = length
+        units = self._units[:coordinates]
+
+        def residual(y: Array) -> tuple[Array, Array]:
+            misses = model.evaluate(self._scratch, Quantity.RESIDUALS, t, y, self._p)
+            slopes = [self._slopes.along(Quantity.RESIDUALS, t, y, self._p, dy) for dy in units]
+            return misses[rows], np.transpose(slopes)[rows]
+
+        y = project(residual, y, sizes=units.sum(axis=0)) if rows else y
         return Point(self._compiled, self._request, y, closed=True)
 
     def _complete_guess(self) -> Array:
@@ -211,41 +192,59 @@ class _Search:
             move[self._positions] = point.rate_slopes(Change(speeds))[self._positions]
         return np.hstack([moves, found[1]])
 
-    @staticmethod
-    def _terms(point: Point, directions: Array, slopes: Array, sizes: Array) -> Array:
-        """How large the terms of each rate are, for states of these sizes."""
-        lengths = sizes @ abs(directions)
-        return abs(slopes) @ lengths + point.rate_errors / _ROUNDING + np.finfo(float).tiny ** 0.5
-
-    def _improved(self, point: Point, directions: Array, slopes: Array) -> Point | None:
-        """The longest part of Newton's step that is nearly linear: it keeps to the nearest root."""
-        sizes = self._sizes(point.y)
-        terms = self._terms(point, directions, slopes, sizes) + abs(point.rates)
+    def _residual(self, point: Point) -> Residual[Point]:
+        """The rates, each beside the size of its terms."""
+        point = self._without_traces(point)
+        directions = self._directions(point)
+        columns = [point.rate_slopes(Change(way)) for way in directions.T]
+        slopes = np.reshape(columns, (-1, len(point.y))).T
+        if not np.isfinite(slopes).all():
+            raise _NoRoot("the rates have no finite slopes there")
+        lengths = self._sizes(point.y) @ abs(directions)
+        terms = abs(slopes) @ lengths + point.rate_errors / _ROUNDING + np.finfo(float).tiny ** 0.5
+        scales = terms + abs(point.rates)
         # A state that is too small to move any rate is as large as it must be for that.
-        reach = abs(slopes / terms[:, None]).max(axis=0, initial=0)
-        lengths = sizes @ abs(directions)
+        reach = abs(slopes / scales[:, None]).max(axis=0, initial=0)
         is_free = ~directions[self._positions].any(axis=0) & (reach > 0)
         lengths[is_free] = 1 / reach[is_free]
         lengths[lengths == 0] = abs(self._guess).max() or 1
-        U, stiffness, Vt = np.linalg.svd(slopes * lengths / terms[:, None], full_matrices=False)
-        is_flat = stiffness <= _FLAT
-        self._is_isolated = is_flat.sum() <= len(self._totals)
-        inverse = Vt.T / np.where(is_flat, np.inf, stiffness) @ U.T / terms
-        newton = np.zeros(len(Vt)) if self._is_root(point) else -inverse @ point.rates
-        scaled = directions * lengths
-        step = scaled @ newton
-        step += self._restoring(
-            point.y + step, scaled @ Vt[is_flat].T, np.maximum(sizes, abs(step))
+        return Residual(
+            point,
+            at=lambda trial: trial.rates,
+            moved=partial(self._moved, point),
+            directions=directions * lengths,
+            slopes=slopes * lengths,
+            scales=scales,
+            tolerance=_ACCEPTED * terms,
+            flat=_FLAT,
         )
+
+    def _next(self, near: Residual[Point]) -> Point | None:
+        """Where Newton's method has no direction, a nudge may give it one."""
+        self._is_isolated = near.flat_directions.shape[1] <= len(self._totals)
+        better = self._improved(near)
+        if better is None and not near.is_met.all() and self._nudges < _NUDGES:
+            better, self._nudges = self._nudged(near.point), self._nudges + 1
+        if better is not None:
+            self._largest = np.maximum(self._largest, abs(better.y))
+        return better
+
+    def _improved(self, near: Residual[Point]) -> Point | None:
+        """The longest part of Newton's step that is nearly linear: it keeps to the nearest root."""
+        point = near.point
+        newton = np.zeros(len(near.step)) if self._is_root(point) else near.step
+        step = near.directions @ newton
+        sizes = np.maximum(self._sizes(point.y), abs(step))
+        step += self._restoring(point.y + step, near.flat_directions, sizes)
         if (abs(step) <= _ROUNDING * abs(point.y)).all():
             return None
         if not newton.any():
-            return self._moved(point, step)
+            return near.moved(step)
         best = None
         for part in _PARTS:
             try:
-                trial = self._moved(point, part * step)
-                bend = np.linalg.norm(inverse @ trial.rates + (1 - part) * newton)
+                trial = near.moved(part * step)
+                bend = np.linalg.norm(near.inverse @ trial.rates + (1 - part) * newton)
             except ModelgenError:
                 return best
             if (trial.closed_contacts & ~point.closed_contacts).any():

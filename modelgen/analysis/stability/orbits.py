@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from modelgen.analysis.stability.floquet import LocalMap
 from modelgen.analysis.stability.return_map import ReturnMap
 from modelgen.compiled import Compiled
 from modelgen.errors import SimulationError
+from modelgen.newton import Residual, solve
 from modelgen.quantities import listed
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
 from modelgen.typing import Array
 
 _ITERATIONS = 60
-_HALVINGS = 20
 _CLOSED = 1e-8  # of each variable's size; Newton's method goes on for as long as it gains
 _NEUTRAL = 1e-9  # a direction that changes the miss this little lies along a family of cycles
 _CONSERVED = 1e3  # times rtol: the change of the energy in a cycle, beside its terms
@@ -161,28 +162,27 @@ class _Search:
         return [point for _, _, point in sorted(whole, key=lambda each: each[0])]
 
     def _converge(self, point: Array) -> Array:
-        for _ in range(_ITERATIONS):
-            local = self._at(point)
-            point = np.where(local.constant, local.end, point)
-            miss = self._miss(local, point)
-            closed = abs(miss).max(initial=0) <= _CLOSED
-            U, sizes, Vt = np.linalg.svd(self._slopes(local, point), full_matrices=False)
-            sizes[sizes < _NEUTRAL] = np.inf
-            change = -local.sizes * (local.directions @ Vt.T @ (U.T @ miss / sizes))
-            for part in 0.5 ** np.arange(1 if closed else _HALVINGS):
-                with suppress(SimulationError):
-                    trial = self.step.project(point + part * change, local.sizes, local.movable)
-                    gain = np.linalg.norm(self._miss(local, trial)) / (1 - part / 4)
-                    if gain < np.linalg.norm(miss):
-                        break
-            else:
-                break
-            point = trial
-        if not closed:
+        last, _ = solve(self._residual, point, _ITERATIONS)
+        if not last.is_met.all():
             raise SimulationError(
-                f"The nearest run misses its start by {abs(miss).max():.3g} of its size."
+                f"The nearest run misses its start by {abs(last.values).max():.3g} of its size."
             )
-        return point
+        return last.point
+
+    def _residual(self, point: Array) -> Residual[Array]:
+        local = self._at(point)
+        point = np.where(local.constant, local.end, point)
+        slopes = self._slopes(local, point)
+        return Residual(
+            point,
+            at=partial(self._miss, local),
+            moved=lambda change: self.step.project(point + change, local.sizes, local.movable),
+            directions=local.sizes[:, None] * local.directions,
+            slopes=slopes,
+            scales=np.ones(len(slopes)),
+            tolerance=_CLOSED,
+            flat=_NEUTRAL,
+        )
 
     def _miss(self, local: LocalMap, point: Array) -> Array:
         once = self.step(point)

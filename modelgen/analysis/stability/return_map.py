@@ -13,6 +13,7 @@ import numpy as np
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import SCALE, Slopes, derivative, seeded
 from modelgen.errors import SimulationError
+from modelgen.newton import project
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import advance, ending, execute, steps_per_pause, stopped_by
@@ -112,15 +113,13 @@ class ReturnMap:
 
     def project(self, point: Array, sizes: Array, movable: Any) -> Array:
         """The nearest point of the section that differs only in the `movable` variables."""
-        for _ in range(_PROJECTIONS if self._rows else 0):
-            gradients = self.gradients(point, sizes)[: len(self._rows)] * movable
+
+        def residual(at: Array) -> tuple[Array, Array]:
+            gradients = self.gradients(at, sizes)[: len(self._rows), movable]
             lengths = np.linalg.norm(gradients, axis=1) + np.finfo(float).tiny ** 0.25
-            misses = self._residuals(point) / lengths
-            change = np.linalg.lstsq(gradients / lengths[:, None], misses, rcond=1e-10)[0]
-            point = point - sizes * movable * change
-            if abs(change).max() < np.finfo(float).eps ** 0.75:
-                break
-        return point
+            return self._residuals(at) / lengths, gradients / lengths[:, None]
+
+        return project(residual, point, sizes * movable, _PROJECTIONS) if self._rows else point
 
     def energy(self, point: Array) -> float:
         return float(self._evaluate(Quantity.ENERGY, point)[0])

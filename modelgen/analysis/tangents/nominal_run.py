@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from modelgen.analysis.tangents.dual_run import TiedRun, Waypoint
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import derivative
-from modelgen.compiled.tangents import TiedRun, Waypoint
 from modelgen.result import Result
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
@@ -20,7 +20,7 @@ from modelgen.runtime.samples import Samples
 from modelgen.typing import Array
 
 _LARGEST = 1e75  # beyond this a derivative's square would spill into the values
-# How far a follower may be from the run, in parts of each state's size and in tolerances.
+# How far a dual run may be from the nominal one, in parts of each state's size and in tolerances.
 _UNTIED, _TIED = (1e-6, 1e2), (1e-3, 1e4)
 _STEPS_PER_WAYPOINT = 3
 _INTO_STEP = 0.381966  # not round, so that no waypoint falls on a clock's tick
@@ -35,7 +35,9 @@ class NoDerivative(Exception):
     """Its text completes "The sensitivity by x ..."."""
 
 
-class Leader:
+class NominalRun:
+    """A plain run, whose tangents are wanted."""
+
     def __init__(self, compiled: Compiled, request: Request, result: Result) -> None:
         self._compiled, self._result = compiled, result
         self._request = replace(request, dense_output=False, progress=None, times=result.t)
@@ -44,14 +46,14 @@ class Leader:
         self._tolerances = request.absolute_errors(self.sizes) + request.rtol * self.sizes
         self.rests_on_switch = False  # whether the last tangent left a switch that the run stays on
 
-    def beside(self, initial: Array, p: Array) -> Leader:
+    def beside(self, initial: Array, p: Array) -> NominalRun:
         """That of a run from another start, with the same samples."""
         request = replace(self._request, initial=initial, p=p[: len(self._request.p)])
         if len(times := (result := self._compiled.simulate(request)).t) != len(self._result.t):
             raise NoDerivative(
                 f"does not exist: a small change ends the run at t = {times[-1]:.12g}."
             )
-        return Leader(self._compiled, request, result)
+        return NominalRun(self._compiled, request, result)
 
     def tangents(self, initial: Array, p: Array) -> tuple[Samples, float]:
         """The run's samples in dual numbers, and the derivative of the time at which it stopped."""

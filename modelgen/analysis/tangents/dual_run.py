@@ -1,49 +1,13 @@
-"""Tangents: how a run changes with small changes at its start.
-
-They follow a run that the engine makes, and are tied to its states, so that they belong to it even
-in chaos. Along a smooth run they go side by side in SIMD lanes. Through anything else, each is
-carried by the whole engine in dual numbers.
-"""
+"""Runs of the whole engine in dual numbers, each of which carries one tangent."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import isfinite
-from typing import Any
 
-from modelgen.compiled.backend import Compiled
 from modelgen.compiled.duals import derivative, seeded
 from modelgen.runtime import _native
-from modelgen.runtime.backend import AUTOMATIC, Request
 from modelgen.runtime.enums import Status
 from modelgen.typing import Array
-
-
-@dataclass(frozen=True)
-class Directions:
-    """Changes at the start, with a row for each tangent. `p` includes the hidden parameters."""
-
-    y: Array
-    p: Array
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-
-def followed_run(
-    compiled: Compiled, request: Request, directions: Directions, **job: Any
-) -> _native.FollowedRun | None:
-    """A run whose tangents follow it in SIMD lanes, or None if they cannot.
-
-    `job` has the fields of mg_tangent_job that say what to keep.
-    """
-    ends_by_time = isfinite(request.t1) and not request.until_rest
-    by_series = request.method in (AUTOMATIC, "taylor")
-    if not (ends_by_time and by_series and compiled.description.is_smooth and compiled.dual_lanes):
-        return None
-    run = _native.FollowedRun(compiled.model.library)
-    run.attach(compiled.dual_lanes, directions.y, directions.p, **job)
-    return run
 
 
 class DualRun(_native.Run):
