@@ -1,170 +1,46 @@
-"""`between`: the contacts that keep bodies apart, pair by pair."""
+"""The one table of pairs of shapes. A row writes the pair's contact points into a pattern."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import reduce
-from itertools import combinations, product
-from typing import Any
+from collections.abc import Callable
 
-import sympy as sp
-
-from modelgen.collision import polygons, spheres
-from modelgen.collision.colliders import Figure, Kind, Rank, flat_figure, solid_figure
-from modelgen.collision.patterns import Pattern, PatternContact, Touch
+from modelgen.collision import polygons, spheres, walls
+from modelgen.collision.colliders import Collider, Kind, Rank
+from modelgen.collision.patterns import Pattern
 from modelgen.errors import ModelError
-from modelgen.mechanics.bodies import Body, Particle
-from modelgen.mechanics.frames import Frame
-from modelgen.mechanics.geometry import dot, is_zero, subtract
-from modelgen.mechanics.motion import rate_in
-from modelgen.mechanics.shapes import Solid
-from modelgen.model.events import MAX_CONTACTS, Contact, freeze
-from modelgen.symbolic.expressions import is_function_of_time, variables_in
 
-
-@dataclass(frozen=True, eq=False)
-class _Member:
-    name: str
-    figure: Figure
-    arguments: sp.Tuple
-    carrier: object  # what it is rigidly fixed to
-    is_obstacle: bool
-
-
-def between(
-    bodies: Any, others: Any = None, *, restitution: Any = 1, friction: Any = 0, name: Any = None
-) -> list[Contact]:
-    """The contacts that keep every two of `bodies` apart, or each of them from each of `others`.
-
-    Either may be one body or particle. Massless bodies are obstacles, and do not meet each other.
-    """
-    law = Contact(0, restitution=restitution, friction=friction, slip=0, name=name)
-    first, second = _listed(bodies), None if others is None else _listed(others)
-    members = _members(list(dict.fromkeys(first + (second or []))))
-    groups = [[members[item] for item in group] for group in (first, second) if group is not None]
-    contacts: list[Contact] = []
-    freeze(law, assumed=tuple(each for item in members for each in item.assumed))
-    for a, b in _pairs(*groups):
-        label = f"{name}.{a.name}:{b.name}" if name else f"{a.name}:{b.name}"
-        a, b = (b, a) if a.figure.kind > b.figure.kind else (a, b)
-        pattern, arguments = _pattern(a, b), (a.arguments, b.arguments)
-        for touch in range(len(pattern.touches)):
-            full = f"{label}.{touch}" if len(pattern.touches) > 1 else label
-            contacts.append(PatternContact.like(law, full, pattern, touch, arguments))
-        if len(contacts) > MAX_CONTACTS:
-            raise ModelError(
-                f"These {len(members):,} bodies need more than the limit of {MAX_CONTACTS:,} "
-                "contacts. Use fewer, or call between on each group whose bodies can meet."
-            )
-    return contacts
-
-
-def _listed(given: Any) -> list[Body | Particle]:
-    items = list(given) if isinstance(given, Iterable) else [given]
-    for item in items:
-        if not isinstance(item, (Body, Particle)):
-            raise ModelError(f"between takes mg.Body and mg.Particle, not {type(item).__name__}.")
-        if isinstance(item, Body) and item.shape is None:
-            raise ModelError(f"Body {item.name!r} has no shape to touch with. Give it shape=.")
-    return list(dict.fromkeys(items))
-
-
-def _members(items: list[Body | Particle]) -> dict[Body | Particle, _Member]:
-    if len(items) > 1 and all(isinstance(item, Particle) for item in items):
-        raise ModelError(
-            "Particles have no size, so they never meet each other. Make each an mg.Body with "
-            "shape=mg.Circle(radius)."
-        )
-    frame = _common_frame(items)
-    has_solids = any(isinstance(item, Body) and isinstance(item.shape, Solid) for item in items)
-    carriers = {item: _carrier(item) for item in items}
-    massive = {carriers[item] for item in items if not is_zero(item.mass)}
-    members: dict[Body | Particle, _Member] = {}
-    named = set()
-    for item in items:
-        if item.name in named:
-            raise ModelError(f"Two bodies are named {item.name!r}. Give each a name of its own.")
-        named.add(item.name)
-        figure = (solid_figure if has_solids else flat_figure)(item, frame)
-        is_free = any(map(is_function_of_time, variables_in(figure.arguments())))
-        is_obstacle = not (is_free and carriers[item] in massive)
-        members[item] = _Member(item.name, figure, figure.arguments(), carriers[item], is_obstacle)
-    return members
-
-
-def _common_frame(items: list[Body | Particle]) -> Frame | None:
-    """The last frame that all descend from. Its own motion need not enter their gaps."""
-    frames = [item.frame for item in items if isinstance(item, Body)]
-    ancestor = reduce(Frame.common_ancestor, frames) if frames else None
-    return ancestor if len(frames) == len(items) else None
-
-
-def _carrier(item: Body | Particle) -> object:
-    """The nearest frame at or above a body's own that moves in its parent."""
-    if isinstance(item, Particle):
-        return item
-    rate = rate_in([item.frame])
-    moving = (frame for frame in item.frame.lineage() if rate.moves(*frame.local.expressions()))
-    return next(moving, item.frame.root)
-
-
-def _pairs(
-    first: list[_Member], second: list[_Member] | None = None
-) -> Iterator[tuple[_Member, _Member]]:
-    """Each pair that can meet, once. Pairs of obstacles are many, and are never visited."""
-    place = {member: index for index, member in enumerate(first)}
-    free = [member for member in first if not member.is_obstacle]
-    fixed = [member for member in first if member.is_obstacle]
-    candidates: list[Iterable[tuple[_Member, ...]]]
-    if second is None:
-        mixed = (tuple(sorted(pair, key=place.__getitem__)) for pair in product(free, fixed))
-        candidates = [combinations(free, 2), mixed]
-    else:
-        movers = [member for member in second if not member.is_obstacle]
-        candidates = [product(free, second), product(fixed, movers)]
-    in_both = place.keys() & set(second or ())
-    for pairs in candidates:
-        for a, b in pairs:
-            is_repeat = a in in_both and b in in_both and place[a] > place[b]
-            are_points = a.figure.kind.name == b.figure.kind.name == "particle"
-            if a.carrier is not b.carrier and not is_repeat and not are_points:
-                yield a, b
-
-
-def _disc_on_disc(pattern: Pattern, a: Figure, b: Figure) -> None:
-    """(d² − c²) / 2c has the value and gradient of d − c on touching, and needs no root."""
-    (x, y), reach = subtract(a.position, b.position), a.reach + b.reach
-    rims = a.reach * a.spin[0] + b.reach * b.spin[0]
-    slip = dot((y, -x), subtract(a.velocity, b.velocity)) / reach + rims
-    pattern.touches = [Touch((x**2 + y**2 - reach**2) / (2 * reach), (slip,))]
-
-
-_WRITERS: dict[tuple[Rank, Rank], Callable[[Pattern, Figure, Figure], None]] = {
-    (Rank.FLAT_PARTICLE, Rank.DISC): _disc_on_disc,
-    (Rank.DISC, Rank.DISC): _disc_on_disc,
-    (Rank.FLAT_PARTICLE, Rank.POLYGON): polygons.point_on_polygon,
+_BODIES = Rank.PARTICLE, Rank.DISC, Rank.POLYGON, Rank.SPHERE, Rank.BOX
+_PAIRS: dict[tuple[Rank, Rank], Callable[[Pattern, Collider, Collider], None]] = {
+    (Rank.PARTICLE, Rank.DISC): spheres.disc_on_disc,
+    (Rank.PARTICLE, Rank.POLYGON): polygons.point_on_polygon,
+    (Rank.PARTICLE, Rank.SPHERE): spheres.sphere_on_sphere,
+    (Rank.DISC, Rank.DISC): spheres.disc_on_disc,
     (Rank.DISC, Rank.POLYGON): polygons.disc_on_polygon,
     (Rank.POLYGON, Rank.POLYGON): polygons.polygon_on_polygon,
-    (Rank.PARTICLE, Rank.SPHERE): spheres.sphere_on_sphere,
     (Rank.SPHERE, Rank.SPHERE): spheres.sphere_on_sphere,
     (Rank.SPHERE, Rank.BOX): spheres.sphere_on_box,
+    **{(rank, Rank.WALLS): walls.on_walls for rank in _BODIES},
+    **{(rank, Rank.RIM): walls.on_rim for rank in _BODIES},
 }
-_patterns: dict[tuple[Kind, Kind], Pattern] = {}
+_shared: dict[tuple[Kind, Kind], Pattern] = {}
 
 
-def _pattern(first: _Member, second: _Member) -> Pattern:
-    a, b = first.figure, second.figure
-    if (a.kind, b.kind) not in _patterns:
-        if (a.kind.rank, b.kind.rank) not in _WRITERS:
+def own_pattern(a: Collider, b: Collider) -> Pattern:
+    """In the pair's own expressions, so that the zeros in a wall's normal cost nothing."""
+    pattern = Pattern(
+        f"{a.kind.name}{a.kind.sizes}_{b.kind.name}{b.kind.sizes}", [*a.arguments(), *b.arguments()]
+    )
+    _PAIRS[a.kind.rank, b.kind.rank](pattern, a, b)
+    return pattern
+
+
+def shared_pattern(a: Collider, b: Collider) -> Pattern:
+    """In placeholders, and written once for all pairs of these kinds."""
+    if (a.kind, b.kind) not in _shared:
+        if (a.kind.rank, b.kind.rank) not in _PAIRS:
             raise ModelError(
-                f"{first.name!r} is a {a.kind.name} and {second.name!r} a {b.kind.name}, and "
-                "between has no contacts for that pair. Make one a Sphere, or use mg.on_ground "
-                "or mg.inside."
+                f"{a.name!r} is a {a.kind.name} and {b.name!r} a {b.kind.name}, and between has no "
+                "contacts for that pair. Make one a Sphere, or use mg.on_ground or mg.inside."
             )
-        a, b = a.placeholders("a"), b.placeholders("b")
-        name = "_".join(f"{kind.name}{kind.sizes}" for kind in (a.kind, b.kind))
-        pattern = Pattern(name, [*a.arguments(), *b.arguments()])
-        _WRITERS[a.kind.rank, b.kind.rank](pattern, a, b)
-        _patterns[a.kind, b.kind] = pattern
-    return _patterns[a.kind, b.kind]
+        _shared[a.kind, b.kind] = own_pattern(a.placeholders("a"), b.placeholders("b"))
+    return _shared[a.kind, b.kind]

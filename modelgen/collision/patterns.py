@@ -29,13 +29,14 @@ class Pick(NamedTuple):
     no: sp.Expr
 
 
-class Touch(NamedTuple):
+class ContactPoint(NamedTuple):
     gap: sp.Expr
     slip: Vector
+    parts: tuple[str, str] = "", ""  # the names of the corner and the wall, if they have any
 
 
 class Pattern:
-    """The contacts between two kinds of figure, in the placeholders `inputs`.
+    """The contacts between two kinds of collider, in the placeholders `inputs`.
 
     Which face or corner touches is decided by `picks`, each of which may use those before it.
     Written out as nested Piecewise they would grow exponentially. A pick that enters a gap or a
@@ -45,7 +46,7 @@ class Pattern:
     def __init__(self, name: str, inputs: Sequence[sp.Expr]) -> None:
         self.name, self.inputs = name, tuple(inputs)
         self.picks: list[Pick] = []
-        self.touches: list[Touch] = []
+        self.points: list[ContactPoint] = []
         self.when: Boolean | None = None
         self.errors: dict[sp.Symbol, Vector] = {}  # the inputs whose errors each stands for
 
@@ -168,7 +169,7 @@ class PatternContact(Contact):
 
     pattern: Pattern | None = None  # None in a copy made by dataclasses.replace
     may_start_behind = False  # its `when` only says that the bodies are near
-    touch: int
+    point: int
     arguments: tuple[sp.Tuple, sp.Tuple]  # of each body, shared with that body's other contacts
 
     @classmethod
@@ -177,7 +178,7 @@ class PatternContact(Contact):
         law: Contact,
         name: str,
         pattern: Pattern,
-        touch: int,
+        point: int,
         arguments: tuple[sp.Tuple, sp.Tuple],
     ) -> PatternContact:
         """With the restitution, friction and assumptions of `law`, which has checked them."""
@@ -188,7 +189,7 @@ class PatternContact(Contact):
             assumed=law.assumed,
             name=name,
             pattern=pattern,
-            touch=touch,
+            point=point,
             arguments=arguments,
         )
         return contact
@@ -203,11 +204,11 @@ class PatternContact(Contact):
 
     @cached_property
     def gap(self) -> Any:  # type: ignore[override]
-        return self._filled(lambda pattern: pattern.touches[self.touch].gap)
+        return self._filled(lambda pattern: pattern.points[self.point].gap)
 
     @cached_property
     def slip(self) -> Any:  # type: ignore[override]
-        slip = self._filled(lambda pattern: sp.Tuple(*pattern.touches[self.touch].slip))
+        slip = self._filled(lambda pattern: sp.Tuple(*pattern.points[self.point].slip))
         return slip[0] if len(slip) == 1 else sp.ImmutableMatrix(slip)
 
     @cached_property

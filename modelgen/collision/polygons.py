@@ -1,6 +1,6 @@
 """The patterns of a convex polygon against a particle, a disc or another polygon.
 
-Two convex figures are apart if one lies wholly beyond a side of the other (the separating axis
+Two convex colliders are apart if one lies wholly beyond a side of the other (the separating axis
 theorem). The side of greatest separation is the reference, and decides what touches what.
 """
 
@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from modelgen.collision.colliders import Figure
-from modelgen.collision.patterns import ANGLE_ERROR, Pattern, Touch
+from modelgen.collision.colliders import Collider
+from modelgen.collision.patterns import ANGLE_ERROR, ContactPoint, Pattern
 from modelgen.mechanics.geometry import Vector, add, dot, scaled, subtract
 
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
@@ -31,7 +31,7 @@ class _Side(NamedTuple):
 
 
 class _Pairing(NamedTuple):
-    """A corner against a side: a point of each figure, and a normal of the one with the side."""
+    """A corner against a side: a point of each collider, and a normal of the one with the side."""
 
     first_point: Vector
     second_point: Vector
@@ -40,16 +40,16 @@ class _Pairing(NamedTuple):
 
 
 class _View:
-    """One figure as seen from another, whose sides it may touch."""
+    """One collider as seen from another, whose sides it may touch."""
 
-    def __init__(self, pattern: Pattern, figure: Figure, seer: Figure) -> None:
-        self._pattern, self._figure = pattern, figure
+    def __init__(self, pattern: Pattern, collider: Collider, seer: Collider) -> None:
+        self._pattern, self._collider = pattern, collider
         back = (seer.axes[0], -seer.axes[1])
-        self.centre = _turned(back, subtract(figure.position, seer.position))
-        self.spin = figure.spin[0] - seer.spin[0]
+        self.centre = _turned(back, subtract(collider.position, seer.position))
+        self.spin = collider.spin[0] - seer.spin[0]
         carried = scaled(seer.spin[0], _left(self.centre))
-        self.velocity = subtract(_turned(back, subtract(figure.velocity, seer.velocity)), carried)
-        self._axes = _turned(back, figure.axes or (sp.S.One, sp.S.Zero))
+        self.velocity = subtract(_turned(back, subtract(collider.velocity, seer.velocity)), carried)
+        self._axes = _turned(back, collider.axes or (sp.S.One, sp.S.Zero))
 
     def turned(self, vector: Vector) -> Vector:
         return _turned(self._axes, vector)
@@ -64,26 +64,26 @@ class _View:
         return dot(normal, subtract(self.place(point), base))
 
     def deepest(self, normal: Vector) -> Vector:
-        """The figure's corner that lies furthest against a normal of the seer."""
-        figure, pick = self._figure, self._pattern.pick
+        """The collider's corner that lies furthest against a normal of the seer."""
+        collider, pick = self._collider, self._pattern.pick
         own = _turned((self._axes[0], -self._axes[1]), normal)
-        if figure.kind.name == "rectangle":
-            return tuple(pick(x, -h, h) for x, h in zip(own, figure.sizes[1:], strict=True))
-        corners = [side.start for side in _sides(figure)] or [_NONE]
+        if collider.kind.name == "rectangle":
+            return tuple(pick(x, -h, h) for x, h in zip(own, collider.sizes[1:], strict=True))
+        corners = [side.start for side in _sides(collider)] or [_NONE]
         deepest: Vector = self._pattern.greatest([(-dot(own, c), c) for c in corners])
         return deepest
 
 
-def point_on_polygon(pattern: Pattern, point: Figure, polygon: Figure) -> None:
+def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> None:
     view = _View(pattern, point, polygon)
     flush, gliding = _flush(pattern, point, polygon), _gliding(pattern, view, point, polygon)
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
-    pattern.touches = [Touch(view.height(_NONE, side.start, side.normal), (slip,))]
+    pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]
     pattern.when = _are_near(point, polygon)
 
 
-def disc_on_polygon(pattern: Pattern, disc: Figure, polygon: Figure) -> None:
+def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None:
     """The polygon's nearest point is on the side of greatest separation, or at an end of it."""
     view, radius = _View(pattern, disc, polygon), disc.reach
     side = pattern.greatest([(view.height(_NONE, s.start, s.normal), s) for s in _sides(polygon)])
@@ -93,11 +93,11 @@ def disc_on_polygon(pattern: Pattern, disc: Figure, polygon: Figure) -> None:
     offset = subtract(view.centre, base)
     gap = dot(flat, offset) + is_corner * (dot(offset, offset) + radius**2) / (2 * radius) - radius
     normal = add(flat, scaled(is_corner / radius, offset))
-    pattern.touches = [Touch(gap, (radius * view.spin - dot(_left(normal), view.velocity),))]
+    pattern.points = [ContactPoint(gap, (radius * view.spin - dot(_left(normal), view.velocity),))]
     pattern.when = _are_near(disc, polygon)
 
 
-def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
+def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
     flush, pick = _flush(pattern, first, second), pattern.pick
@@ -125,7 +125,7 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
     leads = first_leads - sp.S.Half
     # Where only two corners meet, either side may be the reference. So they stand a little clear,
     # and take no force or impulse before their motion has shown which side they glide along.
-    touches, clearance = [], sp.S.Zero
+    points, clearance = [], sp.S.Zero
     for sign in (1, -1):
         (a_near, a_far), (b_far, b_near) = a[:2][::sign], b[:2][::sign]
         inwards = scaled(sign, _left(to_second))
@@ -139,16 +139,16 @@ def polygon_on_polygon(pattern: Pattern, first: Figure, second: Figure) -> None:
         )
         p, q, n, m = pick(past_near - margin, pick(before_far - margin, within, past), short)
         slip = -dot(_left(n), ahead.speed(q)) - dot(_left(m), behind.speed(p))
-        touches.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
+        points.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
         clearance = pick(before_far - flush / 4, clearance, _CLEAR * flush)
-    pattern.touches = [Touch(gap + clearance, (slip,)) for gap, slip in touches]
+    pattern.points = [ContactPoint(gap + clearance, (slip,)) for gap, slip in points]
     pattern.when = _are_near(first, second)
 
 
 def _separations(
-    pattern: Pattern, view: _View, polygon: Figure, flush: sp.Expr, gliding: sp.Expr
+    pattern: Pattern, view: _View, polygon: Collider, flush: sp.Expr, gliding: sp.Expr
 ) -> list[tuple[sp.Expr, _Side]]:
-    """How far the figure in view lies beyond each side.
+    """How far the collider in view lies beyond each side.
 
     A side that it is closing on counts for `flush` less. So where corners meet exactly, as when a
     block slides over a seam, the side that it glides along wins over the one that it would strike.
@@ -162,7 +162,7 @@ def _separations(
     return scored
 
 
-def _gliding(pattern: Pattern, view: _View, seen: Figure, seer: Figure) -> sp.Expr:
+def _gliding(pattern: Pattern, view: _View, seen: Collider, seer: Collider) -> sp.Expr:
     """The speed of closing that counts as none."""
     parts = [*view.velocity, seen.reach * view.spin]
     error = pattern.error_of(*seen.velocity, *seer.velocity)
@@ -170,19 +170,19 @@ def _gliding(pattern: Pattern, view: _View, seen: Figure, seer: Figure) -> sp.Ex
     return _STILL * error + _GLIDING * sum(pattern.pick(part, part, -part) for part in parts)
 
 
-def _flush(pattern: Pattern, a: Figure, b: Figure) -> sp.Expr:
+def _flush(pattern: Pattern, a: Collider, b: Collider) -> sp.Expr:
     """The errors of a gap come from two positions, and from two angles times their arms."""
     return _FLUSH * (pattern.error_of(*a.position, *b.position) + ANGLE_ERROR * (a.reach + b.reach))
 
 
-def _are_near(a: Figure, b: Figure) -> sp.Expr:
+def _are_near(a: Collider, b: Collider) -> sp.Expr:
     offset = subtract(a.position, b.position)
     return dot(offset, offset) < _NEAR * (a.reach + b.reach) ** 2
 
 
-def _sides(figure: Figure) -> list[_Side]:
-    numbers = figure.sizes[1:]
-    if figure.kind.name == "rectangle":
+def _sides(collider: Collider) -> list[_Side]:
+    numbers = collider.sizes[1:]
+    if collider.kind.name == "rectangle":
         x, y = numbers
         numbers = sp.Tuple(-x, -y, x, -y, x, y, -x, y, 0, -1, 1, 0, 0, 1, -1, 0).args
     pairs = list(zip(numbers[::2], numbers[1::2], strict=True))

@@ -27,7 +27,7 @@ class Site(NamedTuple):
     typed: ContactNodes | None = None
     side: int | None = None  # the hidden parameter that holds the sign of a typed gap
     template: Template | None = None
-    touches: tuple[int, ...] = ()  # which of the template's contacts they are
+    points: tuple[int, ...] = ()  # which of the template's contacts they are
     arguments: tuple[tuple[int, ...], ...] = ()  # the template's, for each body
     may_start_behind: bool = False
 
@@ -35,14 +35,14 @@ class Site(NamedTuple):
         if self.template is None:
             return [self.typed] if self.typed else []
         made = self.template.copy(g, [node for group in arguments for node in group])
-        return [made[touch] for touch in self.touches]
+        return [made[point] for point in self.points]
 
     @property
     def tangents(self) -> list[int]:
         """How many each of its contacts has."""
         if self.template is None:
             return [len(self.typed.slips)] if self.typed else []
-        return [len(self.template.contacts[touch].slips) for touch in self.touches]
+        return [len(self.template.contacts[point].slips) for point in self.points]
 
 
 class ContactEquations(NamedTuple):
@@ -89,12 +89,12 @@ def lower_sites(g: Graph, model: Model, variables: Variables, velocities: Veloci
             )
             continue
         template, arguments = instances(contact, contact.pattern)
-        site = Site((index,), *laws[key], None, None, template, (contact.touch,), arguments)
+        site = Site((index,), *laws[key], None, None, template, (contact.point,), arguments)
         # A pair's contacts follow each other, and share their nodes.
-        if sites and sites[-1]._replace(contacts=site.contacts, touches=site.touches) == site:
+        if sites and sites[-1]._replace(contacts=site.contacts, points=site.points) == site:
             last = sites.pop()
             site = site._replace(
-                contacts=last.contacts + site.contacts, touches=last.touches + site.touches
+                contacts=last.contacts + site.contacts, points=last.points + site.points
             )
         sites.append(site)
     return sites

@@ -56,7 +56,7 @@ class Families:
             sharing = tuple([places.setdefault(n, len(places)) for x in cuts for n in x.states])
             key = (
                 site.template,
-                site.touches,
+                site.points,
                 site.may_start_behind,
                 sharing,
                 *[each.shape for each in cuts],

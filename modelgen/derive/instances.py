@@ -87,8 +87,8 @@ class Template:
         drift = Forward(g, {value: rate for value, rate in seeds if g.moves(value)})
         armed = g.one if pattern.when is None else lower(pattern.when)
         self.contacts = []
-        for touch in pattern.touches:
-            gap, slips = lower(touch.gap), tuple(map(lower, touch.slip if rough else ()))
+        for point in pattern.points:
+            gap, slips = lower(point.gap), tuple(map(lower, point.slip if rough else ()))
             slips = tuple(slip for slip in slips if slip != g.zero) or slips[:1]
             self.contacts.append(ContactNodes(gap, drift([gap])[0], armed, slips))
         self._roots = [node for *fixed, slips in self.contacts for node in (*fixed, *slips)]

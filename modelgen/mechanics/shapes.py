@@ -119,6 +119,13 @@ class Box:
         )
 
 
+class HalfSpace:
+    """The ground: all that is above a height along an axis is free."""
+
+    def __init__(self, axis: int, height: sp.Expr) -> None:
+        self.walls = (Wall("", unit(axis), -height),)
+
+
 Solid = Sphere | Box
 Shape = Circle | Polygon | Solid
 
