@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -55,6 +56,25 @@ Log1p = _define("log1p", np.log1p, lambda x: 1 / (1 + x))
 Exprel: Any = _define(
     "exprel", lambda n, x: hyp1f1(n + 1, n + 2, x) / (n + 1), _flat, lambda n, x: Exprel(n + 1, x)
 )
+Defined = _define("defined", lambda x: 1.0 - np.isnan(x), _flat)
+# NaN, which SymPy would refuse to compare.
+Undefined: Any = _define("undefined", lambda x: x + np.nan, lambda x: Undefined(x))
+
+
+def _piecewise(*pairs: Any) -> sp.Expr:
+    """NaN where it comes to a condition that is undecided, which NumPy would take for false."""
+    guarded = (((Undefined(0), ~_decided(test)), (value, test)) for value, test in pairs)
+    return sp.Piecewise(*chain.from_iterable(guarded))
+
+
+def _decided(test: sp.Basic) -> sp.Basic:
+    """An And with a false part is, and so is an Or with a true one, whatever their others are."""
+    if isinstance(test, Relational):
+        is_partial = any(map(_is_partial, subexpressions(test)))
+        return Defined(test.lhs - test.rhs) > 0 if is_partial else sp.true
+    whole = sp.And(*map(_decided, test.args))
+    settling = {sp.And: sp.Not, sp.Or: sp.And}.get(type(test))
+    return sp.Or(whole, *(_decided(x) & settling(x) for x in test.args if settling))
 
 
 def _product(*factors: sp.Expr) -> sp.Expr:
@@ -63,19 +83,20 @@ def _product(*factors: sp.Expr) -> sp.Expr:
     if not any(_is_partial(node) for node in subexpressions(product)):
         return product
     steps = [factor for factor in factors if _is_step(factor)]
-    return sp.Piecewise((product, sp.And(*(sp.Ne(step, 0) for step in steps))), (0, True))
+    shows = sp.And(*(sp.Ne(step.xreplace({Undefined(0): 1}), 0) for step in steps))
+    return sp.Piecewise((product, shows), (0, True))
 
 
 def _is_step(factor: sp.Expr) -> bool:
     if isinstance(factor, sp.Piecewise):
-        return all(value.is_Number for value, _ in factor.args)
+        return all(value.is_Number or isinstance(value, Undefined) for value, _ in factor.args)
     if factor.is_Add or factor.is_Mul:
         return all(x.is_Number or _is_step(x) for x in factor.args)
-    return isinstance(factor, (Step, Sign))
+    return isinstance(factor, (Step, Sign, Defined, Undefined))
 
 
 def _is_partial(node: sp.Basic) -> bool:
-    partial = (Power, Log1p, sp.log, sp.asin, sp.acos, sp.acosh, sp.atanh)
+    partial = (Undefined, Power, Log1p, sp.log, sp.asin, sp.acos, sp.acosh, sp.atanh)
     return isinstance(node, partial) or (node.is_Pow and not node.exp.is_Integer)
 
 
@@ -84,12 +105,13 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return Sech(*base.args) ** -exponent  # cosh overflows where this is merely small
     if isinstance(base, Max) and not exponent.is_Integer and 0 in base.args:
         other = sp.Add(*base.args)  # select, or the slope at the clamp is 0 times infinity
-        return sp.Piecewise((Power(other, exponent), other > 0), (Power(0, exponent), True))
+        return _piecewise((Power(other, exponent), other > 0), (Power(0, exponent), sp.true))
     return base**exponent if exponent.is_Number else Power(base, exponent)
 
 
 _REPLACED: dict[type, Callable[..., Any]] = {
     sp.Pow: _power,
+    sp.Piecewise: _piecewise,
     expm1: Expm1,
     log1p: Log1p,
     OverExpm1: lambda x: 1 / Exprel(0, x),
@@ -128,7 +150,7 @@ _KEPT = (
     *(sp.Add, sp.Mul, sp.exp, sp.log, sp.erf, sp.erfc, sp.atan2, TableLookup, Choice),
     *(sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan),
     *(sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.acosh, sp.atanh),
-    *(sp.Piecewise, sp.Tuple, Relational, sp.And, sp.Or, sp.Not),
+    *(sp.Tuple, Relational, sp.And, sp.Or, sp.Not),
 )
 
 
