@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from modelgen.errors import ModelError
+from modelgen.sources import read_by
 
 PathLike = str | os.PathLike[str]
-
-# Latin-1 takes any bytes, so numbers under a title in some other code page can still be read.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
 
 
 def as_path(path: PathLike) -> Path:
@@ -26,49 +23,83 @@ def as_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))
 
 
-def decode(content: bytes) -> tuple[str, str]:
-    """The text of a table or a model file, with `\\n` for line ends, and the encoding's name."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    texts = {name: content.decode(name) for name in _ENCODINGS if name in possible}
-    # The library's own ranking is for prose, and misreads some short tables. A wrong reading loses
-    # the line ends or splits characters in two, so the right one has the shortest lines.
-    best = max(texts, key=lambda name: sum(map(texts[name].count, "\r\n")) / (len(texts[name]) + 1))
-    return re.sub("\r\n?", "\n", texts[best]).lstrip("\ufeff").rstrip("\x1a\0"), best
+def read_bytes(path: PathLike, most: int = -1, remedy: str = "Check the path.") -> bytes:
+    try:
+        with as_path(path).open("rb") as file:
+            return file.read(most)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ModelError(f"Cannot read {path}: {reason}. {remedy}") from None
 
 
-def refuse_write_protected(path: PathLike) -> None:
-    """A rename over the file would not ask for its permission."""
+def decode(content: bytes, among: Sequence[str] | None = None) -> tuple[str, str] | None:
+    """The text, with `\\n` for line ends, and its encoding's name. None if it is no text."""
+    from chardet import detect
+
+    # UTF-7 and HZ would find escapes in plain ASCII, as in `x+abc-y`.
+    name = detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=among,
+        exclude_encodings=["utf-7", "hz"],
+        no_match_encoding=None,
+    )["encoding"]
+    if name is None:
+        return None
+    text = TextIOWrapper(BytesIO(content), name, errors="replace").read()
+    return text.rstrip("\x1a\0"), name  # as DOS ends a file, and as a logger pads one
+
+
+def output_path(path: PathLike, suffixes: Sequence[str], model: str | None = None) -> Path:
+    """A file that may be written, with one of these suffixes, and none that the model has read."""
     target = as_path(path)
+    if target.suffix.lower() not in suffixes:
+        choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise ModelError(f"Cannot write {path}. End the name in {choices}.")
+    refuse_source(path, model)
+    return target
+
+
+def refuse_source(path: PathLike, model: str | None) -> None:
+    for source in read_by.get(model, ()):
+        with suppress(OSError):
+            if as_path(path).samefile(source):
+                raise ModelError(f"{path} is a file that the model reads. Write to another name.")
+
+
+def refuse_unwritable(path: PathLike) -> None:
+    """A rename would replace a folder or a device, and would not ask for a file's permission."""
+    target = as_path(path)
+    if target.exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "not a regular file"
+        raise ModelError(f"Cannot write {path}: it is {what}. Give a file's name.")
     if target.exists() and not os.access(target, os.W_OK):
         raise ModelError(f"Cannot write {path}: it is write-protected. Choose another name.")
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """A temporary path beside `path`, with its suffix, that replaces it if the block succeeds.
-
-    Missing folders are made. A failure to write is a `ModelError`, and leaves an old file as it is.
-    """
-    target = Path(os.path.realpath(as_path(path)))  # write through a link, not over it
-    temporary = target.parent / f".partial-{secrets.token_hex(6)}{as_path(path).suffix}"
+def replacing(target: Path, suffix: str = "") -> Iterator[Path]:
+    """A temporary file beside `target`, which replaces it if the block succeeds."""
+    temporary = target.with_name(f".partial-{secrets.token_hex(6)}{suffix}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary.touch(exist_ok=False)
     try:
-        if target.exists() and not target.is_file():
-            what = "a folder" if target.is_dir() else "not a regular file"
-            raise ModelError(f"Cannot write {path}: it is {what}. Give a file's name.")
-        refuse_write_protected(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary.touch(exist_ok=False)
         yield temporary
-        if target.exists():
+        with suppress(FileNotFoundError):
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """`replacing`, for a user's file: with its suffix, through a link, and with a clear error."""
+    try:
+        refuse_unwritable(path)
+        with replacing(Path(os.path.realpath(as_path(path))), as_path(path).suffix) as temporary:
+            yield temporary
     except OSError as error:
         raise ModelError(
             f"Cannot write {path}: {error.strerror or error}. Choose another place."
         ) from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import site
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
+# By a model's name, which its runs carry: the files that it has read in this process.
+read_by: defaultdict[str | None, set[Path]] = defaultdict(set)
 
 
 @contextmanager
@@ -27,6 +30,8 @@ def recording_reads() -> Iterator[list[Path]]:
         yield found
     finally:
         _opened.reset(token)
+    if (outer := _opened.get()) is not None:
+        outer |= opened
     files = {_source_of(name) for name in opened}
     found += sorted(file for file in files if file.is_file() and not is_installed(file))
 

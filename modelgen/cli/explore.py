@@ -9,7 +9,7 @@ from modelgen.cli.terminal import OK
 
 
 def execute(options: Namespace) -> int:
-    check_output("-o", options.out, (".html", ".htm"), [options.model])
+    check_output(options.out, (".html", ".htm"), [options.model])
     load_system(options.model, outputs=[options.out]).explore(
         options.out,
         sliders=options.slider and dict(options.slider),

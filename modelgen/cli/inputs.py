@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 from modelgen import api
 from modelgen.errors import ModelError
-from modelgen.files import as_path, refuse_write_protected
+from modelgen.files import as_path, output_path, refuse_source, refuse_unwritable
 from modelgen.runtime.arguments import index_of
-from modelgen.sources import recording_reads
 from modelgen.system import System
 from modelgen.toolchain.generated import is_generated
 
@@ -28,13 +26,11 @@ def load_model(path: str) -> Model:
 
 
 def load_system(path: str, backend: str = "c", outputs: Iterable[str] = ()) -> System:
-    """Refuses `outputs` that would overwrite a file that the model reads."""
-    with recording_reads() as read:
-        is_built = backend == "c" and is_generated(as_path(path))
-        loaded = api.load_built(path) if is_built else load_model(path)
-    for target in map(as_path, outputs):
-        if target.exists() and any(map(target.samefile, read)):
-            raise ModelError(f"{target} is a file that the model reads. Write to another name.")
+    """Refuses `outputs` that would overwrite a file that the model reads, before it is built."""
+    is_built = backend == "c" and is_generated(as_path(path))
+    loaded = api.load_built(path) if is_built else load_model(path)
+    for output in outputs:
+        refuse_source(output, loaded.name)
     return loaded if isinstance(loaded, System) else api.build(loaded, backend=backend)
 
 
@@ -58,17 +54,13 @@ def derived_names(system: System) -> tuple[str, ...]:
     return system._names.derived
 
 
-def check_output(option: str, path: str, suffixes: Collection[str], inputs: Sequence[str]) -> None:
+def check_output(path: str, suffixes: Sequence[str], inputs: Sequence[str]) -> None:
     """Refuse now what would fail, or do harm, after a long run."""
-    target = as_path(path)
-    if os.path.isdir(target):
-        raise ModelError(f"{option} {path} is a folder. Give a file's name.")
-    if target.suffix.lower() not in suffixes:
-        raise ModelError(f"{option} {path}: end the name in one of {', '.join(suffixes)}.")
     try:
+        refuse_unwritable(path)
+        target = output_path(path, suffixes)
         if target.exists() and any(target.samefile(as_path(source)) for source in inputs):
-            raise ModelError(f"{option} {path} would overwrite the input. Choose another name.")
-        refuse_write_protected(path)
+            raise ModelError(f"{path} would overwrite the input. Choose another name.")
         nearest = next(folder for folder in target.resolve().parents if folder.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -67,7 +67,7 @@ def execute(options: Namespace) -> int:
 
 def _check_files(options: Namespace) -> None:
     for name, path in given(options, *_SUFFIXES).items():
-        check_output(f"--{name}", path, _SUFFIXES[name], [options.model])
+        check_output(path, _SUFFIXES[name], [options.model])
     if not options.plot and (options.quantities or options.against or options.degrees):
         raise ModelError("--quantities, --against and --degrees steer a plot. Add --plot FILE.")
     if options.animate and options.animate.lower().endswith(".mp4"):

@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 10
 
 
 def execute(options: Namespace) -> int:
-    check_output("--out", options.out, [".csv"], [options.model, options.table])
+    check_output(options.out, [".csv"], [options.model, options.table])
     system = load_system(options.model, outputs=[options.out])
     table = _read(options.table, system, dict(options.column))
     if twice := [name for name, _ in options.set if name in table.values]:

@@ -15,8 +15,8 @@ import numpy as np
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, ModelgenWarning, SimulationError
 from modelgen.explore.sliders import Slider, sliders_of
-from modelgen.explore.wasm import compile_module, require_zig
-from modelgen.files import PathLike, as_path, atomic_path
+from modelgen.explore.wasm import compile_module, own_file, require_zig
+from modelgen.files import PathLike, atomic_path, output_path
 from modelgen.quantities import key_name, look_up
 from modelgen.result import Result
 from modelgen.runtime import arguments
@@ -26,11 +26,12 @@ from modelgen.view.lettering import typeset
 from modelgen.view.plots import panels
 from modelgen.view.scene import strip_charts
 from modelgen.view.scene.film import shoot, view_of
-from modelgen.view.web.page import Layout, assemble, framed, web_file
+from modelgen.view.web.page import Layout, assemble, framed
 
 if TYPE_CHECKING:
     from modelgen.system import System
 
+_SUFFIXES = ".html", ".htm"
 _WINDOW = 10  # seconds of play that the graphs and traces show, and that the camera is aimed by
 _SAMPLE_RATE = 480  # in a second of play
 _TRIAL_STEPS = 5000  # a slow model's trial run ends after about this many
@@ -57,8 +58,7 @@ class Explorer:
         return self._page
 
     def save(self, path: PathLike) -> None:
-        _check_path(path)
-        with atomic_path(path) as partial:
+        with atomic_path(output_path(path, _SUFFIXES, self._title)) as partial:
             partial.write_text(self._page, "utf-8")
 
 
@@ -72,7 +72,7 @@ def explore(
     speed: Any,
 ) -> Explorer:
     if path is not None:
-        _check_path(path)
+        output_path(path, _SUFFIXES, system.name)
     require_zig()
     speed, controls = arguments.positive(speed, "speed"), sliders_of(compiled, sliders)
     trial, columns = _trial_run(system, controls, _WINDOW * speed), _columns(compiled)
@@ -100,7 +100,7 @@ def explore(
     )
     data = {
         "module": base64.b64encode(zlib.compress(compile_module(compiled), 9)).decode(),
-        "worker": web_file("libm.js") + web_file("worker.js"),
+        "worker": own_file("libm.js") + own_file("worker.js"),
         "statuses": {status.name: status.value for status in Status},
         "logColumns": [LogColumn.TIME, LogColumn.SOURCE, LogColumn.KIND],
         "kinds": [kind.name.lower() for kind in EventKind],
@@ -114,17 +114,13 @@ def explore(
         "speed": speed,
     }
     legends = [str(curve["label"]) for graph in curves for curve in graph]
+    own = own_file("live.html"), own_file("live.js")
     explorer = Explorer(
-        system.name, assemble("live", system.name, layout, film, legends, data), layout
+        system.name, assemble(*own, system.name, layout, film, legends, data), layout
     )
     if path is not None:
         explorer.save(path)
     return explorer
-
-
-def _check_path(path: PathLike) -> None:
-    if as_path(path).suffix.lower() not in (".html", ".htm"):
-        raise ModelError(f"Cannot save a page as {as_path(path).name!r}. End the name in .html.")
 
 
 def _trial_run(system: System, sliders: Sequence[Slider], span: float) -> Result:

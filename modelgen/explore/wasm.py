@@ -18,12 +18,15 @@ from modelgen.toolchain import cache
 from modelgen.toolchain.build_directory import build_directory
 from modelgen.toolchain.compiler import Compiler
 from modelgen.toolchain.portability import zig_program
-from modelgen.view.web.page import web_file
 
 # WASI's headers, but not its library: libc.c and libm.js stand in for that.
 _COMPILE = "-target wasm32-wasi -msimd128 -mbulk-memory -g0 -fno-math-errno -fno-sanitize=undefined"
 _LINK = "--no-entry --strip-all --stack-first -z stack-size=4194304"
 _IMPORTS = "imports.txt"
+
+
+def own_file(name: str) -> str:
+    return (files(__package__) / "static" / name).read_text("utf-8")
 
 
 def require_zig() -> str:
@@ -37,11 +40,11 @@ def require_zig() -> str:
 
 def compile_module(compiled: Compiled) -> bytes:
     """The engine is compiled once for all models, and both it and the module are cached."""
-    exported, own = export_files(compiled), files(__package__)
-    shared = engine_sources() | {"libc.c": (own / "libc.c").read_text("utf-8")}
+    exported = export_files(compiled)
+    shared = engine_sources() | {"libc.c": own_file("libc.c")}
     engine = _linked(shared, dict.fromkeys(_units(shared), "-O1") | {"libc.c": "-O1 -fno-builtin"})
-    exported["live.c"] = (own / "live.c").read_text("utf-8")
-    exported[_IMPORTS] = "\n".join(re.findall(r"^  (\w+)[:,]", web_file("libm.js"), re.MULTILINE))
+    exported["live.c"] = own_file("live.c")
+    exported[_IMPORTS] = "\n".join(re.findall(r"^  (\w+)[:,]", own_file("libm.js"), re.MULTILINE))
     levels = {name: "-O1" for name in _units(exported) if name not in (*shared, "example.c")}
     levels |= {unit.name: unit.optimise for unit in compiled.program.units}
     return _linked(exported, levels, engine)

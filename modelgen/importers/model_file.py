@@ -5,26 +5,23 @@ from __future__ import annotations
 import copy
 import os
 import pkgutil
-import re
 import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib.util import decode_source
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from modelgen.errors import BuildError, ModelError, ModelgenError
-from modelgen.files import PathLike, as_path, decode
+from modelgen.files import PathLike, as_path, decode, read_bytes
 from modelgen.model.base import Model
 from modelgen.model.events import freeze
-from modelgen.sources import is_installed
+from modelgen.sources import is_installed, read_by, recording_reads
 from modelgen.warning import warn
 
 _UNNAMED = "model"
 _SHOWN_COLUMNS = 160
-_CODING_LINE = re.compile(rb"(.*\n)?[ \t\f]*#.*?coding[:=]")  # on line 1 or 2, by PEP 263
 _importing = threading.RLock()  # sys.path and sys.modules belong to all threads
 
 
@@ -35,39 +32,28 @@ def load_model(path: PathLike) -> Model:
         from modelgen.importers.robot import Robot
 
         return Robot.from_urdf(file).model()
-    model = _model_in(_run(_read(file), file), file)
+    with recording_reads() as read:
+        model = _model_in(_run(_read(file), file), file)
     if model.name == _UNNAMED:
         model = copy.copy(model)
         freeze(model, name=file.stem)
+    read_by[model.name].update(read)
     return model
 
 
 def _read(file: Path) -> str:
-    try:
-        content = file.read_bytes()
-    except IsADirectoryError:
+    remedy = f"Did you mean {file}.py?" if os.path.isfile(f"{file}.py") else "Check the path."
+    if os.path.isdir(file):
         raise ModelError(
             f"{file} is a folder. A model file is a Python file that defines `model`; "
             "mg.load_built loads a generated folder."
-        ) from None
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        hint = f"Did you mean {file}.py?" if os.path.isfile(f"{file}.py") else "Check the path."
-        raise ModelError(f"Cannot read the model file {file}: {reason}. {hint}") from None
-    text, encoding = _decode(content)
-    if "\0" in text or file.suffix == ".ipynb":
+        )
+    if (decoded := decode(read_bytes(file, remedy=remedy))) is None or file.suffix == ".ipynb":
         raise ModelError(f"{file} is not Python text. Give a .py file that defines `model`.")
-    if encoding in ("cp1252", "latin_1"):
-        message = f"{file} is not UTF-8, and was read as {encoding}. Save it as UTF-8."
-        warn(message)
+    text, encoding = decoded
+    if not (text.isascii() or encoding.lower().startswith("utf")):
+        warn(f"{file} is not UTF-8, and was read as {encoding}. Save it as UTF-8.")
     return text
-
-
-def _decode(content: bytes) -> tuple[str, str]:
-    if _CODING_LINE.match(content):
-        with suppress(SyntaxError, UnicodeError, LookupError):  # the line is wrong
-            return decode_source(content).rstrip("\x1a"), "declared"
-    return decode(content)
 
 
 def _run(text: str, file: Path) -> ModuleType:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.errors import ModelError
+from modelgen.files import read_bytes
 from modelgen.symbolic.checks import quoted
 
 MAX_BYTES = 16 * 2**20
@@ -139,12 +140,7 @@ def read_urdf(file: Path) -> Tree:
 
 
 def _parse(file: Path) -> _Element:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise ModelError(f"Cannot read the URDF file {file}: {reason}. Check the path.") from None
+    content = read_bytes(file, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise ModelError(
             f"{file} is past the limit of {MAX_BYTES >> 20} MB for a URDF file. Remove its "

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from modelgen.errors import ModelError
-from modelgen.files import PathLike, as_path
+from modelgen.files import PathLike, as_path, output_path
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
 from modelgen.result import archive, forces
 from modelgen.result.deferred import defer_rest, deferrable
@@ -181,16 +180,11 @@ class Result:
 
     def save(self, path: PathLike) -> None:
         """Write everything to an `.npz`, or time, states and outputs to a `.csv`."""
-        path = as_path(path)
+        path = output_path(path, (".npz", ".csv"), self.model)
         if path.suffix.lower() == ".npz":
             archive.write_npz(path, self.__getstate__() | {"events": vars(self.events)})
-        elif path.suffix.lower() == ".csv":
-            write_csv(path, self._columns())
         else:
-            raise ModelError(
-                f"Cannot save a run as {path.name!r}. End the name in .npz for everything, "
-                "or .csv for the samples."
-            )
+            write_csv(path, self._columns())
 
     @classmethod
     def load(cls, path: PathLike) -> Result:

@@ -94,15 +94,18 @@ class Section:
 
         `style` goes to Matplotlib's `plot`.
         """
-        from modelgen.view.plots.scatter import plot_dots
+        from modelgen.view.figure import figure_path, finished
+        from modelgen.view.lettering import typeset
+        from modelgen.view.plots.scatter import dots
 
-        labels = key_name(x), key_name(name)
+        target, labels = figure_path(path, self.model), (key_name(x), key_name(name))
         values = {label: self[label] for label in labels}
         for angle in map(key_name, listed(wrap)):
             values[angle] = np.pi - (np.pi - self[angle]) % (2 * np.pi)
         title = f"{self.model} at {self.name}" if title is None and ax is None else title
-        across, up = (values[label] for label in labels)
-        return plot_dots(across, up, labels, title=title, path=path, ax=ax, style=style)
+        axes = dots(values[labels[0]], values[labels[1]], ax, target is None, style)
+        axes.set(xlabel=typeset(labels[0]), ylabel=typeset(labels[1]))
+        return finished(axes, target, title)
 
     def _other(self, name: str) -> Array:
         if name not in self._replayed:

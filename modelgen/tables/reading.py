@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from modelgen.errors import ModelError
-from modelgen.files import PathLike, as_path, decode
+from modelgen.files import PathLike, decode, read_bytes
 from modelgen.tables.headings import BARE_UNIT, BRACKETED, Matcher
 from modelgen.tables.numerals import Numerals, UnreadableCell, is_numeral, rough_value
 from modelgen.tables.units import in_model_unit
@@ -21,7 +21,9 @@ from modelgen.typing import Array
 _DELIMITERS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 1000  # rows
 _NARROW = str.maketrans("（）［］", "()[]")
-_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")  # .xlsx or .ods, .xls, .gz
+# A table has too few letters to tell code pages apart. Latin-1 takes any bytes, so numbers under a
+# title in another can still be read.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1".split()
 
 Row = tuple[int, list[str]]  # a line number, and the cells
 
@@ -80,19 +82,17 @@ def read_table(
 
 
 def _text(path: PathLike) -> str:
-    try:
-        content = as_path(path).read_bytes()
-    except OSError as error:
-        raise ModelError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    text, _ = decode(content)
-    if content.startswith(_NOT_TEXT) or "\0" in text:
-        raise ModelError(f"{path} is not a text file. Save the sheet as CSV.")
-    return re.sub("[\ufeff\u200b]", "", text)
+    if (decoded := decode(read_bytes(path), _ENCODINGS)) is None:
+        raise ModelError(
+            f"{path} is not a text file: it is binary, as an .xlsx is, or holds control "
+            "characters. Save the sheet as CSV, in UTF-8."
+        )
+    return re.sub("[\ufeff\u200b]", "", decoded[0])
 
 
 def _rows(text: str, delimiter: str, path: PathLike) -> Iterator[Row]:
     """The rows that hold anything."""
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+    lines: Iterator[str] = io.StringIO(text)
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -11,12 +11,15 @@ import hashlib
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
+from modelgen.files import replacing
 from modelgen.warning import warn
 
 _CHECKSUM_DIGITS = 16
@@ -78,17 +81,24 @@ def store(key: str, content: bytes, stem: str, suffix: str) -> Path:
         return path
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps this user's other builds from a path, if the cache can hold a lock for it."""
+    name = key_of(os.path.normcase(os.path.realpath(path)))
+    with ExitStack() as stack:
+        with suppress(OSError):
+            folder().mkdir(0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder() / f"{name}.lock"))
+        yield
+
+
 def _publish(path: Path, content: bytes) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
-        aside.write_bytes(content)
-        os.replace(aside, path)
+        with replacing(path) as partial:
+            partial.write_bytes(content)
     except PermissionError:  # on Windows, a racing build may have published and loaded the same
         if not is_intact(path):
             raise
-    finally:
-        aside.unlink(missing_ok=True)
     return path
 
 

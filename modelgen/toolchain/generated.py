@@ -16,6 +16,7 @@ from typing import Any
 from modelgen import __version__
 from modelgen.description import Description
 from modelgen.errors import BuildError, ModelError
+from modelgen.sources import read_by
 from modelgen.toolchain import cache, host, portability
 from modelgen.toolchain.extension import SHIM, load_entry
 from modelgen.toolchain.program import Program, Unit
@@ -54,7 +55,7 @@ def is_generated(folder: Path) -> bool:
 
 def check_replaceable(folder: Path) -> None:
     try:
-        with portability.locked(folder.parent, shared=True):
+        with cache.locked(folder.parent):
             _check_replaceable(folder)
     except OSError as error:
         raise _cannot_write(folder, error) from None
@@ -71,7 +72,7 @@ def write_generated(
         folder = Path(os.path.realpath(folder))
         files = _files(folder, program, library, abi, sources)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with portability.locked(folder.parent, shared=False):
+        with cache.locked(folder.parent):
             _check_replaceable(folder)
             if not _holds(folder, files):
                 _replace(folder, files)
@@ -82,7 +83,7 @@ def write_generated(
 def read_generated(folder: Path, abi: int) -> tuple[Program, Path]:
     """The folder's program and its library, if this machine can run them."""
     shown, folder = folder, Path(os.path.realpath(folder))
-    with portability.locked(folder.parent, shared=True):
+    with cache.locked(folder.parent):
         if not is_generated(folder):
             raise BuildError(
                 f"{shown} is not a generated module: `modelgen build MODEL.py` makes "
@@ -102,6 +103,7 @@ def read_generated(folder: Path, abi: int) -> tuple[Program, Path]:
     )
     if fault:
         raise BuildError(f"The generated module {shown} {fault}. Rebuild it: {command}")
+    read_by[program.description.names.model].update(sources)
     return program, library
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 
@@ -24,49 +25,18 @@ def python_tag() -> str:
 
 @cache
 def cpu_features() -> tuple[str, ...]:
-    """What `-march=native` may use here: instruction sets if known, or else the CPU's name."""
-    fields = _first_processor()
-    if "flags" in fields:
-        found = [flag for flag in fields["flags"].split() if flag.startswith(_X86_INSTRUCTION_SETS)]
-    elif "Features" in fields:
-        found = fields["Features"].split()
-    else:
-        found = [_apple_cpu_name()] if sys.platform == "darwin" else _features_by_numpy()
-    return (platform.machine(), *sorted(found))
+    """The instruction sets that `-march=native` may use here. Only Linux lists them all."""
+    with suppress(OSError), open("/proc/cpuinfo", encoding="ascii", errors="replace") as lines:
+        for name, _, flags in (line.partition(":") for line in lines):
+            if name.strip() in ("flags", "Features"):  # on x86, and on Arm
+                usable = _X86_INSTRUCTION_SETS if name.startswith("flags") else ""
+                return platform.machine(), *sorted(x for x in flags.split() if x.startswith(usable))
+    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+    return platform.machine(), *sorted(filter(__cpu_features__.get, __cpu_features__))
 
 
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def _first_processor() -> dict[str, str]:
-    fields = {}
-    try:
-        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as lines:
-            for line in lines:
-                if not line.strip():
-                    break
-                name, _, value = line.partition(":")
-                fields[name.strip()] = value.strip()
-    except OSError:
-        pass
-    return fields
-
-
-def _features_by_numpy() -> list[str]:
-    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
-
-    return [name for name, is_present in __cpu_features__.items() if is_present]
-
-
-def _apple_cpu_name() -> str:
-    import ctypes
-
-    name = ctypes.create_string_buffer(256)
-    size = ctypes.c_size_t(len(name))
-    ctypes.CDLL(None).sysctlbyname(
-        b"machdep.cpu.brand_string", name, ctypes.byref(size), None, ctypes.c_size_t(0)
-    )
-    return name.value.decode(errors="replace")

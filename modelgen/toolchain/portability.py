@@ -5,7 +5,6 @@ setup.py runs this file before the package is installed, so it imports only the 
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -13,10 +12,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -113,8 +109,6 @@ def relative_path(path: Path | str, start: Path | str = os.curdir) -> str:
 
 
 if sys.platform == "win32":
-    import msvcrt
-
     TOOL_OPTIONS: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
     join_command = subprocess.list2cmdline
 
@@ -130,21 +124,7 @@ if sys.platform == "win32":
     def after_fork(action: Callable[[], object]) -> None:
         """Windows never forks."""
 
-    def _lock(folder: Path, shared: bool, stack: ExitStack) -> None:
-        # A folder cannot be locked, so a file stands for it. All locks are exclusive.
-        name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:16]
-        file = stack.enter_context(open(Path(tempfile.gettempdir(), f"modelgen-{name}.lock"), "ab"))
-        while True:
-            try:
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-                break
-            except PermissionError:
-                time.sleep(0.02)
-        stack.callback(msvcrt.locking, file.fileno(), msvcrt.LK_UNLCK, 1)
-
 else:
-    import fcntl
-
     TOOL_OPTIONS: dict[str, Any] = {"process_group": 0}  # so that a kill reaches its children
     join_command, split_command = shlex.join, shlex.split
 
@@ -153,18 +133,3 @@ else:
 
     def after_fork(action: Callable[[], object]) -> None:
         os.register_at_fork(after_in_child=action)
-
-    def _lock(folder: Path, shared: bool, stack: ExitStack) -> None:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
-        stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a fork may hold a copy
-
-
-@contextmanager
-def locked(folder: Path, *, shared: bool) -> Iterator[None]:
-    """Holds the folder's advisory lock, if it can have one. The lock dies with its process."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            _lock(folder, shared, stack)
-        yield

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import numbers
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from modelgen.errors import ModelError
-from modelgen.files import PathLike, as_path, atomic_path
+from modelgen.files import PathLike, atomic_path, output_path
 from modelgen.typing import Array
 from modelgen.view.sampling import scene_at
 from modelgen.view.scene import timing
@@ -59,7 +58,7 @@ class Animation:
 
     def save(self, path: PathLike) -> None:
         """Write these frames as a `.gif`, an `.mp4` or an `.html`."""
-        suffix = _checked_suffix(as_path(path))
+        suffix = output_path(path, [*_FORMATS], self._film.title).suffix.lower()
         with atomic_path(path) as partial:
             if suffix in (".gif", ".mp4"):
                 from modelgen.view.scene import video
@@ -83,7 +82,7 @@ def animate(
 ) -> Animation:
     require_scene(run.model, run.scene)
     seen_from = view_of(run.scene, view)
-    suffix = ".html" if path is None else _checked_suffix(as_path(path))
+    suffix = ".html" if path is None else output_path(path, [*_FORMATS], run.model).suffix.lower()
     usual_fps, usual_limit = _FORMATS[suffix]
     size = round(_within(size, "size", *_SIZES))
     plan = timing.schedule(
@@ -116,15 +115,6 @@ def animate(
     if path is not None:
         animation.save(path)
     return animation
-
-
-def _checked_suffix(path: Path) -> str:
-    suffix = path.suffix.lower()
-    if suffix not in _FORMATS:
-        raise ModelError(
-            f"Cannot save an animation as {path.name!r}. End the name in .gif, .mp4 or .html."
-        )
-    return suffix
 
 
 def _within(value: Any, what: str, least: float, most: float) -> float:

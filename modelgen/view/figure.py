@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from modelgen.errors import ModelError
-from modelgen.files import PathLike, as_path, atomic_path
+from modelgen.files import PathLike, atomic_path, output_path
+from modelgen.view.lettering import literal
 
 
 class _Figure(Figure):
@@ -56,19 +56,15 @@ def new_figure(inches: tuple[float, float], on_screen: bool) -> Figure:
     return _Figure(figsize=inches, layout="constrained")
 
 
-def checked_path(path: PathLike | None) -> Path | None:
-    if path is None:
-        return None
-    target = as_path(path)
-    if target.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise ModelError(
-            f"Cannot save a figure as {target.name!r}. End the name in .png, .svg or .pdf."
-        )
-    return target
+def figure_path(path: PathLike | None, model: str) -> Path | None:
+    suffixes = [f".{name}" for name in FigureCanvasBase.get_supported_filetypes()]
+    return None if path is None else output_path(path, suffixes, model)
 
 
-def finished(axes: Axes, target: Path | None) -> Figure:
+def finished(axes: Axes, target: Path | None, title: str | None) -> Figure:
     """The figure that holds the axes, saved if there is a target."""
+    if title is not None:
+        axes.set_title(literal(title))
     figure = axes.figure.figure  # the whole figure, if the axes are in a subfigure
     if target is not None:
         with atomic_path(target) as partial:

@@ -28,19 +28,31 @@ def saved(folder, content, name="decay.py"):
         DECAY.replace("\n", "\r\n").encode("utf-8-sig"),
         DECAY.replace("\n", "\r").encode(),
         DECAY.encode("utf-16"),
-        ("# coding: latin-1\n" + DECAY).encode("latin-1"),
-        ("#!/usr/bin/python\n# -*- coding: mac-roman -*-\n" + DECAY).encode("mac-roman"),
         DECAY.encode("utf-32"),
     ],
-    ids=["BOM", "CRLF", "CR", "UTF-16", "declared", "on line 2", "UTF-32"],
+    ids=["BOM", "CRLF", "CR", "UTF-16", "UTF-32"],
 )
 def test_encoding_and_line_ends_do_not_matter(tmp_path, content):
     assert mg.load(saved(tmp_path, content)).param_names == ("é",)
 
 
-def test_undeclared_windows_encoding_loads_with_a_warning(tmp_path):
+@pytest.mark.parametrize(
+    ("heading", "encoding"),
+    [
+        ("", "cp1252"),
+        ("# coding: latin-1\n", "latin-1"),
+        ("#!/usr/bin/python\n# -*- coding: mac-roman -*-\n", "mac-roman"),
+    ],
+)
+def test_a_code_page_loads_with_a_warning(tmp_path, heading, encoding):
     with pytest.warns(mg.ModelgenWarning, match="UTF-8"):
-        assert mg.load(saved(tmp_path, DECAY.encode("cp1252"))).param_names == ("é",)
+        assert mg.load(saved(tmp_path, (heading + DECAY).encode(encoding))).param_names == ("é",)
+
+
+def test_plain_ascii_is_never_taken_for_escapes(tmp_path):
+    """In UTF-7 this name is another, and in HZ so is the comment."""
+    text = DECAY.replace("é", "k+AOkA6Q-") + "# ~{<:Ky2;S{#,NpJ)l6HK!#~}\n"
+    assert mg.load(saved(tmp_path, text)).param_names == ("k+AOkA6Q-",)
 
 
 def test_model_takes_the_stem_unless_it_has_a_name(tmp_path):

@@ -41,7 +41,9 @@ SAVED_FORMS = {
     "UTF-32": CLEAN.encode("utf-32"),
     "Shift JIS": ("測定データ、落球\n" + CLEAN).encode("shift_jis"),
     "Windows-1250": ("Pomiar zażółć\n" + CLEAN).encode("cp1250"),
-    "padded with zeros": CLEAN + "\0\0\0",
+    "ended by a zero": CLEAN + "# end\n" * 20 + "\0",
+    "ended by DOS": CLEAN + "# end\n" * 20 + "\x1a",
+    "one sign that is not ASCII, far down": (CLEAN + "# end\n" * 50_000 + "# 20°").encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "titles": "Drop test of y, run 3\nt,0.5\ny,,\n\n" + CLEAN,
@@ -67,7 +69,7 @@ def test_saved_form_gives_the_clean_numbers(read, form):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
-@pytest.mark.parametrize("text", ["°\nµ\n–1\n", "°\nµ\n–1\n\n", "é\nt\tµ\n0\t–1\n", "µ\r-1"])
+@pytest.mark.parametrize("text", ["°\nµ\n–1\n", "°\nµ\n–1\n\n", "é\nt\tµ\n0\t–1\n", "t,µ\r0,-1"])
 def test_a_table_too_short_to_have_a_language_is_read(read, text, encoding):
     assert lists(read(text.encode(encoding), ["t", "µ"]))["µ"] == [-1]
 
@@ -117,6 +119,8 @@ def test_name_guarded_against_formulas_is_matched(read):
         ("t,y\n", "no rows"),
         ("", "empty"),
         (b"PK\x03\x04sheet", "Save the sheet as CSV"),
+        (CLEAN + "\0\0\0", "control characters.*UTF-8"),
+        ("y\r1".encode("utf-16-be"), "control characters.*UTF-8"),
     ],
 )
 def test_doubtful_file_is_refused_with_the_place(read, content, message):

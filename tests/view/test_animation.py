@@ -62,7 +62,7 @@ def test_a_single_sample_is_a_single_frame():
         ({"scene": [{"kind": "teapot"}]}, {}, "cannot draw"),
         ({"samples": 0}, {}, "no samples"),
         ({"resample": None, "scene_values": np.full((1, 41), np.nan)}, {}, "not finite at t = 0"),
-        ({}, {"path": "ball.avi"}, r"\.gif, \.mp4 or \.html"),
+        ({}, {"path": "ball.avi"}, r"\.gif, \.mp4, \.html or \.htm"),
         ({}, {"fps": 0}, "fps must be"),
         ({}, {"speed": float("nan")}, "speed must be"),
         ({}, {"size": 10**6}, "size must be"),

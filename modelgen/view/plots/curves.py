@@ -11,12 +11,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from modelgen.errors import ModelError
-from modelgen.files import PathLike
-from modelgen.view.figure import checked_path, finished, new_figure
+from modelgen.view.figure import new_figure
 from modelgen.view.lettering import literal
 from modelgen.view.plots.panels import Marks, Panel, Series
 
@@ -31,28 +29,26 @@ _DASHES = ("-", "--", ":", "-.")
 _TYPESET: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
-def plot(
-    x: Series,
-    panels: Sequence[Panel],
-    marks: Sequence[Marks],
-    *,
-    title: str | None,
-    path: PathLike | None,
-    ax: Any,
-    style: Mapping[str, Any],
-) -> Figure:
-    """Draw the panels on `ax` or a new figure, and save that if there is a path."""
-    target = checked_path(path)
-    _check_style(style)
+def axes_for(
+    panels: Sequence[Panel], ax: Any, on_screen: bool
+) -> tuple[list[Axes], Sequence[Panel]]:
+    """The user's `ax`, or a new figure's; and the panels, as one if it is one for all."""
     if ax is None:
-        figure = _new_figure(panels, on_screen=target is None)
-        axes = list(figure.subplots(len(panels), sharex=True, squeeze=False).flat)
-    else:
-        axes, panels = _given_axes(ax, panels)
-    draw_panels(axes, x, panels, marks, style, own=ax is None)
-    if title is not None:
-        axes[0].set_title(literal(title))
-    return finished(axes[0], target)
+        columns = max(_legend_columns(len(panel.series)) for panel in panels)
+        size = (_WIDTH + _LEGEND_COLUMN * columns, max(4.5, 0.8 + _PANEL_HEIGHT * len(panels)))
+        grid = new_figure(size, on_screen).subplots(len(panels), sharex=True, squeeze=False)
+        return list(grid.flat), panels
+    axes = list(np.ravel(np.array(ax, dtype=object)))
+    if not all(isinstance(axis, Axes) for axis in axes):
+        raise ModelError(f"ax must be a Matplotlib Axes or several, not {type(ax).__name__}.")
+    if len(axes) == 1 and len(panels) > 1:
+        return axes, [Panel([series for panel in panels for series in panel.series])]
+    if len(axes) < len(panels):
+        raise ModelError(
+            f"The plot has {len(panels)} panels, but ax has {len(axes)}. "
+            "Give an Axes for each panel, or one for all."
+        )
+    return axes[: len(panels)], panels
 
 
 def draw_panels(
@@ -79,33 +75,13 @@ def draw_panels(
         axes[0].figure.align_ylabels()
 
 
-def _check_style(style: Mapping[str, Any]) -> None:
+def check_style(style: Mapping[str, Any]) -> None:
     try:
         Line2D([], []).set(**style)
     except (AttributeError, TypeError, ValueError) as error:
         raise ModelError(
             f"plot passes {', '.join(style)} on to Matplotlib's lines, which failed: {error}"
         ) from None
-
-
-def _new_figure(panels: Sequence[Panel], on_screen: bool) -> Figure:
-    columns = max(_legend_columns(len(panel.series)) for panel in panels)
-    size = (_WIDTH + _LEGEND_COLUMN * columns, max(4.5, 0.8 + _PANEL_HEIGHT * len(panels)))
-    return new_figure(size, on_screen)
-
-
-def _given_axes(ax: Any, panels: Sequence[Panel]) -> tuple[list[Axes], Sequence[Panel]]:
-    axes = list(np.ravel(np.array(ax, dtype=object)))
-    if not all(isinstance(axis, Axes) for axis in axes):
-        raise ModelError(f"ax must be a Matplotlib Axes or several, not {type(ax).__name__}.")
-    if len(axes) == 1 and len(panels) > 1:
-        return axes, [Panel([series for panel in panels for series in panel.series])]
-    if len(axes) < len(panels):
-        raise ModelError(
-            f"The plot has {len(panels)} panels, but ax has {len(axes)}. "
-            "Give an Axes for each panel, or one for all."
-        )
-    return axes[: len(panels)], panels
 
 
 def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) -> None:

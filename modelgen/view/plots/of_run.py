@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from modelgen.files import PathLike
 from modelgen.view import sampling
+from modelgen.view.figure import figure_path, finished
 from modelgen.view.plots import panels
-from modelgen.view.plots.curves import plot
+from modelgen.view.plots.curves import axes_for, check_style, draw_panels
 from modelgen.view.plots.panels import Marks
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def plot_run(
     title: str | None,
     style: Mapping[str, Any],
 ) -> Figure:
-    groups = panels.chosen_groups(chosen)
+    target, groups = figure_path(path, run.model), panels.chosen_groups(chosen)
+    check_style(style)
     default = panels.default_groups(run.states, run.coordinates, run.energy is not None)
     across, arranged = panels.arrange(groups or default, x, degrees, run.__getitem__)
     if not _marks_samples(style):
@@ -44,8 +46,9 @@ def plot_run(
         Marks(f"{kind}s", run.events.during(run.t, kind), run.events.t, after)
         for kind in (("impact", "event") if impacts else ())
     ]
-    title = run.model if title is None and ax is None else title
-    return plot(across, arranged, marks, title=title, path=path, ax=ax, style=style)
+    axes, shown = axes_for(arranged, ax, on_screen=target is None)
+    draw_panels(axes, across, shown, marks, style, own=ax is None)
+    return finished(axes[0], target, run.model if title is None and ax is None else title)
 
 
 def _marks_samples(style: Mapping[str, Any]) -> bool:

@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from modelgen.errors import ModelError
-from modelgen.files import PathLike
 from modelgen.typing import Array
-from modelgen.view.figure import checked_path, finished, new_figure
-from modelgen.view.lettering import literal, typeset
+from modelgen.view.figure import new_figure
 from modelgen.view.style import COLOURS
 
 _INCHES = (6.4, 4.4)
@@ -23,21 +20,12 @@ _INK = 130  # a dot's size times the root of their number, so that a crowd stays
 _MOST_VECTOR_DOTS = 5000  # more would make a PDF or an SVG slow to open
 
 
-def plot_dots(
-    across: Array,
-    up: Array,
-    labels: tuple[str, str],
-    *,
-    title: str | None,
-    path: PathLike | None,
-    ax: Any,
-    style: dict[str, Any],
-) -> Figure:
-    target = checked_path(path)
+def dots(across: Array, up: Array, ax: Any, on_screen: bool, style: dict[str, Any]) -> Axes:
+    """Draws them on the user's `ax`, or on a new figure's."""
     if ax is not None and not isinstance(ax, Axes):
         raise ModelError(f"ax must be one Matplotlib Axes, not {ax!r:.80}.")
-    axes = ax or new_figure(_INCHES, on_screen=target is None).add_subplot()
-    dots = {
+    axes = ax or new_figure(_INCHES, on_screen).add_subplot()
+    usual = {
         "color": COLOURS[len(axes.lines) % len(COLOURS)],
         "linestyle": "none",
         "marker": "o",
@@ -45,8 +33,5 @@ def plot_dots(
         "markersize": np.clip(_INK / np.sqrt(len(up) + 1), *_DOT_SIZES),
         "rasterized": len(up) > _MOST_VECTOR_DOTS,
     }
-    axes.plot(across, up, **dots | normalize_kwargs(style, Line2D))
-    axes.set(xlabel=typeset(labels[0]), ylabel=typeset(labels[1]))
-    if title is not None:
-        axes.set_title(literal(title))
-    return finished(axes, target)
+    axes.plot(across, up, **usual | normalize_kwargs(style, Line2D))
+    return axes

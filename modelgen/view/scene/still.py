@@ -14,8 +14,7 @@ from matplotlib.patches import Circle, Polygon
 from modelgen.errors import ModelError
 from modelgen.files import PathLike
 from modelgen.typing import Array
-from modelgen.view.figure import checked_path, finished, new_figure
-from modelgen.view.lettering import literal
+from modelgen.view.figure import figure_path, finished, new_figure
 from modelgen.view.sampling import scene_at
 from modelgen.view.scene.film import Film, require_scene, shoot, view_of
 from modelgen.view.scene.picture import marks
@@ -32,7 +31,11 @@ _INSTANTS_A_STEP = 8
 
 def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figure:
     require_scene(run.model, run.scene)
-    target, seen_from, time = checked_path(path), view_of(run.scene, view), _instant(run, t)
+    target, seen_from, time = (
+        figure_path(path, run.model),
+        view_of(run.scene, view),
+        _instant(run, t),
+    )
     if ax is not None and (not isinstance(ax, Axes) or ax.name != "rectilinear"):
         raise ModelError(
             f"ax must be a plain Matplotlib Axes, for a 3-D view too, not {type(ax).__name__}."
@@ -50,13 +53,13 @@ def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figu
         follow=False,
         lead=lead,
     )
+    title = f"{run.model}, t = {film.times[0]:.6g}" if ax is None else None
     if ax is None:
         border = 0.7 if seen_from is None else 0.4
         inches = film.camera.width / 100 + border, film.camera.height / 100 + border
         ax = new_figure(inches, on_screen=target is None).subplots()
-        ax.set_title(literal(f"{run.model}, t = {film.times[0]:.6g}"))
     _paint(film, ax)
-    return finished(ax, target)
+    return finished(ax, target, title)
 
 
 def _instant(run: Result, t: Any) -> float:

@@ -69,14 +69,15 @@ def web_file(name: str) -> str:
 
 
 def assemble(
-    kind: str,
+    controls: str,
+    script: str,
     title: str,
     layout: Layout,
     film: Film | None,
     legends: Sequence[str],
     data: Mapping[str, Any],
 ) -> str:
-    """The page of that `kind`, whose script finds `data` in its constant `page`."""
+    """The page with these controls, whose own script finds `data` in its constant `page`."""
     labels = [label.pen.text for item in film.items for label in item.labels] if film else []
     shared = {
         "style": _STYLE,
@@ -88,9 +89,9 @@ def assemble(
         title=html.escape(style.printable(title)),
         sizes=f"--scene: {layout.scene}; --graphs: {layout.graphs}; --height: {layout.height};",
         style=web_file("page.css"),
-        controls=web_file(f"{kind}.html"),
+        controls=controls,
         data=text.replace("<", "\\u003c"),  # so that no name can end the script
-        script="\n".join(map(web_file, [*_SCRIPTS, f"{kind}.js"])),
+        script="\n".join([*map(web_file, _SCRIPTS), script]),
     )
 
 

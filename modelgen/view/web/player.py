@@ -8,7 +8,7 @@ import numpy as np
 
 from modelgen.typing import Array
 from modelgen.view.scene.film import Film
-from modelgen.view.web.page import Layout, assemble, framed
+from modelgen.view.web.page import Layout, assemble, framed, web_file
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
 _SINGLE_REACH = 20_000  # pixels from the origin, within which single precision is ample
@@ -46,7 +46,8 @@ def page(film: Film) -> str:
         "speed": 1,
     }
     legends = [curve.typeset for panel in film.graphs for curve in panel.series]
-    return assemble("player", film.title, Layout.of(film, len(film.graphs)), film, legends, data)
+    own = web_file("player.html"), web_file("player.js")
+    return assemble(*own, film.title, Layout.of(film, len(film.graphs)), film, legends, data)
 
 
 def inline(film: Film) -> str:

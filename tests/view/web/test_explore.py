@@ -16,7 +16,6 @@ from modelgen.cli import main
 from modelgen.explore import wasm
 from modelgen.explore.sliders import sliders_of
 from modelgen.graph.functions import FUNCTIONS
-from modelgen.view.web.page import web_file
 from tests.view.browser import PHONE
 
 pytest.importorskip("ziglang")
@@ -151,7 +150,7 @@ def test_a_model_that_cannot_keep_up_leaves_the_page_alive(browser):
 def test_the_pages_libm_agrees_with_pythons(browser):
     names = [name for name in FUNCTIONS if hasattr(math, name)]
     points = [-5.5, -1.6, -0.3, 1e-9, 0.7, 1.4, 1.5, 3.0, 12.0]
-    browser.open(f"<script>{web_file('libm.js')}</script>")
+    browser.open(f"<script>{wasm.own_file('libm.js')}</script>")
     for name in names:
         for x, value in zip(points, browser(f"{points}.map((x) => libm.{name}(x))"), strict=True):
             if value is not None:  # outside its domain
