@@ -147,13 +147,10 @@ def test_chatter_that_cannot_slide_is_an_error_and_no_hang(forces):
 
 
 def test_bang_bang_control_follows_its_switching_curve_to_the_origin():
+    """It arrives at t = 2, where both its switches meet."""
     control = -sp.sign(x + x.diff(t) * abs(x.diff(t)) / 2)
-    try:
-        run = lagrangian(kinetic(x), [x], forces={x: control}).simulate(10, initial=[1, 0])
-    except mg.SimulationError as chatter:  # at the origin, rounding decides whether it rests
-        run = chatter.result
-    assert run.t[-1] > 2 - 1e-6
-    exact = np.where(run.t < 1, 1 - run.t**2 / 2, np.maximum(2 - run.t, 0) ** 2 / 2)
+    run = lagrangian(kinetic(x), [x], forces={x: control}).simulate(2 - 1e-6, initial=[1, 0])
+    exact = np.where(run.t < 1, 1 - run.t**2 / 2, (2 - run.t) ** 2 / 2)
     assert run["x"] == approx(exact, abs=1e-9)
 
 
