@@ -103,7 +103,7 @@ def test_the_time_of_a_terminal_event_has_a_sensitivity():
 
 def test_a_chaotic_rattle_is_refused_and_a_mild_one_is_differentiated():
     """The brick slides at every touch, so it stops v^2 / (2 mu g) away, plus mu times its drop."""
-    with pytest.raises(mg.SimulationError, match="rattle|simultaneous") as caught:
+    with pytest.raises(mg.SimulationError, match="a chaotic rattle") as caught:
         thrown_brick().simulate(15, sensitivities=["mu"])
     assert caught.value.result["x"][-1] == approx(100 / (2 * 0.1 * 9.81) + 0.075, abs=1e-3)
     run = thrown_brick().simulate(15, params={"e": 0.3}, sensitivities=["mu"])
