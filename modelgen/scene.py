@@ -17,13 +17,14 @@ import sympy as sp
 from modelgen.errors import ModelError
 from modelgen.importers.robot import Robot
 from modelgen.mechanics.appearance import as_color, as_label
-from modelgen.mechanics.bodies import Body, Particle, as_point
+from modelgen.mechanics.bodies import Body, Particle, Point, as_point
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import Vector, add, is_zero
 from modelgen.mechanics.shapes import Circle, Polygon, Sphere
 from modelgen.model.base import Model
 from modelgen.symbolic.checks import quoted
 from modelgen.symbolic.expressions import as_expression, entries, name_of, undotted, variables_in
+from modelgen.typing import Color, Key, Scalar
 
 _BODIES = ("polygon", "circle", "box", "sphere", "particle", "slider", "link")
 
@@ -39,7 +40,11 @@ class SceneItem:
     up: str | None = None  # of a Ground
 
     def __init__(
-        self, kind: str, color: Any = None, label: Any = None, **fields: sp.Expr | list[Vector]
+        self,
+        kind: str,
+        color: Color = None,
+        label: Key | None = None,
+        **fields: sp.Expr | list[Vector],
     ) -> None:
         self.kind = kind
         self.color, self.label = as_color(color), as_label(label)
@@ -49,7 +54,9 @@ class SceneItem:
 class Rod(SceneItem):
     """A straight link between two points."""
 
-    def __init__(self, a: Any, b: Any, *, color: Any = None, label: Any = None) -> None:
+    def __init__(
+        self, a: Point, b: Point, *, color: Color = None, label: Key | None = None
+    ) -> None:
         ends = [as_point(end, "An end of a Rod") for end in (a, b)]
         super().__init__("rod", color, label, points=ends)
 
@@ -57,7 +64,9 @@ class Rod(SceneItem):
 class Spring(SceneItem):
     """A coil between two points."""
 
-    def __init__(self, a: Any, b: Any, *, color: Any = None, label: Any = None) -> None:
+    def __init__(
+        self, a: Point, b: Point, *, color: Color = None, label: Key | None = None
+    ) -> None:
         ends = [as_point(end, "An end of a Spring") for end in (a, b)]
         super().__init__("spring", color, label, points=ends)
 
@@ -65,7 +74,9 @@ class Spring(SceneItem):
 class Arrow(SceneItem):
     """An arrow from `point` to `point + vector`. Scale a force to the length that you want."""
 
-    def __init__(self, point: Any, vector: Any, *, color: Any = None, label: Any = None) -> None:
+    def __init__(
+        self, point: Point, vector: Point, *, color: Color = None, label: Key | None = None
+    ) -> None:
         tail = as_point(point, "An Arrow's point")
         tip = add(tail, as_point(vector, "An Arrow's vector"))
         super().__init__("arrow", color, label, points=[tail, tip])
@@ -74,7 +85,9 @@ class Arrow(SceneItem):
 class Slider(SceneItem):
     """A block at a point, on a guide that runs at `angle` from the x axis."""
 
-    def __init__(self, point: Any, angle: Any = 0, *, color: Any = None, label: Any = None) -> None:
+    def __init__(
+        self, point: Point, angle: Scalar = 0, *, color: Color = None, label: Key | None = None
+    ) -> None:
         points = [as_point(point, "A Slider's point")]
         angle = as_expression(angle, "A Slider's angle")
         super().__init__("slider", color, label, points=points, angle=angle)
@@ -88,12 +101,12 @@ class Ground(SceneItem):
 
     def __init__(
         self,
-        height: Any = 0,
-        angle: Any = 0,
+        height: Point = 0,
+        angle: Scalar = 0,
         *,
         up: str | None = None,
-        color: Any = None,
-        label: Any = None,
+        color: Color = None,
+        label: Key | None = None,
     ) -> None:
         if up not in (None, "x", "y", "z"):
             raise ModelError(f'The Ground\'s up must be "x", "y" or "z", not {up!r}.')
@@ -109,7 +122,7 @@ class Ground(SceneItem):
 class Trace(SceneItem):
     """The path that a point has taken. It takes the colour of the body that the point is on."""
 
-    def __init__(self, point: Any, *, color: Any = None, label: Any = None) -> None:
+    def __init__(self, point: Point, *, color: Color = None, label: Key | None = None) -> None:
         super().__init__("trace", color, label, points=[as_point(point, "A Trace's point")])
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, OutOfMemoryError, SimulationError
@@ -19,10 +20,16 @@ from modelgen.runtime.backend import Backend, Request
 from modelgen.runtime.progress import time_bar
 from modelgen.scipy_events import ConditionalGapEvent, GapEvent
 from modelgen.toolchain.host import cores
-from modelgen.typing import Array
+from modelgen.typing import Array, Bounds, Groups, Key, Keys, TimeSpan, Values
 
 # The studies load SciPy, so they are imported where they are used.
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from distributed import Client
+    from pandas import DataFrame
+    from scipy.integrate import OdeSolver
+
     from modelgen.analysis.control.simulation import Simulation
     from modelgen.analysis.ensemble.runs import Ensemble
     from modelgen.analysis.fit.fitting import Fit
@@ -71,39 +78,45 @@ class System:
         unset = arguments.initial_values(self._names, None)
         return _read_only(self._backend.start_state(0.0, unset, self.p0))
 
-    def jac(self, t: float, y: Any, p: Any = None) -> Array:
+    def jac(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """The exact Jacobian of `rhs` by the state."""
         return self._backend.jac(*self._point(t, y, p))
 
-    def gaps(self, t: float, y: Any, p: Any = None) -> Array:
+    def gaps(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """All gaps, positive where free."""
         return self._backend.gaps(*self._point(t, y, p))
 
-    def impact(self, t: float, y: Any, contact: Any, p: Any = None) -> Array:
+    def impact(
+        self,
+        t: float,
+        y: ArrayLike,
+        contact: int | Key | Iterable[int | Key],
+        p: Values | None = None,
+    ) -> Array:
         """The state after an impact at a contact: an index, a name, or a list of them."""
         t, y, p = self._point(t, y, p)
         listed = [contact] if isinstance(contact, str) or not np.iterable(contact) else contact
         return self._backend.impact(t, y, sorted({self._contact_index(c) for c in listed}), p)
 
-    def energy(self, t: float, y: Any, p: Any = None) -> float:
+    def energy(self, t: float, y: ArrayLike, p: Values | None = None) -> float:
         """The energy of a Lagrangian model."""
         return self._backend.energy(*self._point(t, y, p))
 
-    def mass_matrix(self, t: float, y: Any, p: Any = None) -> Array:
+    def mass_matrix(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """The mass matrix of a Lagrangian model."""
         return self._backend.mass_matrix(*self._point(t, y, p))
 
-    def output(self, name: Any, t: float, y: Any, p: Any = None) -> Any:
+    def output(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Any:
         """An output of the model, or for a list of names a vector of them."""
         rows = self._output_rows(name)
         return self._finite_outputs(self._backend.outputs(t, y, p), rows, "The", t)
 
-    def output_jac(self, name: Any, t: float, y: Any, p: Any = None) -> Array:
+    def output_jac(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """An output's gradient by the state, or for a list of names a matrix of them."""
         rows, gradients = self._output_rows(name), self._backend.output_jacobian
         return self._finite_outputs(gradients(t, y, p), rows, "The gradient of the", t)
 
-    def scipy_events(self, p: Any = None) -> list[Callable[..., float]]:
+    def scipy_events(self, p: Values | None = None) -> list[Callable[..., float]]:
         """The gaps as terminal events for `solve_ivp`, which can step over them."""
         values, conditional = arguments.parameters(self._names, p), self._names.conditional_contacts
         kinds = (
@@ -113,21 +126,21 @@ class System:
 
     def simulate(
         self,
-        t_span: Any,
+        t_span: TimeSpan,
         *,
-        initial: Any = None,
-        params: Any = None,
+        initial: Values | None = None,
+        params: Values | None = None,
         dt: float | None = None,
-        t_eval: Any = None,
+        t_eval: ArrayLike | None = None,
         rtol: float = 1e-10,
-        atol: Any = None,
-        method: Any = None,
+        atol: ArrayLike | None = None,
+        method: str | type[OdeSolver] | None = None,
         dense_output: bool = False,
         max_step: float | None = None,
         max_events: int | None = None,
         until: str | None = None,
         progress: bool = False,
-        sensitivities: Sequence[Any] = _NO_NAMES,
+        sensitivities: Keys | None = _NO_NAMES,
         step: float | None = None,
     ) -> Result:
         """One run, to an end time or over `(start, end)`."""
@@ -165,10 +178,10 @@ class System:
         self,
         t: float = 0,
         *,
-        initial: Any = None,
-        params: Any = None,
+        initial: Values | None = None,
+        params: Values | None = None,
         rtol: float = 1e-10,
-        atol: Any = None,
+        atol: ArrayLike | None = None,
         max_step: float | None = None,
         method: str | None = None,
         step: float | None = None,
@@ -182,22 +195,22 @@ class System:
 
     def ensemble(
         self,
-        t_span: Any,
+        t_span: TimeSpan,
         *,
-        initial: Any = None,
-        params: Any = None,
+        initial: Values | None = None,
+        params: Values | None = None,
         dt: float | None = None,
-        t_eval: Any = None,
+        t_eval: ArrayLike | None = None,
         rtol: float = 1e-10,
-        atol: Any = None,
+        atol: ArrayLike | None = None,
         max_step: float | None = None,
         max_events: int | None = None,
         until: str | None = None,
         workers: int | None = None,
-        executor: Any = None,
+        executor: Executor | Client | None = None,
         progress: bool = False,
         method: str | None = None,
-        section: Any = None,
+        section: Key | None = None,
         step: float | None = None,
     ) -> Ensemble:
         """Many runs. Values in `initial` and `params` may be arrays, which broadcast.
@@ -221,7 +234,9 @@ class System:
         except MemoryError as error:
             raise OutOfMemoryError.of(error, "Use fewer runs at a time, or a larger dt.") from None
 
-    def equilibrium(self, guess: Any = None, *, params: Any = None, t: float = 0) -> Array:
+    def equilibrium(
+        self, guess: Values | None = None, *, params: Values | None = None, t: float = 0
+    ) -> Array:
         """A state of rest near `guess`, a state or changes to the start. It may be unstable."""
         from modelgen.analysis.stability.equilibria import equilibrium
 
@@ -229,12 +244,12 @@ class System:
 
     def linearize(
         self,
-        y: Any = None,
-        p: Any = None,
+        y: Values | None = None,
+        p: Values | None = None,
         *,
         t: float = 0,
-        inputs: Any = (),
-        outputs: Any = (),
+        inputs: Keys = (),
+        outputs: Keys = (),
         closed: bool | None = None,
     ) -> Linearization:
         """The motion near `y`, a state or changes to the start.
@@ -249,14 +264,14 @@ class System:
 
     def lyapunov(
         self,
-        t_span: Any,
+        t_span: TimeSpan,
         *,
         count: int = 1,
         transient: float = 0,
-        initial: Any = None,
-        params: Any = None,
+        initial: Values | None = None,
+        params: Values | None = None,
         rtol: float = 1e-10,
-        atol: Any = None,
+        atol: ArrayLike | None = None,
         progress: bool = False,
     ) -> Array:
         """The largest `count` Lyapunov exponents, descending, averaged after a time `transient`."""
@@ -269,14 +284,14 @@ class System:
 
     def periodic_orbit(
         self,
-        event: Any,
+        event: Key,
         *,
-        initial: Any = None,
-        params: Any = None,
-        ignore: Any = (),
+        initial: Values | None = None,
+        params: Values | None = None,
+        ignore: Keys = (),
         count: int = 1,
         rtol: float = 1e-13,
-        atol: Any = None,
+        atol: ArrayLike | None = None,
     ) -> Orbit:
         """A cycle with `count` occurrences of an event or contact, found from a start near it."""
         from modelgen.analysis.stability.orbits import periodic_orbit
@@ -288,17 +303,17 @@ class System:
 
     def fit(
         self,
-        data: Any,
-        free: Any,
+        data: PathLike | Mapping[Any, ArrayLike] | DataFrame,
+        free: Keys | Mapping[Any, float],
         *,
-        initial: Any = None,
-        params: Any = None,
-        sigma: Any = None,
-        bounds: Any = None,
+        initial: Values | None = None,
+        params: Values | None = None,
+        sigma: Values | None = None,
+        bounds: Bounds | tuple[ArrayLike, ArrayLike] | None = None,
         t0: float | None = None,
-        columns: Mapping[str, Any] | None = None,
+        columns: Mapping[str, Key] | None = None,
         rtol: float = 1e-10,
-        atol: Any = None,
+        atol: ArrayLike | None = None,
         method: str | None = None,
     ) -> Fit:
         """Least squares for the parameters and start values named in `free`.
@@ -315,8 +330,8 @@ class System:
         self,
         path: PathLike | None = None,
         *,
-        sliders: Any = None,
-        plot: Any = (),
+        sliders: Bounds | None = None,
+        plot: Groups = (),
         view: tuple[float, float] | None = None,
         speed: float = 1,
     ) -> Explorer:

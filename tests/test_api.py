@@ -1,5 +1,6 @@
 """The whole pipeline, and generated modules as other processes meet them."""
 
+import inspect
 import multiprocessing
 import os
 import subprocess
@@ -85,3 +86,10 @@ def test_models_of_one_name_stay_apart():
 def test_build_names_a_bad_argument(given, backend, message):
     with pytest.raises(mg.ModelError, match=message):
         mg.build(given, backend=backend)
+
+
+def test_every_argument_of_a_system_has_a_type():
+    methods = [f for name, f in inspect.getmembers(mg.System, inspect.isfunction) if name[0] != "_"]
+    parameters = [x for f in methods for x in list(inspect.signature(f).parameters.values())[1:]]
+    assert len(parameters) > 100
+    assert [x.name for x in parameters if x.annotation in ("Any", x.empty)] == []

@@ -21,12 +21,13 @@ from modelgen.collision.colliders import (
 from modelgen.collision.pairs import shared_pattern
 from modelgen.collision.patterns import PatternContact
 from modelgen.errors import ModelError
-from modelgen.mechanics.bodies import Body, Particle
+from modelgen.mechanics.bodies import Bodies, Body, Particle
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import is_zero
 from modelgen.mechanics.motion import rate_in
 from modelgen.model.events import MAX_CONTACTS, Contact, freeze
 from modelgen.symbolic.expressions import is_function_of_time, variables_in
+from modelgen.typing import Scalar
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,12 @@ class _Member:
 
 
 def between(
-    bodies: Any, others: Any = None, *, restitution: Any = 1, friction: Any = 0, name: Any = None
+    bodies: Bodies,
+    others: Bodies | None = None,
+    *,
+    restitution: Scalar = 1,
+    friction: Scalar = 0,
+    name: str | None = None,
 ) -> list[Contact]:
     """The contacts that keep every two of `bodies` apart, or each of them from each of `others`.
 

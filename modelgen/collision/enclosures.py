@@ -21,14 +21,15 @@ from modelgen.model.events import Contact
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.checks import check_name
 from modelgen.symbolic.expressions import as_expression
+from modelgen.typing import Scalar
 
 
 def inside(
     body: Body | Particle,
     container: Body,
     *,
-    restitution: Any = 1,
-    friction: Any = 0,
+    restitution: Scalar = 1,
+    friction: Scalar = 0,
     name: str | None = None,
 ) -> list[Contact]:
     """The contacts that keep a body within a container's shape: each corner against each wall."""
@@ -56,10 +57,10 @@ def inside(
 def on_ground(
     body: Body | Particle,
     *,
-    height: Any = 0,
+    height: Scalar = 0,
     frame: Frame | None = None,
-    restitution: Any = 1,
-    friction: Any = 0,
+    restitution: Scalar = 1,
+    friction: Scalar = 0,
     name: str | None = None,
     up: str | None = None,
 ) -> list[Contact]:

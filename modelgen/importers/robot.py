@@ -22,6 +22,7 @@ from modelgen.model.keywords import added_forces
 from modelgen.model.kinds import Lagrangian
 from modelgen.symbolic.checks import as_dict
 from modelgen.symbolic.expressions import name_of, t
+from modelgen.typing import Scalars
 from modelgen.warning import warn
 
 _ROUNDING = 1e-15  # what is left of cos(pi / 2), which as a true zero costs nothing
@@ -57,7 +58,7 @@ class Robot:
         return f"<Robot {self.name!r}: {', '.join(map(name_of, self.q))}>"
 
     def model(
-        self, *, gravity: Any = (0, 0, -9.81), limits: bool = True, **keywords: Any
+        self, *, gravity: Scalars = (0, 0, -9.81), limits: bool = True, **keywords: Any
     ) -> Lagrangian:
         """The Lagrangian, to which any of that class's keywords are added.
 
@@ -76,13 +77,14 @@ class Robot:
         if isinstance(guess := keywords.get("guess") or {}, Mapping):
             keywords["guess"] = middles | {name_of(key): value for key, value in guess.items()}
         stops = [stop for joint in joints if limits for stop in _stops(joint)]
+        keywords = {"scene": [self], "name": self.name} | keywords
         return Lagrangian(
             lagrangian_of(self._merged, gravity),
             self.q,
             forces=added_forces(self.q, self._forces(efforts), keywords.pop("forces", None)),
             contacts=[*stops, *as_contacts(keywords.pop("contacts", None))],
             params=defaults | params,
-            **({"scene": [self], "name": self.name} | keywords),
+            **keywords,
         )
 
     def _mount(self, joint: Joint) -> tuple[Frame, NDArray]:

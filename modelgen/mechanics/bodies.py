@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -23,6 +24,7 @@ from modelgen.symbolic.expressions import (
     name_of,
     subexpressions,
 )
+from modelgen.typing import Color, Key, Scalar, Scalars
 
 _SYMMETRY_TOLERANCE = 1e-6  # of the largest entry
 
@@ -45,14 +47,14 @@ class Body:
     def __init__(
         self,
         frame: Frame,
-        mass: Any = 0,
-        inertia: Any = 0,
+        mass: Scalar = 0,
+        inertia: Scalars = 0,
         *,
         shape: Shape | None = None,
-        com: Any = None,
+        com: Scalars | None = None,
         name: str | None = None,
-        color: Any = None,
-        label: Any = None,
+        color: Color = None,
+        label: Key | None = None,
     ) -> None:
         if not isinstance(frame, Frame):
             raise ModelError(
@@ -102,12 +104,12 @@ class Particle:
 
     def __init__(
         self,
-        position: Any,
-        mass: Any = 0,
+        position: Scalars | Frame,
+        mass: Scalar = 0,
         *,
         name: str | None = None,
-        color: Any = None,
-        label: Any = None,
+        color: Color = None,
+        label: Key | None = None,
     ) -> None:
         if isinstance(position, Frame):
             position = position.pose.origin
@@ -135,7 +137,11 @@ class Particle:
         return f"particle_{_checksum(self.position):08x}"
 
 
-def as_point(value: Any, what: str) -> Vector:
+Bodies: TypeAlias = "Body | Particle | Iterable[Body | Particle]"
+Point: TypeAlias = "Scalars | Particle | Body | Frame"
+
+
+def as_point(value: Point, what: str) -> Vector:
     """(x, y, z) in the root: from coordinates, a complex expression, a particle, body or frame."""
     if isinstance(value, (Body, Particle)):
         return in_space(value.position)

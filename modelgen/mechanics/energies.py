@@ -11,7 +11,7 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
-from modelgen.mechanics.bodies import Body, Particle
+from modelgen.mechanics.bodies import Bodies, Body, Particle
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import (
     ORIGIN,
@@ -30,13 +30,14 @@ from modelgen.mechanics.motion import Motion, rate_in
 from modelgen.symbolic.assumptions import Assumed
 from modelgen.symbolic.expressions import entries
 from modelgen.symbolic.rates import TimeDerivative
+from modelgen.typing import Scalars
 
 _TILT = 1e-6  # of the angular velocity: less than this about x and y is rounding
 # Up to this many changes of axis, as in Euler's angles, the root's axes make the cheaper terms.
 _GIMBAL = 3
 
 
-def lagrangian_of(bodies: Any, gravity: Any = None) -> sp.Expr:
+def lagrangian_of(bodies: Bodies, gravity: Scalars | None = None) -> sp.Expr:
     """Kinetic minus potential energy of bodies and particles. `gravity` is a vector: (0, -g)."""
     items = list(bodies) if isinstance(bodies, Iterable) else [bodies]
     _check_bodies(items)

@@ -23,6 +23,7 @@ from modelgen.mechanics.geometry import (
 from modelgen.mechanics.motion import Motion, rate_in
 from modelgen.symbolic.assumptions import Assumption, rigidity
 from modelgen.symbolic.expressions import as_expression, entries, is_variable, t
+from modelgen.typing import Scalar, Scalars
 
 _AXES = ("x", "y", "z")
 _MULTIPLIED_OUT = 6  # frames below a turn in space, after which SymPy's evaluation is too slow
@@ -52,13 +53,13 @@ class Frame:
     def child(
         self,
         name: str,
-        x: Any = 0,
-        y: Any = 0,
-        z: Any = 0,
+        x: Scalar = 0,
+        y: Scalar = 0,
+        z: Scalar = 0,
         *,
-        angle: Any = 0,
+        angle: Scalar = 0,
         axis: str = "z",
-        transform: Any = None,
+        transform: Scalars | None = None,
     ) -> Frame:
         """A frame with its origin at (x, y, z) in this one, turned by `angle` radians about `axis`.
 
@@ -117,7 +118,9 @@ class Frame:
         """The 4x4 matrix that takes this frame's coordinates to those of `to`, or the root's."""
         return self.seen_from(to).matrix()
 
-    def point(self, x: Any = 0, y: Any = 0, z: Any = 0, to: Frame | None = None) -> sp.Matrix:
+    def point(
+        self, x: Scalar = 0, y: Scalar = 0, z: Scalar = 0, to: Frame | None = None
+    ) -> sp.Matrix:
         """A point of this frame, as a 3-vector in the coordinates of `to`, or the root's."""
         point = as_components([x, y, z], f"a point of frame {self.name!r}")
         return sp.Matrix(self.seen_from(to)(point))

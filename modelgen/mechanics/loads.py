@@ -9,12 +9,13 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
-from modelgen.mechanics.bodies import Body, as_point
+from modelgen.mechanics.bodies import Body, Point, as_point
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import ORIGIN, Vector, as_components, dot, in_space
 from modelgen.mechanics.motion import Motion, rate_in
 from modelgen.symbolic.expressions import as_expression, entries, variables_in
 from modelgen.symbolic.rates import Directional
+from modelgen.typing import Scalars
 
 
 class Load:
@@ -27,7 +28,7 @@ class Load:
 class Force(Load):
     """A force in the root's axes, at a point: coordinates, a Particle, a Body or a Frame."""
 
-    def __init__(self, point: Any, vector: Any) -> None:
+    def __init__(self, point: Point, vector: Scalars) -> None:
         place = as_point(point, "The point of a Force")
         self.effort = in_space(as_components(vector, "the vector of a Force"))
         self.flow = tuple(map(rate_in([], *place), place))
@@ -36,7 +37,7 @@ class Force(Load):
 class Torque(Load):
     """A torque in the root's axes, on a Frame or a Body. A scalar is about z."""
 
-    def __init__(self, frame: Frame | Body, vector: Any) -> None:
+    def __init__(self, frame: Frame | Body, vector: Scalars) -> None:
         frame = frame.frame if isinstance(frame, Body) else frame
         if not isinstance(frame, Frame):
             raise ModelError(f"A Torque acts on a Frame or a Body, not {type(frame).__name__}.")

@@ -14,7 +14,7 @@ from modelgen.errors import ModelError
 from modelgen.mechanics.geometry import Vector, dot, is_zero, sample, scaled, subtract, unit
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.expressions import as_expression, entries
-from modelgen.typing import Array
+from modelgen.typing import Array, Scalar, Scalars
 
 _TRIALS = 8  # sets of values at which a symbolic polygon is judged
 _STRAIGHT = 1e-12  # areas below this fraction of a polygon's extent squared are rounding
@@ -32,14 +32,14 @@ class Wall(NamedTuple):
 class Circle:
     """A circle about the frame's origin."""
 
-    def __init__(self, radius: Any) -> None:
+    def __init__(self, radius: Scalar) -> None:
         self.radius = _length(radius, "The radius of a Circle")
 
 
 class Polygon:
     """A convex polygon. `vertices` are (x, y) pairs in order, and are kept anticlockwise."""
 
-    def __init__(self, vertices: Any) -> None:
+    def __init__(self, vertices: Scalars) -> None:
         self.vertices = _anticlockwise(_pairs(vertices))
 
     @property
@@ -69,7 +69,7 @@ class Polygon:
 class Rectangle(Polygon):
     """A rectangle centred on the frame's origin, with its width along x."""
 
-    def __init__(self, width: Any, height: Any) -> None:
+    def __init__(self, width: Scalar, height: Scalar) -> None:
         self.width = _length(width, "The width of a Rectangle")
         self.height = _length(height, "The height of a Rectangle")
         x, y = self.width / 2, self.height / 2
@@ -94,14 +94,14 @@ class Rectangle(Polygon):
 class Sphere:
     """A ball about the frame's origin."""
 
-    def __init__(self, radius: Any) -> None:
+    def __init__(self, radius: Scalar) -> None:
         self.radius = _length(radius, "The radius of a Sphere")
 
 
 class Box:
     """A brick centred on the frame's origin, by its full sizes along the frame's axes."""
 
-    def __init__(self, x: Any, y: Any, z: Any) -> None:
+    def __init__(self, x: Scalar, y: Scalar, z: Scalar) -> None:
         named = zip("xyz", (x, y, z), strict=True)
         self.sizes = tuple(_length(size, f"The {axis} size of a Box") for axis, size in named)
         self.vertices = tuple(product(*[(-size / 2, size / 2) for size in self.sizes]))

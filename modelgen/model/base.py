@@ -35,6 +35,7 @@ from modelgen.symbolic.expressions import (
     undotted,
     variables_in,
 )
+from modelgen.typing import Key
 
 if TYPE_CHECKING:
     from modelgen.model.hamiltonian import Hamiltonian
@@ -136,7 +137,7 @@ class Model:
         """The momenta's derivatives by the speeds."""
         return symbolic.mass_matrix(self)
 
-    def impact_equations(self, contact: Any) -> list[sp.Eq]:
+    def impact_equations(self, contact: Key | int | Contact) -> list[sp.Eq]:
         """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`."""
         return symbolic.impact_equations(self, contact)
 
@@ -147,7 +148,7 @@ class Model:
             "mg.Lagrangian, or write an mg.Hamiltonian."
         )
 
-    def find_contact(self, given: Any) -> Contact:
+    def find_contact(self, given: Key | int | Contact) -> Contact:
         """By its name, its index, or the `Contact` that the model was given."""
         contacts = self.contacts
         if not contacts:

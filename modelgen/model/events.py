@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from modelgen.mechanics.bodies import Standing
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.checks import check_name
 from modelgen.symbolic.expressions import as_condition, as_expression, components, entries, name_of
+from modelgen.typing import Expressions
 
 MAX_CONTACTS = 200_000
 
@@ -175,6 +176,9 @@ class Event:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         freeze(self, **(state | {"reset": MappingProxyType(state["reset"])}))
+
+
+Contacts: TypeAlias = "Contact | Expressions | Iterable[Contact] | Mapping[str, Contact]"
 
 
 def as_contacts(value: Any) -> tuple[Contact, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
@@ -10,9 +11,10 @@ from modelgen.description import Kind
 from modelgen.equations.formulations import HamiltonsEquations
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.events import as_contacts
+from modelgen.model.events import Contacts, as_contacts
 from modelgen.model.keywords import as_forces, as_rates, refuse_feedback
 from modelgen.symbolic.expressions import as_expression, entries, is_variable, name_of
+from modelgen.typing import Expressions, Scalar, Scalars
 
 
 class Hamiltonian(Model):
@@ -29,13 +31,13 @@ class Hamiltonian(Model):
 
     def __init__(
         self,
-        H: Any,
-        q: Any,
-        p: Any,
+        H: Scalar,
+        q: Scalars,
+        p: Scalars,
         *,
-        forces: Any = None,
-        contacts: Any = None,
-        odes: Any = None,
+        forces: Expressions | None = None,
+        contacts: Contacts | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
         **common: Any,
     ) -> None:
         H, q, p = as_expression(H, "The Hamiltonian"), _variables(q, "q"), _variables(p, "p")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sympy as sp
@@ -11,8 +11,9 @@ from modelgen.description import Kind
 from modelgen.equations.formulations import KanesEquations, LagrangesEquations
 from modelgen.equations.legendre import legendre_transform
 from modelgen.errors import ModelError
+from modelgen.mechanics.loads import Load
 from modelgen.model.base import Constraint, Model
-from modelgen.model.events import as_contacts
+from modelgen.model.events import Contacts, as_contacts
 from modelgen.model.hamiltonian import Hamiltonian
 from modelgen.model.invariants import kept_constraints
 from modelgen.model.keywords import (
@@ -30,6 +31,7 @@ from modelgen.symbolic.expressions import (
     entries,
     written_out,
 )
+from modelgen.typing import Expressions, Scalar, Scalars
 
 
 class Lagrangian(Model):
@@ -44,15 +46,15 @@ class Lagrangian(Model):
 
     def __init__(
         self,
-        L: Any,
-        q: Any,
+        L: Scalar,
+        q: Scalars,
         *,
-        forces: Any = None,
-        contacts: Any = None,
-        constraints: Any = None,
-        drivers: Any = None,
-        odes: Any = None,
-        loads: Any = None,
+        forces: Expressions | None = None,
+        contacts: Contacts | None = None,
+        constraints: Expressions | None = None,
+        drivers: Mapping[Any, Scalar] | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
+        loads: Load | Iterable[Load] | None = None,
         **common: Any,
     ) -> None:
         q = set_coordinates(self, q)
@@ -74,7 +76,7 @@ class Lagrangian(Model):
 class ODE(Model):
     """A first-order system, `{state: rate}`."""
 
-    def __init__(self, rates: Any, **common: Any) -> None:
+    def __init__(self, rates: Mapping[Any, Scalar], **common: Any) -> None:
         self._set(odes=as_rates(rates, "The rates of an ODE"))
         if not self.odes:
             raise ModelError("An ODE needs at least one state: ODE({x: dx_dt}).")
@@ -86,7 +88,14 @@ class Linkage(Model):
 
     kind = Kind(is_kinematic=True)
 
-    def __init__(self, loops: Any, q: Any, *, drivers: Any = None, **common: Any) -> None:
+    def __init__(
+        self,
+        loops: Expressions,
+        q: Scalars,
+        *,
+        drivers: Mapping[Any, Scalar] | None = None,
+        **common: Any,
+    ) -> None:
         q = set_coordinates(self, q)
         closures, driven = as_constraints(loops, "loop"), as_drivers(drivers, q)
         if len(closures) + len(driven) < (freedom := len(self.u)):
@@ -125,9 +134,9 @@ class Kane(Model):
         mass: Sequence[Sequence[sp.Expr]],
         forcing: Sequence[sp.Expr],
         kinetic_energy: sp.Expr | None = None,
-        constraints: Any = None,
-        contacts: Any = None,
-        odes: Any = None,
+        constraints: Expressions | None = None,
+        contacts: Contacts | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
         **common: Any,
     ) -> None:
         equations = written_out([sp.S(x) for x in [*kinematics, *entries(mass), *forcing]])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
 
 from modelgen.files import PathLike, as_path, output_path
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
@@ -15,9 +17,10 @@ from modelgen.result.events import EventLog
 from modelgen.result.section import Section, section_of
 from modelgen.tables.notebook import data_frame
 from modelgen.tables.writing import write_csv
-from modelgen.typing import Array
+from modelgen.typing import Array, Groups, Key, Keys, TimeSpan
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
@@ -79,7 +82,7 @@ class Result:
             defer_rest(self, partial(forces.unpacked, parts, (len(self.contacts), len(self.t))))
         self.events.states = self.states
 
-    def __getitem__(self, name: Any) -> Array:
+    def __getitem__(self, name: Key) -> Array:
         """A quantity at each sample.
 
         That is a state, a derivative, an output, a named constraint's force, a parameter that an
@@ -105,7 +108,7 @@ class Result:
         sampled = *self.states, *self.derivatives, *self.outputs, *self._force_rows
         return "t", *sampled, *self.reset_params, *(() if self.energy is None else ("energy",))
 
-    def sensitivity(self, state: Any, name: Any) -> Array:
+    def sensitivity(self, state: Key, name: Key) -> Array:
         """The derivative of a state, at each sample, by a parameter or a start value."""
         if not self.sensitivities:
             raise UnknownNameError(
@@ -113,7 +116,7 @@ class Result:
             )
         return look_up(state, look_up(name, self.sensitivities, "sensitivity by"), "sensitivity of")
 
-    def section(self, name: Any, *, after: float | None = None) -> Section:
+    def section(self, name: Key, *, after: float | None = None) -> Section:
         """The state just after each occurrence of an event, or impact of a contact.
 
         `after` leaves out the points up to that time.
@@ -122,12 +125,12 @@ class Result:
 
     def plot(
         self,
-        *chosen: Any,
-        x: Any = "t",
+        *chosen: Groups | Mapping[Any, ArrayLike],
+        x: Key = "t",
         path: PathLike | None = None,
-        ax: Any = None,
-        degrees: Any = False,
-        quantities: Any = None,
+        ax: Axes | Iterable[Axes] | None = None,
+        degrees: bool | Keys = False,
+        quantities: Groups | None = None,
         impacts: bool = True,
         title: str | None = None,
         **style: Any,
@@ -146,13 +149,13 @@ class Result:
         self,
         path: PathLike | None = None,
         *,
-        t_span: Any = None,
+        t_span: TimeSpan | None = None,
         speed: float | None = None,
         fps: float | None = None,
         size: int = 560,
         follow: bool | None = None,
         max_frames: int | None = None,
-        plot: Any = (),
+        plot: Groups = (),
         view: tuple[float, float] | None = None,
     ) -> Animation:
         """Play the model's scene in a notebook, or write it as a `.gif`, `.mp4` or `.html`.
@@ -170,7 +173,7 @@ class Result:
         t: float | None = None,
         *,
         path: PathLike | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
         view: tuple[float, float] | None = None,
     ) -> Figure:
         """The model's scene at one time, by default the start, as a Matplotlib figure."""
@@ -194,7 +197,7 @@ class Result:
         run.__setstate__(saved | {"events": EventLog(**saved["events"], states=saved["states"])})
         return run
 
-    def to_pandas(self, *names: Any) -> DataFrame:
+    def to_pandas(self, *names: Keys) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""
         chosen = {key_name(name): self[name] for group in names for name in listed(group)}
         return data_frame({"t": self.t} | chosen if chosen else self._columns())

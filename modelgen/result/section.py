@@ -16,9 +16,10 @@ from modelgen.files import PathLike
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
 from modelgen.result.events import EVENT_KINDS
 from modelgen.tables.notebook import data_frame
-from modelgen.typing import Array
+from modelgen.typing import Array, Key, Keys
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
@@ -54,7 +55,7 @@ class Section:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_replay": None}
 
-    def __getitem__(self, name: Any) -> Array:
+    def __getitem__(self, name: Key) -> Array:
         """A quantity or a parameter at each point."""
         name = key_name(name)
         if name == "t":
@@ -69,7 +70,7 @@ class Section:
         known = ["t", *self.states, *self.others, *self.params]
         raise UnknownNameError(f"The section has no quantity {name!r}. {alternatives(name, known)}")
 
-    def to_pandas(self, *names: Any) -> DataFrame:
+    def to_pandas(self, *names: Keys) -> DataFrame:
         """A row for each point: `t`, then the quantities named, or else the states.
 
         An ensemble's table starts with `run` and the parameters that vary.
@@ -81,12 +82,12 @@ class Section:
 
     def plot(
         self,
-        name: Any,
-        x: Any = "t",
+        name: Key,
+        x: Key = "t",
         *,
-        wrap: Any = (),
+        wrap: Keys = (),
         path: PathLike | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
         title: str | None = None,
         **style: Any,
     ) -> Figure:

@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from modelgen.errors import ModelError
 from modelgen.symbolic.expressions import as_expression
-from modelgen.typing import Array
+from modelgen.typing import Array, Scalar
 
 
 class Table:
@@ -21,7 +22,7 @@ class Table:
     `pieces[i]` from the lowest power up. It holds from `x[i - 1]` to `x[i]`.
     """
 
-    def __init__(self, x: Any, y: Any, kind: str = "linear") -> None:
+    def __init__(self, x: ArrayLike, y: ArrayLike, kind: str = "linear") -> None:
         if kind not in ("linear", "cubic"):
             raise ModelError(f'The kind of a Table is "linear" or "cubic", not {kind!r}.')
         self.x, self.y, self.kind = _column(x, "x"), _column(y, "y"), kind
@@ -43,7 +44,7 @@ class Table:
         self._name = f"table_{digest[:12]}"
         self._functions: dict[int, Any] = {}
 
-    def __call__(self, expression: Any) -> sp.Expr:
+    def __call__(self, expression: Scalar) -> sp.Expr:
         return self.function(0)(as_expression(expression, "The argument of a Table"))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -61,7 +62,7 @@ class Table:
             self._functions[order] = type(name, (TableLookup,), members)
         return self._functions[order]
 
-    def evaluate(self, at: Any, order: int = 0) -> Any:
+    def evaluate(self, at: Array | float, order: int = 0) -> Any:
         """The table, or a derivative of it, at numbers."""
         piece = np.searchsorted(self.x, at, side="right")
         coefficients = np.polynomial.polynomial.polyder(self.pieces[piece].T, order)

@@ -15,7 +15,7 @@ from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import advance, steps_per_pause, stopped_by
 from modelgen.runtime.enums import Status
 from modelgen.runtime.samples import Samples
-from modelgen.typing import Array
+from modelgen.typing import Array, Key
 
 _INFINITY = float("inf")
 
@@ -90,7 +90,7 @@ class Simulation:
             raise error
         self._ended = self.stopped_by = None
 
-    def __getitem__(self, name: Any) -> float:
+    def __getitem__(self, name: Key) -> float:
         """A state, a parameter, a derivative, an output, a constraint's force, `energy` or `t`."""
         name = key_name(name)
         if name in self._states:

@@ -25,7 +25,7 @@ from modelgen.runtime.enums import Status
 from modelgen.runtime.progress import count_bar
 from modelgen.runtime.samples import Samples
 from modelgen.runtime.status import FIRST_FAILURE
-from modelgen.typing import Array
+from modelgen.typing import Array, Key
 
 
 class Ensemble:
@@ -53,7 +53,7 @@ class Ensemble:
         failed = len(self) - self.success.sum()
         return f"<Ensemble {self._compiled.names.model!r}: {len(self)} runs, {failed} failed>"
 
-    def __getitem__(self, name: Any) -> Array:
+    def __getitem__(self, name: Key) -> Array:
         """A quantity as (*shape, times). Any but a state is found by running the ensemble again."""
         name = key_name(name)
         look_up(name, Samples.empty(self._compiled.model, 0).by_name(), "quantity")
@@ -124,7 +124,7 @@ class Ensemble:
                 raise
             return error.result
 
-    def section(self, name: Any, *, after: float | None = None) -> Section:
+    def section(self, name: Key, *, after: float | None = None) -> Section:
         """The sections that were kept of all runs, as one. `after` leaves out points up to then."""
         model, runs = self._compiled.model, self._runs
         source = arguments.index_of(name, model.sources, "event or contact")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csc_matrix, identity
 from scipy.sparse.linalg import splu
 
@@ -56,7 +57,7 @@ class Linearization:
         """(states, frequencies): complex amplitudes, of which the largest position's is 1."""
         return self._oscillations[1]
 
-    def response(self, omega: Any) -> Any:
+    def response(self, omega: ArrayLike) -> Any:
         """The complex gains at these frequencies in rad/s, as (outputs, inputs, frequencies).
 
         With no `outputs`, they are the states.

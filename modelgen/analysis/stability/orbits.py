@@ -17,7 +17,7 @@ from modelgen.newton import Residual, solve
 from modelgen.quantities import listed
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
-from modelgen.typing import Array
+from modelgen.typing import Array, Key
 
 _ITERATIONS = 60
 _CLOSED = 1e-8  # of each variable's size; Newton's method goes on for as long as it gains
@@ -41,7 +41,7 @@ class Orbit:
         """Whether no multiplier's size exceeds 1 by more than 1e-6. A neutral cycle is stable."""
         return bool((np.abs(self.floquet) <= _STABLE).all())
 
-    def __getitem__(self, state: Any) -> float:
+    def __getitem__(self, state: Key) -> float:
         """A state, or a parameter that an event resets."""
         index = arguments.index_of(state, (*self.states, *self.params), "state")
         return float([*self.y, *self.params.values()][index])
