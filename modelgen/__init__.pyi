@@ -32,8 +32,8 @@ from .mechanics.shapes import Sphere as Sphere
 from .model.base import Model as Model
 from .model.events import Contact as Contact
 from .model.events import Event as Event
-from .model.hamiltonian import Hamiltonian as Hamiltonian
 from .model.kinds import ODE as ODE
+from .model.kinds import Hamiltonian as Hamiltonian
 from .model.kinds import Lagrangian as Lagrangian
 from .model.kinds import Linkage as Linkage
 from .result import Result as Result

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 from modelgen.collision.patterns import PatternContact
 from modelgen.derive.equations import ContactLaw, Guard, Row
-from modelgen.derive.friction import tangent_rows
 from modelgen.derive.instances import ContactNodes, Instances, Template
 from modelgen.derive.tangential import tangential
 from modelgen.derive.variables import Variables
-from modelgen.derive.velocities import Velocities
 from modelgen.graph.core import Graph, Level
-from modelgen.model.base import Model
 from modelgen.model.events import Contact
 from modelgen.symbolic.expressions import entries
 
@@ -64,12 +61,27 @@ def contact_equations(
         found.rows.append(Row("normal", index, nodes.gap_rate, nodes.gap))
     for index, (site, nodes, _) in enumerate(contacts):
         place = first_row + len(found.rows)
-        found.rows.extend(tangent_rows(g, index, nodes.slips, site.friction, place))
+        found.rows.extend(_tangent_rows(g, index, nodes.slips, site.friction, place))
     return found
 
 
-def lower_sites(g: Graph, model: Model, variables: Variables, velocities: Velocities) -> list[Site]:
-    instances = Instances(g, variables, velocities)
+def _tangent_rows(
+    g: Graph, contact: int, slips: Sequence[int], friction: int, first_row: int
+) -> list[Row]:
+    """A row for each component of a contact's slip, from `first_row` on.
+
+    With two or three, each also drags with `-mu s / |s|`, while the engine marks the first active.
+    """
+    if len(slips) < 2:
+        return [Row("tangent", contact, slip) for slip in slips]
+    turning = g.input("active", first_row, Level.MODE)
+    speed = g.fixed_power(g.sum(g.mul(slip, slip) for slip in slips), g.const(0.5))
+    drags = [g.select(turning, g.mul(g.neg(friction), g.div(s, speed)), g.zero) for s in slips]
+    return [Row("tangent", contact, s, drag=drag) for s, drag in zip(slips, drags, strict=True)]
+
+
+def lower_sites(variables: Variables) -> list[Site]:
+    model, instances = variables.model, Instances(variables)
     laws: dict[object, tuple[int, int]] = {}
     sites: list[Site] = []
     hidden = len(model.params)
@@ -83,7 +95,7 @@ def lower_sites(g: Graph, model: Model, variables: Variables, velocities: Veloci
         if not (isinstance(contact, PatternContact) and contact.pattern):
             side = hidden if contact.side == "initial" else None
             hidden += side is not None
-            typed = _typed(g, model, variables, velocities, contact, side, what)
+            typed = _typed(variables, contact, side, what)
             sites.append(
                 Site((index,), *laws[key], typed, side, may_start_behind=contact.may_start_behind)
             )
@@ -100,26 +112,18 @@ def lower_sites(g: Graph, model: Model, variables: Variables, velocities: Veloci
     return sites
 
 
-def _typed(
-    g: Graph,
-    model: Model,
-    variables: Variables,
-    velocities: Velocities,
-    contact: Contact,
-    side: int | None,
-    what: str,
-) -> ContactNodes:
+def _typed(variables: Variables, contact: Contact, side: int | None, what: str) -> ContactNodes:
+    g, model = variables.graph, variables.model
     gap = variables.of_state(contact.gap, f"the gap of {what}")
     if side is not None:
         gap = g.mul(g.input("param", side, Level.PARAMETER), gap)
-    rate = velocities.of(gap, f"The gap of {what}")
+    rate = variables.velocity_of(gap, f"The gap of {what}")
     slips = [variables.of_state(slip, f"the slip of {what}") for slip in contact.slips]
     # One way may be the wall's motion alone, as on a belt that runs across a rail.
-    for slip in [slip for slip in slips if velocities.has_speeds(slip)] or slips:
-        velocities.checked(slip, f"The slip of {what}")
+    for slip in [slip for slip in slips if variables.has_speeds(slip)] or slips:
+        variables.checked_velocity(slip, f"The slip of {what}")
     if slips and len(entries(contact.slip)) == 3:
         zeros = [gap, *(variables.of_state(row.expression, row.label) for row in model.invariants)]
-        speeds = [state for state in variables.states if velocities.has_speeds(state)]
-        slips = tangential(g, slips, rate, speeds, zeros)
+        slips = tangential(g, slips, rate, variables.speeds, zeros)
     armed = variables.condition(contact.when, f"`when` of {what}")
     return ContactNodes(gap, rate, armed, tuple(slips))

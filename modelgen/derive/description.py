@@ -9,6 +9,7 @@ import numpy as np
 
 from modelgen.derive.contacts import Site
 from modelgen.derive.equations import Guard, Row
+from modelgen.derive.variables import Variables
 from modelgen.description import ConstraintRow, Description, Names
 from modelgen.graph.core import Graph
 from modelgen.model.base import Model
@@ -32,17 +33,16 @@ def pack_tables(tables: list[Table]) -> bytes:
 
 
 def describe(
-    model: Model,
-    g: Graph,
+    variables: Variables,
     guards: list[Guard],
     sites: list[Site],
     rows: list[Row],
-    *,
     implicit: Sequence[int],
     scene: list[dict[str, Any]],
     depends_on_time: bool,
 ) -> Description:
     """`guards` are those after the gaps."""
+    model, g = variables.model, variables.graph
     gaps = [f"contact {contact.name!r}" for contact in model.contacts]
     clocks = tuple(str(event.name) for event in model.events if event.every is not None)
     return Description(

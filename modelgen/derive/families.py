@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from modelgen.derive.contacts import Site, contact_equations
@@ -12,7 +11,6 @@ from modelgen.derive.equations import Family
 from modelgen.derive.guards import function_guards, moving_switches
 from modelgen.derive.instances import ContactNodes
 from modelgen.derive.variables import Variables
-from modelgen.derive.velocities import Velocities
 from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
 
@@ -30,18 +28,12 @@ class _Member(NamedTuple):
 
 
 class Families:
-    def __init__(
-        self,
-        graph: Graph,
-        variables: Variables,
-        velocities: Velocities,
-        coordinates: Sequence[int],
-        speeds: Sequence[int],
-    ) -> None:
-        self._graph, self._velocities = graph, velocities
+    def __init__(self, variables: Variables) -> None:
+        self._graph, self._variables = variables.graph, variables
         self._steep = dict(variables.lower.products.steep)
         self._roles = dict.fromkeys(variables.states, _OTHER)
-        self._roles |= dict.fromkeys(coordinates, _COORDINATE) | dict.fromkeys(speeds, _SPEED)
+        self._roles |= dict.fromkeys(variables.positions, _COORDINATE)
+        self._roles |= dict.fromkeys(variables.speeds, _SPEED)
 
     def sort(self, sites: list[Site]) -> tuple[list[Family], list[Site]]:
         """The families, and the sites that are in none."""
@@ -90,7 +82,7 @@ class Families:
         negative, switch = g.unsigned(mode)
         self._steep.pop(square, None)
         touching = g.substitute(slips, {switch: g.minus_one if negative else g.one})
-        return gap, watched, *self._velocities.drift([watched]), typed.armed, *touching
+        return gap, watched, *self._variables.drift([watched]), typed.armed, *touching
 
     def _family(self, members: list[_Member], coordinates: int) -> Family:
         source, g, first = self._graph, Graph(), members[0]

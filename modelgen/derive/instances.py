@@ -10,7 +10,6 @@ import sympy as sp
 from modelgen.collision.patterns import Pattern, PatternContact
 from modelgen.derive.lowering import unfold
 from modelgen.derive.variables import Variables
-from modelgen.derive.velocities import Velocities
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward
 
@@ -35,8 +34,8 @@ class _Arguments(NamedTuple):
 class Instances:
     """The templates of patterned contacts, and their arguments."""
 
-    def __init__(self, graph: Graph, variables: Variables, velocities: Velocities) -> None:
-        self._graph, self._variables, self._velocities = graph, variables, velocities
+    def __init__(self, variables: Variables) -> None:
+        self._graph, self._variables = variables.graph, variables
         self._arguments: dict[int, _Arguments] = {}
         self._templates: dict[tuple[object, ...], Template] = {}
 
@@ -49,16 +48,16 @@ class Instances:
             self._templates[key] = Template(*key)
         template = self._templates[key]
         nodes = a.nodes + b.nodes
-        if self._velocities.has_speeds(*[nodes[place] for place in template.positions]):
+        if self._variables.has_speeds(*[nodes[place] for place in template.positions]):
             what = f"The gap of contact {contact.name!r}"
-            self._velocities.check_position(template.copy(self._graph, nodes)[0].gap, what)
+            self._variables.check_position(template.copy(self._graph, nodes)[0].gap, what)
         return template, (a.nodes, b.nodes)
 
     def _lowered(self, arguments: sp.Tuple, contact: PatternContact) -> _Arguments:
         if id(arguments) not in self._arguments:
             g, what = self._graph, f"contact {contact.name!r}"
             values = [self._variables.of_state(argument, what) for argument in arguments]
-            nodes, plain = (*values, *self._velocities.drift(values)), {g.zero: 0, g.one: 1}
+            nodes, plain = (*values, *self._variables.drift(values)), {g.zero: 0, g.one: 1}
             traits = tuple((max(g.level[n], Level.PARAMETER), plain.get(n)) for n in nodes)
             self._arguments[id(arguments)] = _Arguments(nodes, traits)
         return self._arguments[id(arguments)]

@@ -13,18 +13,19 @@ from modelgen.derive.corners import hamiltonian_corners, lagrangian_corners
 from modelgen.derive.description import describe, pack_tables
 from modelgen.derive.equations import CornerLaw, Equations, EventLaw, Family, Guard, Row
 from modelgen.derive.families import Families
+from modelgen.derive.formulations import (
+    Dynamics,
+    hamiltons_equations,
+    kanes_equations,
+    lagranges_equations,
+)
 from modelgen.derive.guards import function_guards, moving_switches
-from modelgen.derive.hamiltonian import hamiltons_equations
-from modelgen.derive.kane import kanes_equations
-from modelgen.derive.lagrange import lagrange
 from modelgen.derive.orifices import with_finite_slopes
 from modelgen.derive.variables import Variables
-from modelgen.derive.velocities import Velocities
 from modelgen.errors import ModelError
 from modelgen.graph.core import Graph, Level
 from modelgen.model.base import Model
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian
+from modelgen.model.kinds import Hamiltonian, Kane, Lagrangian
 from modelgen.scene import flatten_scene
 
 MAX_STATES = 4000
@@ -48,20 +49,15 @@ class _Derivation:
         self.variables = Variables(self.graph, model)
         self.rates = dict(self.variables.explicit_rates)
         self.implicit = [i for i in range(len(model.states)) if i not in self.rates]
-        self.speeds = [self.variables.states[i] for i in self.implicit]
         self.state_index = {name: index for index, name in enumerate(model.state_names)}
-        self.positions = self.variables.states[: len(model.q)]
         self.rows: list[Row] = []
-        seeds = {self.variables.states[i]: rate for i, rate in self.rates.items()}
-        seeds[self.variables.time] = self.graph.one
-        self.velocities = Velocities(self.graph, self.speeds, seeds)
 
     def equations(self) -> Equations:
         g, model, variables = self.graph, self.model, self.variables
         self.momenta, self.forces, energy = self._dynamics()
         self._ease_roots()
         self._add_constraints()
-        sites = lower_sites(g, model, variables, self.velocities)
+        sites = lower_sites(variables)
         (contacts, gaps, slips, _), own_contacts, families = self._contacts(sites)
         events, crossings = self._events()
         corner_law = self._corner_law(energy)
@@ -87,6 +83,7 @@ class _Derivation:
             for event in events
             for node in (event.when, *event.states.values(), *event.params.values())
         ]
+        is_timed = variables.time in g.below(timed) or any(each.is_timed for each in families)
         return Equations(
             graph=g,
             time=variables.time,
@@ -118,29 +115,20 @@ class _Derivation:
             own_contacts=tuple(own_contacts),
             families=tuple(families),
             description=describe(
-                model,
-                g,
-                guards[len(gaps) :],
-                sites,
-                self.rows,
-                implicit=self.implicit,
-                scene=shapes,
-                depends_on_time=variables.time in g.below(timed)
-                or any(family.is_timed for family in families),
+                variables, guards[len(gaps) :], sites, self.rows, self.implicit, shapes, is_timed
             ),
         )
 
-    def _dynamics(self) -> tuple[list[int], list[int], int]:
-        """Momenta, forces and energy."""
+    def _dynamics(self) -> Dynamics:
         g, model = self.graph, self.model
         if isinstance(model, Hamiltonian):
-            return hamiltons_equations(g, self.variables, model)
+            return hamiltons_equations(self.variables, model)
         if isinstance(model, Lagrangian):
-            return lagrange(g, self.variables, model)
+            return lagranges_equations(self.variables, model)
         if isinstance(model, Kane):
-            return kanes_equations(g, self.variables, self.velocities, model)
+            return kanes_equations(self.variables, model)
         # A linkage's rows decide all of its motion, so any masses will do.
-        return list(self.speeds), [g.zero] * len(self.speeds), g.zero
+        return list(self.variables.speeds), [g.zero] * len(self.variables.speeds), g.zero
 
     def _applied_forces(self) -> tuple[int, ...]:
         """Only a Lagrangian keeps them apart from inertia's, whose slopes are a full matrix."""
@@ -149,7 +137,7 @@ class _Derivation:
         return tuple(self.forces) if len(self.forces) <= _MOST_MIXED_FORCES else ()
 
     def _ease_roots(self) -> None:
-        first_order = [index for index in self.rates if index >= len(self.positions)]
+        first_order = [index for index in self.rates if index >= len(self.model.q)]
         rates = [*(self.rates[index] for index in first_order), *self.forces]
         eased = with_finite_slopes(self.graph, rates, self.variables.lower.products.steep)
         self.rates.update(zip(first_order, eased, strict=False))
@@ -157,7 +145,7 @@ class _Derivation:
 
     def _corner_law(self, energy: int) -> CornerLaw | None:
         g, model, of_state = self.graph, self.model, self.variables.of_state
-        speeds = self.speeds[: len(model.u)]
+        speeds = self.variables.speeds
         if isinstance(model, Hamiltonian):
             return hamiltonian_corners(
                 g, energy, speeds, [self.rates[i] for i in range(len(speeds))]
@@ -174,22 +162,25 @@ class _Derivation:
         g, constraints = self.graph, self.model.constraints
         values = [self.variables.of_state(row.expression, row.label) for row in constraints]
         for index, (constraint, value) in enumerate(zip(constraints, values, strict=True)):
-            if self.velocities.has_speeds(value):
-                row = Row("constraint", index, self.velocities.checked(value, constraint.label))
+            if self.variables.has_speeds(value):
+                row = Row(
+                    "constraint", index, self.variables.checked_velocity(value, constraint.label)
+                )
             elif g.is_const(value) and abs(g.data[value]) <= _ROUNDING:
                 row = Row("constraint", index, g.zero, g.zero)
             elif g.level[value] == Level.PARAMETER and any(map(g.moves, values)):
                 # An entry of a transform, say. The start checks that it is zero.
                 row = Row("constraint", index, g.zero, value)
             else:
-                row = Row("constraint", index, self.velocities.of(value, constraint.label), value)
+                row = Row(
+                    "constraint", index, self.variables.velocity_of(value, constraint.label), value
+                )
             self.rows.append(row)
 
     def _contacts(self, sites: list[Site]) -> tuple[ContactEquations, list[int], list[Family]]:
         """Those in no family, with their places among the model's; and the families."""
         g, contacts = self.graph, self.model.contacts
-        finder = Families(g, self.variables, self.velocities, self.positions, self.speeds)
-        families, rest = finder.sort(sites)
+        families, rest = Families(self.variables).sort(sites)
         own = []
         for site in rest:
             for index, nodes in zip(site.contacts, site.nodes(g, site.arguments), strict=True):
@@ -238,7 +229,7 @@ class _Derivation:
             if event.impact and not self.model.kind.takes_impulses:
                 raise ModelError(f"The {what} needs masses. Use a Lagrangian, or write a reset.")
             for expression in event.impact:
-                velocity = self.velocities.of(
+                velocity = self.variables.velocity_of(
                     self.variables.of_state(expression, what), f"The {what}"
                 )
                 self.rows.append(Row("impact", index, velocity))
@@ -252,7 +243,7 @@ class _Derivation:
         """Adds a row for each switch that can slide, and blends the outputs that it enters."""
         g, states = self.graph, self.variables.states
         pushed = dict(zip(self.implicit, self.forces, strict=True))
-        pushed |= {i: rate for i, rate in self.rates.items() if i >= len(self.positions)}
+        pushed |= {i: rate for i, rate in self.rates.items() if i >= len(self.model.q)}
         found: dict[int, dict[int, int]] = {}
         pushed_bits = g.support_of(states[i] for i in pushed)
         for index, switch in enumerate(modes):

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from modelgen.equations.latex import as_latex
-from modelgen.equations.notation import Notation
 from modelgen.equations.sheet import impact_sheet, model_sheet
 from modelgen.equations.text import as_text
 from modelgen.errors import ModelError
@@ -24,21 +23,21 @@ _NOTEBOOK_BUDGET = 3_000
 
 def describe(model: Model, latex: bool = False, impact: str | None = None) -> str:
     """The model's laws in dot notation; or, given the name of a contact, that of its `impact`."""
-    notation = Notation(model)
+    laws = model.formulation(model)
     if impact is None:
-        sheet = model_sheet(notation)
+        sheet = model_sheet(laws)
     else:
-        sheet = impact_sheet(notation, model.find_contact(impact))
-    return (as_latex if latex else as_text)(sheet, notation)
+        sheet = impact_sheet(laws, model.find_contact(impact))
+    return (as_latex if latex else as_text)(sheet, laws)
 
 
 def for_notebook(model: Model) -> str | None:
     """LaTeX to display, or None where the model's plain `repr` serves better."""
     if _is_large(model):
         return None
-    notation = Notation(model, _NOTEBOOK_BUDGET)
+    laws = model.formulation(model, _NOTEBOOK_BUDGET)
     try:
-        latex = as_latex(model_sheet(notation), notation)
+        latex = as_latex(model_sheet(laws), laws)
     except ModelError:
         return None
     return f"$${latex}$$" if len(latex) <= MAX_NOTEBOOK_CHARACTERS else None

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from modelgen.equations.formulations import LagrangesEquations
-from modelgen.equations.notation import Notation
 from modelgen.errors import ModelError
 from modelgen.symbolic.expressions import (
     is_function_of_time,
@@ -33,13 +32,12 @@ def legendre_transform(model: Lagrangian) -> dict[str, Any]:
             "A model with constraints, drivers or a free frame has no one Hamiltonian. Choose "
             "independent coordinates; or use momenta(), and the run's energy."
         )
-    notation = Notation(model)
-    mechanics = LagrangesEquations(notation)
-    symbols = [notation.unknown(f"p_{name_of(x)}", leading=True) for x in model.q]
+    laws = LagrangesEquations(model)
+    symbols = [laws.unknown(f"p_{name_of(x)}", leading=True) for x in model.q]
     p = [sp.Function(symbol.name)(model.time) for symbol in symbols]
-    notation.typed.update({name_of(momentum): momentum for momentum in p})
-    energy = _energy(notation, mechanics, symbols)
-    H, *momenta = notation.as_typed([energy, *map(notation.short, mechanics.momenta)])
+    laws.typed.update({name_of(momentum): momentum for momentum in p})
+    energy = _energy(laws, symbols)
+    H, *momenta = laws.as_typed([energy, *map(laws.short, laws.momenta)])
     by_name = dict(zip(map(name_of, p), map(model.with_inputs, momenta), strict=True))
     return dict(
         H=H,
@@ -58,35 +56,35 @@ def legendre_transform(model: Lagrangian) -> dict[str, Any]:
     )
 
 
-def _energy(notation: Notation, mechanics: LagrangesEquations, p: list[sp.Symbol]) -> sp.Expr:
+def _energy(laws: LagrangesEquations, p: list[sp.Symbol]) -> sp.Expr:
     """For `L = v M v / 2 + b v + L0` it is `(p - b) M⁻¹ (p - b) / 2 - L0`, found by elimination."""
-    steps, speeds = notation.steps, mechanics.speeds
+    steps, speeds = laws.steps, laws.speeds
 
     def short(expression: sp.Expr) -> sp.Expr:
-        return steps.add(notation.short(expression))
+        return steps.add(laws.short(expression))
 
     mass = {
         i: {j: entry for j, x in row.items() if (entry := short(x)) != 0}
-        for i, row in enumerate(mechanics.mass_matrix())
+        for i, row in enumerate(laws.mass_matrix())
     }
     if steps.depends_on([x for row in mass.values() for x in row.values()], speeds):
         raise ModelError(
             "The Lagrangian is not quadratic in the velocities, so they do not follow from the "
             "momenta by linear algebra. Solve momenta() for them, and write an mg.Hamiltonian."
         )
-    at_rest = [steps.add(mechanics.function), *mechanics.momenta]
+    at_rest = [steps.add(laws.function), *laws.momenta]
     L0, *offsets = steps.substituted(at_rest, dict.fromkeys(speeds, sp.S.Zero))
     free = {i: p[i] - offset for i, offset in enumerate(offsets)}
-    terms = [notation.short(-L0)]
+    terms = [laws.short(-L0)]
     # Constant pivots go first, which keeps the quotients simple.
-    for k in sorted(mass, key=lambda k: steps.depends_on([mass[k].get(k, 0)], notation.variables)):
+    for k in sorted(mass, key=lambda k: steps.depends_on([mass[k].get(k, 0)], laws.variables)):
         row = mass[k]
         if (pivot := row.pop(k, 0)) == 0:
             raise ModelError(
                 f"The mass matrix is singular in {speeds[k].name!r}, so the momenta do not give "
                 "the velocities. Give that coordinate kinetic energy."
             )
-        terms.append(notation.short(free[k]) ** 2 / (2 * notation.short(pivot)))
+        terms.append(laws.short(free[k]) ** 2 / (2 * laws.short(pivot)))
         for i, coupling in row.items():
             del mass[i][k]
             free[i] = steps.add(free[i] - coupling / pivot * free[k])

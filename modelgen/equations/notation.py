@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from modelgen.equations.steps import Steps, size_of
-from modelgen.equations.tidy import BUDGET, Tidier
+from modelgen.equations.tidy import Tidier
 from modelgen.symbolic.expressions import is_variable, name_of, rewritten
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MAX_SHOWN = 1200  # nodes in one line; a longer one is given by its common subex
 class Notation:
     """`dotted` gives each symbol's name and its dots. A step stands for a long expression."""
 
-    def __init__(self, model: Model, budget: int = BUDGET) -> None:
+    def __init__(self, model: Model, budget: int) -> None:
         """`budget` is the work to be spent on tidying."""
         self.model = model
         self.dotted: dict[sp.Symbol, tuple[str, int]] = {}

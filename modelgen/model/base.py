@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import sympy as sp
 
 from modelgen.description import Kind
-from modelgen.equations import for_notebook, symbolic
+from modelgen.equations import for_notebook
 from modelgen.equations.mechanics import Mechanics
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
@@ -38,7 +38,7 @@ from modelgen.symbolic.expressions import (
 from modelgen.typing import Key
 
 if TYPE_CHECKING:
-    from modelgen.model.hamiltonian import Hamiltonian
+    from modelgen.model.kinds import Hamiltonian
 
 # What people ask of a model that only its `System` can do.
 _OF_A_SYSTEM = frozenset(
@@ -127,19 +127,25 @@ class Model:
 
     def equations(self) -> list[sp.Eq]:
         """The equations of motion as `modelgen show` prints them, the constraints, then `odes`."""
-        return symbolic.equations(self)
+        laws = self.formulation(self)
+        return laws.as_equations(
+            [*laws.motion(), *laws.constraints(), *laws.invariants(), *laws.odes()]
+        )
 
     def momenta(self) -> sp.Matrix:
         """The generalised momenta, as a column with an entry for each speed."""
-        return symbolic.momenta(self)
+        laws = self._with_masses("momenta")
+        return laws.as_matrix([{0: momentum} for momentum in laws.momenta], 1)
 
     def mass_matrix(self) -> sp.Matrix:
         """The momenta's derivatives by the speeds."""
-        return symbolic.mass_matrix(self)
+        laws = self._with_masses("mass matrix")
+        return laws.as_matrix(laws.mass_matrix(), len(self.u))
 
     def impact_equations(self, contact: Key | int | Contact) -> list[sp.Eq]:
         """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`."""
-        return symbolic.impact_equations(self, contact)
+        laws = self._with_masses("impacts")
+        return laws.as_equations(laws.impact(self.find_contact(contact)))
 
     def hamiltonian(self) -> Hamiltonian:
         """The equivalent `mg.Hamiltonian`, with the momenta `p_<coordinate>` and the same start."""
@@ -181,6 +187,14 @@ class Model:
             return value.diff(*orders) if orders else value
 
         return rewritten([expression], rule)[0] if self.specified else expression
+
+    def _with_masses(self, what: str) -> Mechanics:
+        if not self.kind.takes_impulses:
+            raise ModelError(
+                f"A model of kind {type(self).__name__} has no masses, and so no {what}. Use an "
+                "mg.Lagrangian, or ask for equations()."
+            )
+        return self.formulation(self)
 
     def _set(self, **fields: Any) -> None:
         views = {k: MappingProxyType(v) for k, v in fields.items() if isinstance(v, dict)}

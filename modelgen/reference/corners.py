@@ -11,8 +11,7 @@ import sympy as sp
 from scipy.optimize import brentq
 
 from modelgen.errors import SimulationError
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane
+from modelgen.model.kinds import Hamiltonian, Kane
 from modelgen.reference.functions import switches_in
 from modelgen.reference.guards import rounding
 from modelgen.reference.linear import Inertia, Rank

@@ -12,8 +12,7 @@ import sympy as sp
 
 from modelgen.errors import ModelError, SimulationError
 from modelgen.model.base import Model
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian
+from modelgen.model.kinds import Hamiltonian, Kane, Lagrangian
 from modelgen.reference.functions import switches_in
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.symbols import Numeric, Symbols, jacobian, real_symbols
