@@ -63,7 +63,8 @@ class System:
         self.units = dict(self._names.units)
         self.p0 = _read_only(arguments.parameters(self._names, None))
         self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
-        self.inverse_dynamics = backend.inverse_dynamics
+        has_masses = backend.kind.has_inverse_dynamics
+        self.inverse_dynamics = backend.inverse_dynamics if has_masses else _no_inverse_dynamics
         self._output_index = {name: index for index, name in enumerate(backend.output_names)}
 
     def __repr__(self) -> str:
@@ -100,10 +101,12 @@ class System:
 
     def energy(self, t: float, y: ArrayLike, p: Values | None = None) -> float:
         """The energy of a Lagrangian model."""
+        _require(self._backend.kind.has_energy, "energy")
         return self._backend.energy(*self._point(t, y, p))
 
     def mass_matrix(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """The mass matrix of a Lagrangian model."""
+        _require(self._backend.kind.has_mass_matrix, "mass_matrix")
         return self._backend.mass_matrix(*self._point(t, y, p))
 
     def output(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Any:
@@ -407,6 +410,17 @@ class System:
         if not -len(self.contacts) <= contact < len(self.contacts):
             raise ModelError(f"There is no contact {contact}: the model has {len(self.contacts)}.")
         return int(contact) % len(self.contacts)
+
+
+def _require(has_it: bool, what: str) -> None:
+    if not has_it:
+        raise ModelError(f"{what} needs a Lagrangian model. For another kind, add an output.")
+
+
+def _no_inverse_dynamics(*_: Any, **__: Any) -> Array:
+    raise ModelError(
+        "inverse_dynamics needs masses and forces. Use an mg.Lagrangian, or Kane's equations."
+    )
 
 
 def _read_only(array: Array) -> Array:

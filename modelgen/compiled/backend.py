@@ -14,7 +14,7 @@ from modelgen.errors import BuildError, ModelError, SimulationError
 from modelgen.result import Result
 from modelgen.runtime import ABI, _native, arguments
 from modelgen.runtime.arguments import NOT_GIVEN
-from modelgen.runtime.backend import AUTOMATIC, Request, no_inverse_dynamics
+from modelgen.runtime.backend import AUTOMATIC, Request
 from modelgen.runtime.driver import simulate
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
@@ -61,8 +61,7 @@ class Compiled:
         kernels = self.right_hand_side
         self.rhs, self.outputs = kernels.rhs, kernels.outputs
         self.output_names = self.description.outputs
-        has_masses = self.description.kind.has_inverse_dynamics
-        self.inverse_dynamics = kernels.inverse_dynamics if has_masses else no_inverse_dynamics
+        self.inverse_dynamics, self.kind = kernels.inverse_dynamics, self.description.kind
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (Stamp(), self.program)
@@ -121,11 +120,9 @@ class Compiled:
         return self._finite(after, "The state after the impact", t)
 
     def energy(self, t: float, y: Array, p: Array) -> float:
-        self._require(self.model.has_energy, "energy")
         return float(self._finite(self._evaluate(Quantity.ENERGY, t, y, p), "The energy", t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
-        self._require(self.description.kind.has_mass_matrix, "mass_matrix")
         n = self.names.speeds
         mass = self._evaluate(Quantity.MASS, t, y, p)
         return self._finite(mass, "The mass matrix", t).reshape(n, n)
@@ -164,11 +161,6 @@ class Compiled:
                 "cannot tell its free side. Write it as Contact(gap), with gap positive where free."
             )
         return np.sign(gaps)
-
-    @staticmethod
-    def _require(has_it: bool, what: str) -> None:
-        if not has_it:
-            raise ModelError(f"{what} needs a Lagrangian model. For another kind, add an output.")
 
     @staticmethod
     def _finite(values: Array, what: str, t: float) -> Array:

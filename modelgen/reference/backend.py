@@ -22,7 +22,7 @@ from modelgen.reference.run import Run
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian, within_sympys_depth
 from modelgen.result import Result
 from modelgen.runtime import arguments
-from modelgen.runtime.backend import NATIVE_METHODS, Request, no_inverse_dynamics
+from modelgen.runtime.backend import NATIVE_METHODS, Request
 from modelgen.runtime.lsoda import turn_at
 from modelgen.runtime.sides import across_switches
 from modelgen.typing import Array
@@ -34,7 +34,7 @@ class Reference:
     default_method = "DOP853"
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.kind = model, model.kind
         self.names = Names(**model.names())
         self.output_names = tuple(model.outputs)
         self._p0 = arguments.parameters(self.names, None)
@@ -59,8 +59,6 @@ class Reference:
         return self.motion.rates(t, y, p, self.constraints.rank_near(t, y, p))
 
     def inverse_dynamics(self, t: float, y: Any, acceleration: Any, p: Any = None) -> Array:
-        if not self.model.kind.has_inverse_dynamics:
-            return no_inverse_dynamics()
         t, y, p, a = arguments.for_control(self.names, len(self.model.u), t, y, p, acceleration)
         return self.motion.lacking_forces(t, self._checked(t, y), p, a)
 
@@ -91,11 +89,9 @@ class Reference:
         return self.jumps.impacts.strike(t, y, p, list(contacts), inertia)[0]
 
     def energy(self, t: float, y: Array, p: Array) -> float:
-        self._require(self.model.kind.has_energy, "energy")
         return float(finite(self._energy(t, self._checked(t, y), p), ["the energy"], t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
-        self._require(self.model.kind.has_mass_matrix, "mass_matrix")
         return self.motion.inertia(t, self._checked(t, y), p).M
 
     def start_state(self, t: float, initial: Array, p: Array) -> Array:
@@ -149,13 +145,6 @@ class Reference:
     @cached_property
     def _state_labels(self) -> list[str]:
         return [f"state {name!r}" for name in self.names.states]
-
-    def _require(self, has_it: bool, what: str) -> None:
-        if not has_it:
-            raise ModelError(
-                f"{what} needs a Lagrangian model, and this is a {type(self.model).__name__}. "
-                "Give the expression in outputs instead."
-            )
 
     def _oriented_gaps(self) -> list[sp.Expr]:
         contacts = self.model.contacts

@@ -8,8 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from modelgen.description import Names
-from modelgen.errors import ModelError
+from modelgen.description import Kind, Names
 from modelgen.result import Result
 from modelgen.typing import Array
 
@@ -57,6 +56,7 @@ class Backend(Protocol):
     """The compiled kernels, or the Python reference."""
 
     names: Names
+    kind: Kind
     default_method: str
     output_names: tuple[str, ...]
 
@@ -84,9 +84,3 @@ class Backend(Protocol):
         """The whole start state: `initial` where not NaN, the model's own, or the constraints'."""
 
     def simulate(self, request: Request) -> Result: ...
-
-
-def no_inverse_dynamics(*_: Any, **__: Any) -> Array:
-    raise ModelError(
-        "inverse_dynamics needs masses and forces. Use an mg.Lagrangian, or Kane's equations."
-    )
