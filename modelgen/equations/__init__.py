@@ -3,32 +3,16 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from modelgen.equations.latex import as_latex
-from modelgen.equations.legendre import hamiltonian
-from modelgen.equations.notation import Notation
 from modelgen.equations.sheet import impact_sheet, model_sheet
-from modelgen.equations.symbolic import (
-    equations,
-    find_contact,
-    impact_equations,
-    mass_matrix,
-    momenta,
-)
 from modelgen.equations.text import as_text
 from modelgen.errors import ModelError
-from modelgen.model.base import Model
 from modelgen.symbolic.expressions import entries, subexpressions
 
-__all__ = [
-    "describe",
-    "equations",
-    "for_notebook",
-    "hamiltonian",
-    "impact_equations",
-    "mass_matrix",
-    "momenta",
-]
+if TYPE_CHECKING:
+    from modelgen.model.base import Model
 
 # Past these a notebook would wait for seconds, on us or on the browser's typesetting.
 MAX_NOTEBOOK_CHARACTERS = 30_000
@@ -39,21 +23,21 @@ _NOTEBOOK_BUDGET = 3_000
 
 def describe(model: Model, latex: bool = False, impact: str | None = None) -> str:
     """The model's laws in dot notation; or, given the name of a contact, that of its `impact`."""
-    notation = Notation(model)
+    laws = model.formulation(model)
     if impact is None:
-        sheet = model_sheet(notation)
+        sheet = model_sheet(laws)
     else:
-        sheet = impact_sheet(notation, find_contact(model, impact))
-    return (as_latex if latex else as_text)(sheet, notation)
+        sheet = impact_sheet(laws, model.find_contact(impact))
+    return (as_latex if latex else as_text)(sheet, laws)
 
 
 def for_notebook(model: Model) -> str | None:
     """LaTeX to display, or None where the model's plain `repr` serves better."""
     if _is_large(model):
         return None
-    notation = Notation(model, _NOTEBOOK_BUDGET)
+    laws = model.formulation(model, _NOTEBOOK_BUDGET)
     try:
-        latex = as_latex(model_sheet(notation), notation)
+        latex = as_latex(model_sheet(laws), laws)
     except ModelError:
         return None
     return f"$${latex}$$" if len(latex) <= MAX_NOTEBOOK_CHARACTERS else None

@@ -6,18 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
 from modelgen.description import Kind
+from modelgen.equations import for_notebook
+from modelgen.equations.mechanics import Mechanics
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
+from modelgen.model.numbers import at_the_start, values_at
 from modelgen.model.parameters import by_element, sort_parameters
-from modelgen.quantities import is_labelled
+from modelgen.quantities import is_labelled, look_up
 from modelgen.stamp import Stamp, check_version
 from modelgen.symbolic import assumptions
 from modelgen.symbolic.assumptions import Assumption
@@ -31,9 +35,10 @@ from modelgen.symbolic.expressions import (
     undotted,
     variables_in,
 )
+from modelgen.typing import Key
 
 if TYPE_CHECKING:
-    from modelgen.model.hamiltonian import Hamiltonian
+    from modelgen.model.kinds import Hamiltonian
 
 # What people ask of a model that only its `System` can do.
 _OF_A_SYSTEM = frozenset(
@@ -70,6 +75,7 @@ class Model:
     units: Mapping[str, str]  # as given, by name
     assumptions: tuple[Assumption, ...] = ()
     kind: ClassVar[Kind] = Kind()
+    formulation: ClassVar[type[Mechanics]] = Mechanics  # writes its equations for people
     q: tuple[sp.Expr, ...] = ()
     u: tuple[sp.Expr, ...] = ()  # the speeds, which follow the coordinates among the states
     kinematics: tuple[sp.Expr, ...] = ()  # the rate of each coordinate, in the speeds
@@ -100,8 +106,6 @@ class Model:
         return f"<{type(self).__name__} {self.name!r}: {', '.join(self.state_names)}>"
 
     def _repr_latex_(self) -> str | None:
-        from modelgen.equations import for_notebook
-
         return for_notebook(self)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,33 +127,52 @@ class Model:
 
     def equations(self) -> list[sp.Eq]:
         """The equations of motion as `modelgen show` prints them, the constraints, then `odes`."""
-        from modelgen.equations import equations
-
-        return equations(self)
+        laws = self.formulation(self)
+        return laws.as_equations(
+            [*laws.motion(), *laws.constraints(), *laws.invariants(), *laws.odes()]
+        )
 
     def momenta(self) -> sp.Matrix:
         """The generalised momenta, as a column with an entry for each speed."""
-        from modelgen.equations import momenta
-
-        return momenta(self)
+        laws = self._with_masses("momenta")
+        return laws.as_matrix([{0: momentum} for momentum in laws.momenta], 1)
 
     def mass_matrix(self) -> sp.Matrix:
         """The momenta's derivatives by the speeds."""
-        from modelgen.equations import mass_matrix
+        laws = self._with_masses("mass matrix")
+        return laws.as_matrix(laws.mass_matrix(), len(self.u))
 
-        return mass_matrix(self)
-
-    def impact_equations(self, contact: Any) -> list[sp.Eq]:
+    def impact_equations(self, contact: Key | int | Contact) -> list[sp.Eq]:
         """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`."""
-        from modelgen.equations import impact_equations
-
-        return impact_equations(self, contact)
+        laws = self._with_masses("impacts")
+        return laws.as_equations(laws.impact(self.find_contact(contact)))
 
     def hamiltonian(self) -> Hamiltonian:
         """The equivalent `mg.Hamiltonian`, with the momenta `p_<coordinate>` and the same start."""
-        from modelgen.equations import hamiltonian
+        raise ModelError(
+            f"A model of kind {type(self).__name__} has no Lagrangian to transform. Use an "
+            "mg.Lagrangian, or write an mg.Hamiltonian."
+        )
 
-        return hamiltonian(self)
+    def find_contact(self, given: Key | int | Contact) -> Contact:
+        """By its name, its index, or the `Contact` that the model was given."""
+        contacts = self.contacts
+        if not contacts:
+            raise ModelError(f"The model {self.name!r} has no contacts. Give it contacts=.")
+        if isinstance(given, Integral):
+            if not -len(contacts) <= int(given) < len(contacts):
+                raise ModelError(f"There is no contact {given}: use 0 to {len(contacts) - 1}.")
+            return contacts[int(given)]
+        if isinstance(given, Contact):
+            return given
+        return look_up(given, {str(contact.name): contact for contact in contacts}, "contact")
+
+    def free_side(self, contact: Contact) -> int:
+        """-1 if the contact is free where its gap is negative, and otherwise 1."""
+        if contact.side == "positive":
+            return 1
+        [gap] = values_at([self.with_inputs(contact.gap)], at_the_start(self))
+        return -1 if gap < 0 else 1
 
     def with_inputs(self, expression: sp.Expr) -> sp.Expr:
         """The expression with each specified input, and its derivatives, written out."""
@@ -164,6 +187,14 @@ class Model:
             return value.diff(*orders) if orders else value
 
         return rewritten([expression], rule)[0] if self.specified else expression
+
+    def _with_masses(self, what: str) -> Mechanics:
+        if not self.kind.takes_impulses:
+            raise ModelError(
+                f"A model of kind {type(self).__name__} has no masses, and so no {what}. Use an "
+                "mg.Lagrangian, or ask for equations()."
+            )
+        return self.formulation(self)
 
     def _set(self, **fields: Any) -> None:
         views = {k: MappingProxyType(v) for k, v in fields.items() if isinstance(v, dict)}

@@ -1,33 +1,38 @@
-"""The kinds of model: Lagrangian, ODE, Linkage, and Kane's equations."""
+"""The kinds of model: Lagrangian, ODE, Linkage, Hamiltonian, and Kane's equations."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from modelgen.description import Kind
+from modelgen.equations.formulations import HamiltonsEquations, KanesEquations, LagrangesEquations
+from modelgen.equations.legendre import legendre_transform
 from modelgen.errors import ModelError
-from modelgen.mechanics.attitudes import attitudes_in, speeds_and_rates
-from modelgen.mechanics.geometry import dot
-from modelgen.mechanics.loads import generalised_forces
+from modelgen.mechanics.loads import Load
 from modelgen.model.base import Constraint, Model
-from modelgen.model.events import as_contacts
+from modelgen.model.events import Contacts, as_contacts
 from modelgen.model.invariants import kept_constraints
+from modelgen.model.keywords import (
+    as_constraints,
+    as_coordinates,
+    as_drivers,
+    as_forces,
+    as_rates,
+    refuse_feedback,
+    set_coordinates,
+)
 from modelgen.symbolic.assumptions import carried_by
-from modelgen.symbolic.checks import as_dict, quoted, quoted_variables
 from modelgen.symbolic.expressions import (
     as_expression,
-    components,
     entries,
     is_variable,
     name_of,
-    undotted,
-    variables_in,
     written_out,
 )
+from modelgen.typing import Expressions, Scalar, Scalars
 
 
 class Lagrangian(Model):
@@ -36,39 +41,43 @@ class Lagrangian(Model):
     kind = Kind(
         has_energy=True, has_mass_matrix=True, has_inverse_dynamics=True, takes_impulses=True
     )
+    formulation = LagrangesEquations
     L: sp.Expr
     forces: tuple[sp.Expr, ...]  # along each speed, with the loads
 
     def __init__(
         self,
-        L: Any,
-        q: Any,
+        L: Scalar,
+        q: Scalars,
         *,
-        forces: Any = None,
-        contacts: Any = None,
-        constraints: Any = None,
-        drivers: Any = None,
-        odes: Any = None,
-        loads: Any = None,
+        forces: Expressions | None = None,
+        contacts: Contacts | None = None,
+        constraints: Expressions | None = None,
+        drivers: Mapping[Any, Scalar] | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
+        loads: Load | Iterable[Load] | None = None,
         **common: Any,
     ) -> None:
-        q = _set_coordinates(self, q)
+        q = set_coordinates(self, q)
         self._set(
             assumptions=tuple(carried_by(L)),
             L=as_expression(L, "The Lagrangian"),
             forces=as_forces(self, forces, loads),
             contacts=as_contacts(contacts),
-            constraints=_constraints(constraints, "constraint") + _drivers(drivers, q),
+            constraints=as_constraints(constraints, "constraint") + as_drivers(drivers, q),
             odes=as_rates(odes, "odes"),
         )
         self._finish([*q, *self.u, *self.odes], [self.L, *self.forces], **common)
         refuse_feedback(self, [self.L, *(row.expression for row in self.constraints)])
 
+    def hamiltonian(self) -> Hamiltonian:
+        return Hamiltonian(**legendre_transform(self))
+
 
 class ODE(Model):
     """A first-order system, `{state: rate}`."""
 
-    def __init__(self, rates: Any, **common: Any) -> None:
+    def __init__(self, rates: Mapping[Any, Scalar], **common: Any) -> None:
         self._set(odes=as_rates(rates, "The rates of an ODE"))
         if not self.odes:
             raise ModelError("An ODE needs at least one state: ODE({x: dx_dt}).")
@@ -80,9 +89,16 @@ class Linkage(Model):
 
     kind = Kind(is_kinematic=True)
 
-    def __init__(self, loops: Any, q: Any, *, drivers: Any = None, **common: Any) -> None:
-        q = _set_coordinates(self, q)
-        closures, driven = _constraints(loops, "loop"), _drivers(drivers, q)
+    def __init__(
+        self,
+        loops: Expressions,
+        q: Scalars,
+        *,
+        drivers: Mapping[Any, Scalar] | None = None,
+        **common: Any,
+    ) -> None:
+        q = set_coordinates(self, q)
+        closures, driven = as_constraints(loops, "loop"), as_drivers(drivers, q)
         if len(closures) + len(driven) < (freedom := len(self.u)):
             raise ModelError(
                 f"The linkage has {freedom} coordinates, but only {len(closures)} loop equations "
@@ -92,6 +108,64 @@ class Linkage(Model):
         unnamed = tuple(Constraint(row.expression, row.label) for row in closures)
         self._set(constraints=unnamed + driven)
         self._finish([*q, *self.u], [], **common)
+
+
+class Hamiltonian(Model):
+    """`q' = ∂H/∂p` and `p' = -∂H/∂q + forces`. The states are `q`, `p`, then `odes`.
+
+    These are Kane's equations with the momenta as speeds, which is how they take contacts.
+    """
+
+    kind = Kind(has_energy=True, takes_impulses=True)
+    formulation = HamiltonsEquations
+    H: sp.Expr
+    p: tuple[sp.Expr, ...]
+    forces: tuple[sp.Expr, ...]
+
+    def __init__(
+        self,
+        H: Scalar,
+        q: Scalars,
+        p: Scalars,
+        *,
+        forces: Expressions | None = None,
+        contacts: Contacts | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
+        **common: Any,
+    ) -> None:
+        H, q, p = as_expression(H, "The Hamiltonian"), _variables(q, "q"), _variables(p, "p")
+        if len(q) != len(p):
+            raise ModelError(
+                f"q has {len(q)} coordinates, but p has {len(p)} momenta. Give one for each."
+            )
+        if given := {"constraints", "drivers"} & common.keys():
+            raise ModelError(f"A Hamiltonian takes no {given.pop()}. Use an mg.Lagrangian.")
+        self._set(
+            H=H,
+            q=q,
+            p=p,
+            u=p,
+            kinematics=tuple(_slope(H, momentum) for momentum in p),
+            force_names=tuple(map(name_of, q)),
+            contacts=as_contacts(contacts),
+            odes=as_rates(odes, "odes"),
+        )
+        self._set(forces=as_forces(self, forces, None))
+        self._finish([*q, *p, *self.odes], [H, *self.forces], **common)
+        refuse_feedback(self, [H])
+
+    def hamiltonian(self) -> Hamiltonian:
+        return self
+
+    def mass_matrix(self) -> sp.Matrix:
+        raise ModelError(
+            "A Hamiltonian has no mass matrix of its own. Invert sympy.hessian(model.H, model.p), "
+            "or use an mg.Lagrangian."
+        )
+
+    @property
+    def has_impulses(self) -> bool:
+        return bool(self.contacts or any(event.impact for event in self.events))
 
 
 class Kane(Model):
@@ -105,6 +179,7 @@ class Kane(Model):
     """
 
     kind = Kind(has_inverse_dynamics=True, takes_impulses=True, is_symmetric=False)
+    formulation = KanesEquations
     mass: tuple[tuple[sp.Expr, ...], ...]
     forcing: tuple[sp.Expr, ...]
     kinetic_energy: sp.Expr | None = None
@@ -118,20 +193,20 @@ class Kane(Model):
         mass: Sequence[Sequence[sp.Expr]],
         forcing: Sequence[sp.Expr],
         kinetic_energy: sp.Expr | None = None,
-        constraints: Any = None,
-        contacts: Any = None,
-        odes: Any = None,
+        constraints: Expressions | None = None,
+        contacts: Contacts | None = None,
+        odes: Mapping[Any, Scalar] | None = None,
         **common: Any,
     ) -> None:
         equations = written_out([sp.S(x) for x in [*kinematics, *entries(mass), *forcing]])
         parts = iter(equations)
         self._set(
-            q=_coordinates(q),
-            u=_coordinates(u),
+            q=as_coordinates(q),
+            u=as_coordinates(u),
             kinematics=tuple(next(parts) for _ in kinematics),
             mass=tuple(tuple(next(parts) for _ in row) for row in mass),
             forcing=tuple(parts),
-            constraints=_constraints(constraints, "constraint"),
+            constraints=as_constraints(constraints, "constraint"),
             contacts=as_contacts(contacts),
             odes=as_rates(odes, "odes"),
         )
@@ -145,124 +220,17 @@ class Kane(Model):
         self._set(invariants=kept, constraints=tuple(x for x in self.constraints if x not in kept))
 
 
-def refuse_feedback(model: Model, differentiated: Sequence[sp.Expr]) -> None:
-    """Whether an input that follows the states is differentiated by them changes the motion."""
-    states = set(model.states)
-    feedback = {x for x in model.specified if variables_in(model.with_inputs(x)) & states}
-    used = variables_in(*differentiated) if feedback else ()
-    if found := feedback & {undotted(v) for v in used}:
+def _variables(given: Any, what: str) -> tuple[sp.Expr, ...]:
+    found = tuple(entries(given))
+    if not found or not all(is_variable(x) and not x.is_Derivative for x in found):
         raise ModelError(
-            f"The input {quoted_variables(found)} follows the states, and is in L, H, a "
-            "kinetic energy or a constraint. Apply it as a force; or, if it is geometry, write out "
-            "its expression."
+            f"{what} must list symbols or functions of time, as mg.coordinates makes them."
         )
-
-
-def _coordinates(q: Any) -> tuple[sp.Expr, ...]:
-    found = tuple(entries(q))
-    if not found:
-        raise ModelError('q is empty. List the coordinates, from mg.coordinates("x y").')
-    for coordinate in found:
-        if not (isinstance(coordinate, AppliedUndef) and is_variable(coordinate)):
-            raise ModelError(
-                f"Coordinate {coordinate!r} is not a function of time. "
-                'Make coordinates with mg.coordinates("x y"), or as Function("x")(t).'
-            )
     return found
 
 
-def _set_coordinates(model: Model, given: Any) -> tuple[sp.Expr, ...]:
-    """With their speeds: their own rates, but an angular velocity for a free frame's quaternion."""
-    q = _coordinates(given)
-    attitudes = attitudes_in(q)
-    u, kinematics = speeds_and_rates(q, attitudes)
-    norms = tuple(
-        Constraint((dot(x.quaternion, x.quaternion) - 1) / 2, f"the quaternion of {x.name!r}")
-        for x in attitudes
-    )
-    model._set(q=q, u=u, kinematics=kinematics, attitudes=attitudes, invariants=norms)
-    return q
-
-
-def _by_coordinate(given: Any, named: Mapping[str, sp.Expr], what: str) -> dict[sp.Expr, sp.Expr]:
-    found: dict[sp.Expr, sp.Expr] = {}
-    for key, value in as_dict(given, what).items():
-        name = name_of(key)
-        if name not in named:
-            raise ModelError(f"{what} names {name!r}, but the coordinates are {quoted(named)}.")
-        if named[name] in found:
-            raise ModelError(f"{what} names {name!r} twice. Keep one.")
-        found[named[name]] = as_expression(value, f"{what}[{name!r}]")
-    return found
-
-
-def as_forces(model: Model, forces: Any, loads: Any) -> tuple[sp.Expr, ...]:
-    acted_on = [undotted(u) for u in model.u]
-    word = "speeds" if model.attitudes else "coordinates"
-    if forces is not None and not isinstance(forces, Mapping):
-        vector = entries(forces)
-        if len(vector) != len(acted_on):
-            raise ModelError(
-                f"forces has {len(vector)} entries for {len(acted_on)} {word}. "
-                "Give one for each, or a dict by coordinate."
-            )
-        forces = dict(zip(model.force_names, vector, strict=True))
-    named = dict(zip(model.force_names, acted_on, strict=True))
-    if model.attitudes:  # where some forces go by their speeds, all may
-        named |= zip(map(name_of, model.u), acted_on, strict=True)
-    given = _by_coordinate(forces, named, "forces")
-    applied = generalised_forces(() if loads is None else loads, model.u, model.attitudes)
-    return tuple(given.get(x, sp.S.Zero) + load for x, load in zip(acted_on, applied, strict=True))
-
-
-def added_forces(q: Sequence[sp.Expr], own: Mapping[str, sp.Expr], given: Any) -> Any:
-    """A `forces` keyword, with more added to it by the names of coordinates."""
-    if given is None or isinstance(given, Mapping):
-        named = {name_of(key): value for key, value in (given or {}).items()}
-        return named | {
-            name: force + as_expression(named.get(name, 0), f"forces[{name!r}]")
-            for name, force in own.items()
-        }
-    speeds, vector = speeds_and_rates(q, attitudes_in(q))[0], entries(given)
-    if len(vector) != len(speeds):
-        return vector  # which Lagrangian refuses
-    names = [name_of(undotted(u)) for u in speeds]
-    return added_forces(q, own, dict(zip(names, vector, strict=True)))
-
-
-def _drivers(drivers: Any, q: Sequence[sp.Expr]) -> tuple[Constraint, ...]:
-    named = {name_of(coordinate): coordinate for coordinate in q}
-    return tuple(
-        Constraint(coordinate - motion, f"the driver of {name_of(coordinate)!r}", driven=coordinate)
-        for coordinate, motion in _by_coordinate(drivers, named, "drivers").items()
-    )
-
-
-def _constraints(given: Any, word: str) -> tuple[Constraint, ...]:
-    if given is None:
-        return ()
-    items: list[tuple[str | int, Any]]
-    if isinstance(given, Mapping):
-        items = [(name_of(name), value) for name, value in given.items()]
-    else:
-        items = list(enumerate(given if isinstance(given, (list, tuple)) else [given]))
-    found = []
-    for key, value in items:
-        label = f"{word} {key!r}"
-        rows = components(value, label)
-        for index, row in enumerate(rows):
-            suffix = f"_{index}" if len(rows) > 1 else ""
-            name = key + suffix if isinstance(key, str) else None
-            found.append(Constraint(row, f"{label} (row {index})" if suffix else label, name))
-    return tuple(found)
-
-
-def as_rates(given: Any, what: str) -> dict[sp.Expr, sp.Expr]:
-    rates = as_dict(given, what)
-    for state in rates:
-        if not is_variable(state) or isinstance(state, sp.Derivative):
-            raise ModelError(
-                f"{what}: the key {state!r} is not a state. Use a symbol or a function of time, "
-                "and give a derivative a state of its own: {x: v, v: ...}."
-            )
-    return {s: as_expression(rate, f"The rate of {name_of(s)!r}") for s, rate in rates.items()}
+def _slope(H: sp.Expr, momentum: sp.Expr) -> sp.Expr:
+    """Left for the backends to evaluate. SymPy's constructor would walk every shared subtree."""
+    if is_variable(H):
+        return H.diff(momentum)
+    return sp.Expr.__new__(sp.Derivative, H, sp.Tuple(momentum, 1))

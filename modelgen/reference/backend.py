@@ -13,8 +13,6 @@ import sympy as sp
 from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane, Lagrangian
 from modelgen.reference.constraints import Constraints
 from modelgen.reference.guards import Guards, rounding
 from modelgen.reference.jumps import Jumps
@@ -24,7 +22,7 @@ from modelgen.reference.run import Run
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian, within_sympys_depth
 from modelgen.result import Result
 from modelgen.runtime import arguments
-from modelgen.runtime.backend import NATIVE_METHODS, Request, no_inverse_dynamics
+from modelgen.runtime.backend import NATIVE_METHODS, Request
 from modelgen.runtime.lsoda import turn_at
 from modelgen.runtime.sides import across_switches
 from modelgen.typing import Array
@@ -36,7 +34,7 @@ class Reference:
     default_method = "DOP853"
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.kind = model, model.kind
         self.names = Names(**model.names())
         self.output_names = tuple(model.outputs)
         self._p0 = arguments.parameters(self.names, None)
@@ -61,8 +59,6 @@ class Reference:
         return self.motion.rates(t, y, p, self.constraints.rank_near(t, y, p))
 
     def inverse_dynamics(self, t: float, y: Any, acceleration: Any, p: Any = None) -> Array:
-        if not isinstance(self.model, (Lagrangian, Kane)) or isinstance(self.model, Hamiltonian):
-            return no_inverse_dynamics()
         t, y, p, a = arguments.for_control(self.names, len(self.model.u), t, y, p, acceleration)
         return self.motion.lacking_forces(t, self._checked(t, y), p, a)
 
@@ -93,12 +89,9 @@ class Reference:
         return self.jumps.impacts.strike(t, y, p, list(contacts), inertia)[0]
 
     def energy(self, t: float, y: Array, p: Array) -> float:
-        if not self.model.kind.has_energy:
-            self._need_lagrangian("energy")
         return float(finite(self._energy(t, self._checked(t, y), p), ["the energy"], t)[0])
 
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
-        self._need_lagrangian("mass_matrix")
         return self.motion.inertia(t, self._checked(t, y), p).M
 
     def start_state(self, t: float, initial: Array, p: Array) -> Array:
@@ -152,13 +145,6 @@ class Reference:
     @cached_property
     def _state_labels(self) -> list[str]:
         return [f"state {name!r}" for name in self.names.states]
-
-    def _need_lagrangian(self, what: str) -> None:
-        if not isinstance(self.model, Lagrangian):
-            raise ModelError(
-                f"{what} needs a Lagrangian model, and this is a {type(self.model).__name__}. "
-                "Give the expression in outputs instead."
-            )
 
     def _oriented_gaps(self) -> list[sp.Expr]:
         contacts = self.model.contacts

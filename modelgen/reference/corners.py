@@ -11,8 +11,7 @@ import sympy as sp
 from scipy.optimize import brentq
 
 from modelgen.errors import SimulationError
-from modelgen.model.hamiltonian import Hamiltonian
-from modelgen.model.kinds import Kane
+from modelgen.model.kinds import Hamiltonian, Kane
 from modelgen.reference.functions import switches_in
 from modelgen.reference.guards import rounding
 from modelgen.reference.linear import Inertia, Rank
@@ -167,7 +166,7 @@ class _Corner:
             )
 
     def _check_kinematics(self, near: Point, far: Point) -> None:
-        if type(self._motion.model) is Kane:
+        if isinstance(self._motion.model, Kane):
             old, new = self._speeds_meaning(*near), self._speeds_meaning(*far)
             if np.abs(new - old).max(initial=0) > 1e-6 * np.abs(old).max(initial=0):
                 raise NotCovered(

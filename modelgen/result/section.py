@@ -16,9 +16,10 @@ from modelgen.files import PathLike
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
 from modelgen.result.events import EVENT_KINDS
 from modelgen.tables.notebook import data_frame
-from modelgen.typing import Array
+from modelgen.typing import Array, Key, Keys
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
@@ -54,7 +55,7 @@ class Section:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_replay": None}
 
-    def __getitem__(self, name: Any) -> Array:
+    def __getitem__(self, name: Key) -> Array:
         """A quantity or a parameter at each point."""
         name = key_name(name)
         if name == "t":
@@ -69,7 +70,7 @@ class Section:
         known = ["t", *self.states, *self.others, *self.params]
         raise UnknownNameError(f"The section has no quantity {name!r}. {alternatives(name, known)}")
 
-    def to_pandas(self, *names: Any) -> DataFrame:
+    def to_pandas(self, *names: Keys) -> DataFrame:
         """A row for each point: `t`, then the quantities named, or else the states.
 
         An ensemble's table starts with `run` and the parameters that vary.
@@ -81,12 +82,12 @@ class Section:
 
     def plot(
         self,
-        name: Any,
-        x: Any = "t",
+        name: Key,
+        x: Key = "t",
         *,
-        wrap: Any = (),
+        wrap: Keys = (),
         path: PathLike | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
         title: str | None = None,
         **style: Any,
     ) -> Figure:
@@ -94,15 +95,18 @@ class Section:
 
         `style` goes to Matplotlib's `plot`.
         """
-        from modelgen.view.plots.scatter import plot_dots
+        from modelgen.view.figure import figure_path, finished
+        from modelgen.view.lettering import typeset
+        from modelgen.view.plots.scatter import dots
 
-        labels = key_name(x), key_name(name)
+        target, labels = figure_path(path, self.model), (key_name(x), key_name(name))
         values = {label: self[label] for label in labels}
         for angle in map(key_name, listed(wrap)):
             values[angle] = np.pi - (np.pi - self[angle]) % (2 * np.pi)
         title = f"{self.model} at {self.name}" if title is None and ax is None else title
-        across, up = (values[label] for label in labels)
-        return plot_dots(across, up, labels, title=title, path=path, ax=ax, style=style)
+        axes = dots(values[labels[0]], values[labels[1]], ax, target is None, style)
+        axes.set(xlabel=typeset(labels[0]), ylabel=typeset(labels[1]))
+        return finished(axes, target, title)
 
     def _other(self, name: str) -> Array:
         if name not in self._replayed:
