@@ -8,9 +8,9 @@ from .analysis.stability.orbits import Orbit as Orbit
 from .api import build as build
 from .api import load as load
 from .api import load_built as load_built
-from .collision.between import between as between
-from .collision.enclosures import inside as inside
-from .collision.enclosures import on_ground as on_ground
+from .collision.contacts import between as between
+from .collision.contacts import inside as inside
+from .collision.contacts import on_ground as on_ground
 from .errors import BuildError as BuildError
 from .errors import ModelError as ModelError
 from .errors import ModelgenError as ModelgenError

@@ -12,8 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, SimulationError
 from modelgen.files import PathLike, as_path
+from modelgen.runtime import ABI
 from modelgen.sources import recording_reads
 from modelgen.standalone.folder import write_exported
 from modelgen.system import System
@@ -24,19 +26,15 @@ from modelgen.warning import warn
 if TYPE_CHECKING:
     from modelgen.model.base import Model
 
-BACKENDS = ("c", "python")
-
 
 def build(model_or_path: Model | PathLike, *, backend: str = "c") -> System:
     """Compile a model, or a model file. `backend="python"` gives the pure-Python reference."""
-    if backend not in BACKENDS:
+    if backend not in ("c", "python"):
         raise ModelError(f'backend must be "c" or "python", not {backend!r}.')
     if backend == "python":
         from modelgen.reference import Reference
 
         return System(Reference(_as_model(model_or_path)))
-    from modelgen.compiled import Compiled
-
     return System(Compiled(_translate(model_or_path)))
 
 
@@ -49,17 +47,11 @@ def load(path: PathLike) -> Model:
 
 def load_built(folder: PathLike) -> System:
     """The system of a folder that `modelgen build` wrote. Needs neither SymPy nor a compiler."""
-    from modelgen.compiled import Compiled
-    from modelgen.runtime import ABI
-
     return System(Compiled(*read_generated(as_path(folder), ABI)))
 
 
 def generate(path: PathLike, into: PathLike = "generated") -> Path:
     """Compile a model file into the importable folder `<into>/<stem>`, which is returned."""
-    from modelgen.compiled import Compiled
-    from modelgen.runtime import ABI
-
     source = as_path(path)
     with recording_reads() as read:
         model, folder = load(source), as_path(into) / source.stem
@@ -77,14 +69,11 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
 
 def export(model_or_path: Model | PathLike, folder: PathLike) -> Path:
     """Write a model and the native loop as standalone C, with a Makefile and an example."""
-    from modelgen.compiled import Compiled
     from modelgen.standalone.sources import export_files
 
     compiled = Compiled(_translate(model_or_path))
-    system = System(compiled)
-    _ = system.y0  # a bad start is told here, in the user's names
-    files = export_files(compiled)
-    write_exported(as_path(folder), files)
+    _ = System(compiled).y0  # a bad start is told here, in the user's names
+    write_exported(as_path(folder), export_files(compiled))
     return as_path(folder)
 
 

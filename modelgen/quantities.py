@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any, TypeVar
@@ -64,3 +65,17 @@ def is_labelled(values: Any) -> bool:
     if isinstance(values, (dict, Mapping)):
         return True
     return hasattr(values, "keys") and not all(isinstance(key, Number) for key in values.keys())
+
+
+def printable(name: str) -> str:
+    """A user's name with nothing in it that a terminal would obey."""
+    return name if name.isprintable() else repr(name)
+
+
+def two_numbers(value: Any) -> tuple[float, float]:
+    """Both are NaN if the value is anything else."""
+    try:
+        first, second = map(float, () if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        return math.nan, math.nan
+    return first, second

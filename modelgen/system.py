@@ -18,7 +18,7 @@ from modelgen.runtime import arguments, endless
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Backend, Request
 from modelgen.runtime.progress import time_bar
-from modelgen.scipy_events import ConditionalGapEvent, GapEvent
+from modelgen.scipy_events import GapEvent
 from modelgen.toolchain.host import cores
 from modelgen.typing import Array, Bounds, Groups, Key, Keys, TimeSpan, Values
 
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from modelgen.explore.page import Explorer
     from modelgen.files import PathLike
 
-_NO_NAMES = ()
 _NO_TIMES = np.empty(0)
 _FEWER_SAMPLES = "Use a larger dt, or a shorter span: samples do not affect accuracy."
 
@@ -121,11 +120,8 @@ class System:
 
     def scipy_events(self, p: Values | None = None) -> list[Callable[..., float]]:
         """The gaps as terminal events for `solve_ivp`, which can step over them."""
-        values, conditional = arguments.parameters(self._names, p), self._names.conditional_contacts
-        kinds = (
-            ConditionalGapEvent if i in conditional else GapEvent for i in range(len(self.contacts))
-        )
-        return [kind(self, index, values) for index, kind in enumerate(kinds)]
+        values = arguments.parameters(self._names, p)
+        return [GapEvent(self, index, values) for index in range(len(self.contacts))]
 
     def simulate(
         self,
@@ -143,7 +139,7 @@ class System:
         max_events: int | None = None,
         until: str | None = None,
         progress: bool = False,
-        sensitivities: Keys | None = _NO_NAMES,
+        sensitivities: Keys | None = None,
         step: float | None = None,
     ) -> Result:
         """One run, to an end time or over `(start, end)`."""
@@ -158,11 +154,7 @@ class System:
             else:
                 request.times = arguments.sample_times(t0, t1, dt, t_eval, len(self.states))
             run: Callable[[Request], Result] = self._backend.simulate
-            if (
-                sensitivities is not _NO_NAMES
-                and sensitivities is not None
-                and listed(sensitivities)
-            ):
+            if sensitivities is not None and listed(sensitivities):
                 from modelgen.analysis.tangents.sensitivities import simulate_with
 
                 run = partial(simulate_with, self._compiled("sensitivities"), by=sensitivities)

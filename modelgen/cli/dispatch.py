@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from modelgen.cli.options import make_parser
-from modelgen.cli.terminal import BAD_INPUT, BROKEN_PIPE, FAILED, INTERRUPTED, complain
+from modelgen.cli.terminal import BAD_INPUT, BROKEN_PIPE, FAILED, INTERRUPTED, OK, complain
 from modelgen.errors import ModelgenError, SimulationError
 
 
@@ -24,9 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             # Imported only now, so that --help is quick and Ctrl-C during the import is quiet.
-            status: int = import_module(f"modelgen.cli.{options.command}").execute(options)
+            status = import_module(f"modelgen.cli.{options.command}").execute(options)
         sys.stdout.flush()
-        return status
+        return status or OK
     except KeyboardInterrupt:
         print("modelgen: interrupted", file=sys.stderr)
         return INTERRUPTED

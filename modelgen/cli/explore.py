@@ -5,10 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from modelgen.cli.inputs import check_output, given, load_system
-from modelgen.cli.terminal import OK
 
 
-def execute(options: Namespace) -> int:
+def execute(options: Namespace) -> None:
     check_output(options.out, (".html", ".htm"), [options.model])
     load_system(options.model, outputs=[options.out]).explore(
         options.out,
@@ -17,4 +16,3 @@ def execute(options: Namespace) -> int:
         **given(options, "view", "speed"),
     )
     print(f"Wrote {options.out}. Open it in a browser.")
-    return OK

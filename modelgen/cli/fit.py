@@ -13,22 +13,12 @@ from modelgen.cli.terminal import FAILED, OK, complain, print_json, print_table
 def execute(options: Namespace) -> int:
     system = load_system(options.model)
     keywords = split_settings(system, options.set) | given(options, "sigma", "t0", "method")
-    keywords["columns"] = dict(options.column)
-    if options.bound:
-        keywords["bounds"] = dict(options.bound)
+    keywords |= {"columns": dict(options.column), "bounds": dict(options.bound or ())}
     fit = system.fit(options.data, options.free, **keywords)
     rms = float(np.sqrt(np.nanmean(np.square(fit.residuals))))
     if options.json:
-        print_json(
-            {
-                "success": fit.success,
-                "message": fit.message,
-                "values": fit.values,
-                "stderr": fit.stderr,
-                "covariance": fit.covariance,
-                "rms_residual": rms,
-            }
-        )
+        fields = "success", "message", "values", "stderr", "covariance"
+        print_json({name: getattr(fit, name) for name in fields} | {"rms_residual": rms})
     else:
         rows = [(name, value, fit.stderr[name]) for name, value in fit.values.items()]
         print_table(["", "value", "standard error"], rows)

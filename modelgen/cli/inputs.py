@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from modelgen import api
 from modelgen.errors import ModelError
 from modelgen.files import as_path, output_path, refuse_source, refuse_unwritable
-from modelgen.runtime.arguments import index_of
+from modelgen.runtime.arguments import settable_name
 from modelgen.system import System
 from modelgen.toolchain.generated import is_generated
 
@@ -41,17 +41,11 @@ def given(options: Namespace, *names: str) -> dict[str, Any]:
 
 def split_settings(system: System, settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Named values, as the keywords `initial` and `params`."""
-    values = dict(settings)
-    for name in values.keys() - derived_names(system):  # the library explains those
-        index_of(name, system.params + system.states, "parameter or state")
+    values = {settable_name(system._names, name): value for name, value in settings}
     return {
         "initial": {name: value for name, value in values.items() if name in system.states},
         "params": {name: value for name, value in values.items() if name not in system.states},
     }
-
-
-def derived_names(system: System) -> tuple[str, ...]:
-    return system._names.derived
 
 
 def check_output(path: str, suffixes: Sequence[str], inputs: Sequence[str]) -> None:

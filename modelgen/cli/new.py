@@ -7,7 +7,6 @@ import sys
 from argparse import Namespace
 from importlib import resources
 
-from modelgen.cli.terminal import OK
 from modelgen.errors import ModelError
 from modelgen.files import as_path, atomic_path
 from modelgen.toolchain.portability import join_command
@@ -16,7 +15,7 @@ from modelgen.toolchain.portability import join_command
 _TAKEN = {*sys.stdlib_module_names, "modelgen", "sympy", "mpmath", "numpy", "scipy", "matplotlib"}
 
 
-def execute(options: Namespace) -> int:
+def execute(options: Namespace) -> None:
     given = options.name.removesuffix(".py")
     if not os.path.basename(given).strip(". "):
         raise ModelError(f"{options.name!r} is not a file's name. Try: modelgen new pendulum")
@@ -31,4 +30,3 @@ def execute(options: Namespace) -> int:
     print(f"Wrote {path}. Run it, and see its equations, with:")
     print(" ", join_command(["modelgen", "run", str(path), "--plot", plot, "--animate", page]))
     print(" ", join_command(["modelgen", "show", str(path)]))
-    return OK

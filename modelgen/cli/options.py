@@ -126,14 +126,8 @@ def _explore(add: Any) -> None:
 
 
 def _settings(add: Any) -> None:
-    add(
-        "--set",
-        metavar="NAME=VALUE",
-        type=_setting,
-        action="append",
-        default=[],
-        help="a parameter or a start value; may be repeated",
-    )
+    meaning = "a parameter or a start value; may be repeated"
+    add("--set", metavar="NAME=VALUE", type=_setting, action="append", default=[], help=meaning)
 
 
 def _solver(add: Any) -> None:

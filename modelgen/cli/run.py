@@ -10,17 +10,9 @@ from itertools import chain
 from typing import Any
 
 from modelgen.cli.inputs import check_output, given, load_system, split_settings
-from modelgen.cli.terminal import (
-    BAD_INPUT,
-    FAILED,
-    OK,
-    complain,
-    counted,
-    print_json,
-    print_table,
-    shown,
-)
+from modelgen.cli.terminal import BAD_INPUT, FAILED, OK, complain, counted, print_json, print_table
 from modelgen.errors import ModelError, ModelgenError, SimulationError
+from modelgen.quantities import printable
 from modelgen.result import EVENT_KINDS, Result
 from modelgen.system import System
 
@@ -34,9 +26,8 @@ _SUFFIXES = {
 def execute(options: Namespace) -> int:
     _check_files(options)
     system = load_system(options.model, options.backend, given(options, *_SUFFIXES).values())
-    keywords = split_settings(system, options.set) | given(
-        options, "rtol", "atol", "method", "step"
-    )
+    keywords = split_settings(system, options.set)
+    keywords |= given(options, "rtol", "atol", "method", "step")
     _check_pictures(system, keywords, options)
     keywords |= given(options, "dt", "max_step", "until", "progress")
     try:
@@ -142,7 +133,7 @@ def _print_summary(run: Result) -> None:
     if not run.success:
         outcome = "failed; its samples reach"
     reached = f"t = {run.t[-1]:.10g}" if len(run.t) else "no time"
-    print(f"{shown(run.model)} {outcome} {reached}")
+    print(f"{printable(run.model)} {outcome} {reached}")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in _event_kinds(run).items())
     print(
         f"{counted(run.stats['steps'], 'step')} and {counted(len(run.events), 'event')}"

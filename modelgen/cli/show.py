@@ -5,10 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from modelgen.cli.inputs import load_model
-from modelgen.cli.terminal import OK
 from modelgen.equations import describe
 
 
-def execute(options: Namespace) -> int:
+def execute(options: Namespace) -> None:
     print(describe(load_model(options.model), latex=options.latex, impact=options.impact))
-    return OK

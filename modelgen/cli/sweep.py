@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.cli.inputs import check_output, derived_names, given, load_system, split_settings
+from modelgen.cli.inputs import check_output, given, load_system, split_settings
 from modelgen.cli.terminal import FAILED, OK, complain, counted
 from modelgen.errors import ModelError
 from modelgen.files import as_path
@@ -43,7 +43,7 @@ def execute(options: Namespace) -> int:
 
 def _read(path: str, system: System, columns: dict[str, str]) -> Columns:
     names = system.params + system.states
-    table = read_table(path, names + derived_names(system), system.units, columns)
+    table = read_table(path, names + system._names.derived, system.units, columns)
     for heading in table.unknown:
         try:
             index_of(heading, names, "parameter or state")

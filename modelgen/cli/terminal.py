@@ -8,17 +8,14 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from modelgen.quantities import printable
+
 OK, FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def complain(fault: object) -> None:
     print(f"modelgen: error: {fault}", file=sys.stderr)
-
-
-def shown(name: str) -> str:
-    """A user's name with nothing in it that a terminal would obey."""
-    return name if name.isprintable() else repr(name)
 
 
 def counted(count: int, noun: str) -> str:
@@ -28,7 +25,9 @@ def counted(count: int, noun: str) -> str:
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Rows of a name and then numbers."""
     lines = [list(header)]
-    lines += [[shown(name), *(f"{number:.10g}" for number in numbers)] for name, *numbers in rows]
+    lines += [
+        [printable(name), *(f"{number:.10g}" for number in numbers)] for name, *numbers in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *numbers in lines:
         cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=True))

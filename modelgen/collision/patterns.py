@@ -173,24 +173,11 @@ class PatternContact(Contact):
     arguments: tuple[sp.Tuple, sp.Tuple]  # of each body, shared with that body's other contacts
 
     @classmethod
-    def like(
-        cls,
-        law: Contact,
-        name: str,
-        pattern: Pattern,
-        point: int,
-        arguments: tuple[sp.Tuple, sp.Tuple],
-    ) -> PatternContact:
+    def like(cls, law: Contact, **fields: Any) -> PatternContact:
         """With the restitution, friction and assumptions of `law`, which has checked them."""
         contact = object.__new__(cls)
         vars(contact).update(
-            restitution=law.restitution,
-            friction=law.friction,
-            assumed=law.assumed,
-            name=name,
-            pattern=pattern,
-            point=point,
-            arguments=arguments,
+            fields, restitution=law.restitution, friction=law.friction, assumed=law.assumed
         )
         return contact
 

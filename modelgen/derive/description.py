@@ -10,7 +10,7 @@ import numpy as np
 from modelgen.derive.contacts import Site
 from modelgen.derive.equations import Guard, Row
 from modelgen.derive.variables import Variables
-from modelgen.description import ConstraintRow, Description, Names
+from modelgen.description import ConstraintRow, Description
 from modelgen.graph.core import Graph
 from modelgen.model.base import Model
 from modelgen.symbolic.assumptions import sign_of
@@ -46,7 +46,7 @@ def describe(
     gaps = [f"contact {contact.name!r}" for contact in model.contacts]
     clocks = tuple(str(event.name) for event in model.events if event.every is not None)
     return Description(
-        names=Names(**model.names()),
+        names=model.names(),
         kind=model.kind,
         outputs=tuple(model.outputs),
         constraints=tuple(

@@ -12,7 +12,8 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dict
 from modelgen.equations.mechanics import Line
 from modelgen.equations.notation import Notation
 from modelgen.equations.sheet import Sections
-from modelgen.equations.text import AccelerationsFirst, printable
+from modelgen.equations.text import AccelerationsFirst
+from modelgen.quantities import printable
 
 LINE_WIDTH = 70  # in characters as typeset
 

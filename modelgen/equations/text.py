@@ -11,6 +11,7 @@ from sympy.printing.str import StrPrinter
 from modelgen.equations.mechanics import Line
 from modelgen.equations.notation import Notation
 from modelgen.equations.sheet import Sections
+from modelgen.quantities import printable
 
 MAX_LABEL_WIDTH = 40
 
@@ -53,7 +54,3 @@ def as_text(sheet: Sections, notation: Notation) -> str:
         ]
         blocks.append("\n".join([title, *rows]))
     return "\n\n".join(blocks)
-
-
-def printable(name: str) -> str:
-    return name if name.isprintable() else repr(name)

@@ -83,16 +83,8 @@ def explore(
     ]
     film, layout = None, Layout(0, _GRAPHS_ALONE, max(320, 120 * len(curves)))
     if trial.scene:
-        seen_from = view_of(trial.scene, view)
-        film = shoot(
-            trial.model,
-            trial.scene,
-            trial.t,
-            trial.scene_values,
-            size=_SIZE,
-            view=seen_from,
-            fps=_SAMPLE_RATE / 4,
-        )
+        seen_from, fps = view_of(trial, view), _SAMPLE_RATE / 4
+        film = shoot(trial, trial.t, trial.scene_values, size=_SIZE, view=seen_from, fps=fps)
         layout = Layout.of(film, len(curves))
     across = max(1, (layout.scene + layout.graphs) // _SLIDER_WIDTH)
     layout = replace(

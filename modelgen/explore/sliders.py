@@ -11,7 +11,7 @@ import numpy as np
 
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError
-from modelgen.quantities import key_name
+from modelgen.quantities import key_name, two_numbers
 from modelgen.runtime import arguments
 
 
@@ -67,11 +67,8 @@ def _around(
 
 
 def _checked_span(name: str, span: Any) -> tuple[float, float]:
-    try:
-        low, high = map(float, span)
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if isinstance(span, str) or not (low < high and math.isfinite(high - low)):
+    low, high = two_numbers(span)
+    if not (low < high and math.isfinite(high - low)):
         raise ModelError(
             f"The slider for {name!r} needs (low, high): two finite numbers, the smaller first. "
             f"It has {span!r:.40}."

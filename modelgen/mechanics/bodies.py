@@ -21,7 +21,6 @@ from modelgen.symbolic.expressions import (
     components,
     entries,
     is_variable,
-    name_of,
     subexpressions,
 )
 from modelgen.typing import Color, Key, Scalar, Scalars
@@ -87,9 +86,8 @@ class Body:
 
     def _likeness(self) -> object:
         """The same for a body that is made again, as when a notebook's cell is run twice."""
-        return (
-            object() if self.shape is None else (self.com, type(self.shape), measures(self.shape))
-        )
+        shape = self.shape
+        return object() if shape is None else (self.com, type(shape), measures(shape))
 
     @property
     def position(self) -> Vector:
@@ -130,10 +128,7 @@ class Particle:
         if self._name is not None:
             return str(self._name)
         if all(is_variable(entry) or entry.is_Integer for entry in self.position):
-            parts = [
-                name_of(entry) if is_variable(entry) else str(entry) for entry in self.position
-            ]
-            return "_".join(["particle", *parts])
+            return "particle" + "".join(f"_{as_label(entry)}" for entry in self.position)
         return f"particle_{_checksum(self.position):08x}"
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy as sp
 
-from modelgen.description import Kind
+from modelgen.description import Kind, Names
 from modelgen.equations import for_notebook
 from modelgen.equations.mechanics import Mechanics
 from modelgen.errors import ModelError
@@ -330,23 +330,22 @@ class Model:
         mechanical = self.state_names[: len(self.states) - len(self.odes)]
         return bool(event.impact) or any(name in mechanical for name in event.reset)
 
-    def names(self) -> dict[str, Any]:
-        """The fields of a backend's `Names`."""
-        return {
-            "model": self.name,
-            "states": self.state_names,
-            "rates": self.rate_names,
-            "coordinates": len(self.q),
-            "params": self.param_names,
-            "defaults": tuple(self.params.values()),
-            "derived": tuple(map(name_of, self.derived)),
-            "contacts": tuple(str(contact.name) for contact in self.contacts),
-            "events": tuple(str(event.name) for event in self.events),
-            "has_terminal_event": any(event.terminal for event in self.events),
-            "conditional_contacts": tuple(
+    def names(self) -> Names:
+        return Names(
+            model=self.name,
+            states=self.state_names,
+            rates=self.rate_names,
+            coordinates=len(self.q),
+            params=self.param_names,
+            defaults=tuple(self.params.values()),
+            derived=tuple(map(name_of, self.derived)),
+            contacts=tuple(str(contact.name) for contact in self.contacts),
+            events=tuple(str(event.name) for event in self.events),
+            has_terminal_event=any(event.terminal for event in self.events),
+            conditional_contacts=tuple(
                 index for index, contact in enumerate(self.contacts) if contact.may_start_behind
             ),
-            "units": tuple(self.units.items()),
-            "reset_params": tuple(self.reset_params),
-            "quaternions": tuple(self.q.index(each.quaternion[0]) for each in self.attitudes),
-        }
+            units=tuple(self.units.items()),
+            reset_params=tuple(self.reset_params),
+            quaternions=tuple(self.q.index(each.quaternion[0]) for each in self.attitudes),
+        )

@@ -25,13 +25,7 @@ from modelgen.model.keywords import (
     set_coordinates,
 )
 from modelgen.symbolic.assumptions import carried_by
-from modelgen.symbolic.expressions import (
-    as_expression,
-    entries,
-    is_variable,
-    name_of,
-    written_out,
-)
+from modelgen.symbolic.expressions import as_expression, entries, is_variable, name_of, written_out
 from modelgen.typing import Expressions, Scalar, Scalars
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
 from modelgen.reference.constraints import Constraints
@@ -35,7 +34,7 @@ class Reference:
 
     def __init__(self, model: Model) -> None:
         self.model, self.kind = model, model.kind
-        self.names = Names(**model.names())
+        self.names = model.names()
         self.output_names = tuple(model.outputs)
         self._p0 = arguments.parameters(self.names, None)
         with within_sympys_depth():
@@ -151,11 +150,8 @@ class Reference:
         gaps = self.motion.symbols.converted(contact.gap for contact in contacts)
         if all(contact.side == "positive" for contact in contacts):
             return gaps
-        point = (
-            0.0,
-            self.start_state(0.0, np.full(len(self.names.states), np.nan), self._p0),
-            self._p0,
-        )
+        unset = arguments.initial_values(self.names, None)
+        point = 0.0, self.start_state(0.0, unset, self._p0), self._p0
         function = self.motion.function(gaps)
         values, noise = function(*point), rounding(function, *point)
         for index, contact in enumerate(contacts):

@@ -14,6 +14,7 @@ from modelgen.reference.backend import Reference
 from modelgen.reference.constraints import Ranks
 from modelgen.reference.findings import Comparison, Finding
 from modelgen.reference.flights import compare_runs
+from modelgen.reference.motion import Instant
 from modelgen.reference.symbols import NotCovered
 from modelgen.runtime import arguments
 from modelgen.typing import Array
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from modelgen.system import System
 
 KERNEL_TOLERANCE = 1e-9
-
-Point = tuple[float, Array, Array]
 
 
 def compare(
@@ -44,7 +43,7 @@ def compare(
 
     random = np.random.default_rng(seed)
     points = list(_random_points(reference, backend, t_end, states, random))
-    kernels: dict[str, Callable[[System, int, Point], Any]] = {
+    kernels: dict[str, Callable[[System, int, Instant], Any]] = {
         "rhs": lambda system, _, point: system.rhs(*point),
         "jac": lambda system, i, point: (
             system.jac(*point) @ backend.constraints.directions(*points[i])
@@ -65,7 +64,7 @@ def compare(
 
 def _random_points(
     reference: System, backend: Reference, t_end: float, count: int, random: np.random.Generator
-) -> Iterator[Point]:
+) -> Iterator[Instant]:
     """Times, states on the constraints, and parameters, at which the model is defined."""
     found, y0 = 0, reference.y0
     usual = _clear_rank(backend, 0, y0, reference.p0)
@@ -82,7 +81,7 @@ def _random_points(
             continue
         if _clear_rank(backend, t, y, p) < usual:  # the motion is open at a singular position
             continue
-        yield t, y, p
+        yield Instant(t, y, p)
         found += 1
         if found == count:
             return
@@ -96,17 +95,17 @@ def _clear_rank(backend: Reference, t: float, y: Array, p: Array) -> int:
 
 def _kernel(
     name: str,
-    call: Callable[[System, int, Point], Any],
+    call: Callable[[System, int, Instant], Any],
     compiled: System,
     reference: System,
-    points: list[Point],
+    points: list[Instant],
 ) -> Finding:
     finding = Finding(name, "states", KERNEL_TOLERANCE)
     cases = []
-    for index, (t, y, p) in enumerate(points):
+    for index, point in enumerate(points):
         try:
-            expected = np.asarray(call(reference, index, (t, y, p)))
-            noise = _noise(partial(call, reference, index), (t, y, p), expected)
+            expected = np.asarray(call(reference, index, point))
+            noise = _noise(partial(call, reference, index), point, expected)
         except NotCovered:
             finding.skip("the reference has no friction" if name == "impact" else "too large")
         except ModelgenError:
@@ -130,14 +129,13 @@ def _kernel(
     return finding
 
 
-def _noise(kernel: Callable[[Point], Any], point: Point, value: Array) -> Array:
+def _noise(kernel: Callable[[Instant], Any], point: Instant, value: Array) -> Array:
     """How far rounding alone moves the reference, which is no fault of the generated code."""
-    t, y, p = point
 
     def change(nudge: Array) -> Array:
-        return np.asarray(kernel((t, y * (1 + nudge), p))) - value
+        return np.asarray(kernel(point._replace(y=point.y * (1 + nudge)))) - value
 
-    nudges = np.cos(np.outer([1, 2, 3], np.arange(1, len(y) + 1)))
+    nudges = np.cos(np.outer([1, 2, 3], np.arange(1, len(point.y) + 1)))
     last_digits = np.abs(change(1e-14 * nudges[0]))
     # A longer nudge stirs every rounding, as in 1 - sin². Taken both ways, its slope cancels.
     return last_digits + sum(np.abs(change(1e-10 * x) + change(-1e-10 * x)) for x in nudges[1:]) / 2

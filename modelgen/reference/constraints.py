@@ -41,7 +41,7 @@ class Constraints:
         self._positions = s.numeric([*rows, *jacobian(rows, s.q)])
         self._velocities = s.numeric(motion.velocity_rows)
 
-        self.quaternions = [slice(i, i + 4) for i in self._model.names()["quaternions"]]
+        self.quaternions = [slice(i, i + 4) for i in self._model.names().quaternions]
 
         given = {**self._model.guess, **self._model.initial}
         values = [s.convert(given[n]) if n in given else 0 * s.t for n in self._model.state_names]

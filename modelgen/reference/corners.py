@@ -15,7 +15,7 @@ from modelgen.model.kinds import Hamiltonian, Kane
 from modelgen.reference.functions import switches_in
 from modelgen.reference.guards import rounding
 from modelgen.reference.linear import Inertia, Rank
-from modelgen.reference.motion import Motion
+from modelgen.reference.motion import Instant, Motion
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian
 from modelgen.symbolic.table import TableLookup
 from modelgen.typing import Array
@@ -25,8 +25,6 @@ FIRST_KNOT = 1e-12  # of the distance between knots: how far off its two sides a
 SETTLED = 1e-8  # of the velocities: the next change would be its square
 HELD = 1e-12  # of the inverse mass: constraints that leave less hold the switch's rate
 
-Point = tuple[float, Array, Array]
-
 
 class Corners:
     """A switch's two sides are seen a moment before it, and a moment after."""
@@ -35,9 +33,9 @@ class Corners:
         self._motion = motion
         self._known: dict[tuple[sp.Expr, ...], _Corner] = {}
 
-    def at_start(self, t: float, y: Array, p: Array) -> Array:
+    def at_start(self, point: Instant) -> Array:
         """A table in time is level until its first knot. A run that starts there crosses it."""
-        motion = self._motion
+        motion, (t, y, p) = self._motion, point
         for switch in motion.corners:
             if isinstance(switch, TableLookup) and not switch.has(*motion.symbols.y):
                 argument = switch.args[0]
@@ -45,27 +43,12 @@ class Corners:
                 if at == switch.table.x[1] and rate > 0:  # a zigzag starts before the first knot
                     blur = float(rounding(motion.function([switch]), t, y, p)[0])
                     tables = [x for x in motion.corners if not x.has(*motion.symbols.y)]
-                    corner = self._corner([switch, *tables])
+                    corner = self.of([switch, *tables])
                     heading = np.sign(corner.rate_and_normal(t, y, p)[0])
-                    return corner.cross((t, y, p), Rank(), 10 * blur + FIRST_KNOT, heading, 1)[1]
+                    return corner.cross(point, Rank(), 10 * blur + FIRST_KNOT, heading, 1)[1]
         return y
 
-    def cross(
-        self,
-        point: Point,
-        rank: Rank,
-        switches: Sequence[sp.Expr],
-        blur: float,
-        side: float,
-        direction: float,
-    ) -> tuple[float, Array]:
-        """How much later the run goes on, and from what state.
-
-        The `switches` are crossed together. The first goes to `side`, and its error is `blur`.
-        """
-        return self._corner(switches).cross(point, rank, blur, side * direction, direction)
-
-    def check_momenta(self, point: Point, moment: float, rank: Rank) -> None:
+    def check_momenta(self, point: Instant, moment: float, rank: Rank) -> None:
         """Raise if they jump within a moment of this point, at a switch on a velocity."""
         t, y, p = point
         drift = moment * self._motion.rates(t, y, p, rank)
@@ -84,7 +67,8 @@ class Corners:
     def _momenta(self) -> Numeric:
         return self._motion.function(self._motion.momenta)
 
-    def _corner(self, switches: Sequence[sp.Expr]) -> _Corner:
+    def of(self, switches: Sequence[sp.Expr]) -> _Corner:
+        """The corner of switches that are crossed together. The first is its surface."""
         key = tuple(switches)
         if key not in self._known:
             is_canonical = isinstance(self._motion.model, Hamiltonian)
@@ -116,16 +100,19 @@ class _Corner:
         self._kept = motion.function(self._energy_and_momenta(own))
 
     def cross(
-        self, point: Point, rank: Rank, blur: float, heading: float, direction: float
+        self, point: Instant, rank: Rank, blur: float, heading: float, direction: float
     ) -> tuple[float, Array]:
-        """`heading` is the sign of the switch's rate on arrival."""
+        """How much later the run goes on, and from what state.
+
+        `heading` is the sign of the switch's rate on arrival, and `blur` is its error.
+        """
         motion, (t, y, p) = self._motion, point
         rate, *slopes = self.rate_and_normal(*point)
         moment = 2 * direction * heading * blur / rate
         rates = motion.rates(t, y, p, rank)
         drift = moment * rates
         drift[motion.v] = 0
-        near, far = (t - moment, y - drift, p), (t + moment, y + drift, p)
+        near, far = Instant(t - moment, y - drift, p), Instant(t + moment, y + drift, p)
         self._check_kinematics(near, far)
         before, noise = self._kept(*near), 100 * rounding(self._kept, *near)
         normal = np.array(slopes)
@@ -133,10 +120,10 @@ class _Corner:
             return 0, y
         self._check_one_surface(point)
         corner = before, normal, rate - normal @ self._velocities(y, rates)
-        state, lacking = self._leave(*far, *corner, heading)
+        state, lacking = self._leave(far, *corner, heading)
         if lacking <= 0:
             return moment, state
-        return -moment, self._leave(*near, *corner, -heading)[0]
+        return -moment, self._leave(near, *corner, -heading)[0]
 
     def _normal(self, switch: sp.Expr, rate: sp.Expr) -> list[sp.Expr]:
         """The direction in which the momenta jump."""
@@ -156,7 +143,7 @@ class _Corner:
         s = self._motion.symbols
         return s.numeric(jacobian(s.kinematics, [s.v[i] for i in np.flatnonzero(self._speeds)]))
 
-    def _check_one_surface(self, point: Point) -> None:
+    def _check_one_surface(self, point: Instant) -> None:
         rows = np.nan_to_num(self._surfaces(*point)).reshape(-1, 1 + len(self._speeds))
         rows = rows[rows.any(axis=1)]
         if np.linalg.matrix_rank(rows / np.abs(rows).max(axis=1, keepdims=True), 1e-6) > 1:
@@ -165,7 +152,7 @@ class _Corner:
                 'only backend="c" can follow. Use that.'
             )
 
-    def _check_kinematics(self, near: Point, far: Point) -> None:
+    def _check_kinematics(self, near: Instant, far: Instant) -> None:
         if isinstance(self._motion.model, Kane):
             old, new = self._speeds_meaning(*near), self._speeds_meaning(*far)
             if np.abs(new - old).max(initial=0) > 1e-6 * np.abs(old).max(initial=0):
@@ -175,17 +162,11 @@ class _Corner:
                 )
 
     def _leave(
-        self,
-        t: float,
-        y: Array,
-        p: Array,
-        before: Array,
-        normal: Array,
-        time_slope: float,
-        heading: float,
+        self, point: Instant, before: Array, normal: Array, time_slope: float, heading: float
     ) -> tuple[Array, float]:
         """The state that leaves on one side, and the energy that it lacks to do so."""
-        motion, own, rows, y = self._motion, self._speeds, self._rows, y.copy()
+        motion, own, rows = self._motion, self._speeds, self._rows
+        t, y, p = point.t, point.y.copy(), point.p
         impulse, lacking, size, normal = 0.0, 0.0, 0.0, normal[own]
         names = [name for name, is_own in zip(motion.model.force_names, own, strict=True) if is_own]
         if not names:
@@ -243,15 +224,9 @@ class _CanonicalCorner(_Corner):
         return [H]
 
     def _leave(
-        self,
-        t: float,
-        y: Array,
-        p: Array,
-        before: Array,
-        normal: Array,
-        time_slope: float,
-        heading: float,
+        self, point: Instant, before: Array, normal: Array, time_slope: float, heading: float
     ) -> tuple[Array, float]:
+        t, y, p = point
         if not normal.any():
             return y, 0
         push = np.zeros_like(y)

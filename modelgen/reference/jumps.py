@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -18,7 +17,7 @@ from modelgen.reference.constraints import Constraints, Ranks, satisfied
 from modelgen.reference.corners import Corners
 from modelgen.reference.impacts import Impacts, Reset
 from modelgen.reference.linear import Inertia, Rank
-from modelgen.reference.motion import Motion
+from modelgen.reference.motion import Instant, Motion
 from modelgen.reference.symbols import NotCovered, Numeric, jacobian
 from modelgen.typing import Array
 
@@ -28,12 +27,6 @@ PATH_TOLERANCE = 1e-12
 PATH_SAMPLES = 129  # at which the gaps are checked
 MAX_EVALUATIONS = 10_000  # along one path; more are spent only at the end of a branch
 MISSED = 1e-6  # of a change: a difference that is no rounding
-
-
-class Instant(NamedTuple):
-    t: float
-    y: Array
-    p: Array
 
 
 @dataclass(frozen=True)

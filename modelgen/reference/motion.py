@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -20,6 +20,12 @@ from modelgen.symbolic.expressions import entries
 from modelgen.typing import Array
 
 CANCELLED = 1e-14  # of the size of its terms: a sum this small is zero
+
+
+class Instant(NamedTuple):
+    t: float
+    y: Array
+    p: Array
 
 
 def finite(values: Array, labels: Sequence[str], t: float) -> Array:

@@ -14,8 +14,9 @@ from modelgen.reference.clocks import Clocks
 from modelgen.reference.constraints import LEAST_MOMENT
 from modelgen.reference.crossings import Crossing, Watch
 from modelgen.reference.guards import rounding
-from modelgen.reference.jumps import Instant, Jump
+from modelgen.reference.jumps import Jump
 from modelgen.reference.linear import Inertia
+from modelgen.reference.motion import Instant
 from modelgen.reference.record import Record
 from modelgen.reference.stepper import Step, Stepper
 from modelgen.reference.symbols import NotCovered
@@ -81,10 +82,10 @@ class Run:
                     )
                 if self._request.progress:
                     self._request.progress(self._t)
-            self._record.sample_end(self._t, self._y, self._p, self._stopped_by is not None)
+            self._record.sample_end(*self._now, self._stopped_by is not None)
         except SimulationError as error:
             with suppress(SimulationError):
-                self._record.sample_end(self._t, self._y, self._p, stopped=True)
+                self._record.sample_end(*self._now, stopped=True)
             error.result = self._result(success=False, message=str(error))
             raise
         if self._stopped_by is None:
@@ -103,8 +104,8 @@ class Run:
 
     def _begin(self) -> None:
         if self._direction > 0:
-            self._y = self._jumps.corners.at_start(*self._now)
-        point = self._t, self._y, self._p
+            self._y = self._jumps.corners.at_start(self._now)
+        point = self._now
         self._system.constraints.observe(*point, self._ranks)
         self._system.motion.inertia(*point).check()
         values, slack = self._guards.checked(*point), 10 * rounding(self._guards.values, *point)
@@ -160,7 +161,7 @@ class Run:
 
     def _act(self, crossing: Crossing, step: Step) -> None:
         guards, watch, guard = self._guards, self._watch, crossing.guard
-        point = self._t, self._y, self._p
+        point = self._now
         values, applies = guards.checked(*point), guards.apply(*point)
         near, far = (
             guards.values(self._request.t0 + time, step.at(time), self._p)
@@ -263,9 +264,8 @@ class Run:
         found = np.flatnonzero(crossed & guards.is_corner & (guards.headings(*self._now) != 0))
         if found.size:
             first, switches = found[0], [guards.expressions[index] for index in found]
-            moment, self._y = corners.cross(
-                self._now, rank, switches, blur[first], -self._watch.sides[first], self._direction
-            )
+            heading, corner = -self._watch.sides[first] * self._direction, corners.of(switches)
+            moment, self._y = corner.cross(self._now, rank, blur[first], heading, self._direction)
             if abs(self._time + moment) < abs(self._end):
                 self._time += moment
 
@@ -292,10 +292,8 @@ class Run:
     def _fire(self, crossed: NDArray[np.bool_], slack: Array) -> bool:
         """Returns whether an event set a coordinate or a speed."""
         self._was_reset[:] = False
-        point = self._t, self._y, self._p
-        crossed[self._events] |= (
-            self._clocks.due(self._t) & self._guards.apply(*point)[self._events]
-        )
+        applies = self._guards.apply(*self._now)[self._events]
+        crossed[self._events] |= self._clocks.due(self._t) & applies
         for index, event in enumerate(self._model.events):
             guard = len(self._model.contacts) + index
             if not crossed[guard] or event.direction == self._watch.sides[guard]:
@@ -323,9 +321,9 @@ class Run:
 
     def _restart(self, slack: Array, cautious: bool) -> None:
         guards = self._guards
-        values = guards.checked(self._t, self._y, self._p)
+        values = guards.checked(*self._now)
         on_zero = np.abs(values) <= slack
-        walls = guards.is_contact & guards.apply(self._t, self._y, self._p)
+        walls = guards.is_contact & guards.apply(*self._now)
         if self._was_reset.any():
             if (inside := walls & (self._watch.sides > 0) & (values < -slack)).any():
                 raise SimulationError(
@@ -334,12 +332,12 @@ class Run:
                 )
         if self._end:
             self._strike(walls & on_zero)
-        point = self._t, self._y, self._p
-        values = guards.checked(*point)
+        values = guards.checked(*self._now)
         on_zero = np.abs(values) <= slack
         sides = np.sign(np.nan_to_num(values))
         if on_zero.any():
-            sides[on_zero] = np.where(walls, 1, self._direction * guards.headings(*point))[on_zero]
+            headings = self._direction * guards.headings(*self._now)
+            sides[on_zero] = np.where(walls, 1, headings)[on_zero]
         slack = np.where(on_zero | (sides == 0), np.fmax(slack, np.finfo(float).tiny), 0)
         self._watch = Watch(guards, self._request.t0, self._p, sides, slack)
         first_step = CAUTIOUS_STEP * self._request.time_scale if cautious else None

@@ -10,13 +10,13 @@ import numpy as np
 
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, atomic_path, output_path
+from modelgen.quantities import two_numbers
 from modelgen.typing import Array
 from modelgen.view.sampling import scene_at
 from modelgen.view.scene import timing
-from modelgen.view.scene.film import Film, require_scene, shoot, view_of
+from modelgen.view.scene.film import Film, shoot, view_of
 from modelgen.view.scene.strip_charts import graphs_of, with_graphs
 from modelgen.view.web import player
-from modelgen.warning import warn
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -80,8 +80,7 @@ def animate(
     plot: Any,
     view: Any,
 ) -> Animation:
-    require_scene(run.model, run.scene)
-    seen_from = view_of(run.scene, view)
+    seen_from = view_of(run, view)
     suffix = ".html" if path is None else output_path(path, [*_FORMATS], run.model).suffix.lower()
     usual_fps, usual_limit = _FORMATS[suffix]
     size = round(_within(size, "size", *_SIZES))
@@ -99,8 +98,7 @@ def animate(
     impacts = run.events.during(run.t, "impact")
     wanted = timing.onto_impacts(plan.times, run.events.t[impacts], run.events.impulse[impacts])
     film = shoot(
-        run.model,
-        run.scene,
+        run,
         *scene_at(run, timing.subdivided(wanted, substeps)),
         size=size,
         view=seen_from,
@@ -110,8 +108,6 @@ def animate(
         substeps=substeps,
     )
     animation = Animation(with_graphs(film, graphs))
-    if plan.note:
-        warn(plan.note)
     if path is not None:
         animation.save(path)
     return animation
@@ -130,10 +126,7 @@ def _span(t: Array, t_span: Any) -> tuple[float, float]:
     first, last = float(t[0]), float(t[-1])
     if t_span is None:
         return first, last
-    try:
-        start, end = map(float, t_span if np.iterable(t_span) else (first, t_span))
-    except (TypeError, ValueError):
-        start = end = math.nan
+    start, end = two_numbers(t_span if np.iterable(t_span) else (first, t_span))
     low, high = max(min(start, end), min(first, last)), min(max(start, end), max(first, last))
     if math.isnan(start + end) or low > high:
         raise ModelError(

@@ -62,9 +62,8 @@ class Point:
         """Over which the modes are judged: that in which the bodies would fall by their size."""
         count, t = self._compiled.names.coordinates, self._request.t0
         with suppress(ModelgenError):
-            pull = abs(self._compiled.rhs(t, self.y, self._request.p)[count:][:count]).max(
-                initial=0
-            )
+            accelerations = self._compiled.rhs(t, self.y, self._request.p)[count:][:count]
+            pull = abs(accelerations).max(initial=0)
             return max(1, float(abs(self.y[:count]).max(initial=0) / (pull or np.inf)) ** 0.5)
         return 1
 
@@ -121,9 +120,8 @@ class Point:
         """Of every quantity that a run samples, by name."""
         outputs, rows = (self._along(each, change) for each in (Quantity.OUTPUTS, Quantity.ROWS))
         dy, forces = np.broadcast_to(change.y, self.y.shape), rows.reshape(3, -1)[2]
-        return Samples(
-            self._compiled.model, dy, self.rate_slopes(change), outputs, forces
-        ).by_name()
+        rates = self.rate_slopes(change)
+        return Samples(self._compiled.model, dy, rates, outputs, forces).by_name()
 
     @cached_property
     def _rows(self) -> Array:

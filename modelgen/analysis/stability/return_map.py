@@ -18,7 +18,6 @@ from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import advance, ending, execute, steps_per_pause, stopped_by
 from modelgen.runtime.enums import LogColumn, Quantity, Status
-from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.status import FIRST_FAILURE
 from modelgen.typing import Array
 
@@ -36,7 +35,7 @@ _SMALLEST_SIZE, _ATOLS = 1e-4, 1e9
 
 class ReturnMap:
     def __init__(self, compiled: Compiled, request: Request, source: int, count: int) -> None:
-        self._compiled, self._stop = compiled, (source, count)
+        self._compiled, self._source, self._count = compiled, source, count
         names = compiled.names
         # Time or a first-order state can end a rest.
         mechanical = 2 * names.coordinates - len(names.quaternions)
@@ -53,14 +52,12 @@ class ReturnMap:
         self.start = np.concatenate([y, self._p[self._reset], [request.t0]])
 
     def __call__(self, point: Array) -> Array:
-        return self._follow(self._compiled.model, *self._split(point, self._p), self._stop)
+        return self._follow(point, self._count)
 
     def slopes(self, point: Array, sizes: Array) -> Array:
         """The map's derivative, with each variable in its own size."""
-        dual, p = self._compiled.dual, seeded(self._p)
         length = max(1, 1 / sizes[:-1].max())  # or the tangents' absolute tolerance would count
-        starts = (self._split(seeded(point, way), p) for way in np.diag(length * sizes))
-        ends = [self._follow(dual, *start, self._stop) for start in starts]
+        ends = [self(seeded(point, way)) for way in np.diag(length * sizes)]
         return derivative(np.array(ends).T) / (length * sizes[:, None])
 
     def fastest_rate(self, point: Array) -> float:
@@ -70,7 +67,7 @@ class ReturnMap:
 
     def enter(self, point: Array) -> Array:
         """Runs to the first occurrence, and learns there what the section is like."""
-        point = self._follow(self._compiled.model, *self._split(point, self._p), (self._stop[0], 1))
+        point = self._follow(point, 1)
         self.on_guard = True
         if self.is_clock:
             return point
@@ -81,8 +78,7 @@ class ReturnMap:
 
     def rewind(self, point: Array) -> Array:
         """Runs backwards for some occurrences, towards any cycle that repels."""
-        stop = self._stop[0], _REWOUND * self._stop[1]
-        return self._follow(self._compiled.model, *self._split(point, self._p), stop, direction=-1)
+        return self._follow(point, _REWOUND * self._count, direction=-1)
 
     def sizes(self, point: Array, end: Array, drifts: Any) -> Array:
         """How large each variable gets on the way to `end`; or how far it moves, if it `drifts`."""
@@ -129,10 +125,8 @@ class ReturnMap:
 
     @property
     def _rows(self) -> list[int]:
-        guard = (
-            [self._constraint_rows + self._stop[0]] if self.on_guard and not self.is_clock else []
-        )
-        return [*range(self._constraint_rows), *guard]
+        rows = list(range(self._constraint_rows))
+        return [*rows, len(rows) + self._source] if self.on_guard and not self.is_clock else rows
 
     def _split(self, point: Array, p: Array) -> tuple[Any, Array, Array]:
         """The time, the state, and `p` with the point's parameters in it."""
@@ -152,15 +146,11 @@ class ReturnMap:
         ways = (self._split(way, none)[1:] for way in np.diag(sizes)[:-1])
         return np.column_stack([self._slopes.along(quantity, *here, *way) for way in ways])
 
-    def _follow(
-        self,
-        model: CompiledModel,
-        t: Any,
-        y: Array,
-        p: Array,
-        stop: tuple[int, int],
-        direction: int = 1,
-    ) -> Array:
+    def _follow(self, point: Array, count: int, direction: int = 1) -> Array:
+        """To so many occurrences. A point in dual numbers carries its tangent there."""
+        is_dual, stop = np.iscomplexobj(point), (self._source, count)
+        model = self._compiled.dual if is_dual else self._compiled.model
+        t, y, p = self._split(point, seeded(self._p) if is_dual else self._p)
         run = _native.Run(model.library)
         request = replace(self._request, t0=0, t1=direction)
         options = _native.Options(request, stop=stop, time_tangent=t.imag / SCALE)
@@ -170,7 +160,7 @@ class ReturnMap:
                 status = advance(run, t.real + direction * horizon, steps_per_pause(model))
         if status >= FIRST_FAILURE:
             raise SimulationError(str(model.failure(status, run)))
-        if status != Status.STOPPED or run.fault[0] != stop[0]:
+        if status != Status.STOPPED or run.fault[0] != self._source:
             stopper = stopped_by(model, status, run.fault[0])
             why = ending(stopper) if stopper else f"It ran to t = {run.t:.6g}."
             raise SimulationError(f"The run does not reach {self.label}. {why}")

@@ -23,18 +23,16 @@ Linear = tuple[Array, Array | None]
 
 
 class FrozenFlow:
-    def __init__(self, tangents: Array, first_step: float) -> None:
-        self._tangents, self._step = tangents, first_step
+    def __init__(self, tangents: Array, first_step: float, longest: float) -> None:
+        self._tangents, self._step, self._longest = tangents, first_step, longest
         self.growth = np.zeros(tangents.shape[1])
 
-    def follow(
-        self, at: Callable[[float], Linear], start: float, end: float, longest: float
-    ) -> None:
+    def follow(self, at: Callable[[float], Linear], start: float, end: float) -> None:
         """A step is checked against two of half its length, which also refine it. Both begin and
         end with the same Jacobians, since fast tangents take up the directions of the latest."""
         t, here = start, at(start)
         while t != end:
-            wanted = np.copysign(min(abs(self._step), longest), end - start)
+            wanted = np.copysign(min(abs(self._step), self._longest), end - start)
             to = end if abs(wanted) >= abs(end - t) else t + wanted
             h, there = to - t, at(to)
             _, whole = self._through([(here, h / 2), (there, h / 2)])

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from modelgen.analysis.subspaces import null_space
-from modelgen.analysis.tangents.dual_run import DualRun
+from modelgen.analysis.tangents.dual_runs import DualRun
 from modelgen.analysis.tangents.frozen_flow import FrozenFlow
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
@@ -149,20 +149,14 @@ def _by_frozen_flow(space: Space, tangents: Array, times: tuple[float, float]) -
     model, request = space.compiled.model, space.request
     run, span = _native.Run(model.library), request.t1 - request.t0
     space.start(model, run, keep_steps=True)
-    flow = FrozenFlow(tangents, _FIRST_LEG * span)
+    flow = FrozenFlow(tangents, _FIRST_LEG * span, _LONGEST_FROZEN * abs(span))
     for time in times:
         flow.growth[:] = 0
         while run.t != time:
             checked(model, run, run.advance(time, _STEPS_PER_PIECE))
             motion = dense_output(run, len(tangents))
-            ends = [*motion.starts, run.t]
-            for start, end in pairwise(ends):
-                flow.follow(
-                    lambda t, motion=motion: space.jacobian(t, motion(t)),  # type: ignore[misc]
-                    start,
-                    end,
-                    _LONGEST_FROZEN * abs(span),
-                )
+            for start, end in pairwise([*motion.starts, run.t]):
+                flow.follow(lambda t: space.jacobian(t, motion(t)), start, end)  # noqa: B023
             if request.progress:
                 request.progress(run.t)
     return flow.growth

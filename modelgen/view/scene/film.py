@@ -6,19 +6,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from modelgen.errors import ModelError
+from modelgen.quantities import two_numbers
 from modelgen.typing import Array
 from modelgen.view.plots.panels import Panel
 from modelgen.view.scene import strokes
 from modelgen.view.scene.camera import Camera, View, aim
 from modelgen.view.scene.labels import labelled
-from modelgen.view.scene.shapes import KINDS, Scene, Shape, needs_depth, place, up_axis
+from modelgen.view.scene.shapes import KINDS, Shape, needs_depth, place, up_axis
 from modelgen.view.scene.strokes import Stroke
 from modelgen.view.style import COLOURS, FLOOR, INK, QUIET
+
+if TYPE_CHECKING:
+    from modelgen.result import Result
 
 _TRAIL_SECONDS = 10  # of play, after which a trace's tail is dropped
 _USUAL_VIEW = (22.0, -60.0)
@@ -70,20 +74,14 @@ class Film:
         return "" if self.speed == 1 else f"  ({self.speed:.3g}x speed)"
 
 
-def require_scene(title: str, scene: Scene) -> None:
-    if not scene:
-        raise ModelError(_NO_SCENE.format(title))
-
-
-def view_of(scene: Scene, angles: Any) -> View | None:
-    """From the user's `view`. None is flat."""
+def view_of(run: Result, angles: Any) -> View | None:
+    """Of the run's scene, from the user's `view`. None is flat."""
+    if not (scene := run.scene):
+        raise ModelError(_NO_SCENE.format(run.model))
     if angles is None and not needs_depth(scene):
         return None
-    try:
-        elevation, azimuth = map(float, _USUAL_VIEW if angles is None else angles)
-    except (TypeError, ValueError):
-        elevation = azimuth = math.nan
-    if isinstance(angles, str) or not math.isfinite(elevation + azimuth):
+    elevation, azimuth = two_numbers(_USUAL_VIEW if angles is None else angles)
+    if not math.isfinite(elevation + azimuth):
         raise ModelError(
             f"view must be (elevation, azimuth) in degrees, such as (20, -60), not {angles!r:.40}."
         )
@@ -91,8 +89,7 @@ def view_of(scene: Scene, angles: Any) -> View | None:
 
 
 def shoot(
-    title: str,
-    scene: Scene,
+    run: Result,
     times: Array,
     values: Array,
     *,
@@ -111,6 +108,7 @@ def shoot(
             f"The scene has a number that is not finite at t = {when:g}. "
             "Change the scene, or choose another part of the run."
         )
+    title, scene = run.model, run.scene
     every, up = slice(lead, None, substeps), None if view is None else view.up
     whole = [place(shape, values, up) for shape in scene]
     shapes = [shape.at(every) for shape in whole]
@@ -124,12 +122,12 @@ def shoot(
         if shape["kind"] == "frame":  # its axes have a length in pixels
             sized = {**shape, "radius": [strokes.AXIS / camera.scale, None]}
             shapes[index] = place(sized, values[:, every], up)
-    pivots = _Pivots(camera)
+    pins: set[tuple[float, ...]] = set()
     items = [
         Item(
             shape,
             colour,
-            [*pivots.under(shape), *strokes.strokes_of(shape, colour, camera)],
+            [*_supports(shape, camera, pins), *strokes.strokes_of(shape, colour, camera)],
             hollow=_holds_any(shape, shapes),
             path=whole[index].points[:, 0] if shape.kind == "trace" else None,
             travel=_travel(shape),
@@ -163,25 +161,18 @@ def _colours(shapes: Sequence[Shape], view: View | None) -> list[str]:
     return [colours[index] for index in range(len(shapes))]
 
 
-class _Pivots:
-    """One stand for each fixed point, however many links meet there."""
-
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
-        self._places: set[tuple[float, ...]] = set()
-
-    def under(self, shape: Shape) -> Iterator[Stroke]:
-        for end in shape.looks.get("fixed", ()):
-            if shape.kind == "spring":
-                yield from strokes.wall(end)
-                continue
-            at = np.eye(shape.points.shape[1])[end] if shape.kind != "polygon" else _origin(shape)
-            seen = self._camera.pixels(shape.points)
-            pin = at @ seen[0]
-            if (place := tuple(pin.round().tolist())) not in self._places:
-                self._places.add(place)
-                rise = (seen.mean(axis=1) - at @ seen)[:, 1]
-                yield from strokes.pivot(at, hanging=bool(rise.mean() < -0.5 * np.abs(rise).mean()))
+def _supports(shape: Shape, camera: Camera, taken: set[tuple[float, ...]]) -> Iterator[Stroke]:
+    """One stand for each fixed point, however many links meet there. `taken` gains its place."""
+    for end in shape.looks.get("fixed", ()):
+        if shape.kind == "spring":
+            yield from strokes.wall(end)
+            continue
+        at = np.eye(shape.points.shape[1])[end] if shape.kind != "polygon" else _origin(shape)
+        seen = camera.pixels(shape.points)
+        if (place := tuple((at @ seen[0]).round().tolist())) not in taken:
+            taken.add(place)
+            rise = (seen.mean(axis=1) - at @ seen)[:, 1]
+            yield from strokes.pivot(at, hanging=bool(rise.mean() < -0.5 * np.abs(rise).mean()))
 
 
 def _origin(polygon: Shape) -> Array:

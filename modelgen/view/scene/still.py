@@ -16,7 +16,7 @@ from modelgen.files import PathLike
 from modelgen.typing import Array
 from modelgen.view.figure import figure_path, finished, new_figure
 from modelgen.view.sampling import scene_at
-from modelgen.view.scene.film import Film, require_scene, shoot, view_of
+from modelgen.view.scene.film import Film, shoot, view_of
 from modelgen.view.scene.picture import marks
 from modelgen.view.style import GRID, LABEL_SIZE, Pen, toned
 
@@ -30,10 +30,9 @@ _INSTANTS_A_STEP = 8
 
 
 def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figure:
-    require_scene(run.model, run.scene)
     target, seen_from, time = (
         figure_path(path, run.model),
-        view_of(run.scene, view),
+        view_of(run, view),
         _instant(run, t),
     )
     if ax is not None and (not isinstance(ax, Axes) or ax.name != "rectilinear"):
@@ -44,15 +43,7 @@ def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figu
     lead = int(np.clip(_INSTANTS_A_STEP * run.stats.get("steps", 0), *_TRACE_INSTANTS)) * traced
     times = np.append(np.linspace(run.t[0], time, lead, endpoint=False), time)
     size = _SIZE if ax is None else max(64, round(100 * min(ax.bbox.size) / ax.figure.dpi))
-    film = shoot(
-        run.model,
-        run.scene,
-        *scene_at(run, times),
-        size=size,
-        view=seen_from,
-        follow=False,
-        lead=lead,
-    )
+    film = shoot(run, *scene_at(run, times), size=size, view=seen_from, follow=False, lead=lead)
     title = f"{run.model}, t = {film.times[0]:.6g}" if ax is None else None
     if ax is None:
         border = 0.7 if seen_from is None else 0.4

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from modelgen.typing import Array
+from modelgen.warning import warn
 
 _TOO_BRIEF = 0.25  # seconds: a run shorter than this cannot be followed in real time
 _SLOWED_TO = 4.0
@@ -18,23 +19,21 @@ class Schedule:
     times: Array  # of the frames, evenly spaced
     fps: float
     speed: float  # of the run's time against the clock's
-    note: str | None  # how this differs from what was asked
 
 
 def schedule(start: float, end: float, fps: float, speed: float | None, limit: int) -> Schedule:
     """At most `limit` frames. A long run is sped up to fit, or cut if its speed is given."""
     duration, longest = abs(end - start), (limit - 1) / fps
     advice = "Choose a part with t_span=(start, end), or raise max_frames."
-    note = None
     if speed is None and duration > longest:
         speed = duration / longest
-        note = (
+        warn(
             f"The run lasts {duration:g} s, so it is sped up {speed:.3g} times to fit {limit} "
             f"frames. {advice}"
         )
     elif speed is None and 0 < duration < min(_TOO_BRIEF, longest):
         speed = duration / min(_SLOWED_TO, longest)
-        note = (
+        warn(
             f"The run lasts only {duration:g} s, so it is slowed down {1 / speed:.3g} times. "
             "Choose with speed=."
         )
@@ -42,9 +41,9 @@ def schedule(start: float, end: float, fps: float, speed: float | None, limit: i
         speed = 1.0
     elif duration > longest * speed * (1 + 1e-9):
         end = start + math.copysign(longest * speed, end - start)
-        note = f"At speed {speed:g}, {limit} frames are cut off at t = {end:g}. {advice}"
+        warn(f"At speed {speed:g}, {limit} frames are cut off at t = {end:g}. {advice}")
     steps = max(round(abs(end - start) / speed * fps), int(end != start))
-    return Schedule(np.linspace(start, end, steps + 1), fps, speed, note)
+    return Schedule(np.linspace(start, end, steps + 1), fps, speed)
 
 
 def onto_impacts(times: Array, impacts: Array, impulses: Array) -> Array:

@@ -1,16 +1,15 @@
-"""Follows a finished run in dual numbers, and checks that the tangent found is that run's."""
+"""Runs of the whole engine in dual numbers, each of which carries one tangent of a plain run."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.analysis.tangents.dual_run import TiedRun, Waypoint
 from modelgen.compiled import Compiled
-from modelgen.compiled.duals import derivative
+from modelgen.compiled.duals import derivative, seeded
 from modelgen.result import Result
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
@@ -29,6 +28,52 @@ _RATTLING_GROWTH = 100  # of a tangent, on the way to a rest
 _SOONER = 100  # times atol: it ends a rattle at bounces ten times as fast
 _IN_RATTLE = 1e-3  # of the span: a sample this near an event may lie between those two ends
 _CONVERGED = 1e-3  # of the tangent
+
+
+class DualRun(_native.Run):
+    """A run in dual numbers, which carries one tangent."""
+
+    def tangent(self) -> tuple[Array, Array]:
+        """Of the state, and of the parameters."""
+        return derivative(self.y), derivative(self.p)
+
+    def tie(self, y: Array, p: Array, tangent: tuple[Array, Array] | None = None) -> int:
+        """Moves onto another run's state. The tangent stays, unless one is given."""
+        dy, dp = tangent or self.tangent()
+        return self.set(seeded(y, dy), seeded(p, dp))
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    """Where a run was, in the middle of a step."""
+
+    t: float
+    y: Array
+    p: Array
+    events: int  # since the last waypoint
+
+
+class TiedRun(DualRun):
+    """A run in dual numbers that is put back on another run's trajectory at each waypoint."""
+
+    def __init__(self, library: _native.Library, waypoints: list[Waypoint], near: Array) -> None:
+        """It is tied only from within `near` of a waypoint, and after as many events."""
+        self._ahead, self._near, self._events = waypoints[::-1], near, 0
+
+    def advance(self, to: float, budget: int) -> int:
+        if not self._ahead:
+            return super().advance(to, budget)
+        status = super().advance(self._ahead[-1].t, budget)
+        if status != Status.OK:
+            return status
+        there, events = self._ahead.pop(), self.stats["events"]
+        if (
+            events - self._events == there.events
+            and (abs(self.y.real - there.y) <= self._near).all()
+        ):
+            status = self.tie(there.y, there.p)
+        self._events = self.stats["events"]
+        return status or Status.PAUSED
 
 
 class NoDerivative(Exception):
