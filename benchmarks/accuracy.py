@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 GOAL = 1e-8  # the error at which smooth runs are compared
-RUNGS_PER_DECADE = 4
 LOOSEST, TIGHTEST = 2, 15  # in decades
 
 
@@ -28,24 +27,26 @@ def require_close(what: str, found: Any, expected: Any, within: float) -> None:
     require(off <= within, f"{what}: off by {off:.2g}, where {within:g} is allowed.")
 
 
-def loosest_tolerance(solve: Callable[[float], Any], expected: Any, goal: float = GOAL) -> float:
-    """The last tolerance that meets the goal, on a ladder of quarter decades.
+def loosest_tolerance(
+    solve: Callable[[float], Any], expected: Any, goal: float = GOAL, rungs: int = 4
+) -> float:
+    """The last tolerance that meets the goal, on a ladder with so many rungs in a decade.
 
     The search walks up or down from the goal itself, since a rung can cost heyoka a compilation.
     """
 
     def tolerance(rung: int) -> float:
-        return 10 ** (-rung / RUNGS_PER_DECADE)
+        return 10 ** (-rung / rungs)
 
     def passes(rung: int) -> bool:
         return error(solve(tolerance(rung)), expected) <= goal
 
-    first = round(-np.log10(goal) * RUNGS_PER_DECADE)
+    first = round(-np.log10(goal) * rungs)
     if passes(first):
-        while first > LOOSEST * RUNGS_PER_DECADE and passes(first - 1):
+        while first > LOOSEST * rungs and passes(first - 1):
             first -= 1
         return tolerance(first)
-    for rung in range(first + 1, TIGHTEST * RUNGS_PER_DECADE + 1):
+    for rung in range(first + 1, TIGHTEST * rungs + 1):
         if passes(rung):
             return tolerance(rung)
     raise WrongAnswer(f"No tolerance down to 1e-{TIGHTEST} gives an error of {goal:g}.")

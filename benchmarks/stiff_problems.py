@@ -16,11 +16,11 @@ class StiffProblem(NamedTuple):
     least_size: float  # atol is the tolerance times this, so that small states are found too
 
 
-def robertson() -> StiffProblem:
+def robertson(end: float = 1e11) -> StiffProblem:
     x, y, z = sp.symbols("y:3")
     slow, fast = 0.04 * x - 1e4 * y * z, 3e7 * y * y
     rates = {x: -slow, y: slow - fast, z: fast}
-    return StiffProblem("robertson", "Robertson's kinetics", rates, [1, 0, 0], 1e11, 1e-10)
+    return StiffProblem("robertson", "Robertson's kinetics", rates, [1, 0, 0], end, 1e-10)
 
 
 def hires() -> StiffProblem:
@@ -69,3 +69,22 @@ def brusselator(states: int) -> StiffProblem:
         start += [1 + np.sin(2 * np.pi * i / (points + 1)), 3]
     title = f"the Brusselator with {states:,} states"
     return StiffProblem(f"brusselator-{states}", title, rates, start, 10, 1)
+
+
+def brusselator_grid(side: int) -> StiffProblem:
+    """The same on a periodic square of cells, row by row, as in Hairer and Wanner's second volume
+    (IV.10) but without its source."""
+    y, diffusion, rates, start = sp.symbols(f"y:{2 * side**2}"), 0.1 * side**2, {}, []
+
+    def at(i: int, j: int, species: int) -> sp.Symbol:
+        return y[2 * (i % side * side + j % side) + species]
+
+    for i, j in np.ndindex(side, side):
+        u, v = at(i, j, 0), at(i, j, 1)
+        near = [(i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)]
+        spread = [sp.Add(*(at(*cell, k) for cell in near), -4 * at(i, j, k)) for k in (0, 1)]
+        rates[u] = 1 + u**2 * v - 4.4 * u + diffusion * spread[0]
+        rates[v] = 3.4 * u - u**2 * v + diffusion * spread[1]
+        start += [22 * j / side * (1 - j / side) ** 1.5, 27 * i / side * (1 - i / side) ** 1.5]
+    title = f"the Brusselator on {side} x {side} cells"
+    return StiffProblem(f"grid-{side}", title, rates, start, 11.5, 1)

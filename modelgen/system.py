@@ -17,6 +17,7 @@ from modelgen.result import Result
 from modelgen.runtime import arguments, endless
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Backend, Request
+from modelgen.runtime.points import points_of
 from modelgen.runtime.progress import time_bar
 from modelgen.scipy_events import GapEvent
 from modelgen.toolchain.host import cores
@@ -45,7 +46,9 @@ _FEWER_SAMPLES = "Use a larger dt, or a shorter span: samples do not affect accu
 class System:
     """A model's kernels, and everything that runs on them.
 
-    Wherever a method takes `p`, it is an array of all parameters or a dict of changes.
+    Wherever a method takes `p`, it is an array of all parameters or a dict of changes. `rhs`,
+    `jac`, `gaps`, `output` and `inverse_dynamics` also take `y` as (states, k), with one `t` or k of
+    them, and then put k last.
     """
 
     rhs: Callable[..., Array]
@@ -80,10 +83,14 @@ class System:
 
     def jac(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """The exact Jacobian of `rhs` by the state."""
-        return self._backend.jac(*self._point(t, y, p))
+        if points := points_of(self._names, t, y, p):
+            return self._backend.at_points("jac", points)
+        return self._backend.jacobian(t, y, p)
 
     def gaps(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """All gaps, positive where free."""
+        if points := points_of(self._names, t, y, p):
+            return self._backend.at_points("gaps", points)
         return self._backend.gaps(*self._point(t, y, p))
 
     def impact(
@@ -111,6 +118,11 @@ class System:
     def output(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Any:
         """An output of the model, or for a list of names a vector of them."""
         rows = self._output_rows(name)
+        if points := points_of(self._names, t, y, p):
+            values = self._backend.at_points("outputs", points)
+            for i in np.flatnonzero(~np.isfinite(np.atleast_2d(values[rows])).all(0))[:1]:
+                self._finite_outputs(values[:, i], rows, "The", points.t[i])  # raises
+            return values[rows]
         return self._finite_outputs(self._backend.outputs(t, y, p), rows, "The", t)
 
     def output_jac(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Array:

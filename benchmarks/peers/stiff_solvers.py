@@ -28,6 +28,23 @@ void rates(double *restrict out, const double *restrict y, int points) {
     }
 }
 """
+GRID = """
+void rates(double *restrict out, const double *restrict y, int points) {
+    int side = 1;
+    while (side * side < points) side++;
+    for (int i = 0; i < side; i++) {
+        const double *row = y + 2 * side * i, *above = y + 2 * side * (i ? i - 1 : side - 1),
+                     *below = y + 2 * side * (i + 1 < side ? i + 1 : 0);
+        for (int j = 0; j < 2 * side; j += 2, out += 2) {
+            const int left = j ? j - 2 : 2 * side - 2, right = j + 2 < 2 * side ? j + 2 : 0;
+            const double u = row[j], reaction = u * u * row[j + 1] - 3.4 * u;
+            for (int k = 0; k < 2; k++)
+                out[k] = (k ? -reaction : 1 - u + reaction) + 0.1 * points *
+                    (above[j + k] + below[j + k] + row[left + k] + row[right + k] - 4 * row[j + k]);
+        }
+    }
+}
+"""
 
 
 def cyrk_radau(problem: StiffProblem) -> Solver:
@@ -46,16 +63,23 @@ def cyrk_radau(problem: StiffProblem) -> Solver:
 
 
 def cvode_banded(problem: StiffProblem) -> Solver:
-    """For the Brusselator. Each call of the rates passes through Python, for a few microseconds."""
-    rates, start = _compiled("brusselator", BRUSSELATOR).rates, np.array(problem.start, float)
+    return _cvode(problem, "brusselator", BRUSSELATOR, linsolver="band", lband=2, uband=2)
+
+
+def cvode_gmres(problem: StiffProblem) -> Solver:
+    return _cvode(problem, "grid", GRID, linsolver="gmres")
+
+
+def _cvode(problem: StiffProblem, name: str, source: str, **options: Any) -> Solver:
+    """For a Brusselator. Each call of the rates passes through Python, for a few microseconds."""
+    rates, start = _compiled(name, source).rates, np.array(problem.start, float)
     rates.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int
 
     def call(t: float, y: Any, out: Any) -> None:
         rates(out.ctypes.data, y.ctypes.data, len(y) // 2)
 
     def solve(tolerance: float) -> np.ndarray:
-        band = {"linsolver": "band", "lband": 2, "uband": 2}
-        solver = CVODE(call, rtol=tolerance, atol=tolerance, max_num_steps=10**6, **band)
+        solver = CVODE(call, rtol=tolerance, atol=tolerance, max_num_steps=10**6, **options)
         solver.init_step(0, start)
         solution = solver.step(problem.end)
         require(solution.success, f"CVODE failed at a tolerance of {tolerance:g}.")

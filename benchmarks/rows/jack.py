@@ -42,7 +42,7 @@ def beside_heyoka(quick: bool) -> Iterator[Row]:
         f"{len(starts)} starts; {events(mine):,} and {events(peer):,} impacts, "
         f"of {steps_per_event(mine):.1f} and {steps_per_event(peer):.1f} steps"
     )
-    yield Row(WORK, per_event(mine), "heyoka", per_event(peer), at_least=4.5, notes=notes)
+    yield Row(WORK, per_event(mine), "heyoka", per_event(peer), at_least=5.5, notes=notes)
     notes = f"the limit: it serves this model alone; {steps_per_event(by_hand):.1f} steps an impact"
     yield Row(WORK, per_event(mine), "closed forms, by hand", per_event(by_hand), notes=notes)
 

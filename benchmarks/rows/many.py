@@ -17,7 +17,7 @@ from benchmarks.problems import nudged
 from benchmarks.rows.jack import per_event
 from benchmarks.store import ROOT
 from benchmarks.table import Row, amount
-from benchmarks.timing import cpu_with_children, race
+from benchmarks.timing import cpu_with_children, in_fresh_process, race
 
 IMPACTS = 5000  # about, in a timed run of discs
 JACK = f"mg.load({str(ours.model_file('jack_box'))!r})"
@@ -67,7 +67,24 @@ def discs(quick: bool) -> Iterator[Row]:
 
 def typed_discs(quick: bool) -> Iterator[Row]:
     yield _impact_row(50, True, 8, quick)
-    yield _build_row("50 elastic discs, gaps by hand", "crowds.gas(50, typed=True)", 8)
+    seconds, jack = in_fresh_process(_warm_builds)
+    work = "50 elastic discs, gaps by hand, cold build in a warm process"
+    yield Row(work, seconds, "the jack's", jack, at_most=8)
+
+
+def _warm_builds() -> list[float]:
+    """A build of another model has imported and cached all that builds share."""
+    seconds = []
+    with tempfile.TemporaryDirectory() as os.environ["MODELGEN_CACHE"]:
+        for make in (
+            partial(ours.model_file, "bouncing_ball"),
+            partial(crowds.gas, 50, typed=True),
+            partial(ours.model_file, "jack_box"),
+        ):
+            before = cpu_with_children()
+            mg.build(make()).simulate(1e-3)
+            seconds.append(cpu_with_children() - before)
+    return seconds[1:]
 
 
 def disc_growth(quick: bool) -> Iterator[Row]:
@@ -106,7 +123,7 @@ def gravity(quick: bool) -> Iterator[Row]:
     laps = race(*map(partial, (mine, theirs), loosest), rounds=2 if quick else 5)
     notes = f"tolerances {loosest[0]:g} and {loosest[1]:g}"
     work = f"{count} gravitating bodies"
-    yield Row(work, laps[0].seconds, "heyoka", laps[1].seconds, at_least=1, notes=notes)
+    yield Row(work, laps[0].seconds, "heyoka", laps[1].seconds, at_least=1.3, notes=notes)
     yield _build_row(work, f"crowds.gravitating({count})", 3)
 
 

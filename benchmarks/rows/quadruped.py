@@ -1,4 +1,4 @@
-"""Unitree's Go2, of example-robot-data, squats on its feet by fixed steps, beside MuJoCo.
+"""Unitree's Go2, of example-robot-data, squats on its feet, beside MuJoCo.
 
 Its joints' damping and friction are taken out, its feet are spheres, and each joint has PD control.
 The error is the largest in any coordinate at the end, against the default method.
@@ -6,7 +6,9 @@ The error is the largest in any coordinate at the end, against the default metho
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -79,10 +81,10 @@ def squats(quick: bool) -> Iterator[Row]:
     times = STEP * np.arange(1, round(END / STEP) + 1)
     targets = STANCE + SQUAT * (1 - np.cos(2 * np.pi * (times[:, None] - STEP)))
     exact = inside.simulate(END, t_eval=[END], rtol=1e-8).y[:19, -1]
-    fixed = {"method": "moreau", "step": STEP}
+    fixed, loose = {"method": "moreau", "step": STEP}, {"rtol": 1e-5, "atol": 1e-5}
 
-    def ticked() -> np.ndarray:
-        simulation, efforts = outside.start(**fixed), outside.params
+    def ticked(**options: Any) -> np.ndarray:
+        simulation, efforts = outside.start(**options), outside.params
         for time, target in zip(times.tolist(), targets, strict=True):
             y = simulation.y
             simulation.set(
@@ -113,7 +115,8 @@ def squats(quick: bool) -> Iterator[Row]:
     )
     for work, jobs, most in (
         ("", own, 2),
-        (", with torques from Python", (ticked, peer_ticked), 2.5),
+        (", with torques from Python", (partial(ticked, **fixed), peer_ticked), 2.5),
+        (", likewise, by the default method at 1e-5", (partial(ticked, **loose), peer_ticked), 2.5),
     ):
         mine, peer = race(*jobs, rounds=2 if quick else 5)
         errors = [np.abs(lap.answer[:19] - exact).max() for lap in (mine, peer)]

@@ -1,4 +1,7 @@
-"""Stiff runs at equal error: each side at its loosest tolerance that gets every state to 1e-6."""
+"""Stiff runs at equal error: each side at its loosest tolerance that gets every state to 1e-6.
+
+Tolerances are tried in half decades.
+"""
 
 from collections.abc import Iterator
 
@@ -7,7 +10,7 @@ import numpy as np
 import modelgen as mg
 from benchmarks import stiff_problems
 from benchmarks.accuracy import error, loosest_tolerance, require_close
-from benchmarks.peers.stiff_solvers import Solver, cvode_banded, cyrk_radau
+from benchmarks.peers.stiff_solvers import Solver, cvode_banded, cvode_gmres, cyrk_radau
 from benchmarks.stiff_problems import StiffProblem
 from benchmarks.table import Row
 from benchmarks.timing import race
@@ -17,8 +20,8 @@ FINE = 1e-11  # the peer's tolerance for the reference
 
 
 def small_models(quick: bool) -> Iterator[Row]:
-    for name in ("robertson", "hires", "van_der_pol", "oregonator"):
-        problem = getattr(stiff_problems, name)()
+    others = stiff_problems.hires, stiff_problems.van_der_pol, stiff_problems.oregonator
+    for problem in (*map(stiff_problems.robertson, (1e5, 1e11)), *(each() for each in others)):
         ours, theirs, notes = _at_equal_error(problem, cyrk_radau(problem), 3 if quick else 9)
         work = f"{problem.title} to t = {problem.end:g}"
         yield Row(work, ours, "C under CyRK's Radau", theirs, at_least=1, notes=notes)
@@ -34,6 +37,12 @@ def brusselator(quick: bool) -> Iterator[Row]:
     yield Row(problem.title, seconds[1], "ourselves, with 100", seconds[0], at_most=15)
 
 
+def grid(quick: bool) -> Iterator[Row]:
+    problem = stiff_problems.brusselator_grid(16 if quick else 32)
+    ours, theirs, notes = _at_equal_error(problem, cvode_gmres(problem), 2, goal=1e-5)
+    yield Row(problem.title, ours, "C under CVODE, with GMRES", theirs, at_most=2.5, notes=notes)
+
+
 def _solver(problem: StiffProblem) -> Solver:
     """With no `method`."""
     system = mg.build(mg.ODE(problem.rates))
@@ -47,14 +56,16 @@ def _solver(problem: StiffProblem) -> Solver:
     return solve
 
 
-def _at_equal_error(problem: StiffProblem, peer: Solver, rounds: int) -> tuple[float, float, str]:
+def _at_equal_error(
+    problem: StiffProblem, peer: Solver, rounds: int, goal: float = GOAL
+) -> tuple[float, float, str]:
     expected, ours = peer(FINE), _solver(problem)
     mine, theirs = (
-        loosest_tolerance(lambda tolerance, solve=solve: solve(tolerance) / expected, 1, GOAL)
+        loosest_tolerance(lambda tolerance, solve=solve: solve(tolerance) / expected, 1, goal, 2)
         for solve in (ours, peer)
     )
     laps = race(lambda: ours(mine), lambda: peer(theirs), rounds=rounds)
     for lap in laps:
-        require_close(problem.title, lap.answer / expected, 1, GOAL)
+        require_close(problem.title, lap.answer / expected, 1, goal)
     errors = " and ".join(f"{error(lap.answer / expected, 1):.1e}" for lap in laps)
     return laps[0].seconds, laps[1].seconds, f"tol {mine:.1e} and {theirs:.1e}; error {errors}"

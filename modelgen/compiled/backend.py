@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +20,25 @@ from modelgen.runtime.backend import AUTOMATIC, Request
 from modelgen.runtime.driver import simulate
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
+from modelgen.runtime.points import Kernel, Points, points_of, shape_of
 from modelgen.runtime.sides import across_switches
 from modelgen.runtime.sources import engine_sources
 from modelgen.stamp import Stamp
 from modelgen.toolchain import Program, Unit, compile_cached, load_entry
+from modelgen.toolchain.program import JACOBIAN_UNIT
 from modelgen.typing import Array
 
 _ON_WALL = 1e-12  # beside the states' size: a start gap this small has no side
+FEWEST_IN_LANES = 200  # runs or points; fewer would not repay the compiling of the variant
+_LARGEST_IN_LANES = 1500  # operations in an order; past this the lanes outgrow the CPU's cache
+_QUICK_JACOBIAN, _LONGEST_QUICK_JACOBIAN = "-O1", 60_000  # lines
+_QUANTITIES = {
+    "rhs": Quantity.RATES,
+    "jac": Quantity.JACOBIAN,
+    "gaps": Quantity.GAPS,
+    "outputs": Quantity.OUTPUTS,
+    "inverse_dynamics": Quantity.INVERSE_DYNAMICS,
+}
 _STALE = (
     "This system was compiled by another version of modelgen. Build it again from its model, "
     "with mg.build or `modelgen build`."
@@ -49,15 +63,7 @@ class Compiled:
         self._sides = np.ones(len(self.description.sided))
         if self.description.sided:
             self._sides = self._initial_sides(defaults)
-        self.right_hand_side = _native.RightHandSide(
-            self.model.library,
-            self.all_parameters(defaults),
-            self.names.params,
-            self._rhs_of_any,
-            self.model.explain,
-            self.description.speeds,
-            len(self.description.outputs),
-        )
+        self.right_hand_side = self._kernels_of(loaded)
         kernels = self.right_hand_side
         self.rhs, self.outputs = kernels.rhs, kernels.outputs
         self.output_names = self.description.outputs
@@ -94,12 +100,48 @@ class Compiled:
         """The user's parameters, then the hidden ones: the signs of gaps taken from the start."""
         return np.concatenate([p, self._sides]) if len(self._sides) else p
 
-    def jac(self, t: float, y: Array, p: Array) -> Array:
-        def at(y: Array) -> Array:
-            return self._evaluate(Quantity.JACOBIAN, t, y, p).reshape(len(y), len(y))
+    def jac(self, t: float, y: Any, p: Any, kernels: Any = None) -> Array:
+        kernels = kernels or self.right_hand_side
+        jacobian = kernels.jacobian(t, y, p)
+        if not kernels.is_on_switch:
+            return jacobian
+        return across_switches(lambda at: kernels.jacobian(t, at, p), self.checked(t, y, p)[1])
 
-        jacobian = at(y)
-        return across_switches(at, y) if self._scratch.is_on_switch else jacobian
+    def jacobian(self, t: float, y: Any, p: Any) -> Array:
+        return self.jac(t, y, p, self._with_quick_jacobian)
+
+    def at_points(self, kernel: Kernel, points: Points) -> Array:
+        p, count = self.all_parameters(points.p), len(points.t)
+        if kernel in ("rhs", "jac") and self.suits_lanes(count):
+            found = self.right_hand_side.in_lanes(
+                self.lanes, kernel == "jac", points.t, points.y, p
+            )
+            if found is not None:
+                return found
+        kernels = self._with_quick_jacobian if kernel == "jac" else self.right_hand_side
+        shape = shape_of(kernel, self.names, self.description.speeds, len(self.output_names))
+        rows = np.hstack([x.T for x in (points.y, points.acceleration) if x is not None])
+        # The engine's outputs follow the energy, and its forces may be more than the user's.
+        width = max(math.prod(shape), self.model.library.outputs, len(points.y))
+        first = int(kernel == "outputs")
+        if kernel == "inverse_dynamics":
+            rows = np.pad(rows, ((0, 0), (0, 2 * len(points.y) - rows.shape[1])))
+        found, on_switch = kernels.at_points(
+            _QUANTITIES[kernel], points.t, np.ascontiguousarray(rows), p, width
+        )
+        found = found[:, first : first + math.prod(shape)].reshape(count, *shape)
+        for i in np.flatnonzero(on_switch) if kernel == "jac" else ():
+            found[i] = self.jacobian(points.t[i], rows[i], points.p)
+        return np.moveaxis(found, 0, -1)
+
+    def suits_lanes(self, count: int) -> bool:
+        """Whether so many runs or points go through the lanes, which this compiles if so."""
+        is_small = self.model.library.operations <= _LARGEST_IN_LANES
+        try:
+            suits = count >= FEWEST_IN_LANES and is_small and self.description.runs_in_lanes
+            return suits and self.lanes is not None
+        except BuildError:  # a generated module must work without a compiler
+            return False
 
     def output_jacobian(self, t: float, y: Any, p: Any) -> Array:
         kernels = self.right_hand_side
@@ -140,13 +182,42 @@ class Compiled:
     def _evaluate(self, quantity: Quantity, t: float, y: Array, p: Array) -> Array:
         return self.model.evaluate(self._scratch, quantity, t, y, self.all_parameters(p))
 
+    def _kernels_of(self, library: _native.Library) -> Any:
+        return _native.RightHandSide(
+            library,
+            self.all_parameters(arguments.parameters(self.names, None)),
+            self.names.params,
+            self._rhs_of_any,
+            self.model.explain,
+            self.description.speeds,
+            len(self.description.outputs),
+        )
+
+    @cached_property
+    def _with_quick_jacobian(self) -> Any:
+        """The same kernels with the Jacobian optimised, if the first build had no time for that."""
+        units = tuple(
+            replace(unit, optimise=_QUICK_JACOBIAN) if _is_slow_jacobian(unit) else unit
+            for unit in self.program.units
+        )
+        with suppress(BuildError):  # a generated module must work without a compiler
+            if units != self.program.units:
+                entry = _entry(compile_cached(replace(self.program, units=units)))
+                return self._kernels_of(_native.Library(entry, self.program.data))
+        return self.right_hand_side
+
     def _rhs_of_any(self, t: Any, y: Any, p: Any) -> Array:
-        states, t = arguments.states(self.names, y), arguments.number(t, "t")
-        values = None if p is None else arguments.parameters(self.names, p)
-        if states.ndim != 2 or len(states) != len(self.names.states):
-            return self.rhs(t, arguments.state(self.names, states), values)
-        rates = [self.rhs(t, column, values) for column in np.ascontiguousarray(states.T)]
-        return np.array(rates).reshape(states.shape[::-1]).T
+        if points := points_of(self.names, t, y, p):
+            return self.at_points("rhs", points)
+        t, y, values, _ = self.checked(t, y, p)
+        return self.rhs(t, y, values)
+
+    def inverse_dynamics_of_any(self, t: Any, y: Any, acceleration: Any, p: Any) -> Array:
+        if points := points_of(self.names, t, y, p):
+            accelerated = points.accelerated(acceleration, self.description.speeds)
+            return self.at_points("inverse_dynamics", accelerated)
+        t, y, values, acceleration = self.checked(t, y, p, acceleration)
+        return self.inverse_dynamics(t, y, acceleration, values)
 
     def _initial_sides(self, p: Array) -> Array:
         y = self.start_state(0.0, arguments.initial_values(self.names, None), p)
@@ -170,6 +241,11 @@ class Compiled:
                 "for a division by zero, or a root or log of a negative value."
             )
         return values
+
+
+def _is_slow_jacobian(unit: Unit) -> bool:
+    is_short = unit.text.count("\n") <= _LONGEST_QUICK_JACOBIAN
+    return unit.name == JACOBIAN_UNIT and unit.optimise == "-O0" and is_short
 
 
 def _unpickled(stamp: object, program: Program) -> Compiled:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from modelgen.compiled.backend import Compiled
-from modelgen.errors import BuildError
 from modelgen.result import Result
 from modelgen.runtime import _native
 from modelgen.runtime.backend import AUTOMATIC, Request
@@ -19,21 +18,10 @@ from modelgen.runtime.enums import Status
 from modelgen.runtime.samples import Samples
 from modelgen.typing import Array
 
-FEWEST_RUNS = 200  # fewer would not repay the compiling of the variant
-_LARGEST_MODEL = 1500  # operations in an order; past this the lanes outgrow the CPU's cache
-
 
 def suits(compiled: Compiled, request: Request, count: int) -> bool:
-    model = compiled.model
-    if request.method not in (AUTOMATIC, "taylor"):
-        return False
-    small = model.description.runs_in_lanes and model.library.operations <= _LARGEST_MODEL
-    if not small or count < FEWEST_RUNS or request.t0 == request.t1 or request.until_rest:
-        return False
-    try:
-        return compiled.lanes is not None
-    except BuildError:  # a generated module must work without a compiler
-        return False
+    is_plain = request.method in (AUTOMATIC, "taylor") and not request.until_rest
+    return is_plain and request.t0 != request.t1 and compiled.suits_lanes(count)
 
 
 def run_in_lanes(

@@ -75,6 +75,17 @@ class Block:
         self.line("}")
         self._names = known
 
+    @contextmanager
+    def columns_in_packs(self, count: int) -> Iterator[None]:
+        """A loop over a matrix's columns, in which the input ("column", j) is a unit vector's."""
+        width = (count + 7) & ~7
+        self.inner_type = "mg_pack"
+        self.line(f"static const double one[{2 * width}] = {{[{width}] = 1}};")
+        with self.scope(f"for (int column = 0; column < {count}; column += MG_PACK)"):
+            self.line("MG_FENCE; /* or what the loop reads would be copied to the stack first */")
+            self.line(f"const double *unit = one + {width} + column;")
+            yield
+
     def __len__(self) -> int:
         self._flush()
         return len(self._lines)

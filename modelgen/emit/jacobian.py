@@ -8,45 +8,55 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from modelgen.emit.context import Context
+from modelgen.emit.context import Context, padded
+from modelgen.emit.mass import Mass
 from modelgen.emit.spelling import table
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import Forward
 
 _SMALLEST_SPARSE, _DENSEST_SPARSE = 12, 0.2  # in states; as a part of the entries
+_MOST_IN_PACKS = 100  # states
 
 
 @dataclass(frozen=True)
 class JacobianKernel:
     text: str
+    colours: int
     tables: str  # C that defines what `fields` names
     fields: str  # of the model's struct
 
 
-def jacobian_kernel(context: Context) -> JacobianKernel:
+def jacobian_kernel(context: Context, mass: Mass) -> JacobianKernel:
     g, states, block = context.graph, context.equations.states, context.block()
     residuals = _residuals(context)
     pattern = _pattern(context, residuals)
     colours = _colours(pattern) if pattern else list(range(len(states)))
     count = max(colours) + 1
+    # Where the speeds are coupled there are few like terms to reroll, so columns go in SIMD packs.
+    in_packs = not pattern and not mass.is_constant and len(states) <= _MOST_IN_PACKS
     seeds = {
-        state: g.input("direction", colour, Level.INNER)
+        state: g.input("column" if in_packs else "direction", colour, Level.INNER)
         for state, colour in zip(states, colours, strict=True)
     }
-    changes = Forward(g, seeds)(residuals)
+    changes, stride = Forward(g, seeds)(residuals), padded(count)
     block.hoist(changes)
-    block.line(f"for (int column = 0; column < {count}; column++, out += {len(residuals)}) {{")
-    block.line(f"mg_real direction[{count}] = {{0}};")
-    block.line("direction[column] = 1;")
-    for index, change in enumerate(changes):
-        block.assign(f"out[{index}]", change)
-    block.line("}")
+    if in_packs:
+        with block.columns_in_packs(count):
+            for index, change in enumerate(changes):
+                value = "(mg_pack){0}" if change == g.zero else block(change)
+                block.line(f"MG_AT(out + {index * stride} + column) = {value};")
+    else:
+        with block.scope(f"for (int column = 0; column < {count}; column++, out++)"):
+            block.line(f"mg_real direction[{count}] = {{0}};")
+            block.line("direction[column] = mg_number(1);")
+            for index, change in enumerate(changes):
+                block.assign(f"out[{index * stride}]", change)
     text = block.function(
         "The Jacobian by colours: of explicit rates, and of the forces that speeds and rows lack.",
         "void mg_model_jacobian(mg_work *w, mg_real *restrict out)",
     )
     if not pattern:
-        return JacobianKernel(text, "", f".colours = {count}")
+        return JacobianKernel(text, count, "", f".colours = {count}")
     starts = [0]
     for column in pattern:
         starts.append(starts[-1] + len(column))
@@ -54,6 +64,7 @@ def jacobian_kernel(context: Context) -> JacobianKernel:
     tables = {"colour": colours, "pattern_start": starts, "pattern_row": rows}
     return JacobianKernel(
         text,
+        count,
         "\n".join(table(name, numbers) for name, numbers in tables.items()),
         ", ".join([f".colours = {count}", *(f".{name} = {name}" for name in tables)]),
     )

@@ -114,14 +114,10 @@ class Mass:
             block.inner_type = "mg_pack"
             block.hoist(self._columns)
             block.line("mg_real *restrict out = w->mass;")
-            block.line(f"static const double one[{2 * padded(count)}] = {{[{padded(count)}] = 1}};")
-            block.line(f"for (int column = 0; column < {count}; column += MG_PACK) {{")
-            block.line("MG_FENCE; /* or what the loop reads would be copied to the stack first */")
-            block.line(f"const double *unit = one + {padded(count)} + column;")
-            for i, row in enumerate(self._columns):
-                if row != context.graph.zero:
-                    block.assign(f"MG_AT(out + {i * padded(count)} + column)", row)
-            block.line("}")
+            with block.columns_in_packs(count):
+                for i, row in enumerate(self._columns):
+                    if row != context.graph.zero:
+                        block.assign(f"MG_AT(out + {i * padded(count)} + column)", row)
         return block.function("The mass matrix.", "static void mass(mg_work *w)")
 
     def rates_kernel(self) -> str:

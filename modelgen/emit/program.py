@@ -23,7 +23,7 @@ from modelgen.emit.sources import kernel_headers, template
 from modelgen.emit.spelling import comment_text, guard_info, listed, row_info, table
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import has_roots
-from modelgen.toolchain.program import Program, Unit
+from modelgen.toolchain.program import JACOBIAN_UNIT, Program, Unit
 
 _BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _LARGEST_INT = 2**31 - 1
@@ -63,8 +63,8 @@ def emit(equations: Equations) -> Program:
         mass.rates_kernel(),
     ]
     start_and_outputs = [kernels.start(context), kernels.outputs(context)]
-    jacobian = jacobian_kernel(context)
-    cold = [jacobian.text, kernels.event_applies(context), kernels.reset(context)]
+    jacobian = jacobian_kernel(context, mass)
+    cold = [kernels.event_applies(context), kernels.reset(context)]
     cold += [corner_kernel(context), control.output_jacobian_kernel(context)]
     cold += [rest_bounds_kernel(context), rows.constraint_errors(), rows.displacement()]
     cold += [errors.rate_errors(context), kernels.broken_assumption(context)]
@@ -82,6 +82,7 @@ def emit(equations: Equations) -> Program:
         damping_table=table("damping_place", damping.places),
         damping_entries=len(damping.places),
         jacobian_tables=jacobian.tables,
+        colours=jacobian.colours,
         jacobian_fields=jacobian.fields,
         smooth_kernels="\n".join(filter(None, smooth)),
         kernels="\n".join(filter(None, hot)),
@@ -92,10 +93,12 @@ def emit(equations: Equations) -> Program:
         start_and_outputs="\n".join(start_and_outputs),
         kernels="\n".join(cold),
     )
+    jacobian_c = template("jacobian.c.in").substitute(kernel=jacobian.text)
     return Program(
         units=(
             Unit("model.c", model_c, _level(model_c, _HOT_LEVELS)),
             Unit("model_cold.c", cold_c, _level(cold_c, _COLD_LEVELS)),
+            Unit(JACOBIAN_UNIT, jacobian_c, _level(jacobian_c, _COLD_LEVELS)),
             *_family_units(families),
         ),
         headers=dict(kernel_headers()),

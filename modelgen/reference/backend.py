@@ -23,6 +23,7 @@ from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import NATIVE_METHODS, Request
 from modelgen.runtime.lsoda import turn_at
+from modelgen.runtime.points import Kernel, Points, points_of, shape_of
 from modelgen.runtime.sides import across_switches
 from modelgen.typing import Array
 
@@ -50,16 +51,32 @@ class Reference:
         return Reference, (self.model,)
 
     def rhs(self, t: float, y: Any, p: Any = None) -> Array:
-        p = self._p0 if p is None else arguments.parameters(self.names, p)
-        t, y = arguments.number(t, "t"), arguments.states(self.names, y)
-        if y.ndim == 2 and len(y) == len(self.names.states):
-            return np.array([self.rhs(t, column, p) for column in y.T]).reshape(y.T.shape).T
+        if points := points_of(self.names, t, y, p):
+            return self.at_points("rhs", points)
+        p, t = (
+            self._p0 if p is None else arguments.parameters(self.names, p),
+            arguments.number(t, "t"),
+        )
         y = self._checked(t, arguments.state(self.names, y))
         return self.motion.rates(t, y, p, self.constraints.rank_near(t, y, p))
 
     def inverse_dynamics(self, t: float, y: Any, acceleration: Any, p: Any = None) -> Array:
+        if points := points_of(self.names, t, y, p):
+            accelerated = points.accelerated(acceleration, len(self.model.u))
+            return self.at_points("inverse_dynamics", accelerated)
         t, y, p, a = arguments.for_control(self.names, len(self.model.u), t, y, p, acceleration)
         return self.motion.lacking_forces(t, self._checked(t, y), p, a)
+
+    def at_points(self, kernel: Kernel, points: Points) -> Array:
+        columns = [x.T for x in (points.y, points.acceleration) if x is not None]
+        found = [
+            getattr(self, kernel)(*at, points.p) for at in zip(points.t, *columns, strict=True)
+        ]
+        shape = shape_of(kernel, self.names, len(self.model.u), len(self.output_names))
+        return np.moveaxis(np.reshape(found, (len(found), *shape)), 0, -1)
+
+    def jacobian(self, t: float, y: Any, p: Any) -> Array:
+        return self.jac(*arguments.for_control(self.names, 0, t, y, p)[:3])
 
     def outputs(self, t: float, y: Any, p: Any) -> Array:
         return self._outputs(*arguments.for_control(self.names, 0, t, y, p)[:3])

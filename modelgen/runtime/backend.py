@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from modelgen.description import Kind, Names
 from modelgen.result import Result
 from modelgen.typing import Array
+
+if TYPE_CHECKING:
+    from modelgen.runtime.points import Kernel, Points
 
 _SHARED_ERROR = 1e-12
 AUTOMATIC = "automatic"  # what `method=None` means in the compiled backend
@@ -70,7 +73,11 @@ class Backend(Protocol):
 
     def output_jacobian(self, t: float, y: Any, p: Any) -> Array: ...
 
-    def jac(self, t: float, y: Array, p: Array) -> Array: ...
+    def jacobian(self, t: float, y: Any, p: Any) -> Array:
+        """Likewise. It may first compile a quicker kernel, since users call it in loops."""
+
+    def at_points(self, kernel: Kernel, points: Points) -> Array:
+        """What a kernel gives at each, along a last axis."""
 
     def gaps(self, t: float, y: Array, p: Array) -> Array: ...
 

@@ -89,5 +89,14 @@ cdef extern from "batch.h" nogil:
         long long *steps
         const double *cancelled
 
+    ctypedef struct mg_points:
+        long long count
+        int is_jacobian
+        const double *t
+        const double *y
+        const double *p
+        double *out
+
     ctypedef struct mg_lanes:
         void (*run)(const mg_batch *) noexcept nogil
+        int (*evaluate)(const mg_points *) noexcept nogil

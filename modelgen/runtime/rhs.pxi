@@ -1,7 +1,7 @@
 # Part of _native.pyx: `rhs` and the kernels for control, with nothing between Python and C.
 
 cdef extern from "engine.h":
-    const mg_quantity MG_INVERSE_DYNAMICS, MG_OUTPUT_JACOBIAN
+    const mg_quantity MG_INVERSE_DYNAMICS, MG_JACOBIAN, MG_OUTPUT_JACOBIAN
 
 cdef inline bint is_vector(value, Py_ssize_t length):
     if not cnp.PyArray_CheckExact(value):
@@ -52,10 +52,49 @@ cdef class RightHandSide(Run):
             raise self.explain(status, self.fault, t, y)
         return out
 
+    def jacobian(self, t, y, p):
+        if not self.is_plain(t, y):
+            t, y, p, _ = self.general.__self__.checked(t, y, p)
+        cdef cnp.npy_intp[2] shape = [self.n, self.n]
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(2, shape, cnp.NPY_DOUBLE, 0)
+        cdef const double *values = self.any_parameters(t, y, p)
+        self.compute(MG_JACOBIAN, t, y, <double *>cnp.PyArray_DATA(y), values, out)
+        return out
+
+    def at_points(self, int quantity, cnp.ndarray t, cnp.ndarray points, p, Py_ssize_t width):
+        """A row of `width` values for each row of `points`, and whether each lies on a switch."""
+        cdef Py_ssize_t i, count = len(t), given = points.shape[1]
+        cdef cnp.ndarray out = np.empty((count, width)), on_switch = np.zeros(count)
+        cdef const double *times = data(t, count)
+        cdef const double *rows = data(points, count * given)
+        cdef const double *values = data(p, self.n_params)
+        cdef double *found = data(out, count * width)
+        cdef double *flags = data(on_switch, count)
+        cdef mg_status status
+        for i in range(count):
+            status = self.engine.evaluate(
+                self.run, <mg_quantity>quantity, times[i], rows + i * given, values, found + i * width
+            )
+            if status != MG_OK:
+                raise self.explain(status, self.fault, times[i], points[i, : self.n])
+            flags[i] = self.report.is_on_switch
+        return out, on_switch
+
+    def in_lanes(self, entry, bint is_jacobian, cnp.ndarray t, y, p):
+        """The rates or their Jacobian, with the points last. None if any needs the engine."""
+        cdef const mg_lanes *lanes = <const mg_lanes *>PyCapsule_GetPointer(entry, "modelgen.entry")
+        cdef Py_ssize_t count = len(t)
+        cdef cnp.ndarray out = np.empty([self.n] * (1 + is_jacobian) + [count])
+        cdef mg_points points = mg_points(
+            count, is_jacobian, data(t, count), data(y, self.n * count), data(p, self.n_params),
+            <double *>cnp.PyArray_DATA(out),
+        )
+        return out if lanes.evaluate(&points) else None
+
     def inverse_dynamics(self, t, y, acceleration, p=None):
         """The generalised forces to add, one for each speed, for that acceleration in free motion."""
         if not (self.is_plain(t, y) and is_vector(acceleration, self.speeds)):
-            t, y, p, acceleration = self.general.__self__.checked(t, y, p, acceleration)
+            return self.general.__self__.inverse_dynamics_of_any(t, y, acceleration, p)
         cdef double *point = <double *>cnp.PyArray_DATA(self.point)
         cdef const double *given = <double *>cnp.PyArray_DATA(acceleration)
         cdef cnp.ndarray out = self.library.empty(self.speeds)

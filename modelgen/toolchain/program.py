@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from modelgen.description import Description
 
+JACOBIAN_UNIT = "model_jacobian.c"
+
 
 @dataclass(frozen=True)
 class Unit:

@@ -98,7 +98,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     TAKE(d->rows, m->rows);
     TAKE(d->assembly.fixed, n);
     TAKE(d->assembly.scale, n);
-    TAKE(d->jacobian_columns, (size_t)m->colours * (m->states + run->compiled->solved_rows));
+    TAKE(d->jacobian_sums, (size_t)MG_PAD(m->colours) * (m->states + run->compiled->solved_rows));
     TRY(find_mechanisms(run));
     return mg_lay_out_active_set(run);
 }

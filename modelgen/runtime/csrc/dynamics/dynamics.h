@@ -116,7 +116,7 @@ typedef struct mg_dynamics {
         double *scale;
         mg_real *from, *guess;
     } assembly;
-    mg_real *jacobian_columns, *damping;
+    mg_real *jacobian_sums, *damping;
 } mg_dynamics;
 
 MG_INLINE double time_of(const mg_expansion *f) { return mg_value(f->w.time.high + f->w.time.low); }

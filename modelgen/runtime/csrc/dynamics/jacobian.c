@@ -1,37 +1,43 @@
 /* The exact Jacobian of the rates. */
 #include "dynamics.h"
 
-/* Turns a column's forces that speeds and rows lack into changes of the speeds' rates. */
-static void solve_column(mg_run *run, mg_real *column) {
+/* A row's entries by colour: the sums of the columns that have each. */
+static mg_real *summed_row(const mg_run *run, size_t row) {
+    return run->dynamics->jacobian_sums + row * MG_PAD(run->model->colours);
+}
+
+/* Turns a colour's forces that speeds and rows lack into changes of the speeds' rates. */
+static void solve_colour(mg_run *run, int colour) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    mg_get_speeds(run, column, d->change);
+    for (int j = 0; j < m->speeds; j++)
+        d->change[j] = summed_row(run, m->speed_state[j])[colour];
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        d->multipliers[a] = row < run->compiled->solved_rows ? column[m->states + row] : 0;
+        d->multipliers[a] =
+            row < run->compiled->solved_rows ? summed_row(run, m->states + row)[colour] : 0;
     }
     mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
-    mg_set_speeds(run, column, d->change);
+    for (int j = 0; j < m->speeds; j++)
+        summed_row(run, m->speed_state[j])[colour] = d->change[j];
 }
 
-/* The sum of the columns that have a colour. */
-static mg_real *summed_column(const mg_run *run, size_t colour) {
-    return run->dynamics->jacobian_columns +
-           colour * (run->model->states + run->compiled->solved_rows);
-}
-
-static mg_status compute_columns(mg_run *run, mg_expansion *f) {
+static mg_status compute_sums(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     TRY(mg_solve_rates(run, f));
-    if (!run->active->count && m->speeds)
+    const bool has_inverse = !run->active->count && f->has_inverse && m->series_needs_inverse;
+    if (!run->active->count && m->speeds && !has_inverse)
         TRY(mg_factor_active(run, f));
-    m->jacobian(&f->w, summed_column(run, 0));
-    for (int colour = 0; colour < m->colours; colour++) {
-        mg_real *column = summed_column(run, colour);
-        if (m->speeds)
-            solve_column(run, column);
-        for (int i = 0; i < m->states; i++)
-            FAIL_IF(!isfinite(mg_value(column[i])), MG_NOT_FINITE, i, 0);
+    m->jacobian(&f->w, summed_row(run, 0));
+    if (has_inverse)
+        m->accelerate(&f->w, summed_row(run, 0));
+    for (int colour = 0; m->speeds && !has_inverse && colour < m->colours; colour++)
+        solve_colour(run, colour);
+    for (int i = 0; i < m->states; i++) {
+        bool is_finite = true;
+        for (const mg_real *x = summed_row(run, i); x < summed_row(run, i) + m->colours; x++)
+            is_finite &= mg_size(*x) < INFINITY;
+        FAIL_IF(!is_finite, MG_NOT_FINITE, i, 0);
     }
     return MG_OK;
 }
@@ -39,25 +45,22 @@ static mg_status compute_columns(mg_run *run, mg_expansion *f) {
 mg_status mg_compute_jacobian(mg_run *run, mg_expansion *f, mg_real *J) {
     const mg_model *m = run->model;
     const size_t n = m->states;
-    TRY(compute_columns(run, f));
-    CLEAR(J, n * n);
-    for (int j = 0; j < m->states; j++) {
-        const int first = m->colour ? m->pattern_start[j] : 0,
-                  end = m->colour ? m->pattern_start[j + 1] : m->states;
-        for (int e = first; e < end; e++) {
-            const int i = m->colour ? m->pattern_row[e] : e;
-            J[i * n + j] = summed_column(run, m->colour ? m->colour[j] : j)[i];
-        }
-    }
+    TRY(compute_sums(run, f));
+    for (size_t i = 0; !m->colour && i < n; i++)
+        COPY(J + i * n, summed_row(run, i), n);
+    CLEAR(J, m->colour ? n * n : 0);
+    for (size_t j = 0; m->colour && j < n; j++)
+        for (int e = m->pattern_start[j]; e < m->pattern_start[j + 1]; e++)
+            J[m->pattern_row[e] * n + j] = summed_row(run, m->pattern_row[e])[m->colour[j]];
     return MG_OK;
 }
 
 mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, mg_pattern p, mg_real *out) {
-    TRY(compute_columns(run, f));
+    TRY(compute_sums(run, f));
     for (int j = 0; j < run->model->states; j++) {
-        const mg_real *column = summed_column(run, run->model->colour ? run->model->colour[j] : j);
+        const int colour = run->model->colour ? run->model->colour[j] : j;
         for (int e = p.start[j]; e < p.start[j + 1]; e++)
-            out[e] = column[p.column[e]];
+            out[e] = summed_row(run, p.column[e])[colour];
     }
     return MG_OK;
 }

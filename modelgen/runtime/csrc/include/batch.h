@@ -14,9 +14,19 @@ typedef struct {
     const volatile double *cancelled;
 } mg_batch;
 
+/* The rates, or their Jacobian if that is dense, at many points. Arrays end in an axis for those.
+ */
+typedef struct {
+    long long count;
+    int is_jacobian;
+    const double *t, *y, *p; /* the parameters are the same for all */
+    double *out;
+} mg_points;
+
 typedef struct {
     int abi;
     void (*run)(const mg_batch *);
+    int (*evaluate)(const mg_points *); /* gives 0 if any needs the engine's care */
 } mg_lanes;
 
 /* MG_DUAL_LANES: many tangents of one smooth run, one in each lane. The arrays are the caller's. */

@@ -248,11 +248,14 @@ typedef struct {
     mg_series_size free_size, held_size;
     int free_degree; /* if no row is active, all series end at this order; 0 if they do not end */
 
-    /* These take the rates from order 1 of `y`, in a unit of 1. `jacobian` gives a column for each
-     * colour: the sum of the columns that have it. Its pattern is by columns, and null if full. */
+    /* These take the rates from order 1 of `y`, in a unit of 1. `jacobian` gives [row][padded
+     * colours]: the sums of the columns that have each. Its pattern is by columns, and null if
+     * full. */
     void (*evaluate_outputs)(mg_work *, mg_real *outputs);
     void (*output_jacobian)(mg_work *, const mg_real *jacobian, mg_real *rows);
-    void (*jacobian)(mg_work *, mg_real *columns);
+    void (*jacobian)(mg_work *, mg_real *sums);
+    void (*accelerate)(const mg_work *,
+                       mg_real *sums); /* multiplies the speeds' rows by `inverse` */
     int colours;
     const int *colour, *pattern_start, *pattern_row;
 

@@ -1,7 +1,8 @@
 /* Taylor steps for a model without rows or switches, with one run in each SIMD lane.
  *
  * Each lane has steps of its own, and takes the next run when it is done, so a run's result does
- * not depend on its neighbours. A run that meets any trouble is left to the engine. */
+ * not depend on its neighbours. A run that meets any trouble is left to the engine. The lanes also
+ * evaluate the rates and their Jacobian at many points. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -236,12 +237,9 @@ static void run_lanes(lanes *s) {
     }
 }
 
-static void run_batch(const mg_batch *batch) {
-    char *memory = calloc(1, sizeof(lanes) + 64); /* Windows has no aligned_alloc */
-    if (!memory)
-        return;
+/* Lays out the lanes in zeroed memory, with room to align them. Windows has no aligned_alloc. */
+static lanes *lay_out(char *memory) {
     lanes *s = (lanes *)(memory + 64 - (size_t)memory % 64);
-    s->batch = batch, s->now = s->series[0], s->unit = mg_number(1);
     s->next = (mg_work){.y = s->series[1],
                         .guard = s->guards,
                         .history = s->history,
@@ -252,11 +250,60 @@ static void run_batch(const mg_batch *batch) {
                         .mass = s->mass,
                         .inverse = s->inverse,
                         .margin = s->margin};
+    return s;
+}
+
+static void run_batch(const mg_batch *batch) {
+    char *memory = calloc(1, sizeof(lanes) + 64);
+    if (!memory)
+        return;
+    lanes *s = lay_out(memory);
+    s->batch = batch, s->now = s->series[0], s->unit = mg_number(1);
     EACH_LANE(lane) s->lane[lane].run = -1;
     run_lanes(s);
     free(memory);
 }
 
-static const mg_lanes entry = {MG_ABI, run_batch};
+/* The last pack of points overlaps the one before it. */
+static int evaluate(const mg_points *points) {
+    const long long count = points->count, last = count - MG_SIMD_WIDTH;
+    const int is_jacobian = points->is_jacobian, columns = is_jacobian ? MG_STATES : 1;
+    char *memory = last >= 0 && MG_COLOURS >= columns
+                       ? calloc(1, sizeof(lanes) + 64 + columns * STRIDE * sizeof(mg_real))
+                       : NULL;
+    if (!memory)
+        return 0;
+    lanes *s = lay_out(memory);
+    mg_work *w = &s->next;
+    mg_real poison = {0}, *found = is_jacobian ? (mg_real *)(s + 1) : w->y + STRIDE;
+    for (int i = 0; i < MG_PARAMS; i++)
+        s->p[i] = mg_number(points->p[i]);
+    mg_model_constants(w);
+    for (long long next = 0; next < count; next += MG_SIMD_WIDTH) {
+        const long long first = next < last ? next : last;
+        w->time.high = MG_AT(points->t + first);
+        for (int i = 0; i < MG_STATES; i++)
+            w->y[i] = MG_AT(points->y + i * count + first);
+        values(w);
+        if (MG_NEEDS_INVERSE || (is_jacobian && MG_SPEEDS))
+            mass(w), invert(w);
+        free_series(w, 0, mg_number(1));
+        if (is_jacobian)
+            mg_model_jacobian(w, found), accelerate(w, found);
+        for (int i = 0; i < MG_SPEEDS; i++)
+            poison = mg_choose(w->margin[i] > 0, poison, mg_number(NAN));
+        for (int i = 0; i < MG_STATES; i++) {
+            mg_real sum = w->y[STRIDE + i];
+            for (int j = 0; j < columns; j++)
+                sum += MG_AT(points->out + (i * columns + j) * count + first) =
+                    found[is_jacobian ? i * STRIDE + j : i];
+            poison += 0 * sum;
+        }
+    }
+    free(memory);
+    return mg_total(poison) == 0;
+}
+
+static const mg_lanes entry = {MG_ABI, run_batch, evaluate};
 
 const void *mg_entry(void) { return &entry; }

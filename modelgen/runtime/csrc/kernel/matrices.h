@@ -23,6 +23,25 @@ MG_INLINE void mg_combine(const mg_real *columns, int length, const mg_real *r, 
         even[i] + odd[i];
 }
 
+/* Multiplies some rows of a matrix with padded `columns` by one that is stored by columns. */
+MG_INLINE void mg_multiply_rows(const mg_real *restrict a, int n, const int *rows, int columns,
+                                mg_real *restrict x) {
+    enum { block = 4 }; /* of rows, whose sums hide each other's latency */
+    for (int column = 0; column < columns; column += MG_PACK) {
+        mg_pack given[n + 1];
+        for (int j = 0; j < n; j++)
+            given[j] = MG_AT(x + rows[j] * MG_PAD(columns) + column);
+        for (int i = 0; i < n; i += block) {
+            mg_pack sum[block] = {0};
+            for (int j = 0; j < n; j++)
+                MG_UNROLLED for (int k = 0; k < block; k++) sum[k] +=
+                    given[j] * a[j * MG_PAD(n) + i + k];
+            for (int k = 0; k < block && i + k < n; k++)
+                MG_AT(x + rows[i + k] * MG_PAD(columns) + column) = sum[k];
+        }
+    }
+}
+
 MG_INLINE mg_pack mg_pack_of(const double *numbers) {
 #if MG_PACK == 1
     return mg_number(*numbers);
