@@ -298,7 +298,9 @@ class FamilyKernels:
         """Into order 0 of the history, which no sum reads."""
         block.line("mg_real *sum MG_SPARE = history;")
         if count:
-            block.line(f"mg_convolve(history, {count} * MG_PACK, {count} * MG_PACK, 0, k, sum);")
+            size = f"{count} * MG_PACK"
+            sides = f"history, history + MG_PAD({size}), 2 * MG_PAD({size})"
+            block.line(f"mg_convolve({sides}, {size}, {size}, 0, k, sum);")
 
     @staticmethod
     def _remember(block: Block, operands: list[tuple[int, int]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from modelgen.derive.equations import Equations
 from modelgen.description import Description
 from modelgen.emit import control, errors, kernels
-from modelgen.emit.context import Context, padded
+from modelgen.emit.context import Context
 from modelgen.emit.corners import corner_kernel, corner_switches
 from modelgen.emit.damping import damping_kernel
 from modelgen.emit.degrees import free_degree
@@ -241,7 +241,7 @@ def _table(
         "value_count": len(context.values.slots),
         "scratch_count": context.scratch.used,
         "history_width": max(
-            [2 * padded(max(free.sums, held.sums)), *(each.history_width for each in families)]
+            [free.history_width, held.history_width, *(x.history_width for x in families)]
         ),
         "all_guards": context.count("guards", len(equations.guards)),
         "all_free_guards": context.count("free_guards", len(context.free_guards)),

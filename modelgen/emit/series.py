@@ -8,12 +8,13 @@ matrix, and a second pass completes the nodes that depend on those.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from modelgen.emit.block import Block
 from modelgen.emit.context import Context, padded
 from modelgen.emit.degrees import HIGHEST, degrees, state_degrees
+from modelgen.emit.histories import Histories, lay_out
 from modelgen.emit.mass import Inverse
 from modelgen.graph.core import Level
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
@@ -26,7 +27,7 @@ _MOST_COPIED, _SHORTER = 600, 0.85  # operations of one order; the part that a c
 @dataclass(frozen=True)
 class SeriesKernel:
     text: str
-    sums: int
+    history_width: int
     full_sums: int
     operations: int
 
@@ -42,8 +43,7 @@ class _Order(NamedTuple):
     residuals: list[int]
     states: list[int]
     guards: list[int]
-    left: list[int]  # the sums' operands
-    right: list[int]
+    operands: list[int]  # of the sums, array after array
     carried: list[int]
 
 
@@ -119,25 +119,28 @@ class _Writer:
         carried = [self.sources[index] for index in self.carried_places]
         next_carried = complete(carried)
         lagging = self._lagging([self._inner("force", index) for index in range(len(self.rows))])
-        operands, full, degree = self._arrange(complete.operands(lagging))
-        left, right = ([pair[side] for pair in operands] for side in (0, 1))
-        order = _Order(
-            residuals, complete(equations.states), guard_terms, left, right, next_carried
-        )
+        histories, degree = self._arrange(complete.operands(lagging))
+        self.histories, self.context.sum_places = histories, histories.places
+        operands = [node for _, nodes in histories.operands for node in nodes]
+        order = _Order(residuals, complete(equations.states), guard_terms, operands, next_carried)
 
         block.line(f"mg_real carry[{len(carried) + 1}], next[{len(carried) + 1}];")
         for place, node in enumerate(carried):
             block.assign(f"carry[{place}]", node)
         block.line("for (int k = 1;; k++) {")
         first = len(block)
+        # No sum reads order 0 of the history, and many might not fit on the stack.
+        width, is_on_stack = histories.width, histories.sums <= _SUMS_ON_STACK
+        extra = 0 if is_on_stack else max(histories.sums - width, 0)
         if operands:
-            # No sum reads order 0 of the history, and many might not fit on the stack.
-            if len(operands) <= _SUMS_ON_STACK:
-                block.line(f"mg_real sum[{padded(len(operands))}] MG_ALIGNED;")
-            else:
-                block.line("mg_real *sum = w->history;")
-            block.line(f"mg_convolve(w->history, {len(operands)}, {full}, {degree}, k, sum);")
-            block.line(f"mg_real *restrict history = w->history + k * {2 * padded(len(operands))};")
+            array = f"sum[{histories.sums}] MG_ALIGNED" if is_on_stack else "*sum = w->history"
+            block.line(f"mg_real {array};")
+            for left, right, place, count, full in histories.loops:
+                sides = ", ".join(f"w->history + {extra + side}" for side in (left, right))
+                block.line(
+                    f"mg_convolve({sides}, {width}, {count}, {full}, {degree}, k, sum + {place});"
+                )
+            block.line(f"mg_real *restrict history = w->history + {extra} + k * {width};")
         alone = "" if self.has_members else "restrict "
         block.line(f"mg_real *{alone}state = w->y + k * {padded(len(equations.states))};")
         if late := self._late_order(order, carried):
@@ -157,7 +160,8 @@ class _Writer:
             f"The right-hand side, and the Taylor series of the motion, while {when} active.",
             f"static void {name}_series(mg_work *w, int order, mg_real unit)",
         )
-        return SeriesKernel(text, len(operands), full, block.operations)
+        full = sum(loop[-1] for loop in histories.loops)
+        return SeriesKernel(text, histories.width + extra, full, block.operations)
 
     def _late_order(self, order: _Order, carried: list[int]) -> tuple[int, _Order] | None:
         """The last order of the states that are polynomials in time, and the orders after it.
@@ -202,8 +206,10 @@ class _Writer:
         if stores:
             count = context.count("guards", len(self.equations.guards))
             block.line(f"mg_real *restrict guard = w->guard + k * MG_PAD({count});")
-        for start, nodes in (0, order.left), (padded(len(order.left)), order.right):
-            if 0 < len(nodes) <= _FEW_SUMS:
+        operands = iter(order.operands)
+        for start, alike in self.histories.operands:
+            nodes = list(islice(operands, len(alike)))
+            if len(nodes) <= _FEW_SUMS:
                 self._put(f"history + {start}", nodes)
             else:
                 stores += [(node, f"history[{start + index}]") for index, node in enumerate(nodes)]
@@ -217,19 +223,18 @@ class _Writer:
         row = f"(mg_real[{padded(len(nodes))}]){{{', '.join(map(self.block.value, nodes))}}}"
         self.block.line(f"mg_put({array}, {len(nodes)}, {row});")
 
-    def _arrange(self, operands: list[tuple[int, int]]) -> tuple[list[tuple[int, int]], int, int]:
-        """Puts short sums last. Gives the number of the others, and the short ones' degree."""
+    def _arrange(self, operands: list[tuple[int, int]]) -> tuple[Histories, int]:
+        """With the highest degree of the polynomials that make sums short."""
         sides = [(each.left, each.right) for each in self.sums.numbers]
         of = degrees(self.graph, [node for pair in sides for node in pair], self.degrees)
-        lowest = [min(of[left], of[right]) for left, right in sides]
-        order = sorted(range(len(sides)), key=lambda index: lowest[index] <= HIGHEST)
-        self.context.sum_places = {index: place for place, index in enumerate(order)}
-        turned = [
-            pair[::-1] if of[b] < of[a] else pair
-            for pair, (a, b) in zip(operands, sides, strict=True)
-        ]
-        short = [int(degree) for degree in lowest if degree <= HIGHEST]
-        return [turned[index] for index in order], len(sides) - len(short), max(short, default=0)
+        full, short, degree = {}, {}, 0
+        for number, ((left, right), (a, b)) in enumerate(zip(operands, sides, strict=True)):
+            is_short = min(of[a], of[b]) <= HIGHEST
+            (short if is_short else full)[number] = (
+                (right, left) if of[b] < of[a] else (left, right)
+            )
+            degree = max(degree, int(min(of[a], of[b])) if is_short else 0)
+        return lay_out(full, short), degree
 
     def _write_solve(self, residuals: list[int]) -> None:
         block, count = self.block, len(residuals)

@@ -32,7 +32,7 @@ static bool is_blurred(const mg_run *run, int guard, double change) {
 static bool is_removable(mg_run *run, int guard) {
     mg_expansion *f = run->now;
     const int n = run->model->states;
-    const mg_slopes u = mg_guard_at(run, f, guard, 0);
+    const mg_slopes u = mg_series_at(f->w.guard + guard, MG_PAD(run->model->guards), 2, 0);
     const double units = -mg_value(u.value / u.slope), unit = fabs(f->unit);
     if (!(f->is_series && units > 0 && units < f->natural) ||
         mg_size(u.half_curvature / u.value) * units * units > POLE_STEP / 2)

@@ -17,13 +17,13 @@ MG_INLINE mg_real mg_add_product(mg_real total, mg_real a, mg_real b) {
 
 /* Adds up `count` neighbouring sums over 0 < j <= last. Each product has a chain of additions of
  * its own, which hides their latency. */
-MG_INLINE void mg_convolve_some(const mg_real *left, int width, int count, int last, int k,
-                                mg_real *sum) {
+MG_INLINE void mg_convolve_some(const mg_real *left, const mg_real *right, int width, int count,
+                                int last, int k, mg_real *sum) {
     enum { most = 4 };
     double value[most] = {0};
     mg_simd by_left[most] = {{0}}, by_right[most] = {{0}};
-    const mg_real *a = left + 2 * width, *b = left + (2 * k - 1) * width;
-    for (int j = 1; j <= last; j++, a += 2 * width, b -= 2 * width) {
+    const mg_real *a = left + width, *b = right + (k - 1) * width;
+    for (int j = 1; j <= last; j++, a += width, b -= width) {
         MG_UNROLLED for (int i = 0; i < count; i++) {
             value[i] += a[i].value * b[i].value;
             by_left[i] += a[i].tangent * b[i].value;
@@ -34,15 +34,15 @@ MG_INLINE void mg_convolve_some(const mg_real *left, int width, int count, int l
         mg_dual(value[i], by_left[i] + by_right[i]);
 }
 
-MG_INLINE void mg_convolve(const mg_real *history, int count, int full, int degree, int k,
-                           mg_real *sum) {
-    const int width = MG_PAD(count), block = 4, whole = full / block * block;
+MG_INLINE void mg_convolve(const mg_real *left, const mg_real *right, int width, int count,
+                           int full, int degree, int k, mg_real *sum) {
+    const int block = 4, whole = full / block * block;
     for (int i = 0; i < whole; i += block)
-        mg_convolve_some(history + i, width, block, k - 1, k, sum + i);
+        mg_convolve_some(left + i, right + i, width, block, k - 1, k, sum + i);
     if (full > whole)
-        mg_convolve_some(history + whole, width, full - whole, k - 1, k, sum + whole);
+        mg_convolve_some(left + whole, right + whole, width, full - whole, k - 1, k, sum + whole);
     for (int i = full; i < count; i++)
-        mg_convolve_some(history + i, width, 1, degree < k ? degree : k - 1, k, sum + i);
+        mg_convolve_some(left + i, right + i, width, 1, degree < k ? degree : k - 1, k, sum + i);
 }
 
 MG_INLINE void mg_combine(const mg_real *columns, int length, const mg_real *r, mg_real *x) {

@@ -46,20 +46,20 @@ MG_INLINE void mg_put(mg_real *to, int count, const mg_real *x) {
     }
 }
 
-MG_INLINE void mg_convolve_block(const mg_real *left, int width, int packs, int k, mg_real *sum) {
-    const mg_real *right = left + width;
+MG_INLINE void mg_convolve_block(const mg_real *left, const mg_real *right, int width, int packs,
+                                 int k, mg_real *sum) {
     /* Each sum is a chain of additions. With few packs, two chains for each hide the latency. */
     const int second = packs <= MG_BLOCK / 2 ? packs : 0;
     mg_pack total[MG_BLOCK];
     MG_UNROLLED for (int i = 0; i < packs + second; i++) total[i] = (mg_pack){0};
     /* From the middle outwards, so that the order just stored is needed last. */
-    int low = k / 2 * 2 * width, high = (k + 1) / 2 * 2 * width;
+    int low = k / 2 * width, high = (k + 1) / 2 * width;
     if (low == high) {
         MG_UNROLLED for (int i = 0; i < packs; i++) total[i] =
             MG_AT(left + low + i * MG_PACK) * MG_AT(right + low + i * MG_PACK);
-        low -= 2 * width, high += 2 * width;
+        low -= width, high += width;
     }
-    for (; low > 0; low -= 2 * width, high += 2 * width) {
+    for (; low > 0; low -= width, high += width) {
         MG_UNROLLED for (int i = 0; i < packs; i++) {
             total[i] += MG_AT(left + low + i * MG_PACK) * MG_AT(right + high + i * MG_PACK);
             total[second + i] +=
@@ -73,23 +73,21 @@ MG_INLINE void mg_convolve_block(const mg_real *left, int width, int packs, int 
     }
 }
 
-/* sum[i] = the sum over 0 < j < k of left[j][i] * right[k - j][i]. Each order of `history` holds
- * the padded `count` left operands, then the right ones. Past the first `full`, the left ones are
+/* sum[i] = the sum over 0 < j < k of left[j][i] * right[k - j][i]. The orders are `width` apart.
+ * Past the first `full`, the left ones are
  * polynomials of at most the given degree. */
-MG_INLINE void mg_convolve(const mg_real *history, int count, int full, int degree, int k,
-                           mg_real *sum) {
-    const int width = MG_PAD(count), packs = MG_PACKS(full),
-              whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;
+MG_INLINE void mg_convolve(const mg_real *left, const mg_real *right, int width, int count,
+                           int full, int degree, int k, mg_real *sum) {
+    const int packs = MG_PACKS(full), whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;
     for (int i = 0; i < whole; i += MG_BLOCK * MG_PACK)
-        mg_convolve_block(history + i, width, MG_BLOCK, k, sum + i);
+        mg_convolve_block(left + i, right + i, width, MG_BLOCK, k, sum + i);
     if (packs % MG_BLOCK)
-        mg_convolve_block(history + whole, width, packs % MG_BLOCK, k, sum + whole);
+        mg_convolve_block(left + whole, right + whole, width, packs % MG_BLOCK, k, sum + whole);
     MG_UNROLLED for (int i = packs * MG_PACK; i < count; i += MG_PACK) {
         mg_pack total = {0};
         MG_UNROLLED for (int j = degree; j > 0; j--) {
             if (j < k)
-                total += MG_AT(history + 2 * j * width + i) *
-                         MG_AT(history + (2 * (k - j) + 1) * width + i);
+                total += MG_AT(left + j * width + i) * MG_AT(right + (k - j) * width + i);
         }
         MG_AT(sum + i) = total;
     }

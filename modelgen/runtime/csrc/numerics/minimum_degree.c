@@ -62,6 +62,8 @@ static void load_graph(graph *g, int size, const int *row_start, const int *colu
 
 static bool eliminate(graph *g, int v) {
     const int count = g->node[v].degree;
+    g->lu->fill += count;
+    g->lu->work += (double)count * count;
     for (int i = 0; i < count; i++) {
         graph_node *other = g->node + g->lu->pool[g->node[v].start + i];
         mark_neighbours(g, (int)(other - g->node), v);
@@ -85,7 +87,8 @@ bool mg_order_by_minimum_degree(mg_sparse *lu) {
     graph g = {lu, .node = lu->node};
     load_graph(&g, size, lu->row_start, lu->entry_column);
     /* Once all that are left are joined to each other, any order will do. */
-    for (int k = 0, most = 0, least = INT_MAX; k < size && most < size - k - 1;
+    int k = lu->fill = lu->work = 0;
+    for (int most = 0, least = INT_MAX; k < size && most < size - k - 1;
          most = least, least = INT_MAX) {
         for (int i = k; i < size; i++) {
             const int v = lu->order[i];
@@ -98,5 +101,7 @@ bool mg_order_by_minimum_degree(mg_sparse *lu) {
                 return false;
         }
     }
+    lu->fill += pow(size - k, 2) / 2;
+    lu->work += pow(size - k, 3) / 3;
     return true;
 }

@@ -23,6 +23,7 @@ typedef struct {
     mg_real *factor, *inverse_pivot;
 
     bool has_pivots;
+    double fill, work; /* that the order promises: entries of L, and products in finding them */
 
     double *column_weight; /* makes the choice of pivots independent of the columns' units */
     mg_real *dense_row;

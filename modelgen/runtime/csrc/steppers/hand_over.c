@@ -21,7 +21,8 @@
 #define CALL_COST 100.0 /* of each, beyond its kernels */
 #define DENSE_SOLVE_COST 100.0 /* times the states squared */
 #define DENSE_FACTOR_COST 8.0 /* times their cube */
-#define SPARSE_COST 300.0 /* for each entry of the Jacobian */
+#define SPARSE_SOLVE_COST 300.0 /* for each entry of the Jacobian's factors */
+#define SPARSE_FACTOR_COST 80.0 /* for each product in finding those */
 
 void mg_restart_hand_over(mg_run *run) {
     mg_hand_over *hand_over = run->steppers->hand_over;
@@ -30,11 +31,31 @@ void mg_restart_hand_over(mg_run *run) {
     hand_over->wait = hand_over->backoff = STEPS_PER_LOOK;
 }
 
-/* How many Taylor steps cost as much as one implicit step. */
-static double cost_ratio(const mg_run *run) {
+/* Orders the Jacobian's pattern to see how its factors fill in: far more on a grid than on a line.
+ */
+static double sparse_cost(mg_run *run, bool is_needed) {
+    const mg_model *m = run->model;
+    const int n = m->states, entries = m->pattern_start[n];
+    if (!is_needed)
+        return SPARSE_SOLVE_COST * (entries + n);
+    if (run->steppers->sparse_cost)
+        return run->steppers->sparse_cost;
+    mg_sparse lu = {.arena = &run->arena};
+    int *column = mg_take(&run->arena, entries * sizeof(int));
+    for (int j = 0, e = 0; column && j < n; j++)
+        for (; e < m->pattern_start[j + 1]; e++)
+            column[e] = j;
+    if (!column || !mg_sparse_analyse(&lu, n, entries, m->pattern_row, column))
+        return INFINITY;
+    return run->steppers->sparse_cost = SPARSE_SOLVE_COST * (larger(2 * lu.fill, entries) + n) +
+                                        SPARSE_FACTOR_COST * lu.work;
+}
+
+/* How many Taylor steps cost as much as one implicit step. Unless one `is_needed`, a low guess. */
+static double cost_ratio(mg_run *run, bool is_needed) {
     const mg_model *m = run->model;
     const double n = m->states, evaluation = mg_step_cost(run, 1) - STEP_COST + CALL_COST;
-    const double algebra = m->pattern_start ? SPARSE_COST * (m->pattern_start[m->states] + n)
+    const double algebra = m->pattern_start ? sparse_cost(run, is_needed)
                                             : n * n * (DENSE_SOLVE_COST + DENSE_FACTOR_COST * n);
     return (IMPLICIT_STEP_COST + IMPLICIT_STATE_COST * n + EVALUATIONS * evaluation + algebra) /
            mg_step_cost(run, run->report.order);
@@ -57,14 +78,15 @@ static double trial_length(mg_run *run, double to) {
     const bool is_overdue = run->report.steps >= hand_over->blind_trial_at;
     if (run->model->is_linkage || !(is_overdue || looks_stiff(run)))
         return 0;
-    const double ratio = cost_ratio(run), rounding = ROUNDING * fabs(time_of(f) - run->start),
+    const bool is_needed = hand_over->blind_trial_at || looks_stiff(run);
+    const double ratio = cost_ratio(run, is_needed),
+                 rounding = ROUNDING * fabs(time_of(f) - run->start),
                  length = TRIAL_GAIN * larger(larger(ratio, 1) * natural, rounding);
     if (is_overdue) {
-        const bool is_first = hand_over->blind_trial_at == 0;
         hand_over->blind_trial_at = run->report.implicit_steps
                                         ? run->report.steps + RENEWED_TRIAL * ratio
                                         : 2 * run->report.steps + BLIND_TRIAL * ratio;
-        if (is_first && !looks_stiff(run))
+        if (!is_needed)
             return 0;
     }
     const double horizon = smaller(fabs(to - time_of(f)), fabs(run->report.next_tick - time_of(f)));
@@ -142,7 +164,7 @@ void mg_review_hand_over(mg_run *run, double to) {
     if (hand_over->streak++ % STEPS_PER_RATE == 0 && run->options.method != MG_IMPLICIT) {
         const double stable = (1 + STABLE_STEP * run->report.order) /
                               mg_fastest_rate(&run->steppers->implicit->radau);
-        hand_over->shortest = cost_ratio(run) * stable;
+        hand_over->shortest = cost_ratio(run, true) * stable;
     }
     if (hand_over->streak == PROVEN_STREAK) {
         hand_over->backoff = STEPS_PER_LOOK;

@@ -46,6 +46,7 @@ typedef struct mg_steppers {
     struct mg_implicit *implicit; /* null until it is needed */
     struct mg_hand_over *hand_over;
     struct mg_moreau *moreau;
+    double sparse_cost; /* of an implicit step's algebra, if the Jacobian is sparse; 0 at first */
 } mg_steppers;
 
 /* steppers.c */
