@@ -82,6 +82,7 @@ void mg_update_rows(mg_run *run) {
         active->rows[active->count] = active->count;
     active->closed_count = active->stepping_count = 0;
     active->has_turning = active->has_prescribed = false;
+    run->dynamics->held_at = NULL;
     for (int i = 0; i < m->contacts; i++)
         add_contact(run, i);
     for (const mg_switch *s = active->switches; s < active->switches + m->switches; s++) {

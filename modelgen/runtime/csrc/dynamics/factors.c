@@ -63,6 +63,8 @@ mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     mg_dynamics *d = run->dynamics;
     const int set = s->rows == run->active->rows ? ACTIVE_FACTORS : OTHER_FACTORS;
     mg_kkt *k = d->factored = &d->factors[s->is_diagonal ? DIAGONAL_FACTORS : set];
+    if (k == &d->factors[ACTIVE_FACTORS])
+        d->held_at = s->has_friction ? f : NULL;
     if (s->count || is_held(run))
         mg_compute_rows(run, f);
     if (!s->scale || !s->is_diagonal)

@@ -126,6 +126,7 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
     TRY(mg_check_assumptions(run, run->now, false));
     if (!(run->contacts->has_jumped |= moves))
         return MG_OK;
+    run->dynamics->held_at = NULL;
     mg_normalise_quaternions(m, y);
     note_moved(run, events->named);
     mg_note_sizes(run);

@@ -22,7 +22,7 @@
 #define DENSE_SOLVE_COST 100.0 /* times the states squared */
 #define DENSE_FACTOR_COST 8.0 /* times their cube */
 #define SPARSE_SOLVE_COST 300.0 /* for each entry of the Jacobian's factors */
-#define SPARSE_FACTOR_COST 80.0 /* for each product in finding those */
+#define SPARSE_FACTOR_COST 55.0 /* for each product in finding those */
 
 void mg_restart_hand_over(mg_run *run) {
     mg_hand_over *hand_over = run->steppers->hand_over;
@@ -47,8 +47,8 @@ static double sparse_cost(mg_run *run, bool is_needed) {
             column[e] = j;
     if (!column || !mg_sparse_analyse(&lu, n, entries, m->pattern_row, column))
         return INFINITY;
-    return run->steppers->sparse_cost = SPARSE_SOLVE_COST * (larger(2 * lu.fill, entries) + n) +
-                                        SPARSE_FACTOR_COST * lu.work;
+    return run->steppers->sparse_cost =
+               SPARSE_SOLVE_COST * (larger(lu.fill, entries) + n) + SPARSE_FACTOR_COST * lu.work;
 }
 
 /* How many Taylor steps cost as much as one implicit step. Unless one `is_needed`, a low guess. */

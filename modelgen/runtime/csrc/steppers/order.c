@@ -2,7 +2,7 @@
  * then follows the cost: series of sines repay more terms, and steps cut by events fewer. */
 #include "taylor.h"
 
-#define LOWEST_ORDER 6
+#define LOWEST_ORDER 5 /* which it never starts at */
 #define FEWER_ORDERS 4 /* how far it may fall below the first */
 #define ORDER_CHANGE 2 /* at once, since a series may have only odd or only even terms */
 #define WORTH_A_CHANGE 0.03 /* the gain from the last two orders at which two more are tried */
@@ -16,7 +16,7 @@
 
 void mg_choose_order(mg_run *run, double tolerance) {
     mg_taylor *taylor = run->steppers->taylor;
-    const int usual = smaller(larger(ceil(1 - log(tolerance) / 2), LOWEST_ORDER), MG_MAX_ORDER);
+    const int usual = smaller(larger(ceil(1 - log(tolerance) / 2), LOWEST_ORDER + 1), MG_MAX_ORDER);
     /* Singular positions are crossed at a low order, so constraints keep to short steps. */
     const bool is_fine = tolerance < FINEST_RTOL, may_rise = !run->model->constraints && !is_fine;
     run->report.order = usual;

@@ -28,12 +28,19 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
 }
 
 static mg_status expand_once(mg_run *run) {
-    const double limit = run->steppers->taylor->step_limit;
+    mg_taylor *taylor = run->steppers->taylor;
+    const double limit = taylor->step_limit;
     mg_expansion *f = run->now;
     mg_note_sizes(run);
     mg_refresh_switches(run);
+    /* At a controller's tick only the forces change, so the last step's projection stands. */
+    const bool stands = taylor->has_stopped && is_held(run) && run->dynamics->held_at == f &&
+                        !mg_must_meet_rows(run);
+    taylor->has_stopped = false;
     TRY(mg_meet_rows(run));
-    TRY(mg_project(run, f));
+    if (stands)
+        mg_compute_rows(run, f);
+    TRY(stands ? MG_OK : mg_project(run, f));
     return mg_expand(run, f, limit ? smaller(limit, run->typical_step) : FIRST_UNIT * run->span);
 }
 
@@ -173,6 +180,7 @@ static mg_status accept(mg_run *run, const mg_step *step) {
     if (at > ORDINARY_STEP * elapsed(run))
         run->contacts->collapses = 0;
     run->active->is_expanded = has_free_end(step);
+    taylor->has_stopped = step->arrives && step->crossing.trigger == NOTHING && !MG_IS_DUAL;
     /* A step that something else cut short says nothing against longer ones. */
     if (has_free_end(step) && singular->time_to == 0)
         taylor->step_limit = STEP_GROWTH * at * unit;

@@ -12,6 +12,7 @@
 typedef struct mg_taylor {
     double step_limit; /* in time: the longest step that recent ones justify; 0 if none do */
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
+    bool has_stopped; /* the last step ended at a stop time, and nothing crossed */
     int tiny_steps; /* that have shrunk, since steps fell below the rounding of time */
 
     int lowest_order, highest_order;
