@@ -1,4 +1,4 @@
-"""One frame of a film as marks in pixels, from back to front. web/scene.js makes the same marks."""
+"""One frame of a film as marks in pixels, from back to front. scene.js makes the same marks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A scene's shapes, placed in the world at each instant. web/scene.js follows the same recipes."""
+"""A scene's shapes, placed in the world at each instant. scene.js follows the same recipes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Boxes, spheres and floors in a 3-D view, and which hides which. web/solids.js does the same.
+"""Boxes, spheres and floors in a 3-D view, and which hides which. solids.js does the same.
 
 Points are in pixels from the picture's centre, with z towards the eye.
 """

@@ -1,4 +1,4 @@
-"""Each kind of shape as pen strokes, which are data: web/scene.js draws them as picture.py does."""
+"""Each kind of shape as pen strokes, which are data: scene.js draws them as picture.py does."""
 
 from __future__ import annotations
 
