@@ -38,6 +38,7 @@ from .model.kinds import Lagrangian as Lagrangian
 from .model.kinds import Linkage as Linkage
 from .result import Result as Result
 from .result.section import Section as Section
+from .scene import Angle as Angle
 from .scene import Arrow as Arrow
 from .scene import Ground as Ground
 from .scene import Rod as Rod

@@ -82,6 +82,23 @@ class Arrow(SceneItem):
         super().__init__("arrow", color, label, points=[tail, tip])
 
 
+class Angle(SceneItem):
+    """An arc about `vertex`, from the ray through the point `start` to that through `end`."""
+
+    def __init__(
+        self,
+        vertex: Point,
+        start: Point,
+        end: Point,
+        *,
+        label: Key | None = None,
+        color: Color = None,
+    ) -> None:
+        given = {"vertex": vertex, "start": start, "end": end}
+        points = [as_point(point, f"An Angle's {name}") for name, point in given.items()]
+        super().__init__("angle", color, label, points=points)
+
+
 class Slider(SceneItem):
     """A block at a point, on a guide that runs at `angle` from the x axis."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
+import sympy as sp
+
 from modelgen.equations.latex import as_latex
 from modelgen.equations.sheet import impact_sheet, model_sheet
 from modelgen.equations.text import as_text
@@ -29,6 +31,13 @@ def describe(model: Model, latex: bool = False, impact: str | None = None) -> st
     else:
         sheet = impact_sheet(laws, model.find_contact(impact))
     return (as_latex if latex else as_text)(sheet, laws)
+
+
+def as_sympy(model: Model, solved: bool, order: int) -> list[sp.Eq]:
+    laws = model.formulation(model)
+    return laws.as_equations(
+        [*laws.motion(), *laws.constraints(), *laws.invariants(), *laws.odes()]
+    )
 
 
 def for_notebook(model: Model) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import sympy as sp
 
 from modelgen.description import Kind, Names
-from modelgen.equations import for_notebook
+from modelgen.equations import as_sympy, for_notebook
 from modelgen.equations.mechanics import Mechanics
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
@@ -60,7 +61,19 @@ class Constraint:
 
 
 class Model:
-    """An immutable description of a system in SymPy."""
+    """An immutable description of a system in SymPy.
+
+    Every kind of model takes these keywords:
+
+    params: `{symbol: value}`. A value is a number, or an expression in other parameters or time.
+    initial: `{state: value}` at the start. Other states are zero, or follow from the constraints.
+    guess: `{state: value}`, from which the start is solved for. It picks a linkage's branch.
+    events: a list of `mg.Event`.
+    outputs: `{name: expression}`, sampled along with the states.
+    scene: a list of what to draw, such as bodies, `mg.Rod` and `mg.Trace`.
+    units: `{name: "mm"}`, which says what the model's numbers are in, and converts nothing.
+    name: for titles and messages.
+    """
 
     name: str
     time: sp.Symbol
@@ -86,6 +99,12 @@ class Model:
     # Constraints that the kinematics already keep. Runs project onto them, and they exert no force.
     invariants: tuple[Constraint, ...] = ()
     specified: Mapping[sp.Expr, sp.Expr] = _EMPTY  # inputs, each after those that it uses
+
+    def __init_subclass__(cls) -> None:
+        # So that help() on any kind lists the common keywords.
+        if cls.__doc__ and Model.__doc__:
+            common = inspect.cleandoc(Model.__doc__).partition("\n")[2]
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n{common}"
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A model is immutable: make a new one to change {name!r}.")
@@ -125,12 +144,13 @@ class Model:
     def param_names(self) -> tuple[str, ...]:
         return tuple(name_of(param) for param in self.params)
 
-    def equations(self) -> list[sp.Eq]:
-        """The equations of motion as `modelgen show` prints them, the constraints, then `odes`."""
-        laws = self.formulation(self)
-        return laws.as_equations(
-            [*laws.motion(), *laws.constraints(), *laws.invariants(), *laws.odes()]
-        )
+    def equations(self, *, solved: bool = False, order: int = 0) -> list[sp.Eq]:
+        """The equations of motion as `modelgen show` prints them, the constraints, then `odes`.
+
+        `solved` puts each acceleration alone on the left. `order` is 1 or 2 for the loops,
+        constraints and drivers as equations in the velocities or the accelerations.
+        """
+        return as_sympy(self, solved, order)
 
     def momenta(self) -> sp.Matrix:
         """The generalised momenta, as a column with an entry for each speed."""

@@ -30,7 +30,15 @@ from modelgen.typing import Expressions, Scalar, Scalars
 
 
 class Lagrangian(Model):
-    """A mechanical system given by its Lagrangian `L` in the coordinates `q`."""
+    """A mechanical system given by its Lagrangian `L` in the coordinates `q`.
+
+    forces: generalised forces, as `{coordinate: force}` or one for each coordinate.
+    loads: `mg.Force` and `mg.Torque`, which add to those.
+    contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
+    constraints: expressions that stay zero. In a dict, their forces have names.
+    drivers: `{coordinate: its value in time}`.
+    odes: `{state: rate}` for further states of the first order.
+    """
 
     kind = Kind(
         has_energy=True, has_mass_matrix=True, has_inverse_dynamics=True, takes_impulses=True
@@ -79,7 +87,11 @@ class ODE(Model):
 
 
 class Linkage(Model):
-    """Kinematics without masses: the `loops` stay zero while the `drivers` move."""
+    """Kinematics without masses: the `loops` stay zero while the `drivers` move.
+
+    loops: expressions in the coordinates `q`. A complex one counts as two.
+    drivers: `{coordinate: its value in time}`.
+    """
 
     kind = Kind(is_kinematic=True)
 
@@ -108,6 +120,7 @@ class Hamiltonian(Model):
     """`q' = ∂H/∂p` and `p' = -∂H/∂q + forces`. The states are `q`, `p`, then `odes`.
 
     These are Kane's equations with the momenta as speeds, which is how they take contacts.
+    `forces`, `contacts` and `odes` are as in `mg.Lagrangian`.
     """
 
     kind = Kind(has_energy=True, takes_impulses=True)

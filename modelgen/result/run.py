@@ -137,8 +137,8 @@ class Result:
     ) -> Figure:
         """Plot a panel for each quantity, or list of them, against `x`.
 
-        With none, the panels are positions, velocities and energy. `degrees` is True for `x`, or
-        names the angles. `style` goes to Matplotlib's lines.
+        With none, they show the states, by unit and by body, and the energy. `degrees` is True for
+        `x`, or names the angles. `style` goes to Matplotlib's lines.
         """
         from modelgen.view.plots.of_run import plot_run
 
@@ -175,11 +175,16 @@ class Result:
         path: PathLike | None = None,
         ax: Axes | None = None,
         view: tuple[float, float] | None = None,
+        title: str | None = None,
     ) -> Figure:
-        """The model's scene at one time, by default the start, as a Matplotlib figure."""
+        """The model's scene at one time, by default the start, as a Matplotlib figure.
+
+        `view` is (elevation, azimuth) in degrees, for 3-D. `title` replaces the model's name and
+        the time, and "" leaves none.
+        """
         from modelgen.view.scene.still import draw
 
-        return draw(self, t, path, ax, view)
+        return draw(self, t, path, ax, view, title)
 
     def save(self, path: PathLike) -> None:
         """Write everything to an `.npz`, or time, states and outputs to a `.csv`."""

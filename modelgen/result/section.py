@@ -42,6 +42,7 @@ class Section:
     model: str
     params: dict[str, Any]  # those that no event resets: a value, or one for each run
     others: tuple[str, ...]  # the quantities that are found by running again
+    units: dict[str, str] = field(default_factory=dict)
     # Finds one of those at the points. It is not pickled.
     _replay: Callable[[str], Array] | None = None
     _replayed: dict[str, Array] = field(default_factory=dict)
@@ -96,8 +97,7 @@ class Section:
         `style` goes to Matplotlib's `plot`.
         """
         from modelgen.view.figure import figure_path, finished
-        from modelgen.view.lettering import typeset
-        from modelgen.view.plots.scatter import dots
+        from modelgen.view.plots.scatter import dots, label_axes
 
         target, labels = figure_path(path, self.model), (key_name(x), key_name(name))
         values = {label: self[label] for label in labels}
@@ -105,7 +105,7 @@ class Section:
             values[angle] = np.pi - (np.pi - self[angle]) % (2 * np.pi)
         title = f"{self.model} at {self.name}" if title is None and ax is None else title
         axes = dots(values[labels[0]], values[labels[1]], ax, target is None, style)
-        axes.set(xlabel=typeset(labels[0]), ylabel=typeset(labels[1]))
+        label_axes(axes, *labels, self.units)
         return finished(axes, target, title)
 
     def _other(self, name: str) -> Array:
@@ -134,6 +134,7 @@ def section_of(result: Result, name: Any, after: Any) -> Section:
         model=result.model,
         params=constant(result.params, list(result.reset_params)),
         others=tuple(key for key in result.keys() if key != "t" and key not in result.states),  # noqa: SIM118
+        units=result.units,
         _replay=resample and partial(just_after, resample, t, backwards),
     )
 

@@ -150,6 +150,7 @@ class Ensemble:
             others=tuple(
                 key for key in Samples.empty(model, 0).by_name() if key not in self.states
             ),
+            units=dict(model.names.units),
             _replay=partial(self._at_points, run, t),
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.lines import Line2D
 from modelgen.errors import ModelError
 from modelgen.typing import Array
 from modelgen.view.figure import new_figure
+from modelgen.view.lettering import typeset
 from modelgen.view.style import COLOURS
 
 _INCHES = (6.4, 4.4)
@@ -35,3 +37,7 @@ def dots(across: Array, up: Array, ax: Any, on_screen: bool, style: dict[str, An
     }
     axes.plot(across, up, **usual | normalize_kwargs(style, Line2D))
     return axes
+
+
+def label_axes(axes: Axes, across: str, up: str, units: Mapping[str, str]) -> None:
+    axes.set(xlabel=typeset(across), ylabel=typeset(up))

@@ -29,7 +29,9 @@ _TRACE_INSTANTS = 2000, 100_000  # at least and at most
 _INSTANTS_A_STEP = 8
 
 
-def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figure:
+def draw(
+    run: Result, t: Any, path: PathLike | None, ax: Any, view: Any, title: str | None
+) -> Figure:
     target, seen_from, time = (
         figure_path(path, run.model),
         view_of(run, view),
@@ -44,8 +46,8 @@ def draw(run: Result, t: Any, path: PathLike | None, ax: Any, view: Any) -> Figu
     times = np.append(np.linspace(run.t[0], time, lead, endpoint=False), time)
     size = _SIZE if ax is None else max(64, round(100 * min(ax.bbox.size) / ax.figure.dpi))
     film = shoot(run, *scene_at(run, times), size=size, view=seen_from, follow=False, lead=lead)
-    title = f"{run.model}, t = {film.times[0]:.6g}" if ax is None else None
     if ax is None:
+        title = f"{run.model}, t = {film.times[0]:.6g}" if title is None else title
         border = 0.7 if seen_from is None else 0.4
         inches = film.camera.width / 100 + border, film.camera.height / 100 + border
         ax = new_figure(inches, on_screen=target is None).subplots()
