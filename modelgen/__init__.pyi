@@ -22,8 +22,10 @@ from .mechanics.bodies import Body as Body
 from .mechanics.bodies import Particle as Particle
 from .mechanics.energies import lagrangian_of as lagrangian_of
 from .mechanics.frames import Frame as Frame
+from .mechanics.joints import Joint as Joint
 from .mechanics.loads import Force as Force
 from .mechanics.loads import Torque as Torque
+from .mechanics.reactions import reaction as reaction
 from .mechanics.shapes import Box as Box
 from .mechanics.shapes import Circle as Circle
 from .mechanics.shapes import Polygon as Polygon
@@ -47,6 +49,7 @@ from .scene import Spring as Spring
 from .scene import Trace as Trace
 from .symbolic.expressions import coordinates as coordinates
 from .symbolic.expressions import t as t
+from .symbolic.forces import force as force
 from .symbolic.table import Table as Table
 from .system import System as System
 

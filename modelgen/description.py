@@ -65,7 +65,10 @@ class Description:
 
     names: Names
     kind: Kind
+    # The kernel gives the energy, these, the reset and the derived parameters, the joints' forces,
+    # and the scene's values.
     outputs: tuple[str, ...]
+    joint_forces: tuple[str, ...]
     constraints: tuple[ConstraintRow, ...]
     guards: tuple[str, ...]  # a label for each
     forces: tuple[tuple[str, int], ...]  # the kind and the owner of each that a sample holds
@@ -85,6 +88,7 @@ class Description:
     kinked_params: tuple[str, ...] = ()  # which decide one of the latter
     has_jumps: bool = True  # whether a state or a rate can jump; the emitter decides
     runs_in_lanes: bool = False  # likewise
+    outputs_use_forces: bool = False  # likewise
     is_smooth: bool = False  # likewise: whether its tangents can go in SIMD lanes
 
     @property

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any, TypeVar
 
@@ -12,11 +13,58 @@ from modelgen.errors import ModelError
 
 Value = TypeVar("Value")
 
+JOINT_COMPONENTS = ("fx", "fy", "fz", "mx", "my", "mz")
+_FRICTION = "_friction"
+_MOST_LISTED = 100  # names in a message
+
 
 class UnknownNameError(ModelError, KeyError):
     """A run holds nothing by that name."""
 
     __str__ = Exception.__str__  # KeyError's own would put the message in quotes
+
+
+class ContactForces(Mapping[str, tuple[str, int]]):
+    """The kind and the contact of each force that contacts name. It is indexed on first use."""
+
+    def __init__(self, contacts: Sequence[str]) -> None:
+        self._contacts = contacts
+
+    def __getitem__(self, name: str) -> tuple[str, int]:
+        if name in self._index:
+            return "normal", self._index[name]
+        return "friction", self._index[name.removesuffix(_FRICTION)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(self.names_of(range(len(self._contacts)))))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def names_of(self, contacts: Iterable[int]) -> list[str]:
+        return [self._contacts[index] + end for index in contacts for end in ("", _FRICTION)]
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self._contacts)}
+
+
+def driver_force(coordinate: str) -> str:
+    return f"{coordinate}_force"
+
+
+def is_name(key: Any) -> bool:
+    """Whether a key is text or a variable, and so not an expression."""
+    if getattr(key, "is_Derivative", False) is True:
+        return is_name(key.expr)
+    if getattr(key, "is_Function", False) is True:  # x(t), but not sin(t)
+        return "AppliedUndef" in (base.__name__ for base in type(key).__mro__)
+    has_name = isinstance(key, str) or isinstance(getattr(key, "name", None), str)
+    return has_name or type(key).__name__ == "MatrixElement"
+
+
+def is_expression(key: Any) -> bool:
+    return hasattr(key, "free_symbols") and not (is_name(key) or is_group(key))
 
 
 def key_name(key: Any) -> str:
@@ -35,6 +83,15 @@ def key_name(key: Any) -> str:
     )
 
 
+def label_of(key: Any) -> str:
+    """A key's name, or an expression as text in the names of its variables."""
+    if not is_expression(key):
+        return key_name(key)
+    from sympy import Symbol
+
+    return str(key.xreplace({x: Symbol(key_name(x)) for x in key.find(is_name)}))
+
+
 def look_up(key: Any, choices: Mapping[str, Value], what: str) -> Value:
     name = key_name(key)
     if name in choices:
@@ -46,7 +103,14 @@ def alternatives(name: str, choices: Sequence[str]) -> str:
     """The end of a message about an unknown name."""
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    return f"{hint}It has: {', '.join(map(repr, choices)) or 'none'}."
+    if name.endswith(tuple(f"_{part}" for part in JOINT_COMPONENTS)):
+        hint = (
+            "A joint gives no component that the coordinates already keep: add mg.reaction to the "
+            "outputs for that. "
+        )
+    shown = ", ".join(map(repr, choices[:_MOST_LISTED])) or "none"
+    rest = len(choices) - _MOST_LISTED
+    return f"{hint}It has: {shown}{f', and {rest:,} more' * (rest > 0)}."
 
 
 def is_group(value: Any) -> bool:

@@ -22,6 +22,7 @@ from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import Vector, add, is_zero
 from modelgen.mechanics.shapes import Circle, Polygon, Sphere
 from modelgen.model.base import Model
+from modelgen.model.forces import in_multipliers
 from modelgen.symbolic.checks import quoted
 from modelgen.symbolic.expressions import as_expression, entries, name_of, undotted, variables_in
 from modelgen.typing import Color, Key, Scalar
@@ -291,7 +292,7 @@ def _constant(value: sp.Expr) -> float:
 def _check_variables(model: Model, expressions: Iterable[sp.Expr]) -> None:
     used = {undotted(v) for v in variables_in(*expressions)}
     known = {model.time, *model.states, *model.params, *model.derived, *model.specified}
-    if strangers := used - known:
+    if strangers := used - known - set(in_multipliers(model, used)):
         raise ModelError(
             "The scene uses what is not a parameter, a state or time: "
             f"{quoted(sorted(map(name_of, strangers)))}. Add each to params."

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
+from modelgen.compiled.duals import output_slopes
 from modelgen.errors import ModelError, OutOfMemoryError, SimulationError
 from modelgen.quantities import is_group, key_name, listed
 from modelgen.result import Result
@@ -128,6 +129,8 @@ class System:
     def output_jac(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Array:
         """An output's gradient by the state, or for a list of names a matrix of them."""
         rows, gradients = self._output_rows(name), self._backend.output_jacobian
+        if isinstance(self._backend, Compiled) and self._backend.description.outputs_use_forces:
+            gradients = partial(output_slopes, self._backend)
         return self._finite_outputs(gradients(t, y, p), rows, "The gradient of the", t)
 
     def scipy_events(self, p: Values | None = None) -> list[Callable[..., float]]:
@@ -153,9 +156,12 @@ class System:
         progress: bool = False,
         sensitivities: Keys | None = None,
         step: float | None = None,
+        guess: Values | None = None,
     ) -> Result:
-        """One run, to an end time or over `(start, end)`."""
+        """One run, to an end time or over `(start, end)`. `guess` picks a linkage's branch."""
         request = self._request(t_span, initial, params, rtol, atol, max_step, max_events, until)
+        if guess is not None:
+            request.guess = arguments.initial_values(self._names, guess, "guess")
         arguments.set_method(request, "simulate", method, step)
         request.dense_output = bool(dense_output)
         t0, t1 = request.t0, request.t1
@@ -192,11 +198,14 @@ class System:
         max_step: float | None = None,
         method: str | None = None,
         step: float | None = None,
+        guess: Values | None = None,
     ) -> Simulation:
         """A run that is advanced piece by piece, and can be changed in between."""
         from modelgen.analysis.control.simulation import Simulation
 
         request = self._request((t, t), initial, params, rtol, atol, max_step, NO_EVENT_LIMIT)
+        if guess is not None:
+            request.guess = arguments.initial_values(self._names, guess, "guess")
         arguments.set_method(request, "start", method, step)
         return Simulation(self._compiled("start"), request)
 
@@ -219,8 +228,9 @@ class System:
         method: str | None = None,
         section: Key | None = None,
         step: float | None = None,
+        guess: Values | None = None,
     ) -> Ensemble:
-        """Many runs. Values in `initial` and `params` may be arrays, which broadcast.
+        """Many runs. Values in `initial`, `params` and `guess` may be arrays, which broadcast.
 
         `section` names an event or a contact, whose Poincaré section is kept of every run.
         """
@@ -236,7 +246,7 @@ class System:
             if dt is not None or t_eval is not None:
                 t0, t1 = request.t0, request.t1
                 request.times = arguments.sample_times(t0, t1, dt, t_eval, len(self.states))
-            runs = members(self._names, initial, params)
+            runs = members(self._names, initial, params, guess)
             return ensemble(compiled, request, runs, section, threads, executor, progress)
         except MemoryError as error:
             raise OutOfMemoryError.of(error, "Use fewer runs at a time, or a larger dt.") from None

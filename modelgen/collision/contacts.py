@@ -31,7 +31,7 @@ from modelgen.model.events import MAX_CONTACTS, Contact, freeze
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.checks import check_name
 from modelgen.symbolic.expressions import as_expression, is_function_of_time, variables_in
-from modelgen.typing import Scalar
+from modelgen.typing import Scalar, Scalars
 
 
 def inside(
@@ -39,7 +39,7 @@ def inside(
     container: Body,
     *,
     restitution: Scalar = 1,
-    friction: Scalar = 0,
+    friction: Scalars = 0,
     name: str | None = None,
 ) -> list[Contact]:
     """The contacts that keep a body within a container's shape: each corner against each wall."""
@@ -70,7 +70,7 @@ def on_ground(
     height: Scalar = 0,
     frame: Frame | None = None,
     restitution: Scalar = 1,
-    friction: Scalar = 0,
+    friction: Scalars = 0,
     name: str | None = None,
     up: str | None = None,
 ) -> list[Contact]:
@@ -136,7 +136,7 @@ def between(
     others: Bodies | None = None,
     *,
     restitution: Scalar = 1,
-    friction: Scalar = 0,
+    friction: Scalars = 0,
     name: str | None = None,
 ) -> list[Contact]:
     """The contacts that keep every two of `bodies` apart, or each of them from each of `others`.

@@ -41,3 +41,10 @@ class Slopes:
 
     def by_state(self, quantity: Quantity, t: float, y: Array, p: Array) -> Array:
         return np.column_stack([self.along(quantity, t, y, p, dy) for dy in np.eye(len(y))])
+
+
+def output_slopes(compiled: Compiled, t: Any, y: Any, p: Any) -> Array:
+    """The gradients of the user's outputs. The plain kernel has none of a force."""
+    t, y, p, _ = compiled.checked(t, y, p)
+    slopes = Slopes(compiled).by_state(Quantity.OUTPUTS, t, y, compiled.all_parameters(p))
+    return slopes[1 : 1 + len(compiled.output_names)]

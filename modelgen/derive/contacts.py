@@ -20,7 +20,7 @@ class Site(NamedTuple):
 
     contacts: tuple[int, ...]  # their places among the model's
     restitution: int
-    friction: int
+    friction: tuple[int, int]  # static and kinetic
     typed: ContactNodes | None = None
     side: int | None = None  # the hidden parameter that holds the sign of a typed gap
     template: Template | None = None
@@ -55,13 +55,13 @@ def contact_equations(
     """Each contact comes with its site and its label."""
     found = ContactEquations([], [], [], [])
     for index, (site, nodes, label) in enumerate(contacts):
-        found.laws.append(ContactLaw(site.restitution, site.friction, nodes.armed))
+        found.laws.append(ContactLaw(site.restitution, *site.friction, nodes.armed))
         found.gaps.append(Guard("gap", index, nodes.gap, label, setting=site.may_start_behind))
         found.slips.extend(Guard("slip", index, slip, label) for slip in nodes.slips)
         found.rows.append(Row("normal", index, nodes.gap_rate, nodes.gap))
     for index, (site, nodes, _) in enumerate(contacts):
         place = first_row + len(found.rows)
-        found.rows.extend(_tangent_rows(g, index, nodes.slips, site.friction, place))
+        found.rows.extend(_tangent_rows(g, index, nodes.slips, site.friction[1], place))
     return found
 
 
@@ -82,7 +82,7 @@ def _tangent_rows(
 
 def lower_sites(variables: Variables) -> list[Site]:
     model, instances = variables.model, Instances(variables)
-    laws: dict[object, tuple[int, int]] = {}
+    laws: dict[object, tuple[int, tuple[int, int]]] = {}
     sites: list[Site] = []
     hidden = len(model.params)
     for index, contact in enumerate(model.contacts):
@@ -90,7 +90,10 @@ def lower_sites(variables: Variables) -> list[Site]:
         if (key := (contact.restitution, contact.friction)) not in laws:
             laws[key] = (
                 variables.of_state(contact.restitution, f"the restitution of {what}"),
-                variables.of_params(contact.friction, f"the friction of {what}"),
+                (
+                    variables.of_params(contact.static_friction, f"the friction of {what}"),
+                    variables.of_params(contact.kinetic_friction, f"the friction of {what}"),
+                ),
             )
         if not (isinstance(contact, PatternContact) and contact.pattern):
             side = hidden if contact.side == "initial" else None

@@ -13,6 +13,7 @@ from modelgen.derive.variables import Variables
 from modelgen.description import ConstraintRow, Description
 from modelgen.graph.core import Graph
 from modelgen.model.base import Model
+from modelgen.model.forces import joint_forces
 from modelgen.symbolic.assumptions import sign_of
 from modelgen.symbolic.expressions import name_of
 from modelgen.symbolic.table import Table
@@ -49,6 +50,7 @@ def describe(
         names=model.names(),
         kind=model.kind,
         outputs=tuple(model.outputs),
+        joint_forces=tuple(joint_forces(model)),
         constraints=tuple(
             ConstraintRow(row.label, row.name, None if row.driven is None else name_of(row.driven))
             for row in model.constraints
@@ -89,7 +91,7 @@ def _signs(model: Model) -> dict[str, int]:
 
 def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, _Limits]:
     """The values open to the parameters that are coefficients of friction or restitution."""
-    ranges: dict[int, _Limits] = {site.friction: (0, None) for site in sites}
+    ranges: dict[int, _Limits] = {mu: (0, None) for site in sites for mu in site.friction}
     ranges |= {site.restitution: (0, 1) for site in sites}
     return {
         model.param_names[g.data[node][1]]: limits

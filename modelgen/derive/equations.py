@@ -41,7 +41,8 @@ class Guard:
 @dataclass(frozen=True)
 class ContactLaw:
     restitution: int
-    friction: int
+    static_friction: int
+    kinetic_friction: int
     armed: int  # its `when`
 
 
@@ -78,6 +79,7 @@ class EventLaw:
     terminal: int  # the occurrence that ends a run, or 0
     is_clock: bool  # its guard is then its period
     has_impact: bool
+    is_on_force: bool  # so it also fires when its guard jumps
     when: int
     states: dict[int, int]  # new values, by index
     params: dict[int, int]
@@ -116,7 +118,7 @@ class Equations:
     guards: tuple[Guard, ...]  # gaps first and slips last
     contacts: tuple[ContactLaw, ...]
     events: tuple[EventLaw, ...]
-    outputs: tuple[int, ...]  # the energy, the user's, the reset parameters, then the scene's
+    outputs: tuple[int, ...]  # the energy, the user's, then as `Description` has them
     tables: bytes
     description: Description
     assumptions: tuple[tuple[int, ...], ...]  # each holds while none of its nodes is negative
@@ -124,3 +126,4 @@ class Equations:
     families: tuple[Family, ...]  # which hold the rest
     mechanical_states: int  # the coordinates and their speeds; or all, if there are no speeds
     corner_law: CornerLaw | None
+    sensed: tuple[int, ...]  # the multipliers that events use, as inputs of their own

@@ -35,15 +35,16 @@ class Families:
         self._roles |= dict.fromkeys(variables.positions, _COORDINATE)
         self._roles |= dict.fromkeys(variables.speeds, _SPEED)
 
-    def sort(self, sites: list[Site]) -> tuple[list[Family], list[Site]]:
-        """The families, and the sites that are in none."""
+    def sort(self, sites: list[Site], apart: set[int]) -> tuple[list[Family], list[Site]]:
+        """The families, and the sites that are in none, as those of the contacts `apart`."""
         size = sum(site.template.size for site in sites if site.template)
         if sum(len(site.contacts) for site in sites) <= _FEW_CONTACTS and size <= _FEW_NODES:
             return [], sites
         cut, alike = Cutter(self._graph, self._roles), defaultdict(list)
-        for site in sites:
+        families, rest = [], [site for site in sites if not apart.isdisjoint(site.contacts)]
+        for site in (site for site in sites if apart.isdisjoint(site.contacts)):
             groups = [self._without_root(site.typed)] if site.typed else site.arguments
-            cuts = [cut([site.friction]), cut([site.restitution]), *map(cut, groups)]
+            cuts = [cut(list(site.friction)), cut([site.restitution]), *map(cut, groups)]
             places: dict[int, int] = {}
             sharing = tuple([places.setdefault(n, len(places)) for x in cuts for n in x.states])
             key = (
@@ -54,7 +55,6 @@ class Families:
                 *[each.shape for each in cuts],
             )
             alike[key].append(_Member(site, cuts, sorted(places, key=self._roles.__getitem__)))
-        families, rest = [], []
         for members in alike.values():
             roles = [self._roles[node] for node in members[0].states]
             if (
@@ -87,10 +87,10 @@ class Families:
     def _family(self, members: list[_Member], coordinates: int) -> Family:
         source, g, first = self._graph, Graph(), members[0]
         states = [g.input("state", place) for place in range(len(first.states))]
-        # Each member's constants start with these two, which the engine checks.
+        # Each member's constants start with these three, which the engine checks.
         moves = source.level[first.site.restitution] > Level.PARAMETER
         constants = [
-            [member.site.friction for member in members],
+            *([member.site.friction[kind] for member in members] for kind in range(2)),
             [source.zero if moves else member.site.restitution for member in members],
         ]
         groups = []
@@ -105,8 +105,8 @@ class Families:
                     constants.append(list(column))
             groups.append(g.copy(source, cut.roots, copies))
             steep |= {copies[node]: self._steep[node] for node in copies.keys() & self._steep}
-        [friction], [restitution], *arguments = groups
-        site = first.site._replace(restitution=restitution, friction=friction)
+        [static, kinetic], [restitution], *arguments = groups
+        site = first.site._replace(restitution=restitution, friction=(static, kinetic))
         if site.typed:
             typed_gap, gap, rate, armed, *slips = arguments[0]
             site = site._replace(typed=ContactNodes(gap, rate, armed, tuple(slips)))

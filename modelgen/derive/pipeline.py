@@ -13,6 +13,7 @@ from modelgen.derive.corners import hamiltonian_corners, lagrangian_corners
 from modelgen.derive.description import describe, pack_tables
 from modelgen.derive.equations import CornerLaw, Equations, EventLaw, Family, Guard, Row
 from modelgen.derive.families import Families
+from modelgen.derive.forces import UsedForces, as_sampled, sensed_under
 from modelgen.derive.formulations import (
     Dynamics,
     hamiltons_equations,
@@ -58,7 +59,10 @@ class _Derivation:
         self._ease_roots()
         self._add_constraints()
         sites = lower_sites(variables)
-        (contacts, gaps, slips, _), own_contacts, families = self._contacts(sites)
+        shapes, drawn = flatten_scene(model)
+        used = UsedForces(variables, drawn)
+        (contacts, gaps, slips, _), own_contacts, families = self._contacts(sites, used.contacts)
+        used.make_known(self.rows, own_contacts)
         events, crossings = self._events()
         corner_law = self._corner_law(energy)
         watched = [
@@ -73,8 +77,7 @@ class _Derivation:
         modes = moving_switches(g, watched)
         origins, steep = variables.lower.origins, variables.lower.products.steep
         guards = [*gaps, *crossings, *function_guards(g, watched, modes, origins, steep), *slips]
-        shapes, drawn = flatten_scene(model)
-        outputs = [energy, *self._outputs(drawn)]
+        outputs = as_sampled(g, [energy, *self._outputs([*used.of_joints.values()], drawn)])
         coupled = self._add_sliding(modes, outputs)
         self._add_event_impacts()
         self._add_invariants()
@@ -108,6 +111,7 @@ class _Derivation:
             tables=pack_tables(variables.lower.tables),
             mechanical_states=len(model.q) + len(model.u) if model.u else len(model.states),
             corner_law=corner_law,
+            sensed=tuple(sensed_under(g, timed)),
             assumptions=tuple(
                 tuple(variables.of_state(margin, "an assumption") for margin in each.margins)
                 for each in model.assumptions
@@ -177,10 +181,12 @@ class _Derivation:
                 )
             self.rows.append(row)
 
-    def _contacts(self, sites: list[Site]) -> tuple[ContactEquations, list[int], list[Family]]:
+    def _contacts(
+        self, sites: list[Site], apart: set[int]
+    ) -> tuple[ContactEquations, list[int], list[Family]]:
         """Those in no family, with their places among the model's; and the families."""
         g, contacts = self.graph, self.model.contacts
-        families, rest = Families(self.variables).sort(sites)
+        families, rest = Families(self.variables).sort(sites, apart)
         own = []
         for site in rest:
             for index, nodes in zip(site.contacts, site.nodes(g, site.arguments), strict=True):
@@ -207,6 +213,7 @@ class _Derivation:
                     terminal=int(event.terminal),
                     is_clock=event.every is not None,
                     has_impact=bool(event.impact),
+                    is_on_force=bool(sensed_under(self.graph, [crossings[-1].value])),
                     when=variables.condition(event.when, f"`when` of {what}"),
                     states={states[k]: v for k, v in new.items() if k in states},
                     params={params.index(k): v for k, v in new.items() if k in params},
@@ -214,12 +221,13 @@ class _Derivation:
             )
         return laws, crossings
 
-    def _outputs(self, drawn: list[sp.Expr]) -> list[int]:
-        """The user's, the parameters that events reset, and the scene's values."""
+    def _outputs(self, of_joints: list[sp.Expr], drawn: list[sp.Expr]) -> list[int]:
         model, lower = self.model, self.variables.lower
         return [
             *(lower(value, f"output {name!r}") for name, value in model.outputs.items()),
             *(lower(symbol, "a reset") for symbol in model.reset_params.values()),
+            *(lower(symbol, "a parameter") for symbol in model.derived),
+            *(lower(value, "a joint") for value in of_joints),
             *(lower(sp.sympify(value), "the scene") for value in drawn),
         ]
 

@@ -38,6 +38,9 @@ class Context:
             "rate": lambda i: f"y[{rates + i}]",
             "param": lambda i: f"p[{i}]",
             "multiplier": lambda i: f"w->force[{i}]",
+            "sensed": lambda i: f"w->force[{i}]",
+            "sensed_term": lambda i: f"w->force[k * MG_PAD({self.row_count}) + {i}]",
+            "sensed_error": lambda i: f"w->force_error[{i}]",
             "active": lambda i: f"w->active[{i}]",
             "error": lambda i: f"given[{i}]",
             "acceleration": lambda i: f"given[{i}]",
@@ -80,6 +83,11 @@ class Context:
     @property
     def has_rows(self) -> bool:
         return bool(self.solved_rows or self.equations.families)
+
+    @property
+    def row_count(self) -> str:
+        """Of those that are solved for."""
+        return self.count("rows", len(self.solved_rows))
 
     @cached_property
     def _first_columns(self) -> dict[tuple[str, int], int]:

@@ -41,7 +41,7 @@ def output_jacobian_kernel(context: Context) -> str:
     )
 
 
-def outputs_use_rates(context: Context) -> bool:
+def inputs_of_outputs(context: Context) -> set[str]:
+    """Their kinds, such as "rate" and "multiplier"."""
     g = context.graph
-    inputs = (node for node in g.below(context.equations.outputs) if g.op[node] == "input")
-    return any(g.data[node][0] in ("rate", "multiplier") for node in inputs)
+    return {g.data[node][0] for node in g.below(context.equations.outputs) if g.op[node] == "input"}

@@ -13,12 +13,15 @@ from modelgen.graph.differentiate import ErrorBound
 _ROUNDING = 8 * sys.float_info.epsilon  # as ROUNDING in C
 
 
-def errors_of(g: Graph, guards: Iterable[Guard], states: Sequence[int]) -> list[int]:
+def errors_of(
+    g: Graph, guards: Iterable[Guard], states: Sequence[int], sensed: Sequence[int] = ()
+) -> list[int]:
     """A pole must be seen however narrow it is, so a denominator's error is only its rounding."""
     time = g.input("time")
     seeds = {node: g.input("error", index) for index, node in enumerate(states)}
+    seeds |= {node: g.input("sensed_error", g.data[node][1]) for node in sensed}
     usual = ErrorBound(g, seeds | {time: g.input("time_error")})
-    rounding = ErrorBound(g, {node: g.scale(_ROUNDING, g.size(node)) for node in (*states, time)})
+    rounding = ErrorBound(g, {node: g.scale(_ROUNDING, g.size(node)) for node in (*seeds, time)})
     return [
         (rounding if guard.kind == "power" and guard.setting < 0 else usual)([guard.value])[0]
         for guard in guards
@@ -26,8 +29,8 @@ def errors_of(g: Graph, guards: Iterable[Guard], states: Sequence[int]) -> list[
 
 
 def guard_errors(context: Context) -> str:
-    block = context.block()
-    errors = errors_of(context.graph, context.free_guards, context.equations.states)
+    block, equations = context.block(), context.equations
+    errors = errors_of(context.graph, context.free_guards, equations.states, equations.sensed)
     for index, error in enumerate(errors):
         block.assign(f"out[{context.guard(index)}]", error)
     return block.function(

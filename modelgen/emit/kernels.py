@@ -22,7 +22,8 @@ def start(context: Context) -> str:
         for index, node in nodes.items():
             block.assign(f"{array}[{index}]", node)
     for index, contact in enumerate(equations.contacts):
-        block.assign(f"friction[{index}]", contact.friction)
+        block.assign(f"friction[{2 * index}]", contact.static_friction)
+        block.assign(f"friction[{2 * index + 1}]", contact.kinetic_friction)
     return block.function(
         "The start values and guesses that the model gives, and its coefficients of friction.",
         "void mg_model_start(mg_work *w, mg_real *initial, mg_real *guess, mg_real *friction)",

@@ -105,6 +105,7 @@ def emit(equations: Equations) -> Program:
         description=replace(
             equations.description,
             runs_in_lanes=_runs_in_lanes(context),
+            outputs_use_forces="multiplier" in control.inputs_of_outputs(context),
             is_smooth=_is_smooth(equations),
             has_jumps=_has_jumps(context),
             **_switches(context),
@@ -219,7 +220,7 @@ def _table(
 ) -> dict[str, Any]:
     g, equations = context.graph, context.equations
     law, mass_tables = equations.corner_law, mass.pattern()
-    description = equations.description
+    description, observed = equations.description, control.inputs_of_outputs(context)
     signs = [description.signs.get(name, 0) for name in description.names.states]
     return {
         "states": len(equations.states),
@@ -227,7 +228,9 @@ def _table(
         "speeds": len(context.speeds),
         "params": equations.parameter_count,
         "outputs": len(equations.outputs),
-        "outputs_use_rates": int(control.outputs_use_rates(context)),
+        "outputs_use_rates": int(not observed.isdisjoint(("rate", "multiplier"))),
+        "reads_forces": int("multiplier" in observed or bool(equations.sensed)),
+        "senses_forces": int(bool(equations.sensed)),
         "rows": len(equations.rows),
         "solved_rows": len(context.solved_rows),
         "constraints": context.constraint_count,
@@ -290,7 +293,8 @@ def _table(
         "guard_info": listed(map(guard_info, equations.guards)),
         "event_info": listed(
             f"{event.direction}, {min(event.terminal, _LARGEST_INT)}, "
-            f"{int(bool(event.states or event.params))}, {int(event.is_clock)}"
+            f"{int(bool(event.states or event.params))}, {int(event.is_clock)}, "
+            f"{int(event.is_on_force)}"
             for event in equations.events
         ),
     }

@@ -51,6 +51,12 @@ def _write_bounds(context: Context, block: Block) -> bool:
         return False
     if any(equations.events[index].is_clock for index in acting):
         return False
+    guards_of_acting = [equations.guards[len(equations.contacts) + i].value for i in acting]
+    is_driven = equations.description.depends_on_time or equations.mechanical_states < len(
+        equations.states
+    )
+    if is_driven and g.support_of(guards_of_acting) & g.support_of(equations.sensed):
+        return False
     first_event = len(equations.contacts)
     guards = [*range(first_event), *(first_event + index for index in acting)]
     driving = equations.rates | dict(zip(equations.implicit, equations.forces, strict=True))

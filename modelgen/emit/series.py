@@ -71,6 +71,7 @@ class _Writer:
             equations.states[index]: g.mul(self.step, self.carried[index])
             for index in equations.rates
         }
+        self.explicit |= {x: self._inner("sensed_term", g.data[x][1]) for x in equations.sensed}
         self.pushes = context.constraint_forces(len(self.rows))
         self.multipliers = [g.input("multiplier", index) for index in range(len(self.rows))]
 
@@ -249,6 +250,6 @@ class _Writer:
             return
         block.line("w->solve_order(w, k, unit);")
         if self.rows:
-            rows = self.context.count("rows", len(self.rows))
+            rows = self.context.row_count
             block.line(f"const mg_real *force = w->force + (k - 1) * MG_PAD({rows});")
             block.line("(void)force;")

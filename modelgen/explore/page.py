@@ -137,7 +137,7 @@ def _columns(compiled: Compiled) -> dict[str, int]:
     """Where each quantity is in a sample of live.c, which starts with the time."""
     widths = [array.shape[-1] for array in Samples.empty(compiled.model, 1).arrays]
     numbers = np.split(1.0 + np.arange(sum(widths)), np.cumsum(widths[:-1]))
-    found = Samples(compiled.model, *numbers).by_name()
+    found = Samples(compiled.model, *numbers).by_name().without_contacts
     return {"t": 0} | {name: int(column) for name, column in found.items()}
 
 

@@ -39,11 +39,7 @@ _GIMBAL = 3
 
 def lagrangian_of(bodies: Bodies, gravity: Scalars | None = None) -> sp.Expr:
     """Kinetic minus potential energy of bodies and particles. `gravity` is a vector: (0, -g)."""
-    items = list(bodies) if isinstance(bodies, Iterable) else [bodies]
-    _check_bodies(items)
-    field = (
-        ORIGIN if gravity is None else in_space(as_components(gravity, "gravity, as in (0, -g),"))
-    )
+    items, field = listed_bodies(bodies, "lagrangian_of"), gravity_field(gravity)
     frames = [item.frame for item in items if isinstance(item, Body)]
     places = [item.com if isinstance(item, Body) else item.position for item in items]
     is_tree = any(_changes_of_axis(frame) > _GIMBAL for frame in frames)
@@ -55,14 +51,22 @@ def lagrangian_of(bodies: Bodies, gravity: Scalars | None = None) -> sp.Expr:
     return sp.Add(*terms, *(Assumed(*each.margins) for each in assumed))
 
 
-def _check_bodies(items: list[Any]) -> None:
+def gravity_field(gravity: Scalars | None) -> Vector:
+    if gravity is None:
+        return ORIGIN
+    return in_space(as_components(gravity, "gravity, as in (0, -g),"))
+
+
+def listed_bodies(bodies: Any, taker: str) -> list[Body | Particle]:
+    items = list(bodies) if isinstance(bodies, Iterable) else [bodies]
     for item in items:
         if not isinstance(item, (Body, Particle)):
             raise ModelError(
-                f"lagrangian_of takes a list of mg.Body and mg.Particle, not {type(item).__name__}."
+                f"{taker} takes a list of mg.Body and mg.Particle, not {type(item).__name__}."
             )
     if twice := [item for item, count in Counter(items).items() if count > 1]:
         raise ModelError(f"{twice[0].name!r} is listed twice, so its mass would be. Keep one.")
+    return items
 
 
 def _changes_of_axis(frame: Frame) -> int:

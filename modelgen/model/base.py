@@ -20,6 +20,7 @@ from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
+from modelgen.model.forces import in_multipliers, refuse_forces
 from modelgen.model.numbers import at_the_start, values_at
 from modelgen.model.parameters import by_element, sort_parameters
 from modelgen.quantities import is_labelled, look_up
@@ -36,6 +37,7 @@ from modelgen.symbolic.expressions import (
     undotted,
     variables_in,
 )
+from modelgen.symbolic.forces import NamedForce
 from modelgen.typing import Key
 
 if TYPE_CHECKING:
@@ -58,6 +60,8 @@ class Constraint:
     label: str
     name: str | None = None
     driven: sp.Expr | None = None  # the coordinate, if this is a driver
+    # Of a named joint's row: what a unit of its multiplier adds to each of the joint's components.
+    shares: tuple[tuple[str, sp.Expr], ...] = ()
 
 
 class Model:
@@ -260,7 +264,12 @@ class Model:
         defaults = {
             name_of(k): as_expression(v, f"Parameter {name_of(k)!r}") for k, v in params.items()
         }
-        used = variables_in(*equations, *self._other_expressions(), *defaults.values())
+        laws = [*equations, *self._other_laws(), *defaults.values()]
+        used = variables_in(*laws, *self.observed_expressions())
+        if forces := {variable for variable in used if isinstance(variable, NamedForce)}:
+            refuse_forces(laws)
+            in_multipliers(self, forces)  # which refuses a name that is no force's
+            used -= forces
         self._set(time=find_time(self.states, used))
         found = sort_parameters(params, defaults, used, {self.time, *self.states})
         self._set(params=found.numbers, derived=found.derived, specified=found.specified)
@@ -278,13 +287,20 @@ class Model:
         kept += [x for each in fixed for x in assumptions.of_variable(each, True)]
         return (*kept, *(x for each in moving for x in assumptions.of_variable(each, False)))
 
-    def _other_expressions(self) -> list[sp.Basic]:
-        found = [*self.outputs.values(), *self.initial.values(), *self.guess.values()]
+    def observed_expressions(self) -> list[sp.Basic]:
+        """Those that may use forces: the outputs, and what events watch and set."""
+        found = list(self.outputs.values())
+        for event in self.events:
+            found += [event.expression, event.when, *event.reset.values()]
+        return [expression for expression in found if expression is not None]
+
+    def _other_laws(self) -> list[sp.Basic]:
+        found = [*self.initial.values(), *self.guess.values()]
         found += [row.expression for row in self.constraints + self.invariants]
         for contact in self.contacts:
             found += contact.expressions()
         for event in self.events:
-            found += [event.watched, event.when, *event.reset.values(), *event.impact]
+            found += [event.every, *event.impact]
         return [
             expression for expression in [*found, *self.odes.values()] if expression is not None
         ]

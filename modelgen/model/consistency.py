@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.model.forces import force_names, joint_forces
 from modelgen.quantities import alternatives
 from modelgen.symbolic.checks import as_dict, check_unique, quoted, quoted_variables
 from modelgen.symbolic.expressions import is_function_of_time, name_of, t, undotted, variables_in
@@ -56,7 +57,7 @@ def checked_units(model: Model, given: Any) -> dict[str, str]:
     units = {}
     known = ["t", *model.state_names, *model.rate_names, *model.param_names]
     known += [*map(name_of, model.derived), *model.outputs, "energy"]
-    known += [row.name for row in model.constraints if row.name]
+    known += force_names(model) if given else ()
     for key, unit in as_dict(given, "units").items():
         name = "t" if key == model.time else name_of(key)
         if name not in known:
@@ -86,6 +87,7 @@ def _per(unit: str, time: str) -> str:
 def _check_names(model: Model) -> None:
     names = [*model.state_names, *model.param_names, *map(name_of, model.derived), *model.outputs]
     names += [constraint.name for constraint in model.constraints if constraint.name]
+    names += joint_forces(model)
     for name in names:
         if name in RESERVED_NAMES:
             raise ModelError(f"The name {name!r} is reserved for the run's own. Choose another.")

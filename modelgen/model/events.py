@@ -33,6 +33,24 @@ def _as_slip(value: Any, what: str) -> sp.Expr | sp.ImmutableMatrix:
     return found[0] if len(found) == 1 else sp.ImmutableMatrix(found)
 
 
+def _as_friction(value: Any, what: str) -> sp.Expr | sp.Tuple:
+    parts = [as_expression(part, f"The friction of {what}") for part in entries(value)]
+    if len(parts) not in (1, 2):
+        raise ModelError(
+            f"The friction of {what} has {len(parts)} entries. Give one, or (static, kinetic)."
+        )
+    for part in parts:
+        if part.is_Number and not float(part) >= 0:
+            raise ModelError(f"The friction of {what} is {part}. Use 0 or more.")
+    static, kinetic = parts[0], parts[-1]
+    if static.is_Number and kinetic.is_Number and kinetic > static:
+        raise ModelError(
+            f"The kinetic friction of {what}, {float(kinetic):g}, is above its static friction, "
+            f"{float(static):g}. Give them as (static, kinetic)."
+        )
+    return static if static == kinetic else sp.Tuple(static, kinetic)
+
+
 def _as_count(terminal: Any, what: str) -> bool | int:
     try:
         count = float(bool(terminal) if terminal in (None, sp.true, sp.false) else terminal)
@@ -50,6 +68,7 @@ def _as_count(terminal: Any, what: str) -> bool | int:
 class Contact:
     """A one-sided constraint: motion is free where `gap >= 0`.
 
+    `friction` is one coefficient, or (static, kinetic).
     `slip` is the sliding velocity: one signed expression, or a vector of two or three components.
     """
 
@@ -75,14 +94,12 @@ class Contact:
             self,
             gap=as_expression(self.gap, f"The gap of {what}"),
             restitution=as_expression(self.restitution, f"The restitution of {what}"),
-            friction=as_expression(self.friction, f"The friction of {what}"),
+            friction=_as_friction(self.friction, what),
             slip=None if self.slip is None else _as_slip(self.slip, f"The slip of {what}"),
             when=as_condition(self.when, f"`when` of {what}"),
         )
         if self.restitution.is_Number and not 0 <= float(self.restitution) <= 1:
             raise ModelError(f"The restitution of {what} is {self.restitution}. Use 0 to 1.")
-        if self.friction.is_Number and not float(self.friction) >= 0:
-            raise ModelError(f"The friction of {what} is {self.friction}. Use 0 or more.")
         if self.has_friction and self.slip is None:
             raise ModelError(
                 f"{what} has friction but no slip. Pass slip=, the relative tangential velocity."
@@ -91,6 +108,14 @@ class Contact:
     @property
     def has_friction(self) -> bool:
         return not (self.friction.is_Number and self.friction.is_zero)
+
+    @property
+    def static_friction(self) -> sp.Expr:
+        return entries(self.friction)[0]
+
+    @property
+    def kinetic_friction(self) -> sp.Expr:
+        return entries(self.friction)[-1]
 
     @property
     def may_start_behind(self) -> bool:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import attitudes_in, speeds_and_rates
-from modelgen.mechanics.geometry import dot
+from modelgen.mechanics.geometry import dot, is_zero
+from modelgen.mechanics.joints import Joint
 from modelgen.mechanics.loads import generalised_forces
 from modelgen.model.base import Constraint, Model
-from modelgen.symbolic.checks import as_dict, quoted, quoted_variables
+from modelgen.quantities import JOINT_COMPONENTS
+from modelgen.symbolic.checks import as_dict, check_unique, quoted, quoted_variables
 from modelgen.symbolic.expressions import (
     as_expression,
     components,
@@ -23,6 +25,9 @@ from modelgen.symbolic.expressions import (
     undotted,
     variables_in,
 )
+from modelgen.typing import Expressions
+
+Constraints: TypeAlias = "Expressions | Joint | Iterable[Joint] | Mapping[str, Joint]"
 
 
 def refuse_feedback(model: Model, differentiated: Sequence[sp.Expr]) -> None:
@@ -128,13 +133,32 @@ def as_constraints(given: Any, word: str) -> tuple[Constraint, ...]:
         items = list(enumerate(given if isinstance(given, (list, tuple)) else [given]))
     found = []
     for key, value in items:
+        if isinstance(value, Joint):
+            found += _of_joint(value, value.name or key)
+            continue
         label = f"{word} {key!r}"
         rows = components(value, label)
         for index, row in enumerate(rows):
             suffix = f"_{index}" if len(rows) > 1 else ""
             name = key + suffix if isinstance(key, str) else None
             found.append(Constraint(row, f"{label} (row {index})" if suffix else label, name))
+    joints = (x.name or key for key, x in items if isinstance(x, Joint))
+    check_unique((name for name in joints if isinstance(name, str)), "joints")
     return tuple(found)
+
+
+def _of_joint(joint: Joint, key: str | int) -> list[Constraint]:
+    """A name makes its components results. It keeps one row, though the coordinates keep all."""
+    given = joint.components() if isinstance(key, str) else []
+    rows = [row for row in joint.rows if not is_zero(row.expression)] or joint.rows[:1]
+    return [
+        Constraint(
+            row.expression,
+            f"joint {key!r} ({row.label})",
+            shares=tuple((f"{key}_{JOINT_COMPONENTS[i]}", row.wrench[i]) for i in given),
+        )
+        for row in rows
+    ]
 
 
 def as_rates(given: Any, what: str) -> dict[sp.Expr, sp.Expr]:

@@ -16,6 +16,7 @@ from modelgen.model.base import Constraint, Model
 from modelgen.model.events import Contacts, as_contacts
 from modelgen.model.invariants import kept_constraints
 from modelgen.model.keywords import (
+    Constraints,
     as_constraints,
     as_coordinates,
     as_drivers,
@@ -35,7 +36,7 @@ class Lagrangian(Model):
     forces: generalised forces, as `{coordinate: force}` or one for each coordinate.
     loads: `mg.Force` and `mg.Torque`, which add to those.
     contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
-    constraints: expressions that stay zero. In a dict, their forces have names.
+    constraints: `mg.Joint`, or expressions that stay zero. In a dict, their forces have names.
     drivers: `{coordinate: its value in time}`.
     odes: `{state: rate}` for further states of the first order.
     """
@@ -54,7 +55,7 @@ class Lagrangian(Model):
         *,
         forces: Expressions | None = None,
         contacts: Contacts | None = None,
-        constraints: Expressions | None = None,
+        constraints: Constraints | None = None,
         drivers: Mapping[Any, Scalar] | None = None,
         odes: Mapping[Any, Scalar] | None = None,
         loads: Load | Iterable[Load] | None = None,
@@ -89,7 +90,7 @@ class ODE(Model):
 class Linkage(Model):
     """Kinematics without masses: the `loops` stay zero while the `drivers` move.
 
-    loops: expressions in the coordinates `q`. A complex one counts as two.
+    loops: `mg.Joint`, or expressions in the coordinates `q`. A complex one counts as two.
     drivers: `{coordinate: its value in time}`.
     """
 
@@ -97,7 +98,7 @@ class Linkage(Model):
 
     def __init__(
         self,
-        loops: Expressions,
+        loops: Constraints,
         q: Scalars,
         *,
         drivers: Mapping[Any, Scalar] | None = None,
@@ -200,7 +201,7 @@ class Kane(Model):
         mass: Sequence[Sequence[sp.Expr]],
         forcing: Sequence[sp.Expr],
         kinetic_energy: sp.Expr | None = None,
-        constraints: Expressions | None = None,
+        constraints: Constraints | None = None,
         contacts: Contacts | None = None,
         odes: Mapping[Any, Scalar] | None = None,
         **common: Any,

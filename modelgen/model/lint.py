@@ -18,6 +18,7 @@ from modelgen.model.kinds import Lagrangian
 from modelgen.model.numbers import Point, Surface, near_the_start, slopes_at, values_at
 from modelgen.symbolic.assumptions import sign_of
 from modelgen.symbolic.expressions import entries, subexpressions, variables_in
+from modelgen.symbolic.forces import forces_in
 from modelgen.symbolic.ranges import Range, Ranges
 from modelgen.symbolic.rates import Directional
 from modelgen.typing import Array
@@ -68,11 +69,11 @@ class _Signs:
 
 
 def _events_that_cannot_fire(model: Model, signs: _Signs) -> Iterator[str]:
-    moving = {model.time, *model.states, *model.specified}
     for event in model.events:
         if event.every is not None:
             continue
         whole = event.expression
+        moving = {model.time, *model.states, *model.specified, *forces_in(whole)}
         branches = [pair.expr for pair in whole.args] if whole.is_Piecewise else [whole]
         smooth = [branch for branch in branches if _moves_smoothly(branch, moving)]
         # Branches of opposite signs may meet at zero.

@@ -84,15 +84,18 @@ class Reference:
     def output_jacobian(self, t: float, y: Any, p: Any) -> Array:
         t, y, p = arguments.for_control(self.names, 0, t, y, p)[:3]
         slopes = across_switches(lambda at: self._output_slopes(t, at, p), y)
-        by_state, by_rate = np.hsplit(slopes.reshape(len(self.output_names), -1), 2)
-        return by_state + by_rate @ self.jac(t, y, p) if by_rate.any() else by_state
+        by_state, by_solved = np.hsplit(slopes.reshape(len(self.output_names), -1), [len(y)])
+        return by_state + by_solved @ self._slopes(t, y, p) if by_solved.any() else by_state
 
     def jac(self, t: float, y: Array, p: Array) -> Array:
+        return self._slopes(t, y, p)[: len(y)]
+
+    def _slopes(self, t: float, y: Array, p: Array) -> Array:
         rank = self.constraints.rank_near(t, self._checked(t, y), p)
         with within_sympys_depth():
             if not self.motion.switches:
-                return self.motion.jacobian(t, y, p, rank)
-            return across_switches(lambda at: self.motion.jacobian(t, at, p, rank), y)
+                return self.motion.slopes(t, y, p, rank)
+            return across_switches(lambda at: self.motion.slopes(t, at, p, rank), y)
 
     def gaps(self, t: float, y: Array, p: Array) -> Array:
         return finite(self._gaps(t, self._checked(t, y), p), self.guards.labels, t)
@@ -110,8 +113,8 @@ class Reference:
     def mass_matrix(self, t: float, y: Array, p: Array) -> Array:
         return self.motion.inertia(t, self._checked(t, y), p).M
 
-    def start_state(self, t: float, initial: Array, p: Array) -> Array:
-        y = self.constraints.start(t, initial, p)
+    def start_state(self, t: float, initial: Array, p: Array, guess: Array | None = None) -> Array:
+        y = self.constraints.start(t, initial, p, initial * np.nan if guess is None else guess)
         for margins, assumption in zip(self._margins, self.model.assumptions, strict=True):
             if (margins(t, y, p) < 0).any():
                 raise ModelError(assumption.fault)
@@ -148,7 +151,7 @@ class Reference:
     def _output_slopes(self) -> Numeric:
         s = self.motion.symbols
         return self.motion.function(
-            jacobian(s.converted(self.model.outputs.values()), s.y + s.rates)
+            jacobian(s.converted(self.model.outputs.values()), s.y + s.rates + s.multipliers)
         )
 
     @cached_property

@@ -47,21 +47,23 @@ class Constraints:
         values = [s.convert(given[n]) if n in given else 0 * s.t for n in self._model.state_names]
         self._own_start = s.numeric(values)
 
-    def start(self, t: float, initial: Array, p: Array) -> Array:
+    def start(self, t: float, initial: Array, p: Array, guess: Array) -> Array:
         """The whole start state. Given values are held, and the rest are solved for."""
         names, q, v = self._model.state_names, self._motion.q, self._motion.v
         initial = initial.copy()
         for part in self.quaternions:
             if not np.isnan(initial[part]).all():
                 initial[part] = np.where(np.isnan(initial[part]), 0, initial[part])
-        y = np.where(np.isnan(initial), self._own_start(t, np.zeros(len(names)), p), initial)
+        y = np.where(np.isnan(guess), self._own_start(t, np.zeros(len(names)), p), guess)
+        y = np.where(np.isnan(initial), y, initial)
         for name, value in zip(names, y, strict=True):
             if not np.isfinite(value):
                 raise ModelError(f"The start value of {name!r} is {value}. Check the parameters.")
         if not (self._rows or self._position_rows):
             return y
         y = self.normalised(y)
-        free = np.isnan(initial) & np.array([name not in self._model.initial for name in names])
+        is_own = np.isnan(guess) & np.array([name in self._model.initial for name in names])
+        free = np.isnan(initial) & ~is_own
         y = self._assemble(t, y, p, free[q])
         if not self._rows:
             return y

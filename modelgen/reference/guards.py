@@ -46,6 +46,7 @@ class Guards:
             self.is_switch & np.array([x in kind for x in expressions], dtype=bool)
             for kind in (motion.corners, motion.kinks, motion.momentum_switches)
         )
+        self.is_on_force = np.array([x.has(*s.multipliers) for x in expressions], dtype=bool)
         self.expressions = expressions
         self.labels = [f"the gap of contact {contact.name!r}" for contact in model.contacts]
         self.labels += [f"event {event.name!r}" for event in model.events]

@@ -45,7 +45,7 @@ class Impacts:
         self._motion, contacts = motion, motion.model.contacts
         self._labels = [f"contact {contact.name!r}" for contact in contacts]
         self._rows = _Rows(motion, gaps, [f"the gap of {label}" for label in self._labels])
-        laws = [x for contact in contacts for x in (contact.restitution, contact.friction)]
+        laws = [x for contact in contacts for x in (contact.restitution, contact.static_friction)]
         self._laws = motion.function(motion.symbols.converted(laws))
 
     def strike(

@@ -81,7 +81,7 @@ class Inertia:
 
     def multipliers(self, x: Array, f: Array) -> Array:
         """The least-norm λ that goes with a solution."""
-        return self.inverse.T @ (self.M @ x - f) if len(self.G) else np.zeros(0)
+        return self.inverse.T @ (self.M @ x - f) if len(self.G) else np.zeros((0, *x.shape[1:]))
 
     def check(self) -> None:
         """Raise if the masses are singular to rounding, which is too slow to ask at every solve."""

@@ -15,7 +15,7 @@ from modelgen.model.base import Model
 from modelgen.model.kinds import Hamiltonian, Kane, Lagrangian
 from modelgen.reference.functions import switches_in
 from modelgen.reference.linear import Inertia, Rank
-from modelgen.reference.symbols import Numeric, Symbols, jacobian, real_symbols
+from modelgen.reference.symbols import Numeric, Symbols, jacobian
 from modelgen.symbolic.expressions import entries
 from modelgen.typing import Array
 
@@ -92,7 +92,10 @@ class Motion:
         return rates, inertia.multipliers(rates[self.v], F)
 
     def jacobian(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
-        """Differentiates the solved equations implicitly."""
+        return self.slopes(t, y, p, rank)[: len(y)]
+
+    def slopes(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
+        """Of the rates and then the multipliers: it differentiates their equations implicitly."""
         rates, inertia, F = self._solve(t, y, p, rank)
         a = rates[self.v]
         partials = self._partials(t, y, p, a, inertia.multipliers(a, F))
@@ -101,17 +104,17 @@ class Motion:
         J, by_a = table[: len(y), : len(y)].copy(), table[: len(y), len(y) :]
         J[self.v] = inertia.solve(J[self.v], table[len(y) :, : len(y)])
         J[self._z] += by_a[self._z] @ J[self.v]
-        return J
+        return np.vstack([J, inertia.multipliers(J[self.v], table[self.v, : len(y)])])
 
     def function(self, expressions: Sequence[sp.Basic]) -> Numeric:
-        """A function of `(t, y, p)`, for converted expressions that may hold accelerations."""
+        """A function of `(t, y, p)`, for converted expressions that may hold rates or forces."""
         if not self.symbols.has_rates(expressions):
             return self.symbols.numeric(expressions)
-        inner = self.symbols.numeric(expressions, self.symbols.rates)
+        inner = self.symbols.numeric(expressions, self.symbols.rates, self.symbols.multipliers)
 
         def evaluate(t: Any, y: Array, p: Array) -> Array:
             if y.ndim == 1:
-                return inner(t, y, p, self.rates(t, y, p))
+                return inner(t, y, p, *self.rates_and_multipliers(t, y, p, None))
             return np.column_stack([evaluate(*point) for point in zip(t, y.T, p.T, strict=True)])
 
         return evaluate
@@ -258,7 +261,7 @@ class Motion:
     @cached_property
     def _partials(self) -> Numeric:
         s = self.symbols
-        multipliers = real_symbols("m", len(self._b))
+        multipliers = s.multipliers
         a, count = sp.Matrix(len(s.a), 1, s.a), len(s.a)
         M, G = sp.Matrix(count, count, self._M), sp.Matrix(len(self._b), count, self._G)
         reaction = G.T * sp.Matrix(len(multipliers), 1, multipliers)

@@ -9,12 +9,15 @@ import numpy as np
 
 from modelgen.description import Names
 from modelgen.errors import SimulationError
+from modelgen.model.forces import joint_forces
+from modelgen.quantities import driver_force
 from modelgen.reference.linear import Rank
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.stepper import Step
 from modelgen.result import EVENT_KINDS, EventLog, Result
 from modelgen.runtime.backend import Request
 from modelgen.scene import flatten_scene
+from modelgen.symbolic.expressions import name_of
 from modelgen.typing import Array
 
 
@@ -25,18 +28,21 @@ class Observer:
         self.motion, model, s = motion, motion.model, motion.symbols
         self.scene, drawn = flatten_scene(model)
         energy = [motion.energy] if model.kind.has_energy else []
-        expressions = [*s.converted(model.outputs.values()), *energy, *s.converted(drawn)]
-        self._values = s.numeric(expressions, s.rates)
+        self.of_joints = joint_forces(model)
+        more = [*model.derived, *self.of_joints.values()]
+        expressions = [*s.converted(model.outputs.values()), *energy, *s.converted(drawn + more)]
+        self._values = s.numeric(expressions, s.rates, s.multipliers)
         self._labels = [f"output {name!r}" for name in model.outputs]
         self._labels += ["the energy"] * len(energy) + ["the scene"] * len(drawn)
+        self._labels += map(repr, [*map(name_of, model.derived), *self.of_joints])
         states = len(model.states)
         self.sizes = [1, states, states, len(model.constraints), len(model.outputs), len(energy)]
         self._reset = [model.param_names.index(name) for name in model.reset_params]
-        self.sizes += [len(drawn), len(self._reset)]
+        self.sizes += [len(drawn), len(model.derived), len(self.of_joints), len(self._reset)]
 
     def __call__(self, t: float, y: Array, p: Array, rank: Rank) -> Array:
         rates, multipliers = self.motion.rates_and_multipliers(t, y, p, rank)
-        values = finite(self._values(t, y, p, rates), self._labels, t)
+        values = finite(self._values(t, y, p, rates, multipliers), self._labels, t)
         return np.concatenate([[t], y, rates, multipliers, values, p[self._reset]])
 
 
@@ -102,8 +108,12 @@ class Record:
         names, model, sizes = self._names, self._observer.motion.model, self._observer.sizes
         table = np.array(self._samples).reshape(-1, sum(sizes)).T.copy()
         parts = np.vsplit(table, np.cumsum(sizes[:-1]))
-        t, states, rates, forces, outputs, energy, drawn, reset = parts
+        t, states, rates, forces, outputs, energy, drawn, derived, of_joints, reset = parts
         rows = () if model.kind.is_kinematic else model.constraints
+        pairs = zip(rows, forces, strict=False)
+        driving = {
+            driver_force(name_of(row.driven)): x for row, x in pairs if row.driven is not None
+        }
         dense = self._request.dense_output
         return Result(
             t=t[0],
@@ -120,6 +130,8 @@ class Record:
             },
             outputs=dict(zip(model.outputs, outputs, strict=True)),
             reset_params=dict(zip(names.reset_params, reset, strict=True)),
+            derived_params=dict(zip(names.derived, derived, strict=True)),
+            named_forces=driving | dict(zip(self._observer.of_joints, of_joints, strict=True)),
             energy=energy[0] if len(energy) else None,
             constraint_forces=forces[: len(rows)],
             constraint_names=tuple(row.name for row in rows),

@@ -52,7 +52,7 @@ class Run:
         self._ranks = self._stepper.ranks
         self._record = Record(system.observer, system.names, request, self._ranks.velocities)
         self._time, self._p = 0.0, request.p
-        self._y = system.start_state(request.t0, request.initial, request.p)
+        self._y = system.start_state(request.t0, request.initial, request.p, request.guess)
         self._stopped_by: str | None = None
         self._rebuffs = self._at_once = 0
         self._was_reset = np.zeros_like(self._guards.is_contact)
@@ -201,10 +201,25 @@ class Run:
         self._strike(self._touching(slack, watch.sides > 0))
         is_replaced = self._y is not arrived
         is_replaced |= self._fire(crossed, slack)
+        sides = watch.sides * ~crossed * watch.has_left
         if self._stopped_by is None:
             if not is_replaced:
                 self._cross_corner(crossed, blur)
             self._restart(slack, cautious=guards.is_switch[guard])
+            self._fire_jumped(sides, slack)
+
+    def _fire_jumped(self, sides: Array, slack: Array) -> None:
+        """Fires the events on forces that have jumped from these sides."""
+        guards = self._guards
+        while guards.is_on_force.any() and self._stopped_by is None:
+            jumped = guards.is_on_force & (sides != 0) & (self._watch.sides != sides)
+            if not jumped.any():
+                return
+            self._watch.sides[jumped] = sides[jumped]
+            self._fire(jumped & guards.apply(*self._now), slack, clocks=False)
+            sides = sides * ~jumped
+            if self._stopped_by is None:
+                self._restart(slack, cautious=True)
 
     def _moment(self, switches: NDArray[np.bool_], slack: Array) -> float:
         """The time, in the run's direction, in which these switches get clear of zero."""
@@ -289,11 +304,11 @@ class Run:
                     self._record.log(t, row, "impact", impulse, before, after)
             self._y = after
 
-    def _fire(self, crossed: NDArray[np.bool_], slack: Array) -> bool:
+    def _fire(self, crossed: NDArray[np.bool_], slack: Array, clocks: bool = True) -> bool:
         """Returns whether an event set a coordinate or a speed."""
         self._was_reset[:] = False
         applies = self._guards.apply(*self._now)[self._events]
-        crossed[self._events] |= self._clocks.due(self._t) & applies
+        crossed[self._events] |= self._clocks.due(self._t) & applies & clocks
         for index, event in enumerate(self._model.events):
             guard = len(self._model.contacts) + index
             if not crossed[guard] or event.direction == self._watch.sides[guard]:

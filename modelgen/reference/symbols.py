@@ -11,8 +11,10 @@ import sympy as sp
 
 from modelgen.errors import ModelError
 from modelgen.model.base import Model
+from modelgen.model.forces import in_multipliers
 from modelgen.reference import functions
 from modelgen.symbolic.expressions import is_variable, subexpressions
+from modelgen.symbolic.forces import Multiplier, NamedForce
 from modelgen.symbolic.removable import without_removable_zero
 from modelgen.typing import Array
 
@@ -54,6 +56,8 @@ class Symbols:
         self.y = real_symbols("y", len(model.states))
         self.p = real_symbols("p", len(model.params))
         self.rates = real_symbols("r", len(model.states))
+        self.multipliers = real_symbols("m", len(model.constraints))
+        self._model = model
         count, speeds = len(model.q), len(model.u)
         self.q, self.v = self.y[:count], self.y[count : count + speeds]
         self.a = self.rates[count : count + speeds]
@@ -103,7 +107,8 @@ class Symbols:
         return sp.Add(*(slope * self._rate_of[x] for x, slope in slopes if slope != 0))
 
     def has_rates(self, expressions: Iterable[sp.Basic]) -> bool:
-        return not set(self.rates).isdisjoint(
+        """Whether they use what is solved for: rates, or multipliers."""
+        return not {*self.rates, *self.multipliers}.isdisjoint(
             n for n in subexpressions(*expressions) if n.is_Symbol
         )
 
@@ -132,6 +137,11 @@ class Symbols:
     def _variable(self, variable: sp.Expr) -> sp.Expr:
         if variable in self._known:
             return self._known[variable]
+        if isinstance(variable, NamedForce):
+            return self.convert(in_multipliers(self._model, [variable])[variable])
+        if isinstance(variable, Multiplier):  # no contact rests here, so none carries a force
+            kind, index = variable.source
+            return self.multipliers[index] if kind == "constraint" else sp.S.Zero
         if variable in self._specified:
             return self.convert(self._specified[variable])
         if isinstance(variable, sp.Derivative):

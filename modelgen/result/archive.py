@@ -31,7 +31,7 @@ _PLAIN: dict[str, Any] = {
     "stopped_by": str | None,
 }
 _NAMES = ("states", "contacts", "constraint_names")
-_BY_NAME = ("derivatives", "outputs", "reset_params")
+_BY_NAME = ("derivatives", "outputs", "reset_params", "derived_params", "named_forces")
 _SAMPLED = ("t", "y", "constraint_forces", "scene_values", *PACKED)
 _LOGGED = ("t", "source", "kind_code", "impulse", "friction_impulse", "before", "after")
 _DENSE = ("starts", "units", "coefficients")
@@ -41,9 +41,7 @@ _DENSE = ("starts", "units", "coefficients")
 _AXES = {
     "t": "times",
     "y": "states times",
-    "derivatives": "derivatives times",
-    "outputs": "outputs times",
-    "reset_params": "reset_params times",
+    **{group: f"{group} times" for group in _BY_NAME},
     "energy": "times",
     "constraint_forces": "constraint_names times",
     **{f"{force}_{part}": force for force in FORCES for part in PARTS},
@@ -124,12 +122,12 @@ def read_npz(path: Path) -> dict[str, Any]:
 def _from_format_1(
     header: dict[str, Any], arrays: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """It has whole forces and no units. modelgen 0.1 sampled no reset parameters."""
+    """It has whole forces, no units, and fewer groups by name: modelgen 0.1's has only two."""
     for force in FORCES:
         if arrays[force].shape != (len(header["contacts"]), len(arrays["t"])):
             raise ValueError(f"{force} is not an array of numbers by contacts and times")
-    none = {"reset_params": np.empty((0, len(arrays["t"])))}
-    return {"reset_params": [], "units": {}} | header, none | packed(arrays)
+    none = dict.fromkeys(_BY_NAME, np.empty((0, len(arrays["t"]))))
+    return {"units": {}, **{group: [] for group in _BY_NAME}} | header, none | packed(arrays)
 
 
 def _check_version(path: Path, archive: Mapping[str, Any]) -> None:

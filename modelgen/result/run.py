@@ -7,10 +7,20 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from modelgen.files import PathLike, as_path, output_path
-from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
+from modelgen.quantities import (
+    ContactForces,
+    UnknownNameError,
+    alternatives,
+    is_expression,
+    key_name,
+    label_of,
+    listed,
+    look_up,
+)
 from modelgen.result import archive, forces
 from modelgen.result.deferred import defer_rest, deferrable
 from modelgen.result.events import EventLog
@@ -58,6 +68,8 @@ class Result:
     # By a parameter's or start value's name: the derivative of each quantity, by its name.
     sensitivities: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # by name, as far as the model gives them
+    derived_params: dict[str, Array] = field(default_factory=dict)  # for expressions
+    named_forces: dict[str, Array] = field(default_factory=dict)  # the drivers' and the joints'
     # The same run sampled at other times, with `dense_output` if asked. It is never saved.
     resample: Callable[..., Result] | None = None
 
@@ -74,10 +86,10 @@ class Result:
         return forces.packed(state | {"resample": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Format 1 has whole forces and no `units`. That of modelgen 0.1 also lacks `reset_params`
-        # and the log's `states`.
-        own = vars(self)
-        own.update({"reset_params": {}, "units": {}, "sol": None, "resample": None} | state)
+        # Format 1 has whole forces, and lacks these dicts. That of modelgen 0.1 also lacks the log's
+        # `states`.
+        own, added = vars(self), ("reset_params", "units", "derived_params", "named_forces")
+        own.update({name: {} for name in added} | {"sol": None, "resample": None} | state)
         if parts := {key: own.pop(key) for key in forces.PACKED if key in own}:
             defer_rest(self, partial(forces.unpacked, parts, (len(self.contacts), len(self.t))))
         self.events.states = self.states
@@ -85,11 +97,15 @@ class Result:
     def __getitem__(self, name: Key) -> Array:
         """A quantity at each sample.
 
-        That is a state, a derivative, an output, a named constraint's force, a parameter that an
-        event resets, `energy` or `t`.
+        That is a state, a derivative, an output, a force, a parameter that an event resets,
+        `energy` or `t`; or any SymPy expression in those and the parameters.
         """
-        name = key_name(name)
-        if (found := self._find(name)) is not None:
+        if is_expression(name):
+            from modelgen.result.expressions import at_samples
+
+            return at_samples(name, self.t, self._variable)
+        find = self._find_force if getattr(name, "is_force", False) else self._find
+        if (found := find(name := key_name(name))) is not None:
             return found
         if name in self.params:
             raise UnknownNameError(f"{name!r} is a parameter. Its value is run.params[{name!r}].")
@@ -106,7 +122,9 @@ class Result:
     def keys(self) -> tuple[str, ...]:
         """Every name that `run[name]` takes."""
         sampled = *self.states, *self.derivatives, *self.outputs, *self._force_rows
-        return "t", *sampled, *self.reset_params, *(() if self.energy is None else ("energy",))
+        own = "t", *sampled, *self.reset_params, *(() if self.energy is None else ("energy",))
+        forces = (x for x in (*self.named_forces, *self._contact_forces) if x not in self.params)
+        return tuple(dict.fromkeys((*own, *forces)))
 
     def sensitivity(self, state: Key, name: Key) -> Array:
         """The derivative of a state, at each sample, by a parameter or a start value."""
@@ -114,7 +132,11 @@ class Result:
             raise UnknownNameError(
                 f"The run has no sensitivities. Simulate with sensitivities=[{key_name(name)!r}]."
             )
-        return look_up(state, look_up(name, self.sensitivities, "sensitivity by"), "sensitivity of")
+        found = look_up(name, self.sensitivities, "sensitivity by")
+        is_left_out = key_name(state) not in found and key_name(state) in self._contact_forces
+        if is_left_out and not self[state].any():  # a contact that carries no force
+            return np.zeros(len(self.t))
+        return look_up(state, found, "sensitivity of")
 
     def section(self, name: Key, *, after: float | None = None) -> Section:
         """The state just after each occurrence of an event, or impact of a contact.
@@ -204,7 +226,7 @@ class Result:
 
     def to_pandas(self, *names: Keys) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""
-        chosen = {key_name(name): self[name] for group in names for name in listed(group)}
+        chosen = {label_of(name): self[name] for group in names for name in listed(group)}
         return data_frame({"t": self.t} | chosen if chosen else self._columns())
 
     def _find(self, name: str) -> Array | None:
@@ -213,9 +235,26 @@ class Result:
         for group in (self.derivatives, self.outputs, self.reset_params):
             if name in group:
                 return group[name]
+        found = {"t": self.t, "energy": self.energy}.get(name)
+        return self._find_force(name) if found is None and name not in self.params else found
+
+    def _find_force(self, name: str) -> Array | None:
         if name in self._force_rows:
             return self.constraint_forces[self._force_rows[name]]
-        return {"t": self.t, "energy": self.energy}.get(name)
+        if name in self.named_forces or name not in self._contact_forces:
+            return self.named_forces.get(name)
+        kind, contact = self._contact_forces[name]
+        return (self.contact_forces if kind == "normal" else self.friction_forces)[contact]
+
+    def _variable(self, symbol: Any) -> Array | float:
+        """In an expression, a parameter stands for its value."""
+        name, constants = key_name(symbol), self.params | self.derived_params
+        is_constant = name in constants and name not in self.reset_params
+        return constants[name] if is_constant and not hasattr(symbol, "is_force") else self[symbol]
+
+    @cached_property
+    def _contact_forces(self) -> ContactForces:
+        return ContactForces(self.contacts)
 
     @cached_property
     def _state_rows(self) -> dict[str, int]:

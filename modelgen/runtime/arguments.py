@@ -150,10 +150,10 @@ def parameters(names: Names, p: Any) -> Array:
     return values
 
 
-def initial_values(names: Names, initial: Any) -> Array:
+def initial_values(names: Names, initial: Any, what: str = "initial") -> Array:
     """The start values that a run is given, and NaN for the rest."""
     if initial is not None and not is_labelled(initial):
-        return finite_array(_vector(initial, names.states, "initial"), "initial")
+        return finite_array(_vector(initial, names.states, what), what)
     values = np.empty(len(names.states))
     values.fill(math.nan)
     for key, value in () if initial is None else initial.items():

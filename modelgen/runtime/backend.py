@@ -38,6 +38,7 @@ class Request:
     dense_output: bool = False
     progress: Callable[[float], None] | None = None  # told the time reached, now and then
     step: float = 0  # for method="moreau"
+    guess: Array | None = None  # where not NaN, the start is solved for from these
 
     def absolute_errors(self, sizes: Array) -> Array:
         """For comparing runs whose states have these sizes: `atol`, or else a part of the largest,

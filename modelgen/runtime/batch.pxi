@@ -40,7 +40,10 @@ cdef class Batch(Run):
         self, double t0, double t1, Options options, long budget, cnp.ndarray cancelled,
         initial, p, cnp.ndarray times, ends, y_final, sample_counts, y, rates, outputs, forces,
     ):
-        """`ends` gets each run's status, culprit, amount, time and count of events."""
+        """`ends` gets each run's status, culprit, amount, time and count of events.
+
+        Any guess in the options has a row for each run.
+        """
         cdef const mg_model *m = self.library.model
         cdef Py_ssize_t i, runs = len(ends), count = len(times)
         cdef mg_samples s = mg_samples(
@@ -73,6 +76,7 @@ cdef class Batch(Run):
                 end[0], end[1], end[2] = <int>status, r.culprit, r.amount
                 end[3], end[4] = r.t, r.events
                 end += 5
+                options.c.guess = options.c.guess + m.states if options.c.guess else NULL
                 s.y = s.y + count * m.states if s.y else NULL
                 s.rates = s.rates + count * m.states if s.rates else NULL
                 s.outputs = s.outputs + count * m.outputs if s.outputs else NULL

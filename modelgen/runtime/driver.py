@@ -154,6 +154,8 @@ def _details(p: Array, samples: Samples, log: Array) -> dict[str, Any]:
         "derivatives": samples.derivatives,
         "outputs": samples.named_outputs,
         "reset_params": samples.reset_params,
+        "derived_params": samples.derived_params,
+        "named_forces": samples.named_forces,
         "energy": samples.energy,
         "constraint_forces": forces[: len(model.constraints)],
         "constraint_names": tuple(row.name for row in model.constraints),

@@ -26,6 +26,7 @@ cdef extern from "engine.h" nogil:
     ctypedef struct mg_options:
         double rtol, max_step, time_tangent
         const double *atol
+        const double *guess
         long long max_events
         int direction, until_rest, keep_events, keep_steps, stop_source, stop_count
         int follows, steady_steps, opens_idle

@@ -7,6 +7,7 @@ from typing import Any
 
 from modelgen.description import Description
 from modelgen.errors import ModelgenError
+from modelgen.quantities import ContactForces, driver_force
 from modelgen.runtime import _native
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.status import explain
@@ -28,8 +29,14 @@ class CompiledModel:
         columns = count(1)
         self.output_columns = dict(zip(description.outputs, columns, strict=False))
         self.reset_columns = dict(zip(self.names.reset_params, columns, strict=False))
+        self.derived_columns = dict(zip(self.names.derived, columns, strict=False))
+        self.joint_columns = dict(zip(description.joint_forces, columns, strict=False))
         self.first_scene_column = next(columns)
         self.first_normal_row = len(description.constraints)
+        rows = list(enumerate(self.constraints))
+        self.constraint_rows = {row.name: i for i, row in rows if row.name}
+        self.driver_rows = {driver_force(row.driven): i for i, row in rows if row.driven}
+        self.contact_forces = ContactForces(self.names.contacts)
         self.tangent_rows: dict[int, list[int]] = {}
         for row, (kind, owner) in enumerate(description.forces):
             if kind == "tangent":

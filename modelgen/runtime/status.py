@@ -64,7 +64,9 @@ _MESSAGES = {
         "a reset must not move a body into a wall; for a face that ends, use `when`."
     ),
     Status.BAD_RESTITUTION: "The restitution of {source} is {amount:g}. Use 0 to 1.",
-    Status.BAD_FRICTION: "The friction of {source} is {amount:g}. Use 0 or more.",
+    Status.BAD_FRICTION: (
+        "The friction of {source} is {amount:g}. Use 0 or more, and no more kinetic than static."
+    ),
     Status.BAD_PERIOD: (
         "The period of {source} is {amount:g} at t = {t}. Give every= a time above 0, and above "
         "the rounding of t."

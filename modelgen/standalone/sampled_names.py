@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
 
 from modelgen.runtime.model import CompiledModel
 
 
 def output_names(model: CompiledModel) -> list[str]:
     drawn = range(model.library.outputs - model.first_scene_column)
-    return ["energy", *model.output_columns, *model.reset_columns, *(f"scene_{i}" for i in drawn)]
+    named = model.output_columns, model.reset_columns, model.derived_columns, model.joint_columns
+    return ["energy", *chain(*named), *(f"scene_{i}" for i in drawn)]
 
 
 def force_names(model: CompiledModel) -> list[str]:

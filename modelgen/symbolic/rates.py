@@ -55,6 +55,14 @@ class TimeDerivative(Directional):
             )
         self._time = times[0] if times else "t"
 
+    def later(self, expression: sp.Expr) -> sp.Expr:
+        """The same, left for the backends to evaluate: in a deep tree SymPy would take minutes."""
+        moving = [undotted(v) for v in variables_in(expression) if self._of(v) != 0]
+        if not moving or is_variable(expression):
+            return self(expression) if moving else sp.S.Zero
+        time = moving[0].args[0] if moving[0].args else moving[0]
+        return sp.Expr.__new__(sp.Derivative, expression, sp.Tuple(time, 1))
+
     def moves(self, *expressions: sp.Expr) -> bool:
         return any(self._of(variable) != 0 for variable in variables_in(*expressions))
 

@@ -91,7 +91,7 @@ class Simulation:
         self._ended = self.stopped_by = None
 
     def __getitem__(self, name: Key) -> float:
-        """A state, a parameter, a derivative, an output, a constraint's force, `energy` or `t`."""
+        """A state, a parameter, a derivative, an output, a force, `energy` or `t`."""
         name = key_name(name)
         if name in self._states:
             return float(self._run.y[self._states[name]])
@@ -100,11 +100,11 @@ class Simulation:
         if name == "t":
             return self.t
         samples = Samples.empty(self._model, 2)
-        values = look_up(name, samples.by_name(), "quantity")
+        look_up(name, samples.by_name(), "quantity")
         if not self._ended:
             self.advance(self.t)  # contacts and switches settle to what was set
         self._run.sample_now(*samples.arrays)
-        return float(values[0])
+        return float(samples.by_name()[name][0])
 
     def _checked_time(self, to: Any) -> float:
         if self._ended:

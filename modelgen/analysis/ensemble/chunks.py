@@ -5,7 +5,8 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from functools import lru_cache
 from typing import Any
 
@@ -55,11 +56,13 @@ def run_chunk(compiled: Compiled, job: Job, runs: Members, cancelled: Array | No
     cancelled = np.zeros(1) if cancelled is None else cancelled
     initial = runs.initial.rows(runs.count)
     p = runs.p.rows(runs.count, compiled.all_parameters(np.empty(0)))
-    if not job.in_lanes:
+    if runs.guess:
+        job = replace(job, request=replace(job.request, guess=runs.guess.rows(runs.count)))
+    if runs.guess or not job.in_lanes:
         return _run_in_engine(compiled, job, initial, p, cancelled)
-    arrays, kept = _sample_arrays(compiled, job, runs.count)
+    arrays, asked = _sample_arrays(compiled, job, runs.count)
     y_final, steps = run_in_lanes(compiled, job.request, initial, p, cancelled, *arrays[:3])
-    ends = np.tile([Status.OK, 0, 0, job.request.t1, 0.0], (runs.count, 1))
+    ends, kept = np.tile([Status.OK, 0, 0, job.request.t1, 0.0], (runs.count, 1)), asked()
     if (left := steps == 0).any():
         rest = _run_in_engine(compiled, job, initial[left], p[left], cancelled)
         ends[left], y_final[left], kept[left] = rest.ends, rest.y_final, rest.samples
@@ -70,7 +73,7 @@ def _run_in_engine(
     compiled: Compiled, job: Job, initial: Array, p: Array, cancelled: Array
 ) -> Chunk:
     model, request, count = compiled.model, job.request, len(initial)
-    arrays, kept = _sample_arrays(compiled, job, count)
+    arrays, asked = _sample_arrays(compiled, job, count)
     ends, y_final = np.empty((count, END_COLUMNS)), np.full(initial.shape, np.nan)
     options = _native.Options(request, keep_events=job.section is not None)
     batch, sampled = _native.Batch(model.library), np.zeros(count, np.int64)
@@ -87,18 +90,21 @@ def _run_in_engine(
         sampled,
         *arrays,
     )
+    kept = asked()
     kept[np.arange(len(request.times)) >= sampled[:, None]] = np.nan
     return Chunk(ends, y_final, kept, None if job.section is None else batch.take_points())
 
 
-def _sample_arrays(compiled: Compiled, job: Job, count: int) -> tuple[tuple[Any, ...], Array]:
-    """The arrays for C to fill, and a view of what the job asks for."""
+def _sample_arrays(
+    compiled: Compiled, job: Job, count: int
+) -> tuple[tuple[Any, ...], Callable[[], Array]]:
+    """The arrays for C to fill, and what then finds in them the quantity that the job asks for."""
     shape = count, len(job.request.times)
     if job.quantity is None:
         y = np.empty((*shape, len(compiled.names.states)))
-        return (y, None, None, None), y
+        return (y, None, None, None), lambda: y
     samples = Samples.empty(compiled.model, *shape)
-    return samples.arrays, samples.by_name()[job.quantity]
+    return samples.arrays, partial(samples.by_name().__getitem__, job.quantity)
 
 
 def on_threads(

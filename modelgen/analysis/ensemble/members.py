@@ -40,24 +40,27 @@ class Members:
     shape: tuple[int, ...]
     initial: Varying
     p: Varying
+    guess: Varying | None
 
     @property
     def count(self) -> int:
         return prod(self.shape)
 
     def __getitem__(self, runs: slice) -> Members:
-        return Members((len(range(self.count)[runs]),), self.initial[runs], self.p[runs])
+        guess = self.guess and self.guess[runs]
+        return Members((len(range(self.count)[runs]),), self.initial[runs], self.p[runs], guess)
 
 
-def members(names: Names, initial: Any, params: Any) -> Members:
-    starts = _columns(
-        initial, names.states, "initial", lambda k: arguments.index_of(k, names.states, "state")
+def members(names: Names, initial: Any, params: Any, guess: Any) -> Members:
+    starts, guesses = (
+        _columns(given, names.states, what, lambda k: arguments.index_of(k, names.states, "state"))
+        for given, what in ((initial, "initial"), (guess, "guess"))
     )
     changes = _columns(params, names.params, "params", lambda k: arguments.param_index(names, k))
-    shapes = {names.states[i]: v.shape for i, v in starts.items() if v.ndim}
+    shapes = {names.states[i]: v.shape for i, v in (guesses | starts).items() if v.ndim}
     shapes |= {names.params[i]: v.shape for i, v in changes.items() if v.ndim}
     try:
-        shape = np.broadcast_shapes((1,), *shapes.values())
+        shape = np.broadcast_shapes((1,), *shapes.values(), *(v.shape for v in guesses.values()))
     except ValueError:
         shown = ", ".join(
             f"{name!r} has {' by '.join(map(str, each))}" for name, each in shapes.items()
@@ -70,6 +73,7 @@ def members(names: Names, initial: Any, params: Any) -> Members:
         shape,
         _varying(arguments.initial_values(names, None), starts, shape),
         _varying(arguments.parameters(names, None), changes, shape),
+        _varying(arguments.initial_values(names, None), guesses, shape) if guesses else None,
     )
 
 

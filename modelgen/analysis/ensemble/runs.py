@@ -171,7 +171,8 @@ class Ensemble:
 
     def _request_of(self, index: int) -> Request:
         one = self._runs[index : index + 1]
-        return replace(self._job.request, initial=one.initial.rows(1)[0], p=one.p.rows(1)[0])
+        initial, p, guess = (x and x.rows(1)[0] for x in (one.initial, one.p, one.guess))
+        return replace(self._job.request, initial=initial, p=p, guess=guess)
 
     def _shaped(self, flat: Any) -> Any:
         return flat.reshape(self.shape + flat.shape[1:])

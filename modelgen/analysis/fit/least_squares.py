@@ -186,7 +186,9 @@ class Problem:
     def _at_data(self, quantities: Mapping[str, Array]) -> Array:
         """After a terminal event, the last values hold."""
         rows = np.searchsorted(self.request.times, self.measured.t)
-        return np.array([quantities[name].take(rows, mode="clip") for name in self.measured.names])
+        unloaded = np.zeros(1)  # derivatives leave out a contact that carries no force
+        found = (quantities.get(name, unloaded) for name in self.measured.names)
+        return np.array([values.take(rows, mode="clip") for values in found])
 
 
 def _or_one(x: Array) -> Array:

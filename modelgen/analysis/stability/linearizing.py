@@ -105,8 +105,7 @@ class _Neighbourhood:
 
     def outputs(self, changes: list[Change], names: tuple[str, ...]) -> Array:
         def slopes(change: Change) -> list[Array]:
-            found = self._point.quantity_slopes(change) if names else {}
-            return [found[name] for name in names]
+            return self._point.quantity_slopes(change, names) if names else []
 
         return self._slopes_along(slopes, changes, len(names))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -116,12 +117,15 @@ class Point:
     def rate_slopes(self, change: Change) -> Array:
         return self._along(Quantity.RATES, change)
 
-    def quantity_slopes(self, change: Change) -> dict[str, Array]:
-        """Of every quantity that a run samples, by name."""
+    def quantity_slopes(self, change: Change, names: Sequence[str]) -> list[Array]:
+        """Of quantities that a run samples."""
         outputs, rows = (self._along(each, change) for each in (Quantity.OUTPUTS, Quantity.ROWS))
         dy, forces = np.broadcast_to(change.y, self.y.shape), rows.reshape(3, -1)[2]
-        rates = self.rate_slopes(change)
-        return Samples(self._compiled.model, dy, rates, outputs, forces).by_name()
+        slopes = (seeded(np.zeros(len(x)), x) for x in (dy, self.rate_slopes(change), outputs))
+        dy, rates, outputs = slopes
+        duals = Samples(self._compiled.model, dy, rates, outputs, seeded(self._rows[2], forces))
+        found = duals.by_name()
+        return [derivative(found[name]) for name in names]
 
     @cached_property
     def _rows(self) -> Array:

@@ -65,7 +65,7 @@ class Tangents:
             return {name: self._in_duals(nominal, row) for row, name in enumerate(names)}
         for array in (kept.y, kept.rates, kept.outputs):
             array /= self._directions.sizes[:, None, None]
-        stacked = kept.by_name() | {"t": np.zeros(kept.y.shape[:2])}
+        stacked = kept.by_name().without_contacts | {"t": np.zeros(kept.y.shape[:2])}
         return {name: {key: x[row] for key, x in stacked.items()} for row, name in enumerate(names)}
 
     def growth(self, count: int, times: tuple[float, float]) -> Array:
@@ -91,7 +91,8 @@ class Tangents:
         ends_by_time = isfinite(request.t1) and not request.until_rest
         by_series = request.method in (AUTOMATIC, "taylor")
         is_smooth = compiled.description.is_smooth and not p[:, self._kinked].any()
-        if not (ends_by_time and by_series and is_smooth and compiled.dual_lanes):
+        is_plain = ends_by_time and by_series and request.guess is None
+        if not (is_plain and is_smooth and compiled.dual_lanes):
             return None
         run = _native.FollowedRun(compiled.model.library)
         run.attach(compiled.dual_lanes, y, p, **job)
@@ -123,7 +124,8 @@ class Tangents:
             raise SimulationError(f"The sensitivity by {name!r} {error}") from None
         each = [_by_name(*side) for side in sides]
         size = directions.sizes[index] * len(each)
-        return {quantity: sum(side[quantity] for side in each) / size for quantity in each[0]}
+        names = dict.fromkeys(name for side in each for name in side)
+        return {name: sum(side.get(name, 0) for side in each) / size for name in names}
 
     def _off_switch(
         self, nominal: NominalRun, initial: Array, dy: Array, dp: Array, side: int
@@ -137,7 +139,8 @@ class Tangents:
 
 
 def _by_name(found: Samples, end_time: float) -> dict[str, Array]:
-    tangents = {quantity: derivative(values) for quantity, values in found.by_name().items()}
+    sampled = found.by_name().with_loaded_contacts()
+    tangents = {quantity: derivative(values) for quantity, values in sampled.items()}
     tangents["t"] = np.zeros(len(found.y))
     tangents["t"][-1:] = end_time
     return tangents

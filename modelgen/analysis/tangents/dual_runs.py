@@ -86,7 +86,9 @@ class NominalRun:
     def __init__(self, compiled: Compiled, request: Request, result: Result) -> None:
         self._compiled, self._result = compiled, result
         self._request = replace(request, dense_output=False, progress=None, times=result.t)
-        self.start = compiled.start_state(request.t0, request.initial, request.p)
+        started, p = _native.Run(compiled.model.library), compiled.all_parameters(request.p)
+        started.start(request.t0, request.initial, p, _native.Options(request))
+        self.start = started.y
         self.sizes = abs(np.column_stack([self.start, result.y, result.events.after])).max(axis=1)
         self._tolerances = request.absolute_errors(self.sizes) + request.rtol * self.sizes
         self.rests_on_switch = False  # whether the last tangent left a switch that the run stays on

@@ -11,13 +11,18 @@ static int *slot_of(const mg_run *run, const mg_family *family, int member) {
     return &run->slots->slot_of[family - run->model->family][member];
 }
 
+static mg_coefficients coefficients_of(const mg_run *run, const mg_family *family, int member) {
+    const mg_work *w = &run->now->w;
+    return (mg_coefficients){mg_member_constant(w, family, member, MG_MEMBER_STATIC_FRICTION),
+                             mg_member_constant(w, family, member, MG_MEMBER_KINETIC_FRICTION)};
+}
+
 void mg_load_slot_friction(mg_run *run, const mg_group *g, int lane) {
     const int member = g->member[lane];
     for (int n = 0, i = g->contact + lane; n < g->family->contacts; n++, i += MG_GROUP) {
-        run->active->friction[i] =
-            member < 0 ? 0
-                       : mg_member_constant(&run->now->w, g->family, member, MG_MEMBER_FRICTION);
-        contact_at(run, i)->has_friction = run->active->friction[i] != 0;
+        run->active->coefficients[i] =
+            member < 0 ? (mg_coefficients){0} : coefficients_of(run, g->family, member);
+        mg_take_coefficients(run, i);
     }
 }
 
@@ -98,11 +103,13 @@ static mg_status rearrange(mg_run *run) {
 /* Whether the run cannot take its friction or restitution. Such a member wakes however far it is,
  * so that the checks on contacts report it. */
 static bool has_bad_law(const mg_run *run, const mg_family *family, int member) {
-    const mg_work *w = &run->now->w;
-    const double mu = mg_value(mg_member_constant(w, family, member, MG_MEMBER_FRICTION)),
-                 e = mg_value(mg_member_constant(w, family, member, MG_MEMBER_RESTITUTION));
-    return run->options.direction < 0 ? mu != 0 || e != 1
-                                      : !(mu >= 0 && mu < INFINITY && e >= 0 && e <= 1);
+    const mg_coefficients both = coefficients_of(run, family, member);
+    const double mu = mg_value(both.stuck), least = mg_value(both.sliding),
+                 e = mg_value(
+                     mg_member_constant(&run->now->w, family, member, MG_MEMBER_RESTITUTION));
+    return run->options.direction < 0
+               ? mu != 0 || e != 1
+               : !(least >= 0 && least <= mu && mu < INFINITY && e >= 0 && e <= 1);
 }
 
 /* Looks at the members whose boxes have moved. `state` is that of a contact that wakes: OPEN

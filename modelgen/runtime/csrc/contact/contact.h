@@ -121,7 +121,6 @@ MG_INLINE bool mg_must_meet_rows(const mg_run *run) {
 /* state.c */
 mg_status mg_lay_out_contacts(mg_run *run);
 void mg_restart_contacts(mg_run *run);
-mg_status mg_load_friction(mg_run *run);
 /* At an expansion that has its rows. NaN passes, since a gap may have no value out of its reach. */
 mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact);
 /* Checks the contacts at a start. One may be `overlap` inside its wall, beyond its errors. */
@@ -137,6 +136,12 @@ void mg_let_slip(mg_run *run, mg_contact *c, int sign, const mg_real *along);
 bool mg_follow_slip(mg_run *run, mg_contact *c);
 /* Takes up a change of contacts' modes, and the errors out of the rows that it made active. */
 mg_status mg_close_rows(mg_run *run);
+
+/* stiction.c */
+mg_status mg_load_friction(mg_run *run);
+/* For the expansion that follows, from the present velocities. */
+void mg_choose_coefficients(mg_run *run);
+void mg_break_loose(mg_run *run, const mg_crossing *x);
 
 /* islands.c */
 /* Joins an item to the last whose row acts on the same mechanism. Clear `user` before the first. */

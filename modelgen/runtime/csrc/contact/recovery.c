@@ -61,6 +61,10 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
     const int contact = mg_contact_of(run, x);
     const mg_contact *c = contact_at(run, contact);
     const bool is_gap = mg_is_gap(run, x), is_futile = x->at == 0 || (x->grazed && !is_gap);
+    if (x->trigger == BREAKAWAY) {
+        mg_break_loose(run, x);
+        return MG_OK;
+    }
     if (is_gap && c->state == OPEN && !is_futile && !x->grazed && !run->active->stepping_count)
         return mg_make_jump(run, &(mg_jump){.crossing = x});
     TRY(mg_find_touching(run, is_gap || x->trigger == STEP_END ? contact : -1));

@@ -32,22 +32,6 @@ void mg_restart_contacts(mg_run *run) {
     contacts->modeless_step = contacts->overlap = 0;
 }
 
-mg_status mg_load_friction(mg_run *run) {
-    const mg_model *m = run->model;
-    mg_real *unused = run->contacts->change;
-    m->start(&run->now->w, unused, unused, run->active->friction);
-    EACH_GROUP(g) {
-        for (int lane = 0; lane < MG_GROUP; lane++)
-            mg_load_slot_friction(run, g, lane);
-    }
-    for (int i = 0; i < m->contacts; i++) {
-        const double mu = mg_value(run->active->friction[i]);
-        FAIL_IF(!(mu >= 0 && mu < INFINITY), MG_BAD_FRICTION, i, mu);
-        contact_at(run, i)->has_friction = run->active->friction[i] != 0;
-    }
-    return MG_OK;
-}
-
 mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact) {
     const double e = mg_value(f->w.restitution[contact]);
     return e < 0 || e > 1 ? fail(run, MG_BAD_RESTITUTION, contact, e) : MG_OK;

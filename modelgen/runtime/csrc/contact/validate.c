@@ -13,15 +13,15 @@ static void validate_contact(mg_run *run, int index, double slack) {
     const double normal = mg_value(f->w.force[c->normal_row]),
                  mu = mg_value(run->active->friction[index]);
     MG_ASSERT(gap <= JUMPED * error && fabs(mg_separation(run, c)) <= slack);
-    MG_ASSERT(normal >= -slack * f->force_error[c->normal_row]);
+    MG_ASSERT(normal >= -slack * f->w.force_error[c->normal_row]);
     if (!c->has_friction)
         return;
     const double slip_error = slack * mg_slip_error(run, f, c);
     MG_ASSERT(c->tangents > 1 || c->slip * mg_value(f->w.velocity[c->tangent_row]) >= -slip_error);
     MG_ASSERT(c->slip || mg_slip_speed(run, c) <= slip_error);
     MG_ASSERT(c->slip || mg_value(mg_length(f->w.force + c->tangent_row, c->tangents)) <=
-                             mu * normal + slack * (f->force_error[c->tangent_row] +
-                                                    mu * f->force_error[c->normal_row]));
+                             mu * normal + slack * (f->w.force_error[c->tangent_row] +
+                                                    mu * f->w.force_error[c->normal_row]));
 }
 
 void mg_validate_modes(mg_run *run) {

@@ -71,7 +71,7 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
 }
 
 static double cone_error(const mg_run *run, int i) {
-    const double *error = run->now->force_error, mu = mg_value(run->active->friction[i]);
+    const double *error = run->now->w.force_error, mu = mg_value(run->active->friction[i]);
     return error[contact_at(run, i)->tangent_row] + mu * error[contact_at(run, i)->normal_row];
 }
 
@@ -94,7 +94,7 @@ static void enter_round_cone(mg_run *run, race *r, int index) {
 
 static void enter_forces(mg_run *run, race *r) {
     const mg_model *m = run->model;
-    const double *error = run->now->force_error;
+    const double *error = run->now->w.force_error;
     for (int a = m->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a], owner = m->row[row].owner;
         if (m->row[row].kind == MG_ROW_SLIDING) {
@@ -112,6 +112,15 @@ static void enter_forces(mg_run *run, race *r) {
             }
             enter(run, r, NORMAL_FORCE, owner, 0, error[row]);
         }
+    }
+}
+
+/* These come last, since the modes on the way to those that hold may slip too. */
+static void enter_breakaways(mg_run *run, race *r) {
+    for (int i = 0; i < run->model->contacts; i++) {
+        const mg_contact *c = contact_at(run, i);
+        if (slips(c) && run->active->friction[i] != run->active->coefficients[i].sliding)
+            enter(run, r, BREAKAWAY, i, 0, error_of(run->now, c->slip_guard));
     }
 }
 
@@ -218,5 +227,7 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
          side -= 2)
         enter_redundant(run, &r, side);
     enter_forces(run, &r);
+    if (run->active->has_stiction)
+        enter_breakaways(run, &r);
     return r.first;
 }

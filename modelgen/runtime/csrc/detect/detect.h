@@ -13,6 +13,7 @@ typedef enum {
     FRICTION_CONE, /* index: a contact; side: the way it will slip */
     SLIP_SPEED, /* index: a contact with a round cone; side: -1 if its slip fades, 1 if it grows */
     SLIP_SWAY, /* the same; side: plus or minus the component that sways, counted from 1 */
+    BREAKAWAY, /* index: a contact that starts to slip, and still has its static friction */
     BLEND, /* index: a sliding switch; side: the mode it will take */
     STEP_END /* index: a contact whose time step ends */
 } mg_trigger;

@@ -31,6 +31,15 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
         c[0] = units_to(f, contact_at(run, x->index)->step_end), c[1] = -1;
         return;
     }
+    if (x->trigger == BREAKAWAY) {
+        const mg_contact *contact = contact_at(run, x->index);
+        CLEAR(c, f->order + 1);
+        for (int a = 0; a < contact->tangents; a++)
+            for (int k = 0; k <= f->order; k++)
+                c[k] -= mg_slip_direction(f, contact, a) *
+                        f->w.guard[k * MG_PAD(m->guards) + contact->slip_guard + a];
+        return;
+    }
     if (x->trigger == SLIP_SPEED || x->trigger == SLIP_SWAY) {
         mg_slip_polynomial(run, x, c);
         return;

@@ -6,7 +6,7 @@ static void learn_rank(mg_run *run) {
     mg_expansion *f = run->now;
     for (int i = 0; i < run->model->states; i++)
         run->drive->unset[i] = NAN;
-    if (mg_complete_start(run, f, run->drive->unset) != MG_OK)
+    if (mg_complete_start(run, f, run->drive->unset, NULL) != MG_OK)
         CLEAR(f->row_rank, run->model->constraints);
 }
 
@@ -44,11 +44,13 @@ static void copy_rows(const mg_run *run, const mg_expansion *f, mg_real *out) {
     CLEAR(out, 3 * count);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a], column = mg_public_row(run, row);
-        if (column < 0)
-            continue;
-        out[column] = 1;
-        out[count + column] = f->w.velocity[row];
-        out[2 * count + column] = f->w.force[row];
+        if (column >= 0)
+            out[column] = 1, out[count + column] = f->w.velocity[row];
+    }
+    for (int row = 0; is_held(run) && row < run->model->solved_rows; row++) {
+        const int column = f->w.force[row] == 0 ? -1 : mg_public_row(run, row);
+        if (column >= 0)
+            out[2 * count + column] = f->w.force[row];
     }
 }
 
@@ -67,7 +69,7 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
     const mg_model *m = run->model;
     mg_expansion *f = move_probe(run, t, y, p);
     if (quantity == MG_START_STATE) {
-        TRY(mg_complete_start(run, f, y));
+        TRY(mg_complete_start(run, f, y, NULL));
         COPY(out, f->w.y, m->states);
         return MG_OK;
     }
@@ -95,6 +97,8 @@ mg_status mg_evaluate(mg_run *run, mg_quantity quantity, double t, const mg_real
             FAIL_IF(isnan(mg_value(out[i])), MG_GUARD_NOT_FINITE, i, 0);
         return MG_OK;
     case MG_RESIDUALS:
+        if (m->senses_forces)
+            TRY(mg_solve_rates(run, f));
         mg_compute_rows(run, f);
         out = copy_residuals(run->compiled, f->w.position, out);
         out = copy_residuals(run->compiled, f->w.velocity, out);

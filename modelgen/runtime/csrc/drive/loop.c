@@ -40,6 +40,8 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
                 continue;
             run->now->is_series = stepper == &mg_taylor_stepper;
             *x = mg_first_crossing(run, step->window, mg_is_stalled(run));
+            if (x->at > 0)
+                mg_find_jumped_events(run, x);
         }
         if (x->at > 0)
             return MG_OK;
@@ -276,7 +278,7 @@ static mg_status settle(mg_run *run, double end) {
     for (int i = 0; run->options.opens_idle && i < run->model->contacts; i++) {
         mg_contact *c = contact_at(run, i);
         if (holds(c) &&
-            mg_value(run->now->w.force[c->normal_row]) <= run->now->force_error[c->normal_row])
+            mg_value(run->now->w.force[c->normal_row]) <= run->now->w.force_error[c->normal_row])
             c->state = OPEN;
     }
     if (run->options.opens_idle)

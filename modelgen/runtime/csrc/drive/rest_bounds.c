@@ -79,7 +79,7 @@ static bool take_up(mg_run *run, int speed, mg_interval change) {
 static bool stays_within_limits(const mg_run *run, int row) {
     const mg_rest_bounds *s = run->drive->rest_bounds;
     const mg_row_info *info = &run->model->row[row];
-    const double least = s->middle[row] - s->radius[row] + run->now->force_error[row];
+    const double least = s->middle[row] - s->radius[row] + run->now->w.force_error[row];
     if (info->kind == MG_ROW_SLIDING)
         return least >= 0 && s->middle[row] + s->radius[row] <= 1;
     if (info->kind != MG_ROW_NORMAL)

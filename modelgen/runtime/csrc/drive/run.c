@@ -76,7 +76,7 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
     TRY(forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : DEFAULT_RTOL));
     mg_set_parameters(run, p);
     TRY(mg_load_friction(run));
-    TRY(mg_complete_start(run, run->now, initial));
+    TRY(mg_complete_start(run, run->now, initial, options->guess));
     COPY(run->report.y, run->now->w.y, run->model->states);
     mg_note_extremes(run);
     mg_note_sizes(run);

@@ -30,6 +30,7 @@ mg_status mg_lay_out_active_set(mg_run *run) {
     TAKE(run->active->prescribed, m->rows);
     TAKE(run->active->is_further_tangent, m->rows);
     TAKE(run->active->contact, m->contacts);
+    TAKE(run->active->coefficients, m->contacts);
     TAKE(run->active->friction, m->contacts);
     TAKE(run->active->switches, m->switches);
     if (run->slots)

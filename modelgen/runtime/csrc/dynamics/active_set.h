@@ -42,6 +42,9 @@ typedef struct {
         int choices; /* and their count */
         int rattles; /* slight impacts in a row */
         long long jammed_at; /* the last instant at which a jam opened it */
+        long long loosened_at; /* the last instant at which it broke loose */
+        bool has_slid; /* at the end of the last fixed step */
+        double gap_left; /* by that step, as its geometry foretold */
         bool rests, as_started; /* in the log, which follows the motion and not the rows */
         int slip; /* likewise */
     } past;
@@ -57,9 +60,15 @@ typedef struct {
     long long flipped_at, stranded_at;
 } mg_switch;
 
+typedef struct {
+    mg_real stuck, sliding;
+} mg_coefficients;
+
 typedef struct mg_active_set {
     mg_contact *contact;
-    mg_real *friction; /* each contact's coefficient */
+    mg_coefficients *coefficients; /* of each contact's friction */
+    mg_real *friction; /* the one that is in effect */
+    bool has_stiction; /* whether any contact's two have differed */
     mg_switch *switches;
     /* For each row: a given force, if it is a constraint's or a closed contact's. Active rows add
      * to these only what they must, so they set how redundant rows share. */
@@ -110,9 +119,21 @@ MG_INLINE bool is_held(const mg_run *run) {
     return run->active->count || run->active->stepping_count;
 }
 
-/* Whether a contact or a sliding switch holds a row, so that there are forces to watch. */
+/* Of the active rows: contacts' and switches' forces are watched, and all if events use any. */
+MG_INLINE int first_watched_row(const mg_run *run) {
+    return run->model->senses_forces ? 0 : run->model->constraints;
+}
+
 MG_INLINE bool has_watched_forces(const mg_run *run) {
-    return run->active->count > run->model->constraints;
+    return run->active->count > run->model->constraints || run->model->senses_forces;
+}
+
+/* Puts the static one in effect, until the contact is seen to slip. */
+MG_INLINE void mg_take_coefficients(const mg_run *run, int contact) {
+    const mg_coefficients mu = run->active->coefficients[contact];
+    run->active->friction[contact] = mu.stuck;
+    run->active->has_stiction |= mu.stuck != mu.sliding;
+    contact_at(run, contact)->has_friction = mu.stuck != 0;
 }
 
 /* The contact whose normal row this is, if it slips under friction; or null. */

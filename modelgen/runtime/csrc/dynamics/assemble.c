@@ -128,14 +128,19 @@ mg_status mg_check_assumptions(mg_run *run, mg_expansion *f, bool is_start) {
     return broken < 0 ? MG_OK : fail(run, MG_BROKEN_ASSUMPTION, broken, 0);
 }
 
-mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial) {
+mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial,
+                            const double *guess) {
     const mg_model *m = run->model;
     mg_real *own = run->dynamics->assembly.guess, *y = f->w.y;
     bool *fixed = run->dynamics->assembly.fixed;
     for (int i = 0; i < m->states; i++)
         own[i] = UNSET;
     CLEAR(y, m->states);
-    m->start(&f->w, own, y, run->active->friction);
+    m->start(&f->w, own, y, &run->active->coefficients->stuck);
+    for (int i = 0; guess && i < m->states; i++) {
+        if (!isnan(guess[i]))
+            own[i] = UNSET, y[i] = guess[i];
+    }
     mg_complete_quaternions(m, initial, own);
     for (int i = 0; i < m->states; i++) {
         const bool given = !isnan(mg_value(initial[i]));

@@ -20,7 +20,7 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     TAKE_EACH(rows, &w->velocity, &w->position);
     TAKE_EACH(entries, &w->gradient, &w->push);
     TAKE(w->position_gradient, m->by_coordinates.start[run->compiled->rows]);
-    TAKE(f->force_error, rows);
+    TAKE(f->w.force_error, rows);
     TAKE(f->row_length, rows);
     TAKE(f->row_rank, rows);
     TAKE(f->scale, speeds);

@@ -28,7 +28,7 @@ typedef struct mg_expansion {
 
     /* Of the active rows. */
     mg_row_rank *row_rank;
-    double *force_error, *row_length;
+    double *row_length;
     int rank, weakest_row;
     double pivot; /* about the constraints' least singular value: 0 at a singular position */
 
@@ -263,6 +263,8 @@ void mg_compute_own_values(mg_run *run, mg_expansion *f);
 void mg_compute_one_row(mg_run *run, mg_expansion *f, int row);
 /* Puts an expansion `at` units along the present polynomials, with its values. */
 void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at);
+/* If guards use the forces, this takes those `at` units along the present polynomials. */
+void mg_move_forces(const mg_run *run, mg_expansion *f, mg_real at);
 void mg_compute_errors(mg_run *run, mg_expansion *f);
 void mg_compute_rows(mg_run *run, mg_expansion *f);
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit);
@@ -395,7 +397,8 @@ mg_status mg_compute_jacobian_entries(mg_run *run, mg_expansion *f, mg_pattern p
 mg_status mg_assemble_nearby(mg_run *run, mg_expansion *f, const bool *fixed);
 mg_status mg_check_assumptions(mg_run *run, mg_expansion *f, bool is_start);
 /* NaN in `initial` stands for the model's own start value or guess. */
-mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial);
+mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial,
+                            const double *guess);
 
 /* conditioning.c */
 void mg_restart_conditioning(mg_run *run);

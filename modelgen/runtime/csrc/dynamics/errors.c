@@ -79,14 +79,25 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    if (m->senses_forces)
+        CLEAR(f->w.force_error, m->solved_rows);
+    if (!run->active->count)
+        return;
     const double relative = FORCE_ERROR * larger(run->rtol, SINGULAR),
                  *largest = largest_by_island(run, f);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double error = relative * largest[k->islands.island_of[a]] / f->row_length[row];
-        f->force_error[row] =
+        f->w.force_error[row] =
             m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }
+    for (const mg_contact *c = run->active->contact;
+         m->senses_forces && c < run->active->contact + run->compiled->contacts; c++) {
+        for (int a = 0; slips(c) && a < c->tangents; a++)
+            f->w.force_error[c->tangent_row + a] = f->w.force_error[c->normal_row];
+    }
+    if (m->senses_forces)
+        m->errors(&f->w);
     if (is_unit_free(run) && f == run->now)
         note_resting_speeds(run, f, largest);
     for (int g = m->free_guards; g < m->guards; g++) {

@@ -27,9 +27,15 @@ void mg_compute_values(mg_run *run, mg_expansion *f) {
     EACH_GROUP(g) g->family->values(&f->w, g);
 }
 
+void mg_move_forces(const mg_run *run, mg_expansion *f, mg_real at) {
+    for (int row = 0; run->model->senses_forces && row < run->model->solved_rows; row++)
+        f->w.force[row] = mg_force_at(run, run->now, row, at);
+}
+
 void mg_move_along(mg_run *run, mg_expansion *f, int order, mg_real at) {
     f->w.time = mg_wide_add(run->now->w.time, at * run->now->unit);
     mg_states_at(run, order, at, f->w.y);
+    mg_move_forces(run, f, at);
     mg_compute_values(run, f);
 }
 
@@ -97,18 +103,37 @@ static void note_closed_slots(mg_run *run) {
     }
 }
 
+static void run_series(mg_run *run, mg_expansion *f) {
+    (is_held(run) ? run->model->held_series : run->model->free_series)(&f->w, f->order, f->unit);
+    if (run->active->has_turning)
+        complete_forces(run, f);
+}
+
+/* An order of the forces is found after that of the guards. No force depends on a guard, so a
+ * second pass finds the same forces, and gives the guards those of the first. */
+static void sense_forces(mg_run *run, mg_expansion *f) {
+    run->model->values(&f->w);
+    if (is_held(run))
+        run->model->evaluate_rows(&f->w);
+    if (f->order)
+        run_series(run, f);
+}
+
 void mg_compute_series(mg_run *run, mg_expansion *f, int order, double unit) {
+    const mg_model *m = run->model;
     f->order = order;
     f->unit = unit;
     if (run->slots && is_held(run))
         note_closed_slots(run);
-    (is_held(run) ? run->model->held_series : run->model->free_series)(&f->w, order, unit);
+    if (m->reads_forces)
+        CLEAR(f->w.force, (order + 1) * MG_PAD(m->solved_rows));
+    run_series(run, f);
+    if (m->senses_forces)
+        sense_forces(run, f);
     EACH_GROUP(g) {
         if (order)
             g->family->guard_series(&f->w, g, order, unit);
     }
-    if (run->active->has_turning)
-        complete_forces(run, f);
 }
 
 mg_status mg_check_rates(mg_run *run, const mg_expansion *f) {

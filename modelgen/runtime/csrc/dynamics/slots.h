@@ -46,7 +46,7 @@ MG_INLINE int mg_public_row(const mg_run *run, int row) {
     return member < 0 ? -1 : at.group->family->force[member * at.group->family->rows + at.index];
 }
 
-/* One of the first constants of a member, such as MG_MEMBER_FRICTION. */
+/* One of the first constants of a member, such as MG_MEMBER_RESTITUTION. */
 MG_INLINE mg_real mg_member_constant(const mg_work *w, const mg_family *family, int member, int n) {
     return w->constants[family->constant[member * family->constants + n]];
 }

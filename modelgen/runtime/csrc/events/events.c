@@ -5,7 +5,8 @@
 
 typedef struct mg_event {
     int side; /* of zero; 0 until that is known */
-    bool due;
+    int settled_side; /* of one on a force: when the modes last held, unless it has fired since */
+    bool due, has_jumped;
     /* At the last crossing: its value, and its side unless it crossed too. Whatever happened there,
      * it keeps that side if its value has not jumped. */
     double last_value;
@@ -50,6 +51,8 @@ void mg_decide_events(mg_run *run, double window) {
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->events->event[i];
         const int g = m->contacts + i;
+        if (m->event[i].is_on_force && run->now->is_mean) /* each fixed step is a jump */
+            e->side = e->last_side = 0;
         if (e->side * mg_value(w->guard[g]) < -DEEP * error_of(run->now, g))
             e->side = 0;
         if (e->side == 0 && fabs(mg_value(w->guard[g]) - e->last_value) <= mg_value(w->error[g]))
@@ -60,6 +63,17 @@ void mg_decide_events(mg_run *run, double window) {
             e->undecided_at = run->contacts->instant;
         }
         mg_bound(w, g, e->side);
+    }
+}
+
+void mg_find_jumped_events(mg_run *run, mg_crossing *x) {
+    const mg_model *m = run->model;
+    for (int i = 0; m->senses_forces && i < m->events; i++) {
+        mg_event *e = &run->events->event[i];
+        e->has_jumped = m->event[i].is_on_force && e->settled_side && e->side != e->settled_side;
+        if (e->has_jumped)
+            *x = (mg_crossing){GUARD, m->contacts + i, -(e->side = e->settled_side), .at = 0};
+        e->settled_side = e->side;
     }
 }
 
@@ -79,8 +93,10 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
             e->due = e->side * mg_guard_change(run, run->now, g, x->at) < -error;
         e->last_value = guard_of(there, g);
         const bool is_undecided = x->at == 0 && e->undecided_at == run->contacts->instant;
-        e->last_side = e->due || is_undecided ? 0 : e->side;
-        e->due &= !is_undecided;
+        e->last_side = e->due || is_undecided || e->has_jumped ? 0 : e->side;
+        e->due = (e->due && !is_undecided) || e->has_jumped;
+        e->settled_side *= !e->due;
+        e->has_jumped = false;
         if (m->event[i].is_clock)
             e->due = mg_take_tick(run, i, time_of(there));
     }

@@ -50,6 +50,9 @@ mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p);
 mg_status mg_lay_out_events(mg_run *run);
 void mg_restart_events(mg_run *run);
 void mg_decide_events(mg_run *run, double window);
+/* Once the modes hold: makes `x` a crossing at once, if an event's force has jumped past its level.
+ */
+void mg_find_jumped_events(mg_run *run, mg_crossing *x);
 void mg_forget_event_sides(mg_run *run);
 /* Marks the events that fire with the crossing. `there` is the expansion at it. */
 void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *there);

@@ -30,6 +30,14 @@ static bool is_stranded(mg_run *run, int index) {
     return true;
 }
 
+/* Whether a force has jumped a switch out of the mode that it was given before the solve. */
+static bool is_overtaken(const mg_run *run, int index) {
+    const int g = switch_guard(run->model, index);
+    const double u = guard_of(run->now, g), slack = DEEP * APART * error_of(run->now, g);
+    return run->model->senses_forces &&
+           (u < run->now->w.lower[g] - slack || u > run->now->w.upper[g] + slack);
+}
+
 /* A switch on zero takes the side that it is heading for. Returns whether any did. */
 bool mg_decide_switches(mg_run *run, double window) {
     const mg_model *m = run->model;
@@ -37,7 +45,7 @@ bool mg_decide_switches(mg_run *run, double window) {
     mg_bound_switches(run);
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        if (run->active->is_expanded && is_stranded(run, i)) {
+        if (run->active->is_expanded && (is_stranded(run, i) || is_overtaken(run, i))) {
             mode[i] = NAN;
             run->active->is_expanded = false;
             break;

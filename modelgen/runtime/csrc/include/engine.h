@@ -44,7 +44,8 @@ typedef enum {
     MG_GAP_JUMPED, /* A gap jumped to inside its wall. Contact, depth. */
     MG_CRUSHED, /* A contact is forced into its wall. Contact. */
     MG_BAD_RESTITUTION, /* A restitution is not from 0 to 1. Contact, value. */
-    MG_BAD_FRICTION, /* A coefficient of friction is not 0 or more. Contact, value. */
+    MG_BAD_FRICTION, /* A coefficient of friction is negative, or kinetic above static. Contact,
+                        value. */
     MG_PAINLEVE, /* Friction jams a contact (Painleve's paradox). Contact. */
     MG_CONTACTS_UNSOLVED, /* The contact solver found no lawful impulses. Contact, residual. */
     MG_GRAZING, /* A grazing impact has no derivative. Contact. */
@@ -85,6 +86,7 @@ typedef struct {
     double step; /* for MG_MOREAU */
     double rtol, max_step; /* a max_step of 0 is no limit */
     const double *atol; /* for each state; null holds each to rtol of its own size */
+    const double *guess; /* for each state, or null: where not NaN, the start is solved from it */
 
     int direction; /* 1, or -1 to run backwards */
     int until_rest;

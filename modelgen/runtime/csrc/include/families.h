@@ -28,7 +28,7 @@ typedef struct {
 } mg_group;
 
 /* A member's first constants. The restitution is 0 if it moves. */
-enum { MG_MEMBER_FRICTION, MG_MEMBER_RESTITUTION };
+enum { MG_MEMBER_STATIC_FRICTION, MG_MEMBER_KINETIC_FRICTION, MG_MEMBER_RESTITUTION };
 
 typedef struct mg_family {
     int members;

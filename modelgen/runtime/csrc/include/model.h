@@ -86,6 +86,7 @@ typedef struct mg_work {
     mg_real *restitution, *armed; /* for each contact */
 
     mg_real *state_error, *error; /* what atol and rounding allow: in each state, and each guard */
+    double *force_error; /* likewise in each active row's multiplier */
     double *tolerance, *guard_tolerance; /* of a step's error in each state and guard */
 
     /* The rest is shared by all instants of a run. */
@@ -146,6 +147,7 @@ typedef struct {
     int direction, terminal; /* terminal: the occurrence that ends a run, or 0 */
     int resets;
     int is_clock; /* its guard is then its period */
+    int is_on_force; /* it also fires when its guard jumps past zero */
 } mg_event_info;
 
 /* Where a matrix can be nonzero: row i in the columns listed from start[i] up to start[i + 1]. */
@@ -182,6 +184,8 @@ typedef struct {
     int quaternions; /* of free frames: each is four states, with an invariant */
     const int *quaternion_state; /* the first of each */
     int speeds_are_velocities, speeds_are_momenta, is_linkage, outputs_use_rates;
+    /* Whether any kernel reads `force`; and whether events do, so that guards come after forces. */
+    int reads_forces, senses_forces;
     int constant_count, value_count, history_width, scratch_count;
 
     /* The mass matrix. Its pattern is symmetric, and null if it is full. */
@@ -215,6 +219,7 @@ typedef struct {
 
     /* Kernels. Each needs those above it to have run, as far as it uses their results. */
     void (*constants)(mg_work *);
+    /* `friction` gets each contact's static coefficient, and then its kinetic one. */
     void (*start)(mg_work *, mg_real *initial, mg_real *guess, mg_real *friction);
     void (*values)(mg_work *);
     void (*errors)(mg_work *); /* and the states' tolerances */

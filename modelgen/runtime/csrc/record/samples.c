@@ -119,11 +119,11 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
                  ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
             read_from_series(run, at);
         /* In a wedge the rank can change within a step, and a fresh solution is another's. */
-        const bool has_other_rank =
-            s->forces && at != 0 && run->active->closed_count && f->rank != now->rank;
+        const bool has_forces = at != 0 && (s->forces || m->reads_forces);
+        const bool has_other_rank = has_forces && run->active->closed_count && f->rank != now->rank;
         if (has_other_rank)
             read_from_series(run, at);
-        if (has_other_rank || (s->forces && at != 0 && run->recorder->takes_forces_from_series)) {
+        if (has_other_rank || (has_forces && run->recorder->takes_forces_from_series)) {
             read_forces_from_series(run, at);
             mg_drop_idle_friction(run, f);
         }

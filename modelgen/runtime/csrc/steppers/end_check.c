@@ -36,18 +36,17 @@ static double rate_mismatch(mg_run *run, double length) {
 }
 
 static double force_mismatch(mg_run *run, double length) {
-    const mg_model *m = run->model;
     const mg_expansion *now = run->now;
     double worst = 0;
-    for (int a = m->constraints; a < run->active->count; a++) {
+    for (int a = first_watched_row(run); a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double expected = mg_value(mg_force_at(run, now, row, length));
         const double fresh = mg_value(run->next->w.force[row]);
         /* Projection has moved the forces a little, so only gross misses count. */
         const double allowed =
-            now->force_error[row] / sqrt(larger(run->rtol, SINGULAR)) * FORCE_CHECK +
+            now->w.force_error[row] / sqrt(larger(run->rtol, SINGULAR)) * FORCE_CHECK +
             ROUNDING * fabs(fresh);
-        worst = larger(fabs(expected - fresh) / larger(allowed, now->force_error[row]), worst);
+        worst = larger(fabs(expected - fresh) / larger(allowed, now->w.force_error[row]), worst);
     }
     return worst;
 }
@@ -61,6 +60,9 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     next->pivot = 0;
     run->recorder->takes_forces_from_series = false;
     m->states_at(&now->w, now->order, length, next->w.y, taylor->end_slope);
+    mg_move_forces(run, next, length);
+    if (m->senses_forces)
+        COPY(next->w.force_error, now->w.force_error, m->solved_rows);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);
     const double *ends = m->guards ? mg_guards_at(run, real_length) : NULL;
@@ -83,12 +85,13 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     if (next->rank < now->rank)
         return MG_OK;
     *mismatch = larger(*mismatch, rates);
-    if (run->active->count == m->constraints || next->rank > now->rank)
+    if (run->active->count == first_watched_row(run) || next->rank > now->rank)
         return MG_OK;
     /* Redundant contacts whose self-stress turns with the bodies share their force one way along
      * the series, and another afresh. Both are right, and the rates have been checked. */
-    if (run->active->closed_count && now->rank < run->active->count)
-        run->recorder->takes_forces_from_series = force_mismatch(run, real_length) > 1;
+    if ((run->active->closed_count || m->senses_forces) && now->rank < run->active->count)
+        run->recorder->takes_forces_from_series =
+            run->active->closed_count && force_mismatch(run, real_length) > 1;
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever.
      * Friction that turns with a slow slip is moved by every projection. */
     else if (!run->active->has_turning &&

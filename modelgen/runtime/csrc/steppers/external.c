@@ -146,9 +146,9 @@ static mg_status fit_part(mg_run *run, double from, double to, bool *accurate) {
     *accurate = true;
     for (int g = 0; g < m->guards; g++)
         *accurate &= !(s->guard_tails[g] > now->w.guard_tolerance[g]);
-    for (int a = m->constraints; a < run->active->count; a++) {
+    for (int a = first_watched_row(run); a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        *accurate &= !(s->force_tails[row] > FORCE_FIT * now->force_error[row]);
+        *accurate &= !(s->force_tails[row] > FORCE_FIT * now->w.force_error[row]);
     }
     return MG_OK;
 }
@@ -178,6 +178,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
                  end = s->done < 1 ? s->start + s->done * (s->end - s->start) : s->end;
     next->w.time = length < 1 ? mg_wide_add(now->w.time, length * now->unit) : (mg_wide){end, 0};
     mg_states_at(run, N, length, next->w.y);
+    mg_move_forces(run, next, length);
     COPY(s->before, next->w.y, m->states);
     mg_compute_values(run, next);
     mg_compute_errors(run, next);

@@ -105,7 +105,7 @@ static double force_error(const mg_run *run, int row) {
     const mg_implicit *implicit = run->steppers->implicit;
     const double miss =
         mg_size(implicit->samples.forces[CHECK * MG_PAD(run->model->solved_rows) + row]);
-    return miss / (run->now->force_error[row] + implicit->force_rounding[row]);
+    return miss / (run->now->w.force_error[row] + implicit->force_rounding[row]);
 }
 
 double mg_fit_polynomials(mg_run *run) {
@@ -131,7 +131,7 @@ double mg_fit_polynomials(mg_run *run) {
     double worst = 0;
     for (int g = 0; g < guards; g++)
         worst = larger(guard_error(run, g), worst);
-    for (int a = m->constraints; a < run->active->count; a++)
+    for (int a = first_watched_row(run); a < run->active->count; a++)
         worst = larger(force_error(run, run->active->rows[a]), worst);
     return worst;
 }

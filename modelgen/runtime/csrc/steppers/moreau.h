@@ -22,6 +22,7 @@ typedef struct {
     mg_real *earlier; /* the velocities before the rebound */
     mg_real *moving, *rebound; /* impulses: on the mean speeds; and after the compression */
     double fall; /* the most that free motion could change any velocity, and a little more */
+    bool has_impact;
 } mg_island_step;
 
 typedef struct mg_moreau {
@@ -89,3 +90,10 @@ mg_status mg_step_island(mg_run *run, mg_island rows, double h);
 /* moreau_events.c: finds the first event or corner in what is left of the step. The window ends
  * there. */
 mg_status mg_find_stepped_crossing(mg_run *run, mg_step *step);
+
+/* moreau_stiction.c: each sets the coefficients of the posed island's cones. */
+void mg_grip_at_start(mg_run *run);
+/* Once the speeds at the end have been found. Returns whether they must be found again. */
+bool mg_revise_grip(mg_run *run, double h);
+/* For the rebound. It notes which contacts slide. */
+void mg_release_grip(mg_run *run);

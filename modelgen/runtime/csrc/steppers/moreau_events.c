@@ -68,8 +68,10 @@ mg_status mg_find_stepped_crossing(mg_run *run, mg_step *step) {
             return fail(run, MG_GUARD_NOT_FINITE, g, 0);
     }
     mg_decide_events(run, 1);
+    /* Forces are constant through a step, so their events fire only as they jump. */
+    mg_find_jumped_events(run, &step->crossing);
     for (int i = 0; i < m->events; i++) {
-        if (!m->event[i].is_clock)
+        if (!m->event[i].is_clock && !m->event[i].is_on_force)
             watch(run, m->contacts + i, step);
     }
     for (int k = 0; k < m->discontinuities; k++)

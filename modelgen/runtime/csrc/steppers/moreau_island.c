@@ -63,8 +63,11 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
     }
     /* The finest miss must stay above the rounding of the slips. */
     s->fall = fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * slip;
+    s->has_impact = approach > SHORTEST_HOP * fall;
     const double miss = p->size <= MOST_EXACT_ROWS ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS;
     run->steppers->moreau->miss = larger(miss, run->steppers->moreau->miss);
+    if (run->active->has_stiction)
+        mg_grip_at_start(run);
     return MG_OK;
 }
 
@@ -77,6 +80,17 @@ static void guess(mg_run *run, double time) {
     mg_contact_problem *p = &run->contacts->problem;
     for (int i = 0; i < p->size; i++)
         p->P[i] = time * (p->rows[i] < 0 ? 1 : run->steppers->moreau->last_force[p->rows[i]]);
+}
+
+/* Straight steps drift off a wall that curves away. A contact that pushed in the last step still
+ * touches across that gap, or it would hop, and its force would flicker. Notes what is `left`. */
+static double drift(mg_run *run, int cone, double left, double h) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    const int n = p->cones[cone].row;
+    mg_contact *c = contact_at(run, p->contact[cone]);
+    const double drifted = c->past.gap_left + 2 * h * larger(mg_value(p->before[n]), 0);
+    c->past.gap_left = larger(left, 0);
+    return run->steppers->moreau->last_force[p->rows[n]] == 0 ? 0 : drifted;
 }
 
 static mg_status move(mg_run *run, double h, bool mends_overlaps) {
@@ -101,7 +115,8 @@ static mg_status move(mg_run *run, double h, bool mends_overlaps) {
         const int n = p->cones[k].row;
         const double left = mg_value(p->P[n]) > 0 ? 0 : h * mg_value(mg_end_velocity(run, n, x));
         const double slop = p->size <= MOST_EXACT_ROWS ? facts->fall : ROUGH_MISS * facts->fall;
-        facts->touches = !facts->is_switch && left <= h * slop + facts->error;
+        facts->touches =
+            !facts->is_switch && left <= h * slop + facts->error + drift(run, k, left, h);
         facts->gap = larger(facts->gap - larger(left, 0), 0); /* as much as it has closed */
     }
     return status;
@@ -124,7 +139,12 @@ static mg_status stop(mg_run *run, double h) {
         if (!s->facts[k].touches && !s->facts[k].is_switch)
             CLEAR(p->P + p->cones[k].row, 1 + p->cones[k].tangents);
     }
-    TRY(solve(run, run->steppers->moreau->kicked, SWEPT_MISS));
+    mg_real *x = run->steppers->moreau->kicked;
+    TRY(solve(run, x, SWEPT_MISS));
+    if (run->active->has_stiction && mg_revise_grip(run, h)) {
+        mg_add_responses(run, -1, p->P, x);
+        TRY(solve(run, x, SWEPT_MISS));
+    }
     COPY(p->compression, p->P, p->size);
     COPY(p->total, p->P, p->size);
     return MG_OK;
@@ -241,6 +261,8 @@ mg_status mg_step_island(mg_run *run, mg_island rows, double h) {
     TRY(pose(run, rows, h));
     mg_status status = move(run, h, true);
     status = status == MG_OK ? stop(run, h) : status;
+    if (run->active->has_stiction)
+        mg_release_grip(run);
     status = status == MG_OK ? rebound(run, h) : status;
     TRY(status == MG_CONTACTS_UNSOLVED && run->contacts->problem.is_formed ? explain(run) : status);
     record_forces(run, h);

@@ -240,6 +240,7 @@ void mg_move_along_step(mg_run *run, mg_expansion *f, double part) {
     const mg_moreau *moreau = run->steppers->moreau;
     const mg_expansion *now = run->now;
     f->w.time = part == 1 ? moreau->end_time : mg_wide_add(now->w.time, part * now->unit);
+    mg_move_forces(run, f, 0);
     if (part == 1)
         COPY(f->w.y, moreau->end, run->model->states);
     else

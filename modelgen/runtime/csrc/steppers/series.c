@@ -38,10 +38,11 @@ double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
                   *before = last - MG_PAD(m->solved_rows);
     mg_tail forces = {0, 0};
     double poison = 0;
-    for (int a = m->constraints; a < run->active->count; a++) {
+    for (int a = first_watched_row(run); a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        forces.last = larger(mg_size(last[row]) / f->force_error[row], forces.last);
-        forces.before_last = larger(mg_size(before[row]) / f->force_error[row], forces.before_last);
+        forces.last = larger(mg_size(last[row]) / f->w.force_error[row], forces.last);
+        forces.before_last =
+            larger(mg_size(before[row]) / f->w.force_error[row], forces.before_last);
         poison += 0 * (mg_value(last[row]) + mg_value(before[row]));
     }
     return smaller(STEP_SAFETY * mg_step_within(forces, order - 1), step) + poison;

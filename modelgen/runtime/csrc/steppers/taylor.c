@@ -33,6 +33,7 @@ static mg_status expand_once(mg_run *run) {
     mg_expansion *f = run->now;
     mg_note_sizes(run);
     mg_refresh_switches(run);
+    mg_choose_coefficients(run);
     /* At a controller's tick only the forces change, so the last step's projection stands. */
     const bool stands = taylor->has_stopped && is_held(run) && run->dynamics->held_at == f &&
                         !mg_must_meet_rows(run);
@@ -40,6 +41,8 @@ static mg_status expand_once(mg_run *run) {
     TRY(mg_meet_rows(run));
     if (stands)
         mg_compute_rows(run, f);
+    else
+        mg_choose_coefficients(run); /* a jump may have set contacts slipping */
     TRY(stands ? MG_OK : mg_project(run, f));
     return mg_expand(run, f, limit ? smaller(limit, run->typical_step) : FIRST_UNIT * run->span);
 }
