@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from modelgen.errors import ModelError
 from modelgen.mechanics.appearance import as_color, as_label
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import ORIGIN, Vector, as_components, in_space, is_zero, sample
+from modelgen.mechanics.inertia import uniform
 from modelgen.mechanics.shapes import Shape, assumed_of, measures
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.expressions import (
@@ -40,14 +41,15 @@ class Body:
     """A rigid body that moves with a frame.
 
     `com` is its centre of mass in that frame. `inertia` is about it, in the frame's axes: a scalar
-    (about z), three moments, or a 3x3 matrix. `shape` lies about the frame's origin.
+    (about z), three moments, or a 3x3 matrix. "uniform" gives that of its shape, filled evenly,
+    whose centroid is then the centre of mass. `shape` lies about the frame's origin.
     """
 
     def __init__(
         self,
         frame: Frame,
         mass: Scalar = 0,
-        inertia: Scalars = 0,
+        inertia: Scalars | Literal["uniform"] = 0,
         *,
         shape: Shape | None = None,
         com: Scalars | None = None,
@@ -68,10 +70,14 @@ class Body:
             )
         self.frame = frame
         self.mass = _amount(mass, f"The mass of {what}")
-        self.inertia = _inertia(inertia, f"The inertia of {what}")
-        self.has_scalar_inertia = len(entries(inertia)) == 1 and not is_zero(self.inertia[2, 2])
         self.shape = shape
-        self.com = ORIGIN if com is None else in_space(as_components(com, f"com of {what}"))
+        if isinstance(inertia, str):
+            self.com, self.inertia = uniform(_filled(shape, inertia, com, what), self.mass)
+            self.has_scalar_inertia = False
+        else:
+            self.inertia = _inertia(inertia, f"The inertia of {what}")
+            self.has_scalar_inertia = len(entries(inertia)) == 1 and not is_zero(self.inertia[2, 2])
+            self.com = ORIGIN if com is None else in_space(as_components(com, f"com of {what}"))
         self.name = frame.name_for(self._likeness()) if name is None else str(name)
         self.standing = Standing()
         self.color, self.label = as_color(color), as_label(label)
@@ -159,6 +165,26 @@ def _amount(value: Any, what: str) -> sp.Expr:
     if amount.is_number and not amount.is_nonnegative:
         raise ModelError(f"{what} is {amount}. Give zero or more.")
     return amount
+
+
+def _filled(shape: Shape | None, inertia: str, com: Any, what: str) -> Shape:
+    """The shape that a body's inertia is to come from."""
+    if inertia != "uniform":
+        raise ModelError(
+            f'The inertia of {what} is the text {inertia!r:.40}. Give "uniform", a scalar (about '
+            "z), three moments, or 3x3."
+        )
+    if shape is None:
+        raise ModelError(
+            f'The inertia of {what} is "uniform", but it has no shape to fill. Give it shape=, or '
+            "the inertia's value."
+        )
+    if com is not None:
+        raise ModelError(
+            f'The inertia of {what} is "uniform", so its centre of mass is its shape\'s centroid. '
+            "Drop com=, or give the inertia's value."
+        )
+    return shape
 
 
 def _inertia(value: Any, what: str) -> sp.ImmutableMatrix:
