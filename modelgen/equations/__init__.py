@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import islice
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from modelgen.equations.latex import as_latex
 from modelgen.equations.sheet import impact_sheet, model_sheet
+from modelgen.equations.solving import Point, solved_loops, solved_motion
 from modelgen.equations.text import as_text
 from modelgen.errors import ModelError
 from modelgen.symbolic.expressions import entries, subexpressions
@@ -33,11 +36,23 @@ def describe(model: Model, latex: bool = False, impact: str | None = None) -> st
     return (as_latex if latex else as_text)(sheet, laws)
 
 
-def as_sympy(model: Model, solved: bool, order: int) -> list[sp.Eq]:
+def as_sympy(model: Model, solved: bool, order: int, point: Callable[[], Point]) -> list[sp.Eq]:
+    """`Model.equations`. `point` gives an ordinary one on the constraints, if that is needed."""
+    if isinstance(order, bool) or not isinstance(order, Integral) or order not in (0, 1, 2):
+        raise ModelError(
+            f"order must be 0 for positions, 1 for velocities or 2 for accelerations, not "
+            f"{order!r:.40}."
+        )
+    if order and not model.constraints:
+        raise ModelError(
+            f"order={order} differentiates loops, constraints and drivers, and the model "
+            f"{model.name!r} has none. Ask for equations() without it."
+        )
     laws = model.formulation(model)
-    return laws.as_equations(
-        [*laws.motion(), *laws.constraints(), *laws.invariants(), *laws.odes()]
-    )
+    if solved and model.kind.is_kinematic:
+        return laws.as_equations(solved_loops(laws, order or 2, point()))
+    motion = solved_motion(laws, point()) if solved else laws.motion()
+    return laws.as_equations([*motion, *laws.constraints(order), *laws.invariants(), *laws.odes()])
 
 
 def for_notebook(model: Model) -> str | None:

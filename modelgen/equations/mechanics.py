@@ -63,12 +63,19 @@ class Mechanics(Notation):
     def odes(self) -> list[Line]:
         return [self._first_order(state, rate) for state, rate in self.model.odes.items()]
 
-    def constraints(self) -> list[Line]:
-        lines = []
-        for row, multiplier in zip(self.model.constraints, self.multipliers, strict=True):
+    def constraints(self, order: int = 0) -> list[Line]:
+        """As typed; or, with `order` 1 or 2, in the velocities or the accelerations."""
+        rows, lines = self.model.constraints, []
+        sides = self.constraint_rates(order) if order else [row.expression for row in rows]
+        for row, side, multiplier in zip(rows, sides, self.multipliers, strict=True):
             label = row.label if self.model.kind.is_kinematic else multiplier.name
-            lines.append(Line(self.short(row.expression), "=", sp.S.Zero, label))
+            lines.append(Line(self.short(side), "=", sp.S.Zero, label))
         return lines
+
+    def constraint_rates(self, order: int) -> list[sp.Expr]:
+        """Steps that are linear in the speeds, for order 1, or in their rates, for order 2."""
+        rows = self._velocity_rows
+        return rows if order == 1 else list(map(self._velocity, rows))
 
     def invariants(self) -> list[Line]:
         rows = self.model.invariants

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from modelgen.equations.steps import Steps, size_of
+from modelgen.equations.steps import Steps, is_pick, size_of
 from modelgen.equations.tidy import Tidier
-from modelgen.symbolic.expressions import is_variable, name_of, rewritten
+from modelgen.symbolic.expressions import is_variable, name_of, rewritten, subexpressions
 
 if TYPE_CHECKING:
     from modelgen.model.base import Model
@@ -25,6 +25,7 @@ class Notation:
         self.model = model
         self.dotted: dict[sp.Symbol, tuple[str, int]] = {}
         self.just_after: dict[sp.Symbol, sp.Symbol] = {}  # each speed after an impact, and before
+        self.picks: dict[sp.Expr, sp.Symbol] = {}  # the symbol that stands for each
         moving = [*(state for state in model.states if not state.is_Derivative), *model.specified]
         self._moving = set(map(name_of, moving))
         self.typed = {name_of(x): x for x in [model.time, *moving, *model.params, *model.derived]}
@@ -41,6 +42,11 @@ class Notation:
     def leaf(self, variable: sp.Expr) -> sp.Expr:
         if variable in self.dotted:
             return variable
+        if is_pick(variable):
+            if variable not in self.picks:
+                self.picks[variable] = symbol = self.unknown(f"kappa_{len(self.picks) + 1}")
+                self.typed[symbol.name] = variable
+            return self.picks[variable]
         if not isinstance(variable, sp.Derivative):
             return self.symbol(name_of(variable))
         name = name_of(variable.expr)
@@ -78,7 +84,9 @@ class Notation:
 
     def plainly(self, condition: sp.Basic) -> sp.Basic:
         """As it was typed, in these symbols."""
-        return rewritten([condition], lambda x: self.leaf(x) if is_variable(x) else x)[0]
+        picks = {x: self.leaf(x) for x in subexpressions(condition) if is_pick(x)}
+        named = condition.xreplace(picks) if picks else condition
+        return rewritten([named], lambda x: self.leaf(x) if is_variable(x) else x)[0]
 
     def short(self, expression: sp.Expr) -> sp.Expr:
         """The expression tidied if that fits a line, or else its step."""

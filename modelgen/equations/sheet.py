@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Sections = dict[str, list[Line]]
 
 MAX_GAPS = 200  # beyond these, contacts are only counted
+_PICKS = "Each kappa is constant for as long as the same corner and side are nearest"
 _DIRECTIONS = {1: "rising", -1: "falling"}
 
 
@@ -95,7 +96,7 @@ def _with_common_subexpressions(laws: Mechanics, sections: Sections) -> Sections
     names = (laws.fresh(f"w_{index}") for index in count(1))
     forms, definitions = laws.steps.listing([x for x in sides if x in laws.steps], names)
     sections["Common subexpressions"] = [Line(name, "=", x) for name, x in definitions]
-    return {
+    shown = {
         title: [
             replace(x, left=forms.get(x.left, x.left), right=forms.get(x.right, x.right))
             for x in lines
@@ -103,3 +104,4 @@ def _with_common_subexpressions(laws: Mechanics, sections: Sections) -> Sections
         for title, lines in sections.items()
         if lines
     }
+    return shown | ({_PICKS: []} if laws.picks else {})

@@ -24,7 +24,7 @@ class Steps:
     def __init__(
         self, leaf: Callable[[sp.Expr], sp.Expr], rate_of_leaf: Callable[[sp.Symbol], sp.Expr]
     ) -> None:
-        """`leaf` gives the symbol for a model's variable, and `rate_of_leaf` its derivative."""
+        """`leaf` gives the symbol for a variable or a pick, and `rate_of_leaf` its derivative."""
         self._leaf, self._rate_of_leaf = leaf, rate_of_leaf
         self._operation: dict[sp.Symbol, sp.Expr] = {}
         self._symbol: dict[sp.Expr, sp.Symbol] = {}
@@ -42,6 +42,8 @@ class Steps:
         for node in subexpressions(expression):
             if is_variable(node):
                 done[id(node)] = node if node in self._operation else self._leaf(node)
+            elif is_pick(node):
+                done[id(node)] = self._leaf(node)
             elif node.is_Atom:
                 done[id(node)] = _plain(node)
             elif isinstance(node, sp.Derivative):
@@ -178,6 +180,11 @@ class Steps:
                     shares[operand].append(_slope(term, operand))
             self._slopes[step] = {x: self.add(sp.Add(*each)) for x, each in shares.items()}
         return self._slopes[step]
+
+
+def is_pick(node: sp.Basic) -> bool:
+    """Whether it is a contact pattern's choice of a corner or a side, which has no formula."""
+    return isinstance(node, sp.Function) and hasattr(type(node), "pattern")
 
 
 def size_of(expression: sp.Basic) -> int:

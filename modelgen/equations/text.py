@@ -47,7 +47,7 @@ def as_text(sheet: Sections, notation: Notation) -> str:
     blocks = []
     for title, lines in sheet.items():
         labels = [printable(line.label) + ": " if line.label else "" for line in lines]
-        width = min(max(map(len, labels)), MAX_LABEL_WIDTH)
+        width = min(max(map(len, labels), default=0), MAX_LABEL_WIDTH)
         rows = [
             f"  {label:{width}}{printer.line(line)}"
             for label, line in zip(labels, lines, strict=True)

@@ -20,7 +20,7 @@ from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.model.consistency import check_consistency, checked_units, find_time
 from modelgen.model.events import Contact, Event, as_events, freeze
-from modelgen.model.numbers import at_the_start, values_at
+from modelgen.model.numbers import assembled, at_the_start, values_at
 from modelgen.model.parameters import by_element, sort_parameters
 from modelgen.quantities import is_labelled, look_up
 from modelgen.stamp import Stamp, check_version
@@ -150,7 +150,7 @@ class Model:
         `solved` puts each acceleration alone on the left. `order` is 1 or 2 for the loops,
         constraints and drivers as equations in the velocities or the accelerations.
         """
-        return as_sympy(self, solved, order)
+        return as_sympy(self, solved, order, lambda: assembled(self))
 
     def momenta(self) -> sp.Matrix:
         """The generalised momenta, as a column with an entry for each speed."""

@@ -11,7 +11,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from modelgen.newton import project
-from modelgen.symbolic.expressions import evaluated
+from modelgen.symbolic.expressions import evaluated, variables_in
 from modelgen.symbolic.rates import Directional
 from modelgen.typing import Array
 
@@ -48,6 +48,15 @@ def near_the_start(model: Model) -> Point:
     for variable in (model.time, *model.states):
         point[variable] += _NEARBY * (abs(point[variable]) or 1) * draw.uniform(0.5, 1.5)
     return point
+
+
+def assembled(model: Model) -> Point:
+    """Such a point, moved onto the constraints that have no speeds in them."""
+    rows = [model.with_inputs(row.expression) for row in model.constraints + model.invariants]
+    speeds = {*model.u, *(x.diff(model.time) for x in model.q)}
+    rows = [row for row in rows if variables_in(row).isdisjoint(speeds)]
+    point = near_the_start(model)
+    return Surface(rows, model.q).nearest(point) if rows else point
 
 
 class Surface:
