@@ -18,10 +18,12 @@ def execute(options: Namespace) -> int:
     rms = float(np.sqrt(np.nanmean(np.square(fit.residuals))))
     if options.json:
         fields = "success", "message", "values", "stderr", "covariance"
-        print_json({name: getattr(fit, name) for name in fields} | {"rms_residual": rms})
+        units = {name: system.units[name] for name in fit.values if name in system.units}
+        extra = {"rms_residual": rms, "units": units}
+        print_json({name: getattr(fit, name) for name in fields} | extra)
     else:
         rows = [(name, value, fit.stderr[name]) for name, value in fit.values.items()]
-        print_table(["", "value", "standard error"], rows)
+        print_table(["", "value", "standard error"], rows, system.units)
         print(f"\nRoot-mean-square residual: {rms:.4g}")
     if not fit.success:
         complain(fit.message)

@@ -122,6 +122,7 @@ def _summary(run: Result) -> dict[str, Any]:
         "events": len(run.events),
         "event_kinds": _event_kinds(run),
         "params": run.params,
+        "units": run.units,
         "initial": {name: start for name, start, _ in ends},
         "final": {name: end for name, _, end in ends},
         "stats": run.stats,
@@ -132,7 +133,8 @@ def _print_summary(run: Result) -> None:
     outcome = f"stopped by {run.stopped_by!r} at" if run.stopped_by else "ran to"
     if not run.success:
         outcome = "failed; its samples reach"
-    reached = f"t = {run.t[-1]:.10g}" if len(run.t) else "no time"
+    unit = printable(run.units.get("t", ""))
+    reached = f"t = {run.t[-1]:.10g} {unit}".rstrip() if len(run.t) else "no time"
     print(f"{printable(run.model)} {outcome} {reached}")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in _event_kinds(run).items())
     print(
@@ -141,7 +143,7 @@ def _print_summary(run: Result) -> None:
     )
     if len(run.t):
         print()
-        print_table(["", "start", "end"], _ends(run))
+        print_table(["", "start", "end"], _ends(run), run.units)
 
 
 def _ends(run: Result) -> list[tuple[str, float, float]]:

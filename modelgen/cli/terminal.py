@@ -22,16 +22,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Rows of a name and then numbers."""
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]
+) -> None:
+    """Rows of a name, then numbers, and then the name's unit if it has one."""
     lines = [list(header)]
     lines += [
         [printable(name), *(f"{number:.10g}" for number in numbers)] for name, *numbers in rows
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *numbers in lines:
+    ends = ["", *(printable(units.get(name, "")) for name, *_ in rows)]
+    for (name, *numbers), unit in zip(lines, ends, strict=True):
         cells = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=True))
-        print("", name.ljust(widths[0]), *cells, sep="  ")
+        print("", name.ljust(widths[0]), *cells, *filter(None, [unit]), sep="  ")
 
 
 def print_json(value: Mapping[str, Any]) -> None:

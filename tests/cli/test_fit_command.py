@@ -30,3 +30,11 @@ def test_bound_holds_a_value_back(modelgen):
     out = modelgen("fit ball.py data.csv --free e --set y=1.21 --set e=0.6 --bound e=:0.7").out
     name, value, _ = out.splitlines()[1].split()
     assert (name, float(value)) == ("e", approx(0.7))
+
+
+def test_fitted_values_have_their_units(modelgen):
+    model = Path("ball.py").read_text().replace("q=[y],", 'q=[y], units={y: "m"},')
+    Path("ball.py").write_text(model)
+    command = "fit ball.py data.csv --free y,e --set y=1.2 --set e=0.8"
+    assert [row.split()[3:] for row in modelgen(command).out.splitlines()[1:3]] == [["m"], []]
+    assert json.loads(modelgen(f"{command} --json").out)["units"] == {"y": "m"}

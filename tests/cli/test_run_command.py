@@ -78,3 +78,16 @@ def test_failed_run_exits_with_1_and_writes_what_it_has(modelgen):
 def test_output_that_cannot_be_made_is_refused_before_the_run(modelgen, line, message):
     ended = modelgen(f"run {line}", status=2)
     assert message in ended.err and not ended.out
+
+
+def test_the_summary_has_the_models_units(modelgen):
+    model = Path("ball.py").read_text().replace("q=[y],", 'q=[y], units={y: "mm", "t": "ms"},')
+    Path("ball.py").write_text(model)
+    rows = [line.split() for line in modelgen("run ball.py --t-end 0.5").out.splitlines()]
+    assert rows[0][-2:] == ["0.5", "ms"]
+    assert rows[-3:] == [
+        ["y", "1", "0.75", "mm"],
+        ["y_dot", "0", "-1", "mm/ms"],
+        ["energy", "2", "2"],
+    ]
+    assert json.loads(modelgen("run ball.py --json").out)["units"]["y_dot"] == "mm/ms"
