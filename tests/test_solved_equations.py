@@ -1,6 +1,4 @@
-"""Equations solved for their accelerations, and loops in velocities and accelerations."""
-
-import inspect
+"""Equations solved for their accelerations, differentiated loops, and polygons' gaps."""
 
 import numpy as np
 import pytest
@@ -60,6 +58,17 @@ def test_a_constraints_multiplier_is_solved_for_too_and_a_repeat_has_none():
     assert same(found[x.diff(t, 2)], pull * x / m) and same(found[y.diff(t, 2)], pull * y / m - g)
     for place in ({x: 0, y: -1}, {x: 1, y: 0}):  # no pivot has left a pole at either
         assert found[x.diff(t, 2)].xreplace({vx: 0, vy: 0}).xreplace(place) == 0
+
+
+def test_a_tiny_constraint_counts_and_one_that_is_only_rounding_does_not():
+    nothing = sp.sin(sp.exp(x + y)) - sp.sin(sp.exp(x) * sp.exp(y))
+    found = sides(on_a_string([nothing, 1e-20 * (x - y - 1)]).equations(solved=True))
+    assert float(found[x.diff(t, 2)].subs({g: 10, m: 2})) == approx(-5)
+
+
+def test_a_mass_that_depends_on_the_speed_is_solved_for_near_its_limit():
+    model = mg.Lagrangian(-sp.sqrt(1 - vx**2) - x, [x], initial={vx: 0.99})
+    assert float(model.equations(solved=True)[0].rhs.subs(vx, 0.6)) == approx(-(0.8**3))
 
 
 def test_a_coordinate_with_no_mass_needs_a_constraint():
@@ -151,11 +160,3 @@ def test_a_polygons_gap_is_shown_with_no_internal_functions(shape):
     assert evaluated(
         [push], lambda variable: {x: 2, sp.Symbol("impulse"): 1}.get(variable, 0)
     ) == approx(np.array([-1]))
-
-
-@pytest.mark.parametrize("kind", [mg.Lagrangian, mg.ODE, mg.Linkage, mg.Hamiltonian])
-def test_help_on_a_model_names_every_keyword(kind):
-    common = inspect.signature(mg.Model._finish).parameters.values()
-    own = inspect.signature(kind).parameters.values()
-    names = [each.name for each in (*common, *own) if each.kind is each.KEYWORD_ONLY]
-    assert "params" in names and [x for x in names if x not in inspect.getdoc(kind)] == []

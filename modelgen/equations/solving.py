@@ -17,6 +17,7 @@ Point = Mapping[sp.Expr, float]
 Row = dict[int, sp.Expr]  # a matrix's entries by column, without those that are plainly zero
 
 _REDUNDANT = 1e-7  # a row of length 1 that is this near to those before it repeats them
+_NUDGE = 1e-10  # of each value of a point
 _CANCELLED = 1e-11  # of its terms: a smaller sum is zero
 _BY_CRAMER = 2  # this many unknowns are left to Cramer's rule, which gives the textbook's form
 _MOST_MINORS = 5000  # a few seconds
@@ -55,11 +56,17 @@ def _independent(
     laws: Mechanics, rows: Sequence[sp.Expr], unknowns: Sequence[sp.Symbol], point: Point
 ) -> tuple[list[sp.Expr], list[int]]:
     """The rows that do not repeat those before them, and their indices."""
-    numbers = _at(laws, _slopes(laws, rows, unknowns), len(unknowns), point)
+    matrix = _slopes(laws, rows, unknowns)
+    numbers = _at(laws, matrix, len(unknowns), point)
+    # A row of any size is real if it stays the same nearby and in more digits. Rounding does not.
+    nudged = {
+        x: sp.Float(v * (1 + _NUDGE * np.sin(k)), 30) for k, (x, v) in enumerate(point.items())
+    }
+    errors = np.linalg.norm(_at(laws, matrix, len(unknowns), nudged) - numbers, axis=1)
     kept, basis = [], np.empty((0, len(unknowns)))
     for index, row in enumerate(numbers):
         rest, length = row - basis.T @ (basis @ row), np.linalg.norm(row)
-        if np.linalg.norm(rest) > _REDUNDANT * length > _REDUNDANT * _CANCELLED:
+        if np.linalg.norm(rest) > _REDUNDANT * length and length > 2 * errors[index]:
             basis = np.vstack([basis, rest / np.linalg.norm(rest)])
             kept.append(index)
     return [rows[index] for index in kept], kept

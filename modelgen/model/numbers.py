@@ -51,11 +51,11 @@ def near_the_start(model: Model) -> Point:
 
 
 def assembled(model: Model) -> Point:
-    """Such a point, moved onto the constraints that have no speeds in them."""
+    """Such a point with the start's own speeds, moved onto the constraints that have none."""
     rows = [model.with_inputs(row.expression) for row in model.constraints + model.invariants]
     speeds = {*model.u, *(x.diff(model.time) for x in model.q)}
     rows = [row for row in rows if variables_in(row).isdisjoint(speeds)]
-    point = near_the_start(model)
+    point = near_the_start(model) | {x: v for x, v in at_the_start(model).items() if x in speeds}
     return Surface(rows, model.q).nearest(point) if rows else point
 
 
