@@ -20,13 +20,22 @@ from modelgen.mechanics.appearance import as_color, as_label
 from modelgen.mechanics.bodies import Body, Particle, Point, as_point
 from modelgen.mechanics.frames import Frame
 from modelgen.mechanics.geometry import Vector, add, is_zero
+from modelgen.mechanics.loads import Force, Load
 from modelgen.mechanics.shapes import Circle, Polygon, Sphere
 from modelgen.model.base import Model
 from modelgen.symbolic.checks import quoted
-from modelgen.symbolic.expressions import as_expression, entries, name_of, undotted, variables_in
+from modelgen.symbolic.expressions import (
+    as_expression,
+    entries,
+    name_of,
+    subexpressions,
+    undotted,
+    variables_in,
+)
 from modelgen.typing import Color, Key, Scalar
 
-_BODIES = ("polygon", "circle", "box", "sphere", "particle", "slider", "link")
+_WITH_MASS = ("polygon", "circle", "box", "sphere", "particle")
+_BODIES = (*_WITH_MASS, "slider", "link")
 
 
 class SceneItem:
@@ -72,7 +81,7 @@ class Spring(SceneItem):
 
 
 class Arrow(SceneItem):
-    """An arrow from `point` to `point + vector`. Scale a force to the length that you want."""
+    """An arrow from `point` to `point + vector`. A `Force` is scaled to the picture instead."""
 
     def __init__(
         self, point: Point, vector: Point, *, color: Color = None, label: Key | None = None
@@ -83,7 +92,10 @@ class Arrow(SceneItem):
 
 
 class Angle(SceneItem):
-    """An arc about `vertex`, from the ray through the point `start` to that through `end`."""
+    """An arc about `vertex`, from the ray through the point `start` to that through `end`.
+
+    It goes the short way round, unless the run takes it past a half turn.
+    """
 
     def __init__(
         self,
@@ -163,7 +175,7 @@ def flatten_scene(model: Model) -> tuple[list[dict[str, Any]], list[sp.Expr]]:
 
     found = list(_items(model.scene))
     moved_by = [movers(item.fields.get("pose") or item.fields["points"]) for item, _ in found]
-    shapes = []
+    coordinates, shapes = set(model.q or model.states), []
     for index, (item, body) in enumerate(found):
         looks = {
             "color": item.color,
@@ -172,6 +184,7 @@ def flatten_scene(model: Model) -> tuple[list[dict[str, Any]], list[sp.Expr]]:
             "fixed": _pivots(item, movers),
             "obstacle": _is_massless(body) and moved_by[index] <= {model.time},
             "like": _owner(index, found, moved_by),
+            "coordinates": item.kind in _WITH_MASS and _roles(item, moved_by[index] & coordinates),
         }
         # Keys that say nothing are left out. The index 0 does say something.
         shapes.append(
@@ -194,6 +207,9 @@ def _items(scene: Iterable[Any]) -> Iterator[tuple[SceneItem, Body | None]]:
             yield SceneItem("particle", item.color, item.label, points=points), None
         elif isinstance(item, Frame):
             yield SceneItem("frame", None, item.name, pose=_pose(item, 3)), None
+        elif isinstance(item, Load):
+            kind, looks = "force" if isinstance(item, Force) else "torque", (item.color, item.label)
+            yield SceneItem(kind, *looks, points=[item.point], vector=list(item.vector)), None
         elif isinstance(item, (list, tuple)):
             yield from _items(item)
         elif isinstance(item, Robot):
@@ -201,7 +217,8 @@ def _items(scene: Iterable[Any]) -> Iterator[tuple[SceneItem, Body | None]]:
         else:
             raise ModelError(
                 f"The scene holds an item of type {type(item).__name__}, which cannot be drawn. "
-                "Use a Body, Particle, Frame, Robot, Rod, Spring, Slider, Arrow, Ground or Trace."
+                "Use a Body, Particle, Frame, Robot, Rod, Spring, Slider, Arrow, Force, Torque, "
+                "Angle, Ground or Trace."
             )
 
 
@@ -252,6 +269,27 @@ def _pivots(item: SceneItem, movers: Callable[[Iterable[Vector]], set[sp.Expr]])
         return [index for index, end in enumerate(item.fields["points"]) if not movers([end])]
     pose = item.fields["pose"] if item.kind in ("polygon", "circle") else []
     return [0] if not movers(pose[:1]) and movers(pose[1:]) else []
+
+
+def _roles(body: SceneItem, coordinates: set[sp.Expr]) -> dict[str, str]:
+    """For each coordinate that moves a body: "length" or "angle" if it is plainly one, else ""."""
+    origin, *axes = body.fields.get("pose") or body.fields["points"]
+    roles = dict.fromkeys(coordinates, "")
+    for node in subexpressions(*origin, *(x for axis in axes for x in axis)):
+        if isinstance(node, (sp.sin, sp.cos)):
+            roles |= dict.fromkeys(_plain_terms(node.args[0]) & coordinates, "angle")
+    for position in origin:
+        roles |= dict.fromkeys(_plain_terms(position) & coordinates, "length")
+    return dict(sorted((name_of(coordinate), role) for coordinate, role in roles.items()))
+
+
+def _plain_terms(total: sp.Expr) -> set[sp.Expr]:
+    """What a sum adds up, without signs, sines and cosines: `x` and `r` in `x - r cos(theta)`."""
+    found: set[sp.Expr] = set()
+    for term in sp.Add.make_args(total):
+        rest = [x for x in sp.Mul.make_args(term) if x != -1 and type(x) not in (sp.sin, sp.cos)]
+        found.update(rest if len(rest) == 1 else ())
+    return found
 
 
 def _is_massless(body: Body | None) -> bool:

@@ -22,11 +22,11 @@ from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.enums import EventKind, LogColumn, Status
 from modelgen.runtime.samples import Samples
-from modelgen.view.lettering import typeset
-from modelgen.view.plots import panels
+from modelgen.view.plots import grouping, panels
 from modelgen.view.scene import strip_charts
 from modelgen.view.scene.film import shoot, view_of
-from modelgen.view.web.page import Layout, assemble, framed
+from modelgen.view.units import written
+from modelgen.view.web.page import Layout, assemble, curve_looks, framed
 
 if TYPE_CHECKING:
     from modelgen.system import System
@@ -77,9 +77,15 @@ def explore(
     speed, controls = arguments.positive(speed, "speed"), sliders_of(compiled, sliders)
     trial, columns = _trial_run(system, controls, _WINDOW * speed), _columns(compiled)
     chosen = [[key_name(name) for name in group] for _, group in strip_charts.groups_of(plot)]
+    chosen = chosen or _usual_graphs(trial)
+    found = {name: look_up(name, columns, "quantity") for group in chosen for name in group}
+    _, graphs = panels.arrange([(None, group) for group in chosen], "t", False, trial)
     curves = [
-        [{"label": typeset(name), "column": look_up(name, columns, "quantity")} for name in group]
-        for group in chosen or _usual_graphs(trial)
+        [
+            look | {"column": found[series.name]}
+            for series, look in zip(graph.series, curve_looks(graph, trial.t), strict=True)
+        ]
+        for graph in graphs
     ]
     film, layout = None, Layout(0, _GRAPHS_ALONE, max(320, 120 * len(curves)))
     if trial.scene:
@@ -98,7 +104,10 @@ def explore(
         "kinds": [kind.name.lower() for kind in EventKind],
         "sources": compiled.model.sources,
         "firstSceneColumn": 1 + 2 * len(system.states) + compiled.model.first_scene_column,
-        "sliders": [asdict(slider) for slider in controls],
+        "sliders": [
+            asdict(each) | {"unit": written(system.units.get(each.name))} for each in controls
+        ],
+        "timeUnit": written(system.units.get("t")),
         "graphs": curves,
         "window": _WINDOW,
         "sampleRate": _SAMPLE_RATE,
@@ -142,9 +151,8 @@ def _columns(compiled: Compiled) -> dict[str, int]:
 
 
 def _usual_graphs(run: Result) -> list[list[str]]:
-    """The default plot's panels, but beside a scene only its first two and the energy."""
-    groups = panels.default_groups(run.states, run.coordinates, run.energy is not None)
-    found = panels.by_size(panels.arrange(groups, "t", False, run.__getitem__)[1])
-    names = [[series.name for series in panel.series[:_CURVES]] for panel in found]
+    """The default plot's panels. Beside a scene they are its first two by unit, and the energy."""
+    groups = grouping.default_groups(run, by_body=not run.scene)
+    names = [list(group[:_CURVES]) for _, group in groups]
     most = 2 if run.scene else strip_charts.MOST_GRAPHS - 1
     return names[:most] + [group for group in names[most:] if group == ["energy"]]

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from modelgen.errors import ModelError
+from modelgen.mechanics.appearance import as_color, as_label
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.mechanics.bodies import Body, Point, as_point
 from modelgen.mechanics.frames import Frame
@@ -15,7 +16,7 @@ from modelgen.mechanics.geometry import ORIGIN, Vector, as_components, dot, in_s
 from modelgen.mechanics.motion import Motion, rate_in
 from modelgen.symbolic.expressions import as_expression, entries, variables_in
 from modelgen.symbolic.rates import Directional
-from modelgen.typing import Scalars
+from modelgen.typing import Color, Key, Scalars
 
 
 class Load:
@@ -24,27 +25,44 @@ class Load:
     effort: Vector
     flow: Vector
 
+    def __init__(self, point: Vector, vector: Vector, label: Key | None, color: Color) -> None:
+        """A scene draws it at `point`. Both that and `vector` are in the root's axes."""
+        self.point, self.vector = point, vector
+        self.color, self.label = as_color(color), as_label(label)
+
 
 class Force(Load):
-    """A force in the root's axes, at a point: coordinates, a Particle, a Body or a Frame."""
+    """A force in the root's axes, at a point: coordinates, a Particle, a Body or a Frame.
 
-    def __init__(self, point: Point, vector: Scalars) -> None:
+    In `loads` it acts. In `scene` it is drawn as an arrow, with its `label` and `color`.
+    """
+
+    def __init__(
+        self, point: Point, vector: Scalars, *, label: Key | None = None, color: Color = None
+    ) -> None:
         place = as_point(point, "The point of a Force")
         self.effort = in_space(as_components(vector, "the vector of a Force"))
         self.flow = tuple(map(rate_in([], *place), place))
+        super().__init__(place, self.effort, label, color)
 
 
 class Torque(Load):
-    """A torque in the root's axes, on a Frame or a Body. A scalar is about z."""
+    """A torque in the root's axes, on a Frame or a Body. A scalar is about z.
 
-    def __init__(self, frame: Frame | Body, vector: Scalars) -> None:
-        frame = frame.frame if isinstance(frame, Body) else frame
-        if not isinstance(frame, Frame):
+    In `loads` it acts. In `scene` it is drawn as a curved arrow, with its `label` and `color`.
+    """
+
+    def __init__(
+        self, frame: Frame | Body, vector: Scalars, *, label: Key | None = None, color: Color = None
+    ) -> None:
+        if not isinstance(frame, (Frame, Body)):
             raise ModelError(f"A Torque acts on a Frame or a Body, not {type(frame).__name__}.")
         parts = [as_expression(x, "Each entry of a Torque") for x in entries(vector)]
         if len(parts) not in (1, 3):
             raise ModelError(f"A Torque has {len(parts)} entries. Give one (about z), or three.")
-        self.effort = frame.pose.rotation.undo((*ORIGIN, *parts)[-3:])
+        super().__init__(as_point(frame, "A Torque's frame"), (*ORIGIN, *parts)[-3:], label, color)
+        frame = frame.frame if isinstance(frame, Body) else frame
+        self.effort = frame.pose.rotation.undo(self.vector)
         self.flow = Motion(rate_in([frame])).spin(frame)
 
 

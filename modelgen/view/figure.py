@@ -61,11 +61,11 @@ def figure_path(path: PathLike | None, model: str) -> Path | None:
     return None if path is None else output_path(path, suffixes, model)
 
 
-def finished(axes: Axes, target: Path | None, title: str | None) -> Figure:
-    """The figure that holds the axes, saved if there is a target."""
-    if title is not None:
-        axes.set_title(literal(title))
+def finished(axes: Axes, target: Path | None, title: str | None, over_all: bool = False) -> Figure:
+    """The figure that holds the axes, saved if there is a target. The title is theirs, or its."""
     figure = axes.figure.figure  # the whole figure, if the axes are in a subfigure
+    if title is not None:
+        (figure.suptitle if over_all else axes.set_title)(literal(title))
     if target is not None:
         with atomic_path(target) as partial:
             figure.savefig(partial)

@@ -34,6 +34,11 @@ def typeset_label(label: str) -> str:
     return label if _is_tex(label) else typeset(label)
 
 
+def captioned(names: str, unit: str) -> str:
+    """Typeset names, and then their unit in brackets if they have one."""
+    return f"{names} ({literal(unit)})" if unit else names
+
+
 def literal(text: str) -> str:
     """Text that Matplotlib draws as typed."""
     return printable(text).replace("$", r"\$")

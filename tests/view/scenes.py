@@ -1,4 +1,4 @@
-"""Two runs whose scenes hold every kind of item between them. In both, x = sin t and theta = t."""
+"""Runs whose scenes hold every kind of item between them. In all, x = sin t and theta = t."""
 
 from functools import cache
 from pathlib import Path
@@ -30,6 +30,26 @@ def flat_run():
             mg.Body(world.child("block", x=-1, y=-1.3), shape=mg.Rectangle(0.6, 0.4)),
             mg.Body(world.child("peg", x=-0.3, y=-1.3), shape=mg.Circle(0.2)),
             mg.Ground(-1.5, label="floor"),
+        ]
+    )
+
+
+@cache
+def marked_run(spatial=False):
+    """A crank turns by 2t under a torque, with two forces on its pin. In space it also tilts."""
+    hub = world.child("tilt", angle=0.6 * x, axis="x") if spatial else world
+    crank = hub.child("crank", angle=2 * theta)
+    pin, swing = crank.child("pin", x=1), (2 + sp.sin(x), -sp.cos(x))
+    return _run(
+        [
+            [mg.Rod(world, pin), mg.Rod((2, 0), swing)],
+            mg.Angle(world, (5, 0), pin, label="theta_2", color="blue"),
+            mg.Angle((2, 0), (2, -1), swing, label=x, color="green"),
+            mg.Force(pin, (1e6 * x, 0, 5e5 * spatial), label="F", color="red"),
+            mg.Force(pin, (0, -5e5), label="W", color="orange"),
+            mg.Torque(
+                crank, (1e-4 * spatial, 0, 1e-3 * sp.cos(theta)), label="tau", color="purple"
+            ),
         ]
     )
 

@@ -10,6 +10,8 @@ const module = decoded(page.module);
 
 let run; // everything that a reset replaces
 
+const instant = (time) => withUnit(`t = ${time}`, page.timeUnit);
+
 function say(message, isFailure) {
   Object.assign(element("message"), {
     textContent: message,
@@ -36,7 +38,7 @@ function restart(rescue) {
     last: null,
     t: [],
     curves: page.graphs.map((graph) =>
-      graph.map(({ label, column }) => ({ label, column, values: [] })),
+      graph.map((curve) => ({ ...curve, values: [] })),
     ),
     traces: new Map(
       page.film?.items
@@ -157,7 +159,7 @@ function redraw() {
   if (!run.last) return;
   const [now, speed] = [run.last[0], element("speed").value];
   if (page.film) {
-    const clock = `t = ${now.toFixed(clamp(Math.ceil(-Math.log10(speed / 60)), 0, 100))}`;
+    const clock = instant(now.toFixed(clamp(Math.ceil(-Math.log10(speed / 60)), 0, 100)));
     const values = run.last.subarray(page.firstSceneColumn);
     drawScene(context, {
       values,
@@ -173,7 +175,7 @@ function redraw() {
   drawGraphs(graphContext, graphs, run.t[0], now + toCome, now);
   const [time, source, kind] = run.events.at(-1) ?? [];
   const latest = run.eventCount
-    ? `Event ${run.eventCount}: ${page.kinds[kind]} at t = ${rounded(time, 6)}, ${page.sources[source] ?? ""}`
+    ? `Event ${run.eventCount}: ${page.kinds[kind]} at ${instant(rounded(time, 6))}, ${page.sources[source] ?? ""}`
     : "";
   const status = playing && run.lag > 0.5 ? "The model is too slow for this speed." : latest;
   if (element("status").textContent !== status) element("status").textContent = status;
@@ -205,8 +207,8 @@ function move(slider, value) {
 
 function showSliders() {
   const rows = sliders.map((slider) => {
-    const [row, name, input, output] = ["label", "span", "input", "output"].map((tag) =>
-      document.createElement(tag),
+    const [row, name, input, output, unit] = ["label", "span", "input", "output", "small"].map(
+      (tag) => document.createElement(tag),
     );
     Object.assign(input, {
       type: "range",
@@ -222,7 +224,9 @@ function showSliders() {
     };
     name.textContent = name.title = slider.is_start ? `${slider.name}(0)` : slider.name;
     output.textContent = rounded(slider.value, 4);
+    unit.textContent = unit.title = slider.unit;
     row.append(name, input, output);
+    if (sliders.some((each) => each.unit)) row.append(unit);
     return row;
   });
   element("sliders").replaceChildren(...rows);

@@ -15,10 +15,13 @@ from matplotlib.lines import Line2D
 
 from modelgen.errors import ModelError
 from modelgen.view.figure import new_figure
-from modelgen.view.lettering import literal
+from modelgen.view.lettering import literal, typeset
+from modelgen.view.plots.overlaps import dashes_of
 from modelgen.view.plots.panels import Marks, Panel, Series
+from modelgen.view.units import is_in_degrees
 
-_WIDTH, _PANEL_HEIGHT, _LEGEND_COLUMN = 7.0, 1.9, 1.1  # inches
+_WIDTH, _HALF_WIDTH, _PANEL_HEIGHT, _LEGEND_COLUMN = 7.0, 4.6, 1.9, 1.1  # inches
+_ONE_COLUMN = 6  # default panels, at most
 _LEGEND_ROWS, _LEGEND_ENTRIES = 8, 64
 _FULL_HEIGHT_MARKS = 100  # more would hide the curves, so they become ticks
 _MAX_MARKS = 2000  # about a screen's pixels
@@ -30,25 +33,51 @@ _TYPESET: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def axes_for(
-    panels: Sequence[Panel], ax: Any, on_screen: bool
+    panels: Sequence[Panel], ax: Any, on_screen: bool, may_wrap: bool = False
 ) -> tuple[list[Axes], Sequence[Panel]]:
     """The user's `ax`, or a new figure's; and the panels, as one if it is one for all."""
     if ax is None:
-        columns = max(_legend_columns(len(panel.series)) for panel in panels)
-        size = (_WIDTH + _LEGEND_COLUMN * columns, max(4.5, 0.8 + _PANEL_HEIGHT * len(panels)))
-        grid = new_figure(size, on_screen).subplots(len(panels), sharex=True, squeeze=False)
-        return list(grid.flat), panels
+        return _new_axes(panels, on_screen, may_wrap and len(panels) > _ONE_COLUMN), panels
     axes = list(np.ravel(np.array(ax, dtype=object)))
     if not all(isinstance(axis, Axes) for axis in axes):
         raise ModelError(f"ax must be a Matplotlib Axes or several, not {type(ax).__name__}.")
     if len(axes) == 1 and len(panels) > 1:
-        return axes, [Panel([series for panel in panels for series in panel.series])]
+        aspect, *others = {panel.aspect for panel in panels}
+        every = [series for panel in panels for series in panel.series]
+        return axes, [Panel(every, aspect=None if others else aspect)]
     if len(axes) < len(panels):
         raise ModelError(
             f"The plot has {len(panels)} panels, but ax has {len(axes)}. "
             "Give an Axes for each panel, or one for all."
         )
     return axes[: len(panels)], panels
+
+
+def has_columns(axes: Sequence[Axes]) -> bool:
+    return any(_place(axis).colspan.start for axis in axes)
+
+
+def _place(axis: Axes) -> Any:
+    return axis.get_subplotspec()
+
+
+def _new_axes(panels: Sequence[Panel], on_screen: bool, wraps: bool) -> list[Axes]:
+    """In a column, or in two halves side by side: velocities are then level with positions."""
+    half = len(panels) // 2 if wraps else len(panels)
+    cells = [(index % half, index // half) for index in range(2 * half if wraps else half)]
+    cells += [(half, 0)] * (len(panels) - len(cells))
+    rows, columns = np.max(cells, axis=0) + 1
+    legends = max(_legend_columns(len(panel.series)) for panel in panels)
+    width = columns * ((_HALF_WIDTH if wraps else _WIDTH) + _LEGEND_COLUMN * legends)
+    figure = new_figure((width, max(4.5, 0.8 + _PANEL_HEIGHT * rows)), on_screen)
+    grid, axes = figure.add_gridspec(rows, columns), list[Axes]()
+    shares = all(panel.aspect is None for panel in panels)  # equal scales need their own limits
+    for row, column in cells:
+        axes.append(
+            figure.add_subplot(grid[row, column], sharex=axes[0] if shares and axes else None)
+        )
+        axes[-1].tick_params(labelbottom=not shares or (row + 1, column) not in cells)
+    return axes
 
 
 def draw_panels(
@@ -59,7 +88,7 @@ def draw_panels(
     style: Mapping[str, Any],
     own: bool,
 ) -> None:
-    """Axes of our `own` are a column with one x axis, and have their legends beside them."""
+    """Axes of our `own` name an x axis where it has numbers, and have their legends beside them."""
     for index, (axis, panel) in enumerate(zip(axes, panels, strict=True)):
         _draw_curves(axis, x, panel, style)
         if own and [series.name for series in panel.series] == ["energy"]:
@@ -68,9 +97,11 @@ def draw_panels(
             _draw_marks(axis, x, panel, kind, colour)
             for kind, colour in zip(marks, _MARK_COLOURS, strict=False)
         ]
-        _add_legend(axis, drawn if index == 0 else [], outside=own)
-        if not own or axis is axes[-1]:
-            axis.set_xlabel(x.typeset)
+        _add_legend(axis, panel, drawn if index == 0 else [], outside=own)
+        if not own or axis.xaxis.get_major_ticks(1)[0].label1.get_visible():
+            axis.set_xlabel(x.caption)
+        else:
+            axis.xaxis.offsetText.set_visible(False)
     if own:
         axes[0].figure.align_ylabels()
 
@@ -86,26 +117,35 @@ def check_style(style: Mapping[str, Any]) -> None:
 
 def _draw_curves(axis: Axes, x: Series, panel: Panel, style: Mapping[str, Any]) -> None:
     colours = len(matplotlib.rcParams["axes.prop_cycle"])
-    for index, series in enumerate(panel.series):
-        across = x.values if series.across is None else series.across
-        (line,) = axis.plot(x.shown(across), series.shown(series.values), linewidth=1.2)
+    earlier = [line.get_xydata().T for line in axis.lines[-colours:]]  # type: ignore[union-attr]
+    curves = [
+        (x.shown(x.values if series.across is None else series.across), series.shown(series.values))
+        for series in panel.series
+    ]
+    dashes = dashes_of([*earlier, *curves[:colours]])[len(earlier) :]
+    for index, (series, curve) in enumerate(zip(panel.series, curves, strict=True)):
+        (line,) = axis.plot(*curve, linewidth=1.2)
         if index >= colours:
             line.set_linestyle(_DASHES[index // colours % len(_DASHES)])  # type: ignore[arg-type]
-        elif any(_coincide(series, earlier) for earlier in panel.series[:index]):
-            line.set_linestyle((0, (4, 4)))
-        if len(across) == 1:
+        elif pattern := dashes[index]:
+            line.set_linestyle((0, pattern))
+        if len(curve[0]) == 1:
             line.set_marker("o")
-        line.set(**{"label": literal(series.label), **style})
+        line.set(**{"label": literal(series.name), **style})
+        entry = typeset(series.name) if panel.has_one_unit else series.caption
         if "label" not in style:
-            _TYPESET[line] = series.typeset
+            _TYPESET[line] = entry
         elif len(panel.series) > 1:
-            line.set_label(f"{literal(series.label)}, {style['label']}")
-            _TYPESET[line] = f"{series.typeset}, {style['label']}"
-    short = len(", ".join(series.label for series in panel.series)) <= 32
-    names = ", ".join(series.typeset for series in panel.series if short)
-    axis.set_ylabel(literal(panel.title) if panel.title else names)
+            line.set_label(f"{literal(series.name)}, {style['label']}")
+            _TYPESET[line] = f"{entry}, {style['label']}"
+    axis.set_ylabel(panel.caption)
     axis.grid(alpha=0.25)
-    if x.in_degrees:
+    shared = axis.get_shared_x_axes().get_siblings(axis) + axis.get_shared_y_axes().get_siblings(
+        axis
+    )
+    if panel.aspect is not None and set(shared) == {axis}:
+        axis.set_aspect(panel.aspect, adjustable="datalim")
+    if is_in_degrees(x.unit):
         axis.locator_params(axis="x", steps=[1, 1.5, 3, 4.5, 9, 10])  # ticks at 45, 90, ...
 
 
@@ -115,13 +155,6 @@ def _level_if_conserved(axis: Axes, energy: Any) -> None:
     if 0 < spread < _CONSERVED * size:
         axis.set_ylim(energy[0] - 0.05 * size, energy[0] + 0.05 * size)
         axis.text(0.01, 0.95, f"constant within {spread:.0e}", transform=axis.transAxes, va="top")
-
-
-def _coincide(a: Series, b: Series) -> bool:
-    """Whether one curve would hide the other."""
-    if not len(a.values) or a.values.shape != b.values.shape:
-        return False
-    return bool(np.allclose(a.values, b.values, rtol=0, atol=1e-3 * np.ptp(a.values)))
 
 
 def _draw_marks(axis: Axes, x: Series, panel: Panel, marks: Marks, colour: str) -> Any:
@@ -152,11 +185,11 @@ def _thinned(times: Any) -> Any:
     return times[np.unique(bins.astype(np.intp), return_index=True)[1]]
 
 
-def _add_legend(axis: Axes, marks: Sequence[Any], outside: bool) -> None:
+def _add_legend(axis: Axes, panel: Panel, marks: Sequence[Any], outside: bool) -> None:
     curves = [line for line in axis.lines if not str(line.get_label()).startswith("_child")]
     handles = [*curves[:_LEGEND_ENTRIES], *(mark for mark in marks if mark is not None)]
     labels = [_TYPESET.get(handle, handle.get_label()) for handle in handles]
-    if labels == [axis.get_ylabel()]:
+    if labels == [typeset(panel.series[0].name)] and not panel.title:
         return
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0), "frameon": False}
     hidden = len(curves) - _LEGEND_ENTRIES

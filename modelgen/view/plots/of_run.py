@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from modelgen.files import PathLike
 from modelgen.view import sampling
 from modelgen.view.figure import figure_path, finished
-from modelgen.view.plots import panels
-from modelgen.view.plots.curves import axes_for, check_style, draw_panels
+from modelgen.view.plots import grouping, panels
+from modelgen.view.plots.curves import axes_for, check_style, draw_panels, has_columns
 from modelgen.view.plots.panels import Marks
 
 if TYPE_CHECKING:
@@ -33,22 +33,22 @@ def plot_run(
 ) -> Figure:
     target, groups = figure_path(path, run.model), panels.chosen_groups(chosen)
     check_style(style)
-    default = panels.default_groups(run.states, run.coordinates, run.energy is not None)
-    across, arranged = panels.arrange(groups or default, x, degrees, run.__getitem__)
+    # The user's own axes are for a number of panels that does not depend on the values.
+    default = grouping.default_groups if ax is None else grouping.coarse_groups
+    across, arranged = panels.arrange(groups or default(run), x, degrees, run)
     if not _marks_samples(style):
         curves, joined = sampling.resolved(run, panels.quantities_in(across, arranged))
         arranged = panels.refilled(across, arranged, curves)
         style = style if joined or across.name == "t" else _DOTS | dict(style)
-    if not groups and ax is None:
-        arranged = panels.by_size(arranged)
     after = dict(zip(run.states, run.events.after, strict=True))
     marks = [
         Marks(f"{kind}s", run.events.during(run.t, kind), run.events.t, after)
         for kind in (("impact", "event") if impacts else ())
     ]
-    axes, shown = axes_for(arranged, ax, on_screen=target is None)
+    axes, shown = axes_for(arranged, ax, on_screen=target is None, may_wrap=not groups)
     draw_panels(axes, across, shown, marks, style, own=ax is None)
-    return finished(axes[0], target, run.model if title is None and ax is None else title)
+    title = run.model if title is None and ax is None else title
+    return finished(axes[0], target, title, over_all=ax is None and has_columns(axes))
 
 
 def _marks_samples(style: Mapping[str, Any]) -> bool:

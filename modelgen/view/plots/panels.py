@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +13,30 @@ from numpy.typing import NDArray
 from modelgen.errors import ModelError
 from modelgen.quantities import is_group, key_name, listed
 from modelgen.typing import Array
-from modelgen.view.lettering import typeset
+from modelgen.view.lettering import captioned, literal, typeset
+from modelgen.view.plots.grouping import aspect_of, unit_in_degrees
 from modelgen.view.sampling import thinned
+from modelgen.view.units import is_in_degrees, written
+
+if TYPE_CHECKING:
+    from modelgen.result import Result
 
 MAX_PANELS = 64
-_STATES_APART = 6  # an ODE's states have unrelated units, so a few get a panel each
-_FLAT = 1 / 12  # of a panel's height: a curve that spans less looks flat
-_PANELS_A_GROUP = 3
-_STILL = 1e-9  # of the largest value in a group: a curve that spans less is a constant
+_AXIS_LENGTH = 24  # characters that fit beside a panel
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     values: Array
-    in_degrees: bool = False
+    unit: str = ""  # as written, and as the plot shows the quantity
+    in_degrees: bool = False  # whether its values are radians, to be shown in degrees
     across: Array | None = None  # its own x values, where it has other samples than the x series
 
     @property
-    def label(self) -> str:
-        return f"{self.name} (deg)" if self.in_degrees else self.name
-
-    @property
-    def typeset(self) -> str:
-        return f"{typeset(self.name)} (deg)" if self.in_degrees else typeset(self.name)
+    def caption(self) -> str:
+        """For Matplotlib, with the unit."""
+        return captioned(typeset(self.name), self.unit)
 
     def shown(self, values: Array) -> Array:
         """Values of this quantity, in the plot's unit."""
@@ -46,6 +47,25 @@ class Series:
 class Panel:
     series: list[Series]
     title: str | None = None
+    aspect: float | None = None  # for lengths against a length: its y unit over its x unit
+
+    @property
+    def has_one_unit(self) -> bool:
+        return len({series.unit for series in self.series}) == 1
+
+    @property
+    def caption(self) -> str:
+        """For its y axis: its title or its names, with their unit if they have just one."""
+        series, unit = self.series, self.series[0].unit if self.has_one_unit else ""
+        names = [typeset(each.name) if self.has_one_unit else each.caption for each in series]
+        text = literal(self.title) if self.title else ", ".join(names)
+        if not self.title and _length(text) > _AXIS_LENGTH:
+            text = f"{names[0]} … {names[-1]}" if len(names) > 2 else text
+            if len(names) > 1 and _length(text) > _AXIS_LENGTH:
+                text = f"{names[0]}{' …' if len(names) > 2 else ','}\n{names[-1]}"
+        if unit and _length(captioned(text, unit)) > _AXIS_LENGTH:
+            return f"{text}\n({literal(unit)})"
+        return captioned(text, unit)
 
 
 @dataclass(frozen=True)
@@ -56,26 +76,6 @@ class Marks:
     entries: NDArray[np.intp]
     t: Array  # of the whole log
     states: Mapping[str, Array]  # just after each event of the whole log
-
-
-def default_groups(
-    states: Sequence[str], coordinates: int, has_energy: bool
-) -> list[tuple[str | None, Sequence[str]]]:
-    """Positions, velocities, other states and energy, each with its panel's title."""
-    n = coordinates
-    # A free frame has one speed fewer than coordinates.
-    end = 2 * n - sum(q.endswith("_qw") and f"{q[:-3]}_wx" in states for q in states[:n])
-    others = states[end:]
-    groups: list[tuple[str | None, Sequence[str]]] = [
-        ("positions", states[:n]),
-        ("velocities", states[n:end]),
-    ]
-    if len(others) <= _STATES_APART:
-        groups += [(None, [name]) for name in others]
-    else:
-        groups.append(("other states" if n else "states", others))
-    groups.append((None, ["energy"] if has_energy else []))
-    return [(title, names) for title, names in groups if names]
 
 
 def chosen_groups(quantities: Sequence[Any]) -> list[tuple[str | None, Sequence[Any]]]:
@@ -93,12 +93,9 @@ def chosen_groups(quantities: Sequence[Any]) -> list[tuple[str | None, Sequence[
 
 
 def arrange(
-    groups: Sequence[tuple[str | None, Sequence[Any]]],
-    x: Any,
-    degrees: Any,
-    find: Callable[[Any], Array],
+    groups: Sequence[tuple[str | None, Sequence[Any]]], x: Any, degrees: Any, run: Result
 ) -> tuple[Series, list[Panel]]:
-    """The x quantity and the panels, with values from `find`."""
+    """The x quantity and the panels, with the run's values and units."""
     across = key_name(x)
     if degrees is None or isinstance(degrees, (bool, np.bool_)):
         angles = [across] if degrees else []
@@ -110,51 +107,29 @@ def arrange(
             'or name the angles: degrees=["theta"].'
         )
     for angle in angles:
-        find(angle)
+        run[angle]  # raises if it has none
 
     def series(quantity: Any) -> list[Series]:
         if isinstance(quantity, Mapping):
-            return [_given(key_name(k), values, find(across)) for k, values in quantity.items()]
+            return [_given(key_name(k), values, run[across]) for k, values in quantity.items()]
         name = key_name(quantity)
-        return [Series(name, find(name), name in angles)]
+        unit = run.units.get(name, "")
+        if name in angles and not is_in_degrees(unit):
+            return [Series(name, run[name], unit_in_degrees(name, run), in_degrees=True)]
+        return [Series(name, run[name], written(unit))]
 
-    panels = [Panel([s for q in group for s in series(q)], title) for title, group in groups]
-    return series(across)[0], panels
+    def panel(title: str | None, group: Sequence[Any]) -> Panel:
+        curves = [each for quantity in group for each in series(quantity)]
+        if across == "t" or any(each.across is not None for each in curves):
+            return Panel(curves, title)
+        return Panel(curves, title, aspect_of(across, [each.name for each in curves], run))
+
+    return series(across)[0], [panel(title, group) for title, group in groups]
 
 
-def by_size(panels: Sequence[Panel]) -> list[Panel]:
-    """The panels split, so that no curve is flattened by a much larger one beside it."""
-    return [
-        Panel([panel.series[index] for index in sorted(members)], panel.title)
-        for panel in panels
-        for members in sorted(_alike([series.values for series in panel.series]), key=min)
-    ]
-
-
-def _alike(curves: Sequence[Array]) -> list[list[int]]:
-    """Groups of curves. Widest first, each goes into the narrowest group that leaves it visible."""
-    finite = [values[np.isfinite(values)] for values in curves]
-    if not all(map(len, finite)):
-        return [list(range(len(curves)))]
-    ends = np.array([(values.min(), values.max()) for values in finite])
-    spans = ends[:, 1] - ends[:, 0]
-    moves = spans > _STILL * np.abs(ends).max()
-
-    def flattest(members: list[int]) -> float:
-        moving = [spans[index] for index in members if moves[index]]
-        return min(moving) / np.ptp(ends[members]) if moving else 1.0
-
-    groups: list[list[int]] = []
-    for index in np.argsort(-spans, kind="stable").tolist():
-        scores = [flattest([*members, index]) for members in groups]
-        if max(scores, default=0) < _FLAT and len(groups) < _PANELS_A_GROUP:
-            groups.append([index])
-        else:
-            fitting = [
-                g for g, s in zip(groups, scores, strict=True) if s >= min(_FLAT, max(scores))
-            ]
-            min(fitting, key=lambda members: np.ptp(ends[[*members, index]])).append(index)
-    return groups
+def _length(typeset_text: str) -> int:
+    """Roughly, in characters as drawn."""
+    return len(re.sub(r"\\(d+ot|mathrm)|[${}]|_(?={)|(?<=\\)[A-Za-z]+", "", typeset_text))
 
 
 def quantities_in(x: Series, arranged: Sequence[Panel]) -> list[str]:
@@ -171,7 +146,7 @@ def refilled(x: Series, panels: Sequence[Panel], curves: Mapping[str, Array]) ->
         kept = thinned(across, values) if x.name == "t" else slice(None)
         return replace(old, values=values[kept], across=across[kept])
 
-    return [Panel([series(old) for old in panel.series], panel.title) for panel in panels]
+    return [replace(panel, series=[series(old) for old in panel.series]) for panel in panels]
 
 
 def _given(name: str, values: Any, across: Array) -> Series:

@@ -13,8 +13,9 @@ from matplotlib.lines import Line2D
 from modelgen.errors import ModelError
 from modelgen.typing import Array
 from modelgen.view.figure import new_figure
-from modelgen.view.lettering import typeset
+from modelgen.view.lettering import captioned, typeset
 from modelgen.view.style import COLOURS
+from modelgen.view.units import written
 
 _INCHES = (6.4, 4.4)
 _DOT_SIZES = (0.7, 5.0)  # points across
@@ -40,4 +41,5 @@ def dots(across: Array, up: Array, ax: Any, on_screen: bool, style: dict[str, An
 
 
 def label_axes(axes: Axes, across: str, up: str, units: Mapping[str, str]) -> None:
-    axes.set(xlabel=typeset(across), ylabel=typeset(up))
+    x, y = (captioned(typeset(name), written(units.get(name))) for name in (across, up))
+    axes.set(xlabel=x, ylabel=y)

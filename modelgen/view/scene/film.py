@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,13 @@ from modelgen.errors import ModelError
 from modelgen.quantities import two_numbers
 from modelgen.typing import Array
 from modelgen.view.plots.panels import Panel
-from modelgen.view.scene import strokes
+from modelgen.view.scene import markers, strokes
 from modelgen.view.scene.camera import Camera, View, aim
 from modelgen.view.scene.labels import labelled
-from modelgen.view.scene.shapes import KINDS, Shape, needs_depth, place, up_axis
+from modelgen.view.scene.shapes import KINDS, Shape, made_from, needs_depth, place, up_axis
 from modelgen.view.scene.strokes import Stroke
 from modelgen.view.style import COLOURS, FLOOR, INK, QUIET
+from modelgen.view.units import METRES, with_unit, written
 
 if TYPE_CHECKING:
     from modelgen.result import Result
@@ -33,7 +34,8 @@ _DEEP_FALL = 8  # times its own size: a system that falls further gets no floor 
 _NO_SCENE = (
     "Model {!r} has no scene, so there is nothing to draw. Add one to the model, such as\n"
     "    scene=[mg.Rod((0, 0), (x, y)), mg.Particle((x, y), m), mg.Trace((x, y))]\n"
-    "A scene takes Body, Particle, Frame, Robot, Rod, Spring, Slider, Arrow, Ground and Trace."
+    "A scene takes Body, Particle, Frame, Robot, Rod, Spring, Slider, Arrow, Force, Torque, "
+    "Angle, Ground and Trace."
 )
 
 
@@ -60,6 +62,8 @@ class Film:
     substeps: int = 1  # a trace's instants for each frame
     lead: int = 0  # and before the first
     graphs: Sequence[Panel] = ()
+    time_unit: str = ""  # as written
+    length_unit: str = ""
 
     @property
     def trail_length(self) -> int:
@@ -70,15 +74,17 @@ class Film:
         return max(0, math.ceil(-math.log10(self.speed / self.fps)))
 
     @property
-    def speed_label(self) -> str:
-        return "" if self.speed == 1 else f"  ({self.speed:.3g}x speed)"
+    def after_clock(self) -> str:
+        """What follows the time."""
+        speed = "" if self.speed == 1 else f"  ({self.speed:.3g}x speed)"
+        return with_unit("", self.time_unit) + speed
 
 
 def view_of(run: Result, angles: Any) -> View | None:
     """Of the run's scene, from the user's `view`. None is flat."""
     if not (scene := run.scene):
         raise ModelError(_NO_SCENE.format(run.model))
-    if angles is None and not needs_depth(scene):
+    if angles is None and not needs_depth(scene, run.scene_values):
         return None
     elevation, azimuth = two_numbers(_USUAL_VIEW if angles is None else angles)
     if not math.isfinite(elevation + azimuth):
@@ -118,6 +124,10 @@ def shoot(
         shapes.append(place(floor, values[:, every], up))
         in_view.append(shapes[-1])
     camera = aim(in_view, size, follow, view)
+    if marked := _markers(run, shapes, values, size / camera.scale):
+        for index, marker in marked.items():
+            in_view[index] = shapes[index] = place(marker, values[:, every], up)
+        camera = aim(in_view, size, follow, view)  # with room for them
     for index, shape in enumerate(scene):
         if shape["kind"] == "frame":  # its axes have a length in pixels
             sized = {**shape, "radius": [strokes.AXIS / camera.scale, None]}
@@ -136,7 +146,30 @@ def shoot(
     ]
     items.sort(key=lambda item: KINDS.index(item.shape.kind))
     film = Film(title, times[every], values[:, every], fps, speed, camera, items, substeps, lead)
-    return labelled(film)
+    units = written(run.units.get("t")), _length_unit(run)
+    return labelled(replace(film, time_unit=units[0], length_unit=units[1]))
+
+
+def _markers(
+    run: Result, shapes: Sequence[Shape], values: Array, side: float
+) -> dict[int, dict[str, Any]]:
+    """Those of the scene with their sizes, which hold through the whole run."""
+    marked = {i: shape for i, shape in enumerate(shapes) if shape.kind in markers.MARKERS}
+    given = {index: made_from(shape, run.scene_values) for index, shape in marked.items()}
+    for index, shape in marked.items():
+        if shape.kind != "angle":  # a load may peak between the run's samples
+            given[index] = np.concatenate([given[index], made_from(shape, values)])
+    labels = {index: shape.looks.get("label") for index, shape in marked.items()}
+    named = {index: run[label] for index, label in labels.items() if label and label in run}
+    return markers.sized(run.scene, given, named, side)
+
+
+def _length_unit(run: Result) -> str:
+    """The one that the states' lengths are in, or else the parameters'. Empty if they differ."""
+    for names in (run.states, run.params):
+        if found := {unit for name in names if (unit := run.units.get(name, "")) in METRES}:
+            return min(found) if len({METRES[unit] for unit in found}) == 1 else ""
+    return ""
 
 
 def _colours(shapes: Sequence[Shape], view: View | None) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from modelgen.typing import Array
 from modelgen.view.lettering import outline, typeset_label
 from modelgen.view.scene import picture
+from modelgen.view.scene.markers import ARC
 from modelgen.view.scene.strokes import RING, SLIDER, Stroke, glyph
 from modelgen.view.style import FLOOR, FLOOR_LINES, INK, QUIET, SHADOW, Pen
 
@@ -78,7 +79,9 @@ def _stroke(pen: Pen, half: Array, anchors: Array, place: Place) -> Stroke:
         glyph(pen, weights, direction[np.newaxis], turn).points(anchors)[0]
         - weights @ anchors[:, :2]
     )
-    distance = clear + _GAP + float(np.abs(seen) @ half)
+    # A line that is too short to have a direction yet, as a force of zero is, may take any.
+    is_turned = np.isclose(np.hypot(*seen), np.hypot(*direction))
+    distance = clear + _GAP + float(np.abs(seen) @ half if is_turned else half.max())
     return glyph(pen, weights, distance * direction[np.newaxis], turn)
 
 
@@ -89,7 +92,13 @@ def _places(item: Item, anchors: Array, film: Film) -> Iterator[Place]:
         for part in (0.5, 0.65, 0.35, 0.8, 0.2):
             for side in (1, -1):
                 yield (1 - part) * each[0] + part * each[1], np.array([0, side]), clear, (0, 1)
-    elif kind == "arrow":
+    elif kind in ("angle", "torque"):  # in a film the arc changes, and only its middle stays apt
+        is_still = len(film.times) == 1
+        for part in (0.5, 0.35, 0.65, 0.2, 0.8, 0, 1) if is_still else (0.5,):
+            anchor = 1 + round(part * (ARC - 1))
+            for way in RING[[0, 12, 84] if is_still else [0]]:
+                yield each[anchor], way, 0, (0, anchor)
+    elif kind in ("arrow", "force"):
         yield from ((each[1], way, 1, (0, 1)) for way in RING[[0, 12, 84, 24, 72]])
     elif kind == "frame":
         for clear in (3, 14, 26):

@@ -13,6 +13,7 @@ import numpy as np
 from modelgen.typing import Array
 from modelgen.view.scene import solids
 from modelgen.view.scene.camera import floor_patch
+from modelgen.view.scene.shapes import IN_FRONT
 from modelgen.view.scene.solids import Mark, Piece
 from modelgen.view.scene.strokes import SLIDER, SQUARE
 from modelgen.view.style import AXES, FLOOR, FLOOR_LINES, SHADOW, Pen
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 
 _SOLIDS = {"box": solids.box, "sphere": solids.sphere}
-_IN_FRONT = ("frame", "arrow")
 TRACE_WIDTH = 1.2
 TRACE_PIECES = 125  # a full trace is cut into these, and each passes behind or before a solid
 COMPASS = 34, 18  # pixels from the corner, and in length
@@ -89,7 +89,7 @@ def _in_depth(film: Film, frame: int, placed: list[tuple[Item, Array]]) -> Itera
     for item, anchors in containers:
         yield from _SOLIDS[item.shape.kind](item.colour, anchors, hollow=True)
     for item, anchors in placed:
-        if item.shape.kind in _IN_FRONT:
+        if item.shape.kind in IN_FRONT:
             yield from _stroked(item, anchors)
 
 
@@ -120,7 +120,7 @@ def _pieces(item: Item, anchors: Array, film: Film, frame: int) -> Iterator[Piec
         radius = float(np.linalg.norm(axes if kind == "box" else axes[0]))
         drawn = list(_SOLIDS[kind](item.colour, anchors))
         yield Piece(drawn, anchors[0], radius, axes if kind == "box" else None)
-    elif item.strokes and kind not in _IN_FRONT:
+    elif item.strokes and kind not in IN_FRONT:
         centred = kind in ("circle", "slider")
         yield _around(_stroked(item, anchors), anchors[:1] if centred else anchors)
 
@@ -144,7 +144,7 @@ def _floor(
     for item, anchors in casting or ():
         if item.shape.kind in _SOLIDS:
             yield from () if item.hollow else solids.shadow(item.shape.kind, anchors, floor)
-        elif item.shape.kind not in _IN_FRONT:
+        elif item.shape.kind not in IN_FRONT:
             for stroke in item.strokes:
                 if stroke.offsets is None:
                     dark = replace(stroke.pen, colour=SHADOW, tone=0, line_tone=0)

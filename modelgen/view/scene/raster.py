@@ -19,7 +19,8 @@ from modelgen.view.lettering import outline
 from modelgen.view.scene.film import Film
 from modelgen.view.scene.picture import marks
 from modelgen.view.scene.strip_charts import GrowingGraphs
-from modelgen.view.style import FAINT, FONT_SIZE, GRID, INK, PAPER, Pen, toned
+from modelgen.view.style import FAINT, FONT_SIZE, GRID, INK, PAPER, Pen, printable, toned
+from modelgen.view.units import with_unit
 
 
 class Painter:
@@ -52,11 +53,13 @@ class Painter:
         for y, label in rows:
             if 2 * FONT_SIZE < y < height - FONT_SIZE - 2:
                 image.paste(FAINT, (3, height - y - FONT_SIZE - 4), self._lettering(label))
-        clock = self._letter(f"t = {film.times[index]:.{film.clock_decimals}f}{film.speed_label}")
+        clock = self._letter(f"t = {film.times[index]:.{film.clock_decimals}f}{film.after_clock}")
         image.paste(INK, (width - clock.width - 6, 4), clock)
-        if film.camera.view is not None:
-            note = self._lettering(f"grid {film.camera.grid_step:g}")
-            image.paste(FAINT, (width - note.width - 6, height - FONT_SIZE - 6), note)
+        if film.camera.view is not None or film.length_unit:
+            note = self._lettering(with_unit(f"grid {film.camera.grid_step:g}", film.length_unit))
+            # A flat picture has its grid's numbers along the bottom.
+            top = FONT_SIZE + 8 if film.camera.view is None else height - FONT_SIZE - 6
+            image.paste(FAINT, (width - note.width - 6, top), note)
         return image if self._graphs is None else self._graphs.beside(image, film.times[index])
 
     def _grid(self, index: int, axis: int) -> list[tuple[int, str]]:
@@ -95,6 +98,7 @@ class Painter:
                 self._agg.draw_path(context, Path.unit_circle(), placed, inside)
 
     def _letter(self, text: str) -> Image.Image:
+        text = printable(text)
         mask = Image.new("L", (math.ceil(self._font.getlength(text)) + 1, FONT_SIZE + 4))
         ImageDraw.Draw(mask).text((0, 0), text, fill=255, font=self._font)
         return mask

@@ -12,14 +12,18 @@ from matplotlib.colors import to_hex
 
 from modelgen.errors import ModelError
 from modelgen.typing import Array
+from modelgen.view.scene import markers
+from modelgen.view.scene.markers import MARKERS
 
 Scene = Sequence[Mapping[str, Any]]
 
 # From back to front, in a flat picture.
-KINDS = tuple("ground trace polygon circle box sphere slider spring rod link particle".split())
-KINDS += ("frame", "arrow")
+KINDS: tuple[str, ...] = ("ground", "trace", "polygon", "circle", "box", "sphere", "angle")
+KINDS += ("slider", "spring", "rod", "link", "particle", "frame", "arrow", "torque", "force")
+IN_FRONT = ("frame", "arrow", *MARKERS)  # of all else, in a 3-D view
 ROUND = ("circle", "sphere")
 _ZERO, _ONE = [0.0, None], [1.0, None]
+_STILL = 1e-9  # of the largest coordinate, or component of a load: less along z is rounding
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,29 @@ class Shape:
         return normal
 
 
-def needs_depth(scene: Scene) -> bool:
-    """Whether a view along z would not do."""
+def needs_depth(scene: Scene, values: Array) -> bool:
+    """Whether a view along z would not do. `values` are the scene's, over the run."""
     with _readable():
-        solids = ("box", "sphere", "link")
-        return any(shape["kind"] in solids or shape.get("up") in ("x", "z") for shape in scene)
+        return _has_solids(scene) or any(_leaves_the_plane(shape, values) for shape in scene)
+
+
+def _has_solids(scene: Scene) -> bool:
+    solids = ("box", "sphere", "link")
+    return any(shape["kind"] in solids or shape.get("up") in ("x", "z") for shape in scene)
+
+
+def _leaves_the_plane(shape: Mapping[str, Any], values: Array) -> bool:
+    """Whether a shape moves along z or tilts, or is a load that a view along z would hide."""
+    hidden = {"force": [2], "torque": [0, 1]}.get(shape["kind"])
+    if hidden:
+        vector = np.abs(_numbers([shape["vector"]], values)[:, 0])
+        if vector[:, hidden].max(initial=0) > _STILL * vector.max(initial=0):
+            return True
+    points = shape.get("pose") or shape["points"]
+    if len(points[0]) < 3 or not values.shape[1]:
+        return False
+    placed = _numbers(points, values)
+    return bool((np.ptp(placed[..., 2], axis=0) > _STILL * np.abs(placed).max(axis=(0, 2))).any())
 
 
 def up_axis(scene: Scene) -> int:
@@ -67,7 +89,7 @@ def up_axis(scene: Scene) -> int:
     with _readable():
         named = next((shape.get("up") for shape in scene if shape["kind"] == "ground"), None)
         fields = [shape.get("pose") or shape["points"] for shape in scene]
-        spatial = needs_depth(scene) or any(len(points[0]) == 3 for points in fields)
+        spatial = _has_solids(scene) or any(len(points[0]) == 3 for points in fields)
         return "xyz".index(named) if named else 1 + spatial
 
 
@@ -76,25 +98,34 @@ def place(shape: Mapping[str, Any], values: Array, up: int | None = None) -> Sha
 
     It lies in space if there is an axis that points `up`, and otherwise in the x-y plane.
     """
-
-    def number(entry: Any) -> Array:
-        scale, row = entry
-        return float(scale) * (np.ones(values.shape[1]) if row is None else values[row])
-
-    def points(name: str) -> Array:
-        return np.array([[*map(number, point)] for point in recipe[name]]).transpose(2, 0, 1)
-
     with _readable():
         kind, recipe = KINDS[KINDS.index(shape["kind"])], _recipe(shape, up)
-        placed = local = points("points")
+        placed = local = _numbers(recipe["points"], values)
         direction = None
         if "pose" in recipe:
-            origin, axes = np.split(points("pose"), [1], axis=1)
+            origin, axes = np.split(_numbers(recipe["pose"], values), [1], axis=1)
             placed = origin + local @ axes
+        if kind in MARKERS:
+            placed = markers.drawn(kind, local, recipe)[..., : 2 if up is None else 3]
         if "angle" in recipe:
-            angle, direction = number(recipe["angle"]), np.zeros_like(placed[:, 0])
+            angle, direction = _number(recipe["angle"], values), np.zeros_like(placed[:, 0])
             direction[:, recipe["plane"]] = np.stack([np.cos(angle), np.sin(angle)], axis=1)
         return Shape(kind, placed, direction, recipe, _looks(shape), local[0])
+
+
+def made_from(marker: Shape, values: Array) -> Array:
+    """An angle's three points, or a load's point and vector, as (times, points, 3)."""
+    return _numbers(marker.recipe["points"], values)
+
+
+def _number(entry: Any, values: Array) -> Array:
+    scale, row = entry
+    return float(scale) * (np.ones(values.shape[1]) if row is None else values[row])
+
+
+def _numbers(points: Any, values: Array) -> Array:
+    """(times, points, axes)."""
+    return np.array([[_number(x, values) for x in point] for point in points]).transpose(2, 0, 1)
 
 
 def _recipe(shape: Mapping[str, Any], up: int | None) -> dict[str, Any]:
@@ -104,6 +135,12 @@ def _recipe(shape: Mapping[str, Any], up: int | None) -> dict[str, Any]:
         return [[*point, _ZERO][: 2 if up is None else 3] for point in points]
 
     kind = shape["kind"]
+    if kind in MARKERS:  # three numbers each, even in a flat picture, for a torque about z
+        points = [[*point, _ZERO][:3] for point in padded(shape["points"])]
+        sizes = {key: shape.get(key, 0) for key in ("size", "largest", "sense")}
+        planar = up is None or len(shape["points"][0]) == 2
+        points += [shape["vector"]] if kind != "angle" else []
+        return {"points": points, "planar": planar, **sizes}
     if "pose" in shape:
         pose = padded(shape["pose"])
         if kind == "frame" and up is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +16,12 @@ from modelgen.errors import ModelError
 from modelgen.files import PathLike
 from modelgen.typing import Array
 from modelgen.view.figure import figure_path, finished, new_figure
+from modelgen.view.lettering import captioned
 from modelgen.view.sampling import scene_at
 from modelgen.view.scene.film import Film, shoot, view_of
 from modelgen.view.scene.picture import marks
 from modelgen.view.style import GRID, LABEL_SIZE, Pen, toned
+from modelgen.view.units import with_unit
 
 if TYPE_CHECKING:
     from modelgen.result import Result
@@ -37,6 +40,8 @@ def draw(
         view_of(run, view),
         _instant(run, t),
     )
+    if not isinstance(title, str | None):
+        raise ModelError(f'title must be text, or "" for none, not {title!r:.40}.')
     if ax is not None and (not isinstance(ax, Axes) or ax.name != "rectilinear"):
         raise ModelError(
             f"ax must be a plain Matplotlib Axes, for a 3-D view too, not {type(ax).__name__}."
@@ -47,7 +52,7 @@ def draw(
     size = _SIZE if ax is None else max(64, round(100 * min(ax.bbox.size) / ax.figure.dpi))
     film = shoot(run, *scene_at(run, times), size=size, view=seen_from, follow=False, lead=lead)
     if ax is None:
-        title = f"{run.model}, t = {film.times[0]:.6g}" if title is None else title
+        title = f"{run.model}, t = {_rounded(run, film.times[0])}" if title is None else title
         border = 0.7 if seen_from is None else 0.4
         inches = film.camera.width / 100 + border, film.camera.height / 100 + border
         ax = new_figure(inches, on_screen=target is None).subplots()
@@ -64,6 +69,13 @@ def _instant(run: Result, t: Any) -> float:
     return float(run.t[0] if t is None else t)
 
 
+def _rounded(run: Result, time: float) -> str:
+    """With its unit, to four digits, or to a hundredth of the run if that is finer."""
+    steps = [abs(time) / 1000, abs(run.t[-1] - run.t[0]) / 100]
+    decimals = -math.floor(math.log10(min(filter(None, steps), default=1)))
+    return with_unit(f"{round(float(time), decimals) + 0:.12g}", run.units.get("t"))
+
+
 def _paint(film: Film, ax: Axes) -> None:
     camera = film.camera
     # Two stills of one view agree on where the world's origin is, so they can be overlaid.
@@ -76,7 +88,8 @@ def _paint(film: Film, ax: Axes) -> None:
         _add(ax, pen, (points - origin) / camera.scale, camera.scale, zorder=2 + order * 1e-6)
     ax.set(xlim=limits[:, 0], ylim=limits[:, 1], aspect="equal")
     if camera.view is None:
-        ax.set(xlabel="$x$", ylabel="$y$", axisbelow=True)
+        x, y = (captioned(f"${name}$", film.length_unit) for name in "xy")
+        ax.set(xlabel=x, ylabel=y, axisbelow=True)
         ax.grid(color=GRID)
     else:
         ax.set_axis_off()

@@ -43,7 +43,7 @@ def groups_of(plot: Any) -> list[tuple[str | None, Sequence[Any]]]:
 
 def graphs_of(run: Result, plot: Any, start: float, end: float) -> list[Panel]:
     """The panels that `plot` names, over a part of the run."""
-    time, chosen = panels.arrange(groups_of(plot), "t", False, run.__getitem__)
+    time, chosen = panels.arrange(groups_of(plot), "t", False, run)
     if not chosen:
         return []
     curves, _ = sampling.resolved(run, panels.quantities_in(time, chosen))
@@ -74,7 +74,8 @@ class GrowingGraphs:
         with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
             figure = Figure(inches, dpi=100, layout="constrained")
             self._axes = list(figure.subplots(len(film.graphs), sharex=True, squeeze=False).flat)
-            draw_panels(self._axes, Series("t", film.times), film.graphs, [], {}, own=True)
+            time = Series("t", film.times, film.time_unit)
+            draw_panels(self._axes, time, film.graphs, [], {}, own=True)
             if film.times[0] != film.times[-1]:
                 self._axes[0].set_xlim(film.times[0], film.times[-1])
             canvas = FigureCanvasAgg(figure)

@@ -9,6 +9,7 @@ import numpy as np
 
 from modelgen.typing import Array
 from modelgen.view.scene.camera import Camera
+from modelgen.view.scene.markers import ARC
 from modelgen.view.scene.shapes import Shape
 from modelgen.view.style import AXES, FAINT, INK, PAPER, Pen
 
@@ -16,6 +17,7 @@ from modelgen.view.style import AXES, FAINT, INK, PAPER, Pen
 SLIDER = (15.0, 9.0)  # halves
 AXIS = 46.0  # of a frame
 _COIL = 7.0
+_RAY = 1.3  # of an angle's radius
 _SOLID = 16.0  # a shape up to this wide is all but opaque
 FULL_GLYPH = 12.0  # along a shorter line a glyph shrinks, so that a zero arrow vanishes
 _HEAD = np.array([(0, 0), (-11, 4), (-8.5, 0), (-11, -4)])
@@ -90,6 +92,14 @@ def strokes_of(shape: Shape, colour: str, camera: Camera) -> Iterator[Stroke]:
         yield Stroke(Pen(colour, 1.3), np.column_stack([1 - along, along]), offsets, (0, 1))
     elif kind == "arrow":
         yield from _arrow(colour, 2.0, each[0], each[1], (0, 1))
+    elif kind == "force":
+        yield from _arrow(colour, 2.4, each[0], each[1], (0, 1), head=1.25)
+    elif kind == "torque":
+        yield from _curved_arrow(colour, 2.4, each, head=1.25)
+    elif kind == "angle":  # the rays show what it is measured between
+        for end in each[[1, ARC]]:
+            yield Stroke(Pen(colour, 0.6), np.array([each[0], _RAY * end + (1 - _RAY) * each[0]]))
+        yield from _curved_arrow(colour, 1.3, each, head=0.75)
     elif kind == "frame":
         for axis, tip in enumerate(each[1:]):
             yield from _arrow(AXES[axis], 1.5, each[0], tip, (0, axis + 1))
@@ -127,10 +137,17 @@ def wall(end: int) -> Iterator[Stroke]:
 
 
 def _arrow(
-    colour: str, width: float, tail: Array, tip: Array, turn: tuple[int, int]
+    colour: str, width: float, tail: Array, tip: Array, turn: tuple[int, int], head: float = 1.0
 ) -> Iterator[Stroke]:
     yield Stroke(Pen(colour, width), np.array([tail, tip]), np.array([[0.0, 0], [-8, 0]]), turn)
-    yield glyph(Pen(colour, fill=1.0), tip, _HEAD, turn)
+    yield glyph(Pen(colour, fill=1.0), tip, head * _HEAD, turn)
+
+
+def _curved_arrow(colour: str, width: float, each: Array, head: float) -> Iterator[Stroke]:
+    """The line stops within the head, so that it does not blunt the tip."""
+    along = np.linspace(0, 1, ARC)[:, np.newaxis] ** 8
+    yield Stroke(Pen(colour, width), each[1 : ARC + 1], along * [-5 * head, 0], (ARC + 1, ARC))
+    yield glyph(Pen(colour, fill=1.0), each[ARC], head * _HEAD, (ARC + 1, ARC))
 
 
 def _link(each: Array, colour: str, width: float) -> Iterator[Stroke]:

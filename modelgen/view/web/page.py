@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.resources import files
+from itertools import zip_longest
 from string import Template
 from typing import Any
 
@@ -16,12 +17,14 @@ from matplotlib.path import Path
 from modelgen.typing import Array
 from modelgen.view import style
 from modelgen.view.lettering import outline
-from modelgen.view.scene import camera, picture, solids, strokes
+from modelgen.view.plots.overlaps import dashes_of
+from modelgen.view.plots.panels import Panel
+from modelgen.view.scene import camera, markers, picture, shapes, solids, strokes
 from modelgen.view.scene.film import Film
 from modelgen.view.scene.strip_charts import graphs_width, height_with_graphs
 from modelgen.view.scene.strokes import Stroke
 
-_SCRIPTS = ("scene.js", "solids.js", "canvas.js", "graphs.js", "controls.js")
+_SCRIPTS = ("scene.js", "markers.js", "solids.js", "canvas.js", "graphs.js", "controls.js")
 _CONTROLS_HEIGHT, _NARROWEST = 60, 320  # pixels
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 _STYLE = {
@@ -43,6 +46,16 @@ _STYLE = {
     "compass": picture.COMPASS,
     "fullGlyph": strokes.FULL_GLYPH,
     "floorMargin": camera.FLOOR_MARGIN,
+    "inFront": shapes.IN_FRONT,
+    "markers": {
+        "arc": markers.ARC,
+        "headTurn": markers.HEAD_TURN,
+        "fullSweep": markers.FULL_SWEEP,
+        "leastSeen": markers.LEAST_SEEN,
+        "shortest": markers.SHORTEST,
+        "longest": markers.LONGEST,
+        "rounding": markers.ROUNDING,
+    },
     "light": solids.LIGHT,
     "glass": solids.GLASS,
     "shades": solids.SHADES,
@@ -66,6 +79,15 @@ class Layout:
 
 def web_file(name: str) -> str:
     return (files(__package__) / "static" / name).read_text("utf-8")
+
+
+def curve_looks(panel: Panel, times: Array) -> list[dict[str, Any]]:
+    """Each curve's label, and its dashes if it would hide another. `times` are the usual ones."""
+    curves = [(times if s.across is None else s.across, s.values) for s in panel.series]
+    dashes = dashes_of(curves[: len(style.COLOURS)])
+    return [
+        {"label": s.caption, "dashes": own or ()} for s, own in zip_longest(panel.series, dashes)
+    ]
 
 
 def assemble(
@@ -111,6 +133,7 @@ def _film(film: Film) -> dict[str, Any]:
     made, view = film.camera, film.camera.view
     return {
         "trailLength": film.trail_length,
+        "lengthUnit": film.length_unit,
         "camera": {
             "width": made.width,
             "height": made.height,

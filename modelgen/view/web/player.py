@@ -8,7 +8,7 @@ import numpy as np
 
 from modelgen.typing import Array
 from modelgen.view.scene.film import Film
-from modelgen.view.web.page import Layout, assemble, framed, web_file
+from modelgen.view.web.page import Layout, assemble, curve_looks, framed, web_file
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
 _SINGLE_REACH = 20_000  # pixels from the origin, within which single precision is ample
@@ -27,12 +27,8 @@ def page(film: Film) -> str:
         ],
         "graphs": [
             [
-                {
-                    "label": curve.typeset,
-                    "t": _packed(curve.across),
-                    "values": _packed(curve.values),
-                }
-                for curve in panel.series
+                look | {"t": _packed(curve.across), "values": _packed(curve.values)}
+                for curve, look in zip(panel.series, curve_looks(panel, film.times), strict=True)
                 if curve.across is not None
             ]
             for panel in film.graphs
@@ -41,11 +37,12 @@ def page(film: Film) -> str:
         "substeps": film.substeps,
         "fps": film.fps,
         "decimals": min(film.clock_decimals, 100),  # toFixed takes no more
-        "speedLabel": film.speed_label,
+        "afterClock": film.after_clock,
+        "timeUnit": film.time_unit,
         "speeds": _SPEEDS,
         "speed": 1,
     }
-    legends = [curve.typeset for panel in film.graphs for curve in panel.series]
+    legends = [curve.caption for panel in film.graphs for curve in panel.series]
     own = web_file("player.html"), web_file("player.js")
     return assemble(*own, film.title, Layout.of(film, len(film.graphs)), film, legends, data)
 

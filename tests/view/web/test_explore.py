@@ -120,6 +120,35 @@ def test_a_change_that_the_state_forbids_starts_a_new_run(browser):
     assert browser("message.innerText").startswith("The run failed at t = 0. A contact starts")
 
 
+def test_sliders_graphs_and_markers_follow_the_models_units_and_values(browser):
+    x, twin, push = sp.symbols("x twin push")
+    model = mg.ODE(
+        {x: 1, twin: 1},
+        params={push: 4},
+        scene=[mg.Rod(0, 30), mg.Force(30, (0, push)), mg.Angle(0, 1, sp.exp(sp.I * x))],
+        units={x: "mm", twin: "mm", push: "kg*mm/ms**2", "t": "ms"},
+    )
+    browser.open(mg.build(model).explore(sliders={push: (0, 1e6), x: (0, 1)}).to_html(), **STILL)
+    units = browser("[...document.querySelectorAll('label small')].map((x) => x.textContent)")
+    assert units == ["kg·mm/ms²", "mm"]
+    looks = browser("page.graphs[0].map(({label, dashes}) => [label, dashes])")
+    assert looks == [["$x$ (mm)", []], ["twin (mm)", [4, 4]]]
+    assert browser("[instant(1), page.film.lengthUnit]") == ["t = 1 ms", "mm"]
+
+    def points(kind):
+        item = f"page.film.items.find((item) => item.kind === {kind!r})"
+        found = browser(f"place({item}, run.last.subarray(page.firstSceneColumn)).points")
+        return np.array(found) @ [1, 1j, 0]
+
+    play_to(browser, 4, speed=2)
+    usual, now = np.diff(points("force")), browser("run.last[0]")
+    assert np.unwrap(np.angle(points("angle")[1:-1]))[-1] == approx(now % (2 * np.pi))
+    for value, part in ((2, 0.5), (1e6, 1.25)):
+        slide(browser, 0, value)
+        play_to(browser, browser("run.last[0]") + 0.5, speed=2)
+        assert np.diff(points("force")) == approx(part * usual)
+
+
 def test_a_model_with_no_scene_gets_graphs_and_says_how_its_run_ended(browser):
     browser.open(sceneless().explore().to_html(), **STILL)
     assert browser("[scene.hidden, page.graphs.length]") == [True, 3]

@@ -1,5 +1,6 @@
 import html
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import modelgen as mg
 from modelgen.view.scene.picture import marks
 from tests.handmade import ball_run
 from tests.view.browser import PHONE
-from tests.view.scenes import flat_run, solid_run
+from tests.view.scenes import flat_run, marked_run, solid_run
 
 STILL = {"reduced_motion": "reduce"}
 HOSTILE = '</title></script><img src=x onerror="hacked=1"><!--$data'
@@ -39,6 +40,15 @@ def test_hostile_names_stay_text(browser):
     assert browser("[...letterings.values()].map((each) => each.text)") == [HOSTILE]
 
 
+def test_graphs_and_the_clock_show_units_as_text_and_dash_a_hidden_curve(browser):
+    y = ball_run()["y"]
+    run = ball_run(outputs={"twin": y}, units={"t": HOSTILE, "y": "m", "twin": "m"}, resample=None)
+    browser.open(run.animate(plot=[["y", "twin"]]).to_html(), **STILL)
+    looks = browser("graphs[0].map(({label, dashes}) => [label, dashes])")
+    assert looks == [["$y$ (m)", []], ["twin (m)", [4, 4]]]
+    assert browser("[sceneAt(0).clock, window.hacked]") == [f"t = 0.00 {HOSTILE}", None]
+
+
 def test_the_jack_touches_the_walls_and_never_crosses_them(browser):
     run = mg.build(Path(__file__).parents[3] / "models" / "jack_box.py").simulate(10, dt=1)
     animation = run.animate()
@@ -59,7 +69,10 @@ def test_the_jack_touches_the_walls_and_never_crosses_them(browser):
 
 @pytest.mark.parametrize(
     ("run", "view"),
-    [(flat_run, None), (flat_run, (20, -70)), (solid_run, None), (solid_run, (-15, 130))],
+    [
+        *[(flat_run, None), (flat_run, (20, -70)), (solid_run, None), (solid_run, (-15, 130))],
+        *[(marked_run, None), (marked_run, (20, -70)), (partial(marked_run, True), None)],
+    ],
 )
 def test_the_page_draws_what_a_gif_does(browser, run, view):
     animation, frames = run().animate(view=view), [7, 61, 140]

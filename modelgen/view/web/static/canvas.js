@@ -3,6 +3,7 @@ const SMALLEST_PENS = 0.7;
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 const themed = (colour) => (darkMode.matches && page.style.dark[colour]) || colour;
 const rounded = (value, digits = 10) => String(Number(value.toPrecision(digits)));
+const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
 const letterings = new Map(
   page.letterings.map(([key, look]) => [
     key,
@@ -164,8 +165,10 @@ function drawScene(context, { values, centre, reach, view, traceOf, clock }) {
   }
   context.restore();
   caption(context, clock, width - 6, 4 + fontSize, ink, "right");
-  if (view)
-    caption(context, `grid ${rounded(camera.gridStep)}`, width - 6, height - 6, faint, "right");
+  if (view || page.film.lengthUnit) {
+    const note = withUnit(`grid ${rounded(camera.gridStep)}`, page.film.lengthUnit);
+    caption(context, note, width - 6, view ? height - 6 : 8 + 2 * fontSize, faint, "right");
+  }
   for (const [x, label] of columns) {
     if (x + 3 + context.measureText(label).width <= width)
       caption(context, label, x + 3, height - 4, faint);

@@ -1,4 +1,4 @@
-// Graphs over time, one above the other. A graph is a list of curves: {label, t, values}.
+// Graphs over time, one above the other. A graph is a list of curves: {label, dashes, t, values}.
 const GRAPH_MARGINS = { left: 52, right: 12, legend: 20, bottom: 22 };
 const LEVEL = 1e-6; // of a curve's size: less change than this is the solver's error
 const LEGEND_SCALE = 0.8;
@@ -96,13 +96,14 @@ function drawGraphs(context, graphs, from, to, now) {
     context.beginPath();
     context.rect(left, top, across + 4, tall);
     context.clip();
-    context.lineWidth = 1.3;
+    [context.lineWidth, context.lineCap] = [1.3, "butt"];
     curves.forEach((curve, k) => {
       context.strokeStyle = context.fillStyle = themed(colours[k % colours.length]);
+      context.setLineDash(curve.dashes.map((length) => length * context.lineWidth));
       drawCurve(context, curve, toX, toY, toX(now) + 1e-6);
     });
     context.restore();
   });
   for (const t of instants) caption(context, tickText(t), toX(t), height - 7, faint, "center");
-  caption(context, "t", 8, height - 7, faint);
+  caption(context, page.timeUnit ? `t (${page.timeUnit})` : "t", 8, height - 7, faint);
 }

@@ -4,7 +4,7 @@ const unpack = ([bytes, text]) =>
 const [instants, centres, values] = [page.times, page.centres, page.values].map(unpack);
 const paths = new Map(page.paths.map(([index, path]) => [page.film.items[index], unpack(path)]));
 const graphs = page.graphs.map((curves) =>
-  curves.map(({ label, t, values }) => ({ label, t: unpack(t), values: unpack(values) })),
+  curves.map((curve) => ({ ...curve, t: unpack(curve.t), values: unpack(curve.values) })),
 );
 const slider = element("frame");
 const pointAt = (numbers, index) =>
@@ -24,7 +24,7 @@ function sceneAt(frame) {
       start,
       points: range(end - start).map((k) => pointAt(paths.get(item), start + k)),
     }),
-    clock: `t = ${instants[frame].toFixed(page.decimals)}${page.speedLabel}`,
+    clock: `t = ${instants[frame].toFixed(page.decimals)}${page.afterClock}`,
   };
 }
 

@@ -19,7 +19,7 @@ function mix(weights, points) {
 }
 
 const halfAxes = (anchors) => anchors.slice(1).map((end) => minus(end, anchors[0]));
-const IN_FRONT = ["frame", "arrow"];
+const IN_FRONT = page.style.inFront;
 
 // Rows: to the right, upwards in the picture, and towards the eye.
 function basisOf(view) {
@@ -47,7 +47,7 @@ const pixel = (camera, point) =>
   add(times(seenBy(camera, minus(point, camera.centre)), camera.scale), camera.shift);
 
 // An item's points in the world, and the direction and normal of a slider or the ground.
-function place({ recipe }, values) {
+function place({ kind, recipe }, values) {
   const number = ([scale, row]) => (row === null ? scale : scale * values[row]);
   const vector = (numbers) => [...numbers.map(number), 0].slice(0, 3);
   if (recipe.pose) {
@@ -55,6 +55,7 @@ function place({ recipe }, values) {
     return { points: recipe.points.map((point) => add(origin, mix(point.map(number), axes))) };
   }
   const points = recipe.points.map(vector);
+  if ("size" in recipe) return { points: marker(kind, points, recipe) };
   if (!recipe.angle) return { points };
   const [angle, [across, up], along, normal] = [
     number(recipe.angle),
