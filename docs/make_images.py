@@ -20,8 +20,8 @@ PANDA_TURN = 60 / 78
 # For each model: the end time, and how to animate it.
 CLIPS = {
     "jack_box": (6, {"size": 360, "fps": 20}),
-    "two_bar": (1.6, {"speed": 0.5}),
-    "panda": (PANDA_TURN, {"speed": 0.4}),
+    "two_bar": (1.6, {"speed": 0.5, "size": 400, "follow": True}),
+    "panda": (PANDA_TURN, {"speed": 0.4, "size": 440}),
     "pendulum": (2.14, {"plot": ["theta", "theta_dot"]}),
     "cart_pole": (3, {}),
     "four_bar": (2.51, {}),
@@ -58,23 +58,29 @@ def jack_box_plot(path: Path) -> None:
 
 
 def jack_box_schematic(path: Path) -> None:
-    """The same bodies, held still and apart, with their frames and the forces on them."""
+    """The same bodies held still, with the jack drawn larger so that its corners' frames fit."""
     world = mg.Frame("w")
-    b = world.child("b", x=9, y=7, angle=0.3)
-    j = world.child("j", x=12.2, y=6, angle=0.8)
+    b = world.child("b", x=7, y=6.4, angle=0.25)
+    j = world.child("j", x=10.45, y=4.15, angle=0.55)
+    corners = list(enumerate([(-1, -1), (1, -1), (1, 1), (-1, 1)], 1))
     scene = [
-        [world, b, j],
         mg.Body(b, mass=20, shape=mg.Rectangle(10, 10), label="box"),
-        mg.Body(j, mass=1, shape=mg.Rectangle(1, 1), label="jack"),
-        mg.Arrow(world, b, color="gray"),
-        mg.Arrow(b, (0, 3.2), label="lift"),
-        mg.Arrow(b, (0, -3.2), label="$m_b g$"),
-        mg.Arrow(j, (0, -1.6), label="$m_j g$"),
+        mg.Body(j, mass=1, shape=mg.Rectangle(2.2, 2.2)),
+        [world, b, j],
+        [b.child(f"b_{k}", x=5 * x, y=5 * y) for k, (x, y) in corners],
+        [j.child(f"j_{k}", x=1.1 * x, y=1.1 * y) for k, (x, y) in corners],
+        mg.Force(b, (0, 196.2), label="lift", color="purple"),
+        mg.Torque(b, 2000, label=r"torque $\cos \omega t$", color="purple"),
     ]
+    axes = Figure((7.4, 7.4)).add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
     still = mg.ODE({mg.coordinates("x"): 0}, scene=scene)
-    figure = mg.build(still).simulate(0).draw()
-    figure.axes[0].set_title("")
-    figure.savefig(path)
+    mg.build(still).simulate(0).draw(path=path, ax=axes)
+
+
+def two_bar_schematic(path: Path) -> None:
+    run = mg.build(MODELS / "two_bar.py").simulate(0, initial={"theta": 0.7, "phi": 2})
+    run.draw(path=path, title="")
 
 
 def panda_linkage(path: Path) -> None:
@@ -104,7 +110,7 @@ def cart_schematic(path: Path) -> None:
 
 
 def main(chosen: list[str]) -> None:
-    stills = [jack_box_plot, jack_box_schematic, panda_linkage, panda_plot]
+    stills = [jack_box_plot, jack_box_schematic, two_bar_schematic, panda_linkage, panda_plot]
     stills += [galton_histogram, cart_schematic]
     makers = {f"{name}.gif": partial(clip, name) for name in CLIPS}
     makers |= {f"{make.__name__}.png": make for make in stills}

@@ -11,8 +11,8 @@ lift, torque, omega = sp.symbols("lift torque omega")
 world = mg.Frame("w")
 b = world.child("b", x=x_b, y=y_b, angle=theta_b)
 j = world.child("j", x=x_j, y=y_j, angle=theta_j)
-box = mg.Body(b, mass=m_b, inertia=m_b * l_b**2 / 3, shape=mg.Rectangle(l_b, l_b))
-jack = mg.Body(j, mass=m_j, inertia=m_j * l_j**2 / 6, shape=mg.Rectangle(l_j, l_j))
+box = mg.Body(b, mass=m_b, inertia=m_b * l_b**2 / 3, shape=mg.Rectangle(l_b, l_b))  # thin walls
+jack = mg.Body(j, mass=m_j, inertia="uniform", shape=mg.Rectangle(l_j, l_j))
 
 model = mg.Lagrangian(
     mg.lagrangian_of([box, jack], gravity=(0, -g)),
@@ -33,5 +33,11 @@ model = mg.Lagrangian(
         mu: 0,
     },
     initial={x_j: 0.5, y_j: 1, theta_j: 0.3, "x_j_dot": 1, "theta_j_dot": 2},
+    units={
+        **dict.fromkeys([x_b, y_b, l_b, x_j, y_j, l_j], "m"),
+        **dict.fromkeys([theta_b, theta_j], "rad"),
+        **dict.fromkeys([m_b, m_j], "kg"),
+        **{g: "m/s**2", lift: "N", torque: "N*m", omega: "rad/s", "energy": "J"},
+    },
     name="jack_box",
 )

@@ -1,6 +1,7 @@
 """A panda toy: two in-line slider-cranks on one axle move a bamboo stick and a jaw.
 
-Lengths are in millimetres. The jaw's mechanism is the bamboo's, turned by 90 degrees.
+The jaw's mechanism is the bamboo's, turned by 90 degrees. Each angle is measured from the x axis,
+and a coupler's is that of the line from its slider to its crank's pin.
 """
 
 from sympy import I, exp, pi, symbols
@@ -29,6 +30,13 @@ model = mg.Linkage(
         [mg.Rod((0, 0), pin, label=a), mg.Rod(pin, bamboo, label=b)],
         [mg.Rod((0, 0), pin_m, label=a), mg.Rod(pin_m, jaw, label=b)],
         [mg.Slider(bamboo, label="bamboo"), mg.Slider(jaw, angle=pi / 2, label="jaw")],
+        [mg.Angle(0, 1, pin, label=theta_2), mg.Angle(bamboo, bamboo + 1, pin, label=theta_3)],
+        [mg.Angle(0, 1, pin_m, label=theta_2m), mg.Angle(jaw, jaw + 1, pin_m, label=theta_3m)],
     ],
+    units={
+        **dict.fromkeys([a, b, d, d_m], "mm"),
+        **dict.fromkeys([theta_2, theta_3, theta_2m, theta_3m], "rad"),
+        **{rpm: "rpm", "crank_degrees": "deg"},
+    },
     name="panda",
 )
