@@ -83,13 +83,23 @@ def key_name(key: Any) -> str:
     )
 
 
+class Formula(str):
+    """An expression as text, in the names of its variables. A run evaluates it as a key."""
+
+    expression: Any  # as it was typed
+    plain: Any  # with a symbol so named for each variable
+
+
 def label_of(key: Any) -> str:
-    """A key's name, or an expression as text in the names of its variables."""
+    """A key's name, or an expression's `Formula`."""
     if not is_expression(key):
-        return key_name(key)
+        return key if isinstance(key, Formula) else key_name(key)
     from sympy import Symbol
 
-    return str(key.xreplace({x: Symbol(key_name(x)) for x in key.find(is_name)}))
+    plain = key.xreplace({x: Symbol(key_name(x)) for x in key.find(is_name)})
+    formula = Formula(plain)
+    formula.expression, formula.plain = key, plain
+    return formula
 
 
 def look_up(key: Any, choices: Mapping[str, Value], what: str) -> Value:

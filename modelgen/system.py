@@ -48,8 +48,8 @@ class System:
     """A model's kernels, and everything that runs on them.
 
     Wherever a method takes `p`, it is an array of all parameters or a dict of changes. `rhs`,
-    `jac`, `gaps`, `output` and `inverse_dynamics` also take `y` as (states, k), with one `t` or k of
-    them, and then put k last.
+    `jac`, `gaps`, `output` and `inverse_dynamics` also take `y` as (states, k), with one `t` or k
+    of them, and then put k last.
     """
 
     rhs: Callable[..., Array]

@@ -78,4 +78,4 @@ def _like_clusters(sums: dict[int, Pair]) -> dict[tuple[Pair, ...], list[tuple[l
         role = {node: index for index, node in enumerate(nodes)}
         shape = tuple((role[sums[number][0]], role[sums[number][1]]) for number in numbers)
         by_shape[shape].append((numbers, nodes))
-    return dict(by_shape)
+    return {shape: list(found) for shape, found in by_shape.items()}

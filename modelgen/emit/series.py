@@ -228,7 +228,9 @@ class _Writer:
         """With the highest degree of the polynomials that make sums short."""
         sides = [(each.left, each.right) for each in self.sums.numbers]
         of = degrees(self.graph, [node for pair in sides for node in pair], self.degrees)
-        full, short, degree = {}, {}, 0
+        full: dict[int, tuple[int, int]] = {}
+        short: dict[int, tuple[int, int]] = {}
+        degree = 0
         for number, ((left, right), (a, b)) in enumerate(zip(operands, sides, strict=True)):
             is_short = min(of[a], of[b]) <= HIGHEST
             (short if is_short else full)[number] = (

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from modelgen.files import PathLike, as_path, output_path
 from modelgen.quantities import (
     ContactForces,
+    Formula,
     UnknownNameError,
     alternatives,
     is_expression,
@@ -86,8 +87,7 @@ class Result:
         return forces.packed(state | {"resample": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Format 1 has whole forces, and lacks these dicts. That of modelgen 0.1 also lacks the log's
-        # `states`.
+        # Format 1 has whole forces, and lacks these dicts. modelgen 0.1's log lacks `states` too.
         own, added = vars(self), ("reset_params", "units", "derived_params", "named_forces")
         own.update({name: {} for name in added} | {"sol": None, "resample": None} | state)
         if parts := {key: own.pop(key) for key in forces.PACKED if key in own}:
@@ -100,6 +100,7 @@ class Result:
         That is a state, a derivative, an output, a force, a parameter that an event resets,
         `energy` or `t`; or any SymPy expression in those and the parameters.
         """
+        name = name.expression if isinstance(name, Formula) else name
         if is_expression(name):
             from modelgen.result.expressions import at_samples
 
@@ -115,6 +116,8 @@ class Result:
 
     def __contains__(self, name: Any) -> bool:
         try:
+            if isinstance(name, Formula) or is_expression(name):
+                return self[name] is not None
             return self._find(key_name(name)) is not None
         except UnknownNameError:
             return False
@@ -226,7 +229,7 @@ class Result:
 
     def to_pandas(self, *names: Keys) -> DataFrame:
         """A row per sample: `t`, then the quantities named, or else the states and outputs."""
-        chosen = {label_of(name): self[name] for group in names for name in listed(group)}
+        chosen = {str(label_of(name)): self[name] for group in names for name in listed(group)}
         return data_frame({"t": self.t} | chosen if chosen else self._columns())
 
     def _find(self, name: str) -> Array | None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from matplotlib.mathtext import MathTextParser
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
+from modelgen.quantities import Formula
 from modelgen.typing import Array
 from modelgen.view.style import LABEL_SIZE, printable
 
@@ -24,7 +26,7 @@ _LONGEST = 80  # characters of mathematics
 
 def typeset(name: str) -> str:
     """A quantity's name for Matplotlib."""
-    return _as_mathematics(name) or literal(name)
+    return (_as_formula if isinstance(name, Formula) else _as_mathematics)(name) or literal(name)
 
 
 def typeset_label(label: str) -> str:
@@ -32,6 +34,11 @@ def typeset_label(label: str) -> str:
     if re.fullmatch(r"[A-Za-z][0-9]*", label):
         return label
     return label if _is_tex(label) else typeset(label)
+
+
+def captioned(names: str, unit: str) -> str:
+    """Typeset names, and then their unit in brackets if they have one."""
+    return f"{names} ({literal(unit)})" if unit else names
 
 
 def literal(text: str) -> str:
@@ -46,6 +53,17 @@ def outline(text: str) -> tuple[Path, Array]:
     drawn = path.vertices[path.codes != Path.CLOSEPOLY].reshape(-1, 2)
     low, high = (drawn.min(axis=0), drawn.max(axis=0)) if len(drawn) else np.zeros((2, 2))
     return Path(path.vertices - (low + high) / 2, path.codes), (high - low) / 2
+
+
+def _as_formula(formula: Any) -> str | None:
+    from sympy import latex
+
+    spelled = {
+        x: (_as_mathematics(x.name) or rf"\mathrm{{{x.name}}}".replace("_", r"\_")).strip("$")
+        for x in formula.plain.free_symbols
+    }
+    text = f"${latex(formula.plain, symbol_names=spelled)}$"
+    return text if _is_tex(text) else None
 
 
 def _as_mathematics(name: str) -> str | None:

@@ -171,7 +171,8 @@ class Ensemble:
 
     def _request_of(self, index: int) -> Request:
         one = self._runs[index : index + 1]
-        initial, p, guess = (x and x.rows(1)[0] for x in (one.initial, one.p, one.guess))
+        initial, p = one.initial.rows(1)[0], one.p.rows(1)[0]
+        guess = one.guess.rows(1)[0] if one.guess else None
         return replace(self._job.request, initial=initial, p=p, guess=guess)
 
     def _shaped(self, flat: Any) -> Any:
