@@ -58,7 +58,9 @@ def lay_out(full: dict[int, Pair], short: dict[int, Pair]) -> Histories:
     return histories
 
 
-def _like_clusters(sums: dict[int, Pair]) -> dict[tuple[Pair, ...], list[tuple[list[int], ...]]]:
+def _like_clusters(
+    sums: dict[int, Pair],
+) -> dict[tuple[Pair, ...], list[tuple[list[int], list[int]]]]:
     """Each cluster's sums and operands, by its shape: which of those operands each sum takes."""
     leader: dict[int, int] = {}
 
@@ -78,4 +80,4 @@ def _like_clusters(sums: dict[int, Pair]) -> dict[tuple[Pair, ...], list[tuple[l
         role = {node: index for index, node in enumerate(nodes)}
         shape = tuple((role[sums[number][0]], role[sums[number][1]]) for number in numbers)
         by_shape[shape].append((numbers, nodes))
-    return {shape: list(found) for shape, found in by_shape.items()}
+    return dict(by_shape)

@@ -166,6 +166,7 @@ def _moves_rows(equations: Equations) -> list[int]:
     """For each parameter, whether it enters more than the forces, the events and the outputs."""
     roots = [*equations.momenta, *(equations.rates[i] for i in range(equations.coordinates))]
     roots += [x for row in equations.rows for x in (row.velocity, row.position) if x is not None]
+    roots += [x for row in equations.rows for x in row.push or ()]
     roots += [x for law in equations.contacts for x in astuple(law)]
     roots += [x for family in equations.families for own in family.constants for x in own]
     for guard in equations.guards:

@@ -77,3 +77,32 @@ def test_no_event_is_lost_just_after_another_crossing():
         starts = -speed - 1e-10 * np.linspace(0, 4, 41)
         runs = system.ensemble(10, initial={x: starts}, params={rate: speed}, max_step=0.01)
         assert runs.t_final == approx(-starts / speed, abs=2e-10 / speed)
+
+
+@pytest.mark.parametrize("method", ["taylor", "implicit"])
+@pytest.mark.parametrize("width", [1e-2, 1e-4, 1e-6])
+def test_a_narrow_band_is_entered_and_left_once_each_time(width, method):
+    """The product's error is far smaller at its roots than at the start of the step."""
+    d = sp.Symbol("d")
+    band, L = (x - 0.5) * (x - 0.5 - d), x.diff(t) ** 2 / 2 - x**2 / 2
+    common = {"params": {d: 0.1}, "initial": {"x_dot": 1}}
+    how = {"params": {d: width}, "method": method}
+    run = mg.build(mg.Lagrangian(L, [x], events=[mg.Event(band)], **common)).simulate(62, **how)
+    rising = np.arcsin([0.5, 0.5 + width])
+    roots = np.r_[rising, np.pi - rising[::-1]] + 2 * np.pi * np.arange(10)[:, None]
+    np.testing.assert_allclose(run.events.t, roots.ravel(), rtol=0, atol=1e-9)
+    run = mg.build(mg.Lagrangian(L, [x], contacts=[mg.Contact(band)], **common)).simulate(62, **how)
+    assert len(run.events) == 15 and run["x"].max() <= 0.5 + 1e-9
+
+
+@pytest.mark.parametrize("rtol", [1e-10, 1e-4])
+@pytest.mark.parametrize("radius", [0.3, 1e-2, 1e-4])
+def test_implicit_steps_meet_a_small_peg_between_their_nodes(radius, rtol):
+    r = sp.Symbol("r")
+    peg = mg.Body(mg.Frame().child("peg", y=1), shape=mg.Circle(r))
+    contacts = mg.between([mg.Particle((sp.cos(x), sp.sin(x)), 1), peg])
+    model = mg.Lagrangian(
+        x.diff(t) ** 2 / 2, [x], contacts=contacts, params={r: 1}, initial={"x_dot": 1}
+    )
+    run = mg.build(model).simulate(60, params={r: radius}, method="implicit", rtol=rtol)
+    assert abs(run["x"] + np.pi / 2).max() < np.pi and len(run.events) >= 10

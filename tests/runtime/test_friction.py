@@ -167,3 +167,16 @@ def test_friction_of_exactly_one_wedges_a_square_in_a_corner_without_harm():
 @pytest.mark.slow
 def test_a_slice_of_the_soak(driven):
     assert soak(built("jack_box"), range(12), driven, t_end=50).faults == []
+
+
+@pytest.mark.parametrize("push", [0.5, -0.5])
+@pytest.mark.parametrize("lowered", [0, 0.2])
+def test_set_frees_a_body_that_dry_friction_held(push, lowered):
+    hold, F = sp.symbols("hold F")
+    forces = {x: F - hold * sp.sign(x.diff(t))}
+    model = mg.Lagrangian(x.diff(t) ** 2 / 2, [x], forces=forces, params={hold: 1, F: 0})
+    sim = mg.build(model).start(params={F: push})
+    sim.advance(1)
+    sim.set(hold=lowered)
+    sim.advance(2)
+    assert sim["x_dot"] == pytest.approx(push * (1 - 2 * lowered))

@@ -228,3 +228,16 @@ def test_particle_sliding_in_two_directions_stops_by_coulombs_law():
     )
     end = mg.build(model).simulate(5).y[:, -1]
     assert end == approx(np.array([0.6, 0, 0.8, 0, 0, 0]) / (2 * 0.3 * 9.81), abs=1e-6)
+
+
+@pytest.mark.parametrize("method", [None, "implicit", "DOP853"])
+def test_a_ball_bowled_at_any_angle_rolls_on_at_five_sevenths(method):
+    """Its spin about the vertical, and then its friction, are nothing but rounding."""
+    frame = mg.Frame().free("s")
+    ball = mg.Body(frame, 1, [0.004] * 3, shape=mg.Sphere(0.1))
+    L, ground = mg.lagrangian_of(ball, (0, 0, -10)), mg.on_ground(ball, friction=0.3, restitution=0)
+    system = mg.build(mg.Lagrangian(L, frame.q, contacts=ground, initial={"s_z": 0.1}))
+    for vx, vy in np.random.default_rng(0).uniform(-5, 5, (4, 2)):
+        run = system.simulate(2, initial={"s_x_dot": vx, "s_y_dot": vy}, method=method)
+        assert [run["s_x_dot"][-1], run["s_y_dot"][-1]] == pytest.approx([vx * 5 / 7, vy * 5 / 7])
+        assert run.stats["steps"] < 2000

@@ -40,6 +40,18 @@ static void lead(race *r, mg_crossing x) {
     r->end = x.at;
 }
 
+/* A guard's error may be far smaller where it turns than at the step's start, as a product's is. So
+ * one that comes within its tolerance of its bound gets another look from there. */
+static void enter_near_miss(mg_run *run, race *r, mg_crossing x, double *c) {
+    const double tolerance = run->now->w.guard_tolerance[x.index];
+    if (x.index >= switch_guard(run->model, 0) || !(c[0] > APART * tolerance))
+        return;
+    c[0] -= tolerance;
+    x.trigger = APPROACH;
+    if ((x.at = mg_exit_time(c, run->now->order, r->end, x.error, false)) > 0)
+        lead(r, x);
+}
+
 static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side, double error) {
     if (r->first.at == 0)
         return;
@@ -57,10 +69,12 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
         blur *= EXACT_TIE;
     /* One that starts on its bound may take the whole window to show which way it goes. */
     const double end = c[0] > blur ? r->end : r->window;
-    if (stays_above(c, order, end, c[0] > blur ? DBL_MIN : -DEEP * blur))
+    if (stays_above(c, order, end, c[0] > blur ? DBL_MIN : -DEEP * blur) ||
+        (x.at = mg_exit_time(c, order, end, blur, late)) < 0) {
+        if (trigger == GUARD)
+            enter_near_miss(run, r, x, c);
         return;
-    if ((x.at = mg_exit_time(c, order, end, blur, late)) < 0)
-        return;
+    }
     x.grazed = c[0] < APART * error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * error;
     x.captured = is_gap && c[0] <= error && c[1] * c[1] <= -4 * c[2] * error && x.grazed;
     x.at = x.captured ? 0 : x.at;

@@ -9,6 +9,7 @@
 typedef enum {
     NOTHING,
     GUARD, /* index: a guard; side: the bound, -1 or 1 */
+    APPROACH, /* as GUARD, but it only ends the step: the next will judge the guard from nearer */
     NORMAL_FORCE, /* index: a contact */
     FRICTION_CONE, /* index: a contact; side: the way it will slip */
     SLIP_SPEED, /* index: a contact with a round cone; side: -1 if its slip fades, 1 if it grows */

@@ -19,7 +19,7 @@ mg_status mg_lay_out_detector(mg_run *run) {
 void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c) {
     const mg_model *m = run->model;
     const mg_expansion *f = run->now;
-    if (x->trigger == GUARD) {
+    if (x->trigger == GUARD || x->trigger == APPROACH) {
         for (int k = 0; k <= f->order; k++)
             c[k] = -x->side * f->w.guard[k * MG_PAD(m->guards) + x->index];
         const double limit = (x->side < 0 ? f->w.lower : f->w.upper)[x->index];

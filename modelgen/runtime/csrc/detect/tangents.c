@@ -30,7 +30,7 @@ static mg_crossing leading(const mg_run *run, const mg_crossing *x) {
 
 mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length) {
     const mg_expansion *f = run->now;
-    if (!MG_IS_DUAL || x->trigger == NOTHING) {
+    if (!MG_IS_DUAL || x->trigger == NOTHING || x->trigger == APPROACH) {
         *length = mg_dual(at, -mg_tangent(f->w.time.high + f->w.time.low) / f->unit);
         return MG_OK;
     }

@@ -158,6 +158,17 @@ static mg_status extend_endless_span(mg_run *run) {
     return run->span < LAST_TIME ? MG_OK : fail(run, MG_NEVER_ENDS, 0, 0);
 }
 
+/* Whether the model does not have a gap or an event on its bound where the polynomial does. */
+static bool misses_crossing(const mg_run *run, const mg_crossing *x) {
+    if (x->trigger != GUARD || x->index >= switch_guard(run->model, 0) || run->now->is_mean ||
+        run->dynamics->singular.time_to)
+        return false;
+    const double bound = (x->side < 0 ? run->now->w.lower : run->now->w.upper)[x->index],
+                 miss = fabs(guard_of(run->next, x->index) - bound);
+    return miss > error_of(run->next, x->index) &&
+           fabs(guard_of(run->now, x->index) - bound) > APART * miss;
+}
+
 static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
     mg_step step = {.to = stop_time(run, to)};
     TRY(plan(run, stepper, &step));
@@ -167,6 +178,12 @@ static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
     if (isinf(run->end))
         TRY(extend_endless_span(run));
     TRY(stepper->attempt(run, &step));
+    if (step.ready && misses_crossing(run, &step.crossing)) {
+        step.crossing.trigger = APPROACH;
+        step.crossing.at *= 1 - DEEPEST_CUT;
+        step.ready = false;
+        TRY(stepper->attempt(run, &step));
+    }
     if (run->dynamics->singular.is_crossing) {
         run->drive->singular_step = step;
         run->drive->singular_step.arrives = false;

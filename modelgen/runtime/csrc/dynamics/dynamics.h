@@ -79,8 +79,9 @@ typedef struct mg_scales {
     mg_real *given, *rate_error, *carried; /* scratch */
 } mg_scales;
 
-/* Each keeps its analysis for as long as its pattern stays. */
-enum { ACTIVE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, MASS_FACTORS, FACTOR_SETS };
+/* Each keeps its analysis for as long as its pattern stays. The active rows have a set of their own
+ * at the probe, so that samples leave the steps' alone. */
+enum { ACTIVE_FACTORS, PROBE_FACTORS, OTHER_FACTORS, DIAGONAL_FACTORS, MASS_FACTORS, FACTOR_SETS };
 
 typedef struct mg_dynamics {
     mg_expansion expansions[3];
@@ -157,6 +158,10 @@ MG_INLINE mg_real *rates_of(const mg_run *run, const mg_expansion *f) {
 
 MG_INLINE mg_slopes mg_guard_at(const mg_run *run, const mg_expansion *f, int guard, mg_real at) {
     return mg_series_at(f->w.guard + guard, MG_PAD(run->model->guards), f->order, at);
+}
+
+MG_INLINE mg_kkt *mg_active_factors(const mg_run *run, const mg_expansion *f) {
+    return &run->dynamics->factors[f == run->probe ? PROBE_FACTORS : ACTIVE_FACTORS];
 }
 
 MG_INLINE mg_real mg_force_at(const mg_run *run, const mg_expansion *f, int row, mg_real at) {

@@ -20,10 +20,10 @@ double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact 
     return error;
 }
 
-/* The factors have the islands of the active rows and of the speeds. They may be a sample's. */
+/* The factors have the islands of the active rows and of the speeds. */
 static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
     const mg_model *m = run->model;
-    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const mg_kkt *k = mg_active_factors(run, f);
     const int *island_of = k->islands.island_of, count = run->active->count;
     double *largest = run->dynamics->sizes;
     MG_ASSERT(k->G.count == count);
@@ -45,7 +45,7 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
 }
 
 double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
-    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const mg_kkt *k = mg_active_factors(run, f);
     const int u = k->place[speed];
     return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
 }
@@ -53,7 +53,7 @@ double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
 /* Bodies that have never moved have no speed to judge one by. They take that which their forces
  * would give them over the lengths in their gaps; or, with no lengths, those forces' rounding. */
 static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double *largest) {
-    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const mg_kkt *k = mg_active_factors(run, f);
     const double time = mg_time_so_far(run, f);
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const mg_row_info *info = &run->model->row[run->active->rows[a]];
@@ -78,7 +78,7 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
 
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
-    const mg_kkt *k = &run->dynamics->factors[ACTIVE_FACTORS];
+    const mg_kkt *k = mg_active_factors(run, f);
     if (m->senses_forces)
         CLEAR(f->w.force_error, m->solved_rows);
     if (!run->active->count)
@@ -91,10 +91,16 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
         f->w.force_error[row] =
             m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
     }
-    for (const mg_contact *c = run->active->contact;
-         m->senses_forces && c < run->active->contact + run->compiled->contacts; c++) {
-        for (int a = 0; slips(c) && a < c->tangents; a++)
-            f->w.force_error[c->tangent_row + a] = f->w.force_error[c->normal_row];
+    /* A ball's friction is an island of its own, and may be only rounding. Its scale is its cone.
+     */
+    EACH_CONTACT(c) {
+        if (!rubs(c))
+            continue;
+        double *error = f->w.force_error + c->tangent_row;
+        const double of_cone = mg_value(run->active->friction[c - run->active->contact]) *
+                               f->w.force_error[c->normal_row];
+        for (int a = 0; a < c->tangents; a++)
+            error[a] = c->slip ? of_cone : larger(of_cone, error[a]);
     }
     if (m->senses_forces)
         m->errors(&f->w);

@@ -61,8 +61,9 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
 mg_status mg_factor(mg_run *run, mg_expansion *f, const mg_system *s) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
-    const int set = s->rows == run->active->rows ? ACTIVE_FACTORS : OTHER_FACTORS;
-    mg_kkt *k = d->factored = &d->factors[s->is_diagonal ? DIAGONAL_FACTORS : set];
+    mg_kkt *k = d->factored = s->is_diagonal                 ? &d->factors[DIAGONAL_FACTORS]
+                              : s->rows == run->active->rows ? mg_active_factors(run, f)
+                                                             : &d->factors[OTHER_FACTORS];
     if (k == &d->factors[ACTIVE_FACTORS])
         d->held_at = s->has_friction ? f : NULL;
     if (s->count || is_held(run))

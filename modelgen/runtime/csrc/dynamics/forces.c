@@ -105,7 +105,7 @@ static void refine(mg_run *run, mg_expansion *f, mg_real *rates) {
         const int row = run->active->rows[a];
         d->multipliers[a] = rates[speeds + row] - mg_row_times(mg_row_of(run, f, row), rates);
     }
-    mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
+    mg_solve_kkt(mg_active_factors(run, f), d->change, d->multipliers);
     for (int j = 0; j < speeds; j++)
         rates[j] += d->change[j];
 }
@@ -128,7 +128,7 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
         multipliers[a] = w->residual[m->speeds + rows[a]];
     for (int a = 0; k == 1 && run->report.row_accelerations && a < count; a++)
         multipliers[a] += unit * run->report.row_accelerations[mg_public_row(run, rows[a])];
-    const mg_kkt *factors = &run->dynamics->factors[ACTIVE_FACTORS];
+    const mg_kkt *factors = mg_active_factors(run, f);
     mg_solve_kkt(factors, w->residual, multipliers);
     const mg_real over_step = k / unit;
     for (int a = 0; a < count; a++) {

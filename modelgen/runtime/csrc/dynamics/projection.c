@@ -84,7 +84,7 @@ static void remove_speeds(mg_run *run, mg_expansion *f) {
     CLEAR(d->change, run->model->speeds);
     for (int a = 0; a < run->active->count; a++)
         d->multipliers[a] = -f->w.velocity[run->active->rows[a]];
-    mg_solve_kkt(&d->factors[ACTIVE_FACTORS], d->change, d->multipliers);
+    mg_solve_kkt(mg_active_factors(run, f), d->change, d->multipliers);
     mg_add_to_speeds(run, f, d->change);
     mg_compute_values(run, f);
     mg_compute_rows(run, f);

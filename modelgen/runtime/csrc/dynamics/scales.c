@@ -208,6 +208,14 @@ static void share_among_speeds(mg_run *run, mg_expansion *f, double duration) {
                      own = mg_value(error[i]) * f->scale[j] + ROUNDING * moving / f->scale[j];
         largest[k] = larger(own, mg_value(largest[k]));
     }
+    /* A force reaches by rounding even the speeds along which it should have no part. */
+    for (int row = m->constraints; is_held(run) && row < m->solved_rows; row++) {
+        const mg_row G = f->w.force[row] == 0 ? (mg_row){0} : mg_row_of(run, f, row);
+        const double spilled = ROUNDING * mg_size(f->w.force[row]) * mg_scaled_length(G, f->scale);
+        for (const int *j = G.column; j < G.column + G.count; j++)
+            largest[mg_mechanism_of(run, *j)] =
+                larger(spilled, mg_value(largest[mg_mechanism_of(run, *j)]));
+    }
     double *inverted = run->dynamics->assembly.scale;
     for (int j = 0; j < m->speeds; j++) {
         const double shared = mg_value(largest[mg_mechanism_of(run, j)]);

@@ -70,7 +70,8 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
         TRY(mg_fire_events(run, x, &jumped));
     if (jumped)
         return settle_after_jump(run);
-    if (kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION || kind == MG_GUARD_POWER)
+    if (x->trigger == APPROACH || kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION ||
+        kind == MG_GUARD_POWER)
         return MG_OK;
     return is_of_contact ? mg_change_contact(run, x) : cross_switch(run, x);
 }

@@ -87,12 +87,13 @@ static double guard_error(const mg_run *run, int g) {
     const double start = mg_value(samples[0]), miss = mg_size(samples[CHECK * stride]);
     if (!(miss < INFINITY)) /* steps may only near the end of a gap's or an event's domain */
         return g < m->contacts + m->events && isfinite(start) ? INFINITY : 0;
+    const mg_hull *hull = &run->detector->hull;
     double clearance = INFINITY, travel = 0;
-    for (int k = 0; k <= S; k++) {
-        const double u = mg_value(samples[k * stride]);
+    for (int k = 0; k <= MG_HULL_DEGREE; k++) {
+        const double u = hull->control[k * stride + g];
         clearance = smaller(clearance, start < 0 ? -u : u);
         clearance = smaller(clearance, smaller(u - w->lower[g], w->upper[g] - u));
-        travel = larger(travel, fabs(u - start));
+        travel = k > S ? travel : larger(travel, fabs(mg_value(samples[k * stride]) - start));
     }
     /* Far from its bounds, a guard need only be well resolved. */
     const double error = miss / (w->guard_tolerance[g] + sqrt(run->rtol) * larger(clearance, 0));
@@ -128,6 +129,8 @@ double mg_fit_polynomials(mg_run *run) {
     for (int row = 0; has_watched_forces(run) && row < m->solved_rows; row++)
         interpolate(implicit->samples.forces + row, MG_PAD(m->solved_rows), now->w.force + row);
     mg_set_tolerances(run, now);
+    run->detector->hull.end = 1;
+    m->enclose(&now->w, ORDER, guards, &run->detector->hull);
     double worst = 0;
     for (int g = 0; g < guards; g++)
         worst = larger(guard_error(run, g), worst);
