@@ -39,6 +39,13 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("nudge", 200638),  # a projection's rounding spills into a driver that stays at zero
         ("nudge", 300320),  # a wall at zero starts to move, at a time that has its rounding
         ("path", 301943),  # a sample's factors must not size the next step's errors
+        ("path", 400096),  # nor take the place of those that outlast a clock's tick
+        ("balance", 406508),  # a contact that closed with no force must not stick while it slips
+        ("balance", 407826),  # an impact on a corner does not stand in for passing it
+        ("balance", 413500),  # a gap that has always been zero takes a share of another's error,
+        ("balance", 400396),  # also when that is pushed out
+        ("nudge", 412370),  # a force that is only rounding cuts no step
+        ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
     ],
 )
 def test_a_case_that_needs_its_remedy(relation, seed):

@@ -116,9 +116,9 @@ def by_pair(laws: Mechanics, parts: np.ndarray) -> np.ndarray:
     return np.reshape([parts[pair.contacts].sum(0) for pair in laws.sheet.pairs], (-1, 2))
 
 
-def outside_cones(laws: Mechanics, now: Instant, parts: np.ndarray) -> float:
+def outside_cones(laws: Mechanics, now: Instant, parts: np.ndarray, is_impulse: bool) -> float:
     sizes = [pair.contacts.stop - pair.contacts.start for pair in laws.sheet.pairs]
-    mu, (normal, friction) = np.repeat(now.laws.reshape(-1, 2)[:, 1], sizes), parts.T
+    mu, (normal, friction) = np.repeat(now.laws.reshape(-1, 3)[:, 1 + is_impulse], sizes), parts.T
     return np.maximum(-normal, np.abs(friction) - mu * normal).max(initial=0)
 
 
@@ -127,7 +127,7 @@ def force_faults(laws: Mechanics, run: mg.Result, points: np.ndarray, i: int) ->
     parts = np.column_stack([run.contact_forces[:, i], run.friction_forces[:, i]])
     error = BRIDGE_ERROR if run.stats["bridges"] else FORCE_ERROR
     error *= np.abs(parts).max(initial=10)
-    if not (outside := outside_cones(laws, now, parts)) <= error:
+    if not (outside := outside_cones(laws, now, parts, False)) <= error:
         yield f"force outside its cone: by {outside:.2g}"
     load = now.mass @ accelerations(run)[:, i] - now.forces
     load -= run.constraint_forces[:, i] @ now.constraints[:, :-1]
@@ -153,7 +153,7 @@ def jump_faults(
         if log.kind[i] == "impact":
             parts[run.contacts.index(log.name[i])] += log.impulse[i], log.friction_impulse[i]
     error = settling(run) + JUMP * np.abs(parts).max(initial=0)
-    if not (outside := outside_cones(laws, now, parts)) <= error:
+    if not (outside := outside_cones(laws, now, parts, True)) <= error:
         yield f"impulse outside its cone: by {outside:.2g}"
     changes = start[0] <= run.params["t_change"] < end[0]
     if (moved := np.abs(end - start)[1 : n + 1].max()) > JUMP:
@@ -169,6 +169,8 @@ def jump_faults(
     kicks = now.kicks * ("kick" in names)
     load = now.momenta - old.momenta - now.mass @ kicks
     free = np.vstack([now.constraints, *stops, np.eye(n + 1)[:-1][named], now.corners])
+    if lands and changes:  # the landing may have met the constraints as they were
+        free = np.vstack([free, old.constraints])
     corner = len(now.corners) > 0  # its contacts' impulses are not logged
     found = share(now, load, free, None if corner else by_pair(laws, parts), False)
     if not found.left <= error:
@@ -192,7 +194,7 @@ def jump_faults(
         yield f"impact does work: {work:.2g}"
     if len(now.touches) == 1 and parts.any():
         [touch] = now.touches
-        e, mu = now.laws[touch.pair]
+        e, _, mu = now.laws[touch.pair]
         coupling = mu * np.abs(touch.slips[:, :-1] @ inverse @ touch.normal[:-1]).max(initial=0)
         before, after = touch.normal @ met, touch.normal @ now.speeds
         if coupling < 1e-9 and before < -0.02 and abs(after + e * before) > error:

@@ -19,7 +19,7 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
     sheet.words += [*kinds, support]
     world = mg.Frame("world")
     e, mu = sheet.restitution(), sheet.friction()
-    laws = {"restitution": e, "friction": mu}
+    laws = {"restitution": e, "friction": sheet.both(mu)}
     stacked = sheet.number("stacked", 0, 1, 1, whole=True)
     left = sheet.length(
         "left", 0, 0.5, 0.25, zero=0.5, nudge="lift" if support == "room" else "shift"

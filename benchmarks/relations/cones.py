@@ -18,9 +18,10 @@ class Sharing:
     row: np.ndarray  # the contacts' part, whose product with the speeds is their power
 
 
-def _edges(touch: Touch, mu: float, speeds: np.ndarray | None) -> list[tuple[float, ...]]:
+def _edges(touch: Touch, law: np.ndarray, speeds: np.ndarray | None) -> list[tuple[float, ...]]:
     """Pushes that span the lawful ones, as a normal part and one for each slip. The size of a
     round cone's friction is checked afterwards."""
+    _, static, mu = law
     if speeds is not None and touch.normal @ speeds > SLOW:
         return []
     if mu == 0:
@@ -28,6 +29,7 @@ def _edges(touch: Touch, mu: float, speeds: np.ndarray | None) -> list[tuple[flo
     if speeds is not None and (size := np.linalg.norm(slip := touch.slips @ speeds)) > 10 * SLOW:
         return [(1.0, *(-mu * slip / size))]
     if len(touch.slips) == 1:
+        mu = mu if speeds is None else static
         return [(1.0, mu), (1.0, -mu)]
     return [(1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
 
@@ -40,7 +42,7 @@ def share(
     n, pairs = len(load), len(now.laws)
     columns, discs = [], {}
     for touch in now.touches:
-        for edge in _edges(touch, now.laws[touch.pair, 1], now.speeds if sliding else None):
+        for edge in _edges(touch, now.laws[touch.pair], now.speeds if sliding else None):
             column = np.zeros(n + 1 + 2 * pairs)
             column[: n + 1] = edge[0] * touch.normal + np.dot(edge[1:], touch.slips)
             column[n + 1 + 2 * touch.pair] = edge[0]

@@ -154,10 +154,9 @@ class Case:
 
 
 def draw(sheet: Sheet, random: Random, lattice: bool) -> dict[str, float]:
-    return {
-        name: number.draw(random.random(), random.random(), lattice)
-        for name, number in sheet.numbers.items()
-    }
+    """`grip` comes last, so that it changes no other number of a seed."""
+    names = sorted(sheet.numbers, key=lambda name: name == "grip")
+    return {x: sheet.numbers[x].draw(random.random(), random.random(), lattice) for x in names}
 
 
 def generate(seed: int, lattice: bool | None = None) -> Case:

@@ -32,7 +32,7 @@ class Instant:
     constraints: np.ndarray  # rows
     stops: dict[str, np.ndarray]  # rows
     corners: np.ndarray  # the rows of those that it is at
-    laws: np.ndarray  # each pair's restitution and friction
+    laws: np.ndarray  # each pair's restitution, static friction and kinetic friction
     kicks: np.ndarray
     named: np.ndarray  # NaN for a speed that the change does not name
     touches: list[Touch]
@@ -78,7 +78,7 @@ class Mechanics:
             "momenta": momenta,
             "forces": forces,
             "corners": sheet.corners,
-            "laws": [[pair.restitution, pair.friction] for pair in sheet.pairs],
+            "laws": [[pair.restitution, *sheet.both(pair.friction)] for pair in sheet.pairs],
             "kicks": [sheet.kicks.get(q, 0) for q in sheet.q],
             "named": [sheet.named.get(q, sp.nan) for q in sheet.q],
         }

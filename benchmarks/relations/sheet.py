@@ -122,6 +122,7 @@ class Sheet:
         self.t_kick = self.number("t_kick", 0.125, 0.875, 0.25) * self.second
         self.changed = self.number("changed", 0, 0, 1)
         self.delay = self.number("delay", 0, 0, 1)  # NEVER leaves the resets to `set`
+        self.grip = self.number("grip", 0.2, 0.4, 0.2, zero=0.8)  # of static friction over kinetic
 
     def pick(self, *options: str) -> str:
         self.words.append(self.random.choice(options))
@@ -157,6 +158,10 @@ class Sheet:
         """Painlevé's paradox needs more than 1.1 in every part."""
         rough = self.pick("rough", "rough", "smooth") == "rough"
         return self.number("mu", 0.25, 0.75, 0.25, zero=0.2) if rough else 0
+
+    def both(self, mu: Any) -> tuple[Any, Any]:
+        """Static and kinetic friction."""
+        return (1 + self.grip) * mu, mu
 
     def coordinate(self, name: str, start: Any, speed: Any) -> Any:
         q = mg.coordinates(self.prefix + name)
@@ -226,7 +231,7 @@ class Sheet:
         """A typed contact. One with a kink gives its smooth `faces` too."""
         slip = None if mu == 0 else face.slips[0] if len(face.slips) == 1 else list(face.slips)
         name = f"{self.prefix}contact{len(self.contacts)}"
-        contact = mg.Contact(face.gap, restitution=e, friction=mu, slip=slip, name=name)
+        contact = mg.Contact(face.gap, restitution=e, friction=self.both(mu), slip=slip, name=name)
         self.add([contact], e, mu, **{"faces": [face]} | geometry)
 
     @property

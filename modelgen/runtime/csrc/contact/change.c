@@ -8,10 +8,13 @@ static mg_status change_mode(mg_run *run, const mg_crossing *x, mg_island island
     if (x->trigger == GUARD && !mg_is_gap(run, x)) {
         mg_real along[MG_MAX_TANGENTS] = {0};
         along[x->index - c->slip_guard] = x->side;
-        if (c->slip)
-            c->slip = 0;
-        else if (!is_round(c) || !mg_follow_slip(run, c))
-            mg_let_slip(run, c, 1, along);
+        /* One that was closed with no force has no direction from that, and may have the wrong. */
+        if (!mg_follow_slip(run, c)) {
+            if (c->slip)
+                c->slip = 0;
+            else
+                mg_let_slip(run, c, 1, along);
+        }
         return mg_close_rows(run);
     }
     if (x->trigger != FRICTION_CONE)

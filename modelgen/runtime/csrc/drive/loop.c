@@ -158,10 +158,10 @@ static mg_status extend_endless_span(mg_run *run) {
     return run->span < LAST_TIME ? MG_OK : fail(run, MG_NEVER_ENDS, 0, 0);
 }
 
-/* Whether the model does not have a gap or an event on its bound where the polynomial does. */
+/* Whether the model does not have a guard on its bound where the polynomial does. */
 static bool misses_crossing(const mg_run *run, const mg_crossing *x) {
-    if (x->trigger != GUARD || x->index >= switch_guard(run->model, 0) || run->now->is_mean ||
-        run->dynamics->singular.time_to)
+    if (x->trigger != GUARD || run->model->guard[x->index].kind > MG_GUARD_SIGN ||
+        run->now->is_mean || run->dynamics->singular.time_to)
         return false;
     const double bound = (x->side < 0 ? run->now->w.lower : run->now->w.upper)[x->index],
                  miss = fabs(guard_of(run->next, x->index) - bound);

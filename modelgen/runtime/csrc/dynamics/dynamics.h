@@ -288,6 +288,8 @@ bool mg_excuse_overlap(mg_run *run, int contact);
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */
 void mg_floor_held(mg_run *run, mg_expansion *f);
+/* The same for gaps that are about to be pushed out. */
+void mg_note_pushed(mg_run *run, const int *rows, int count);
 void mg_floor_newborn(mg_run *run, const mg_expansion *f);
 /* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
  * has its rates, or at the present state. */

@@ -88,8 +88,14 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double error = relative * largest[k->islands.island_of[a]] / f->row_length[row];
+        /* A force is only rounding if in all the span it would move its gap by that of its error.
+         */
+        const double reach = f->row_length[row] * run->span,
+                     idle = m->row[row].kind == MG_ROW_NORMAL
+                                ? ROUNDING * error_of(f, m->row[row].owner) / (reach * reach)
+                                : 0;
         f->w.force_error[row] =
-            m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, SMALLEST_ATOL);
+            m->row[row].kind == MG_ROW_SLIDING ? relative : larger(error, idle + SMALLEST_ATOL);
     }
     /* A ball's friction is an island of its own, and may be only rounding. Its scale is its cone.
      */

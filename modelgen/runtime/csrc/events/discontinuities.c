@@ -48,15 +48,7 @@ static void turn_alike(mg_run *run, int crossed, double at) {
     }
 }
 
-static bool strikes_mechanism(const mg_run *run, const mg_contact *c, int mechanism) {
-    const mg_row G = mg_row_of(run, run->now, c->normal_row);
-    bool acts = false;
-    for (int e = 0; e < G.count; e++)
-        acts |= G.entry[e] != 0 && mg_mechanism_of(run, G.column[e]) == mechanism;
-    return acts && c->state == OPEN && fabs(mg_separation(run, c)) > 1;
-}
-
-/* Whether a start, a reset or an impact at this crossing stands in for the rule. It does so only if
+/* Whether a start or a reset at this crossing stands in for the rule. It does so only if
  * it acts on a mechanism that the rule would. */
 static bool is_replaced(const mg_run *run) {
     const mg_sides *s = run->events->sides;
@@ -66,10 +58,6 @@ static bool is_replaced(const mg_run *run) {
         if ((crosses || s->after.momentum[j] != s->before.momentum[j]) &&
             run->events->moved_at[mechanism] == run->contacts->instant)
             return true;
-        for (int k = 0; crosses && k < run->contacts->islands.size; k++) {
-            if (strikes_mechanism(run, contact_at(run, run->contacts->touching[k]), mechanism))
-                return true;
-        }
     }
     return false;
 }
@@ -144,6 +132,13 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
         return MG_OK;
     TRY(mg_end_time_steps(run));
     TRY(mg_find_touching(run, -1));
+    /* An impact here comes first. If the body still goes through, it then crosses again. */
+    const mg_island touching = {run->contacts->islands.size, run->contacts->touching};
+    if (!run->contacts->is_starting && !mg_is_stalled(run) &&
+        mg_count_approaching(run, touching, 1)) {
+        *reflected = run->contacts->has_jumped = true;
+        return mg_make_jump(run, &(mg_jump){.is_general = true});
+    }
     if (!mg_evaluate_side(run, s->index))
         return MG_OK;
     const mg_side spare = s->before;
