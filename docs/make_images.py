@@ -15,13 +15,16 @@ import modelgen as mg
 
 DOCS = Path(__file__).resolve().parent
 IMAGES, MODELS = DOCS / "images", DOCS.parent / "models"
-PANDA_TURN = 60 / 78
+PANDA_TURN, CAM_TURN = 60 / 78, 2 * np.pi / 150
 
 # For each model: the end time, and how to animate it.
 CLIPS = {
     "jack_box": (6, {"size": 360, "fps": 20}),
     "two_bar": (1.6, {"speed": 0.5, "size": 400, "follow": True}),
     "panda": (PANDA_TURN, {"speed": 0.4, "size": 440}),
+    "panda_forces": (PANDA_TURN, {"speed": 0.3, "size": 400}),
+    "cam": (2 * CAM_TURN, {"speed": 0.025, "size": 400}),
+    "trebuchet": (0.9, {"speed": 0.25, "size": 440, "follow": False}),
     "pendulum": (2.14, {"plot": ["theta", "theta_dot"]}),
     "cart_pole": (3, {}),
     "four_bar": (2.51, {}),
@@ -92,6 +95,19 @@ def panda_plot(path: Path) -> None:
     simulated("panda", PANDA_TURN).plot(*sliders, x="theta_2", degrees=True, path=path)
 
 
+def panda_forces_plot(path: Path) -> None:
+    panels = ["pin", "wrist"], ["pin_m", "wrist_m"], "torque"
+    simulated("panda_forces", PANDA_TURN).plot(*panels, x="theta_2", degrees=True, path=path)
+
+
+def cam_plot(path: Path) -> None:
+    simulated("cam", 2 * CAM_TURN).plot(["y", "lift"], "force", "torque", path=path)
+
+
+def trebuchet_plot(path: Path) -> None:
+    simulated("trebuchet", 0.9).plot("tension", "speed", path=path)
+
+
 def galton_histogram(path: Path) -> None:
     starts = np.random.default_rng(0).uniform(-0.005, 0.005, 2000)
     runs = mg.build(MODELS / "galton_board.py").ensemble(20, initial={"x": starts})
@@ -111,7 +127,7 @@ def cart_schematic(path: Path) -> None:
 
 def main(chosen: list[str]) -> None:
     stills = [jack_box_plot, jack_box_schematic, two_bar_schematic, panda_linkage, panda_plot]
-    stills += [galton_histogram, cart_schematic]
+    stills += [panda_forces_plot, cam_plot, trebuchet_plot, galton_histogram, cart_schematic]
     makers = {f"{name}.gif": partial(clip, name) for name in CLIPS}
     makers |= {f"{make.__name__}.png": make for make in stills}
     for name, make in makers.items():

@@ -1,7 +1,7 @@
 """A crank-rocker of uniform bars under gravity, driven at a constant speed.
 
-The driving torque is the last row of `run.constraint_forces`. The first two, `pin_0` and `pin_1`,
-are the rocker's force on the coupler.
+The driving torque is `run["theta_2_force"]`. `pin_0` and `pin_1` are the rocker's force on the
+coupler.
 """
 
 import sympy as sp
