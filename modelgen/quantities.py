@@ -78,7 +78,7 @@ def key_name(key: Any) -> str:
     if type(key).__name__ == "MatrixElement":
         return str(key)
     raise UnknownNameError(
-        f"{key!r:.80} is not a name. Use a name or its symbol; to follow an expression, "
+        f"{key!r:.80} is not a name. Give one name, or its symbol. To follow an expression here, "
         "add it to the model's outputs."
     )
 
@@ -113,7 +113,13 @@ def alternatives(name: str, choices: Sequence[str]) -> str:
     """The end of a message about an unknown name."""
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    if name.endswith(tuple(f"_{part}" for part in JOINT_COMPONENTS)):
+    if parts := [
+        x for x in choices if x.startswith(name) and x[len(name) + 1 :] in JOINT_COMPONENTS
+    ]:
+        hint = f"A joint's force has components, such as {parts[0]!r}. "
+    elif name.endswith("_force") and not any(x.endswith("_force") for x in choices):
+        hint = "Only a driver in a model with masses has a force so named. "
+    elif name.endswith(tuple(f"_{part}" for part in JOINT_COMPONENTS)):
         hint = (
             "A joint gives no component that the coordinates already keep: add mg.reaction to the "
             "outputs for that. "

@@ -50,7 +50,8 @@ def horizon(run: mg.Result, together: float = TOGETHER, counts_ties: bool = True
 
 
 def nudge(case: Case) -> Iterator[str]:
-    case = generate(case.seed, lattice=True)
+    # With more static friction than kinetic, the least slip changes all that follows.
+    case = generate(case.seed, lattice=True).changed(grip=0.0)
     run = case.simulate()
     near = [nudged(case, side, keeps).simulate() for keeps in (True, False) for side in (1, -1)]
     clear = clear_of_events(run, blur=TOGETHER)

@@ -15,6 +15,7 @@ MODELS = Path(__file__).parents[2] / "models"
 ENDS = {
     "billiards": 4,
     "bouncing_ball": 5,
+    "cam": 0.4,
     "cart_pole": 10,
     "computed_torque": 4,
     "die": 3,
@@ -27,6 +28,7 @@ ENDS = {
     "jack_box_3d": 4,
     "jack_box_student": 8,
     "panda": 4,
+    "panda_forces": 4,
     "pendulum": 10,
     "rimless_wheel": 20,
     "rocking_block": 10,
@@ -34,6 +36,7 @@ ENDS = {
     "three_jacks": 8,
     "thrown_die": 2,
     "tippe_top": 6,
+    "trebuchet": 4,
     "two_bar": 10,
     "walker": 30,
 }

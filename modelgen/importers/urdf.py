@@ -164,7 +164,10 @@ def _parse(file: Path) -> _Element:
     try:
         parser.Parse(_DECLARATION.sub(rb"\2\1", content, count=1), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise ModelError(f"{file} is not well-formed XML: {error}. Correct it there.") from None
+        remedy = "Correct it there" + "; or, if that is an accent, save it as UTF-8" * (
+            not content.isascii()
+        )
+        raise ModelError(f"{file} is not well-formed XML: {error}. {remedy}.") from None
     return open_elements[0].children[0]
 
 

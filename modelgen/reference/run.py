@@ -197,7 +197,8 @@ class Run:
         if (kinks := crossed & guards.is_kink).any():
             blur = self._pass_kinks(kinks, slack, watch.sides > 0)
             slack = np.where(guards.is_switch, slack, blur)
-        self._strike(self._touching(slack, watch.sides > 0))
+        if not self._would_stop(crossed):
+            self._strike(self._touching(slack, watch.sides > 0))
         is_replaced = self._fire(crossed, slack)
         sides = watch.sides * ~crossed * watch.has_left
         if self._stopped_by is None:
@@ -206,6 +207,16 @@ class Run:
                 self._cross_corner(crossed & goes_on, blur)
             self._restart(slack, cautious=guards.is_switch[guard])
             self._fire_jumped(sides, slack)
+
+    def _would_stop(self, crossed: NDArray[np.bool_]) -> bool:
+        """Whether an event among these ends the run, which then has no impact at this instant."""
+        sides, events = self._watch.sides[self._events], self._model.events
+        return any(
+            is_crossed and event.direction != side and fired + 1 == event.terminal
+            for event, is_crossed, side, fired in zip(
+                events, crossed[self._events], sides, self._fired, strict=False
+            )
+        )
 
     def _fire_jumped(self, sides: Array, slack: Array) -> None:
         """Fires the events on forces that have jumped from these sides."""

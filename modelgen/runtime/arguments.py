@@ -111,8 +111,10 @@ def _vector(value: Any, names: Sequence[str], what: str) -> Array:
         value = np.take(value.to_numpy(), np.argsort(places), axis=-1)
     array = real_array(value, what)
     if array.size != len(names) or array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
+        many = " Only rhs, jac, gaps, output and inverse_dynamics take an array of (states, k)."
         raise ModelError(
             f"{what} has shape {array.shape}, but needs {len(names)} values: {', '.join(names)}."
+            + many * (what == "y" and array.ndim == 2)
         )
     return np.array(array.reshape(-1))
 

@@ -68,7 +68,9 @@ def _as_formula(formula: Any) -> str | None:
 
 def _as_mathematics(name: str) -> str | None:
     """A letter, then subscripts, then dots: `theta_b_dot`, `\\theta_b`, `q2`, `x_ddot`."""
-    found = _NAME.fullmatch(name) if len(name) <= _LONGEST else None
+    # As a subscript, "force" would make a driver's torque read as an angle.
+    is_short = len(name) <= _LONGEST and not name.endswith("_force")
+    found = _NAME.fullmatch(name) if is_short else None
     if found is None:
         return None
     letter, digits, subscripts, dots = found.groups()

@@ -106,3 +106,16 @@ def test_implicit_steps_meet_a_small_peg_between_their_nodes(radius, rtol):
     )
     run = mg.build(model).simulate(60, params={r: radius}, method="implicit", rtol=rtol)
     assert abs(run["x"] + np.pi / 2).max() < np.pi and len(run.events) >= 10
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+def test_a_terminal_event_on_a_wall_stops_the_run_before_the_impact(backend):
+    model = mg.Lagrangian(
+        x.diff(t) ** 2 / 2 - 2 * x,
+        [x],
+        contacts=[mg.Contact(x, restitution=0.5)],
+        events=[mg.Event(x, direction=-1, terminal=True, name="lands")],
+        initial={x: 1},
+    )
+    run = mg.build(model, backend=backend).simulate(2)
+    assert list(run.events.name) == ["lands"] and run["x_dot"][-1] == pytest.approx(-2)
