@@ -74,6 +74,11 @@ def key_name(key: Any) -> str:
     if getattr(key, "is_Derivative", False) is True:
         return f"{key_name(key.expr)}_{'d' * int(key.derivative_count)}ot"
     if isinstance(getattr(key, "name", None), str):
+        if getattr(key, "is_Function", False) is True and not key.args[0].is_Symbol:
+            raise UnknownNameError(
+                f"A run has {key.name!r} at its samples, and not as {key}. For its first value, "
+                f"write run[{key.name!r}][0]."
+            )
         return str(key.name)
     if type(key).__name__ == "MatrixElement":
         return str(key)

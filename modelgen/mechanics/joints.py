@@ -35,6 +35,7 @@ class JointRow(NamedTuple):
     expression: sp.Expr
     label: str
     wrench: Vector  # the force and the moment on `b` of a unit multiplier, in the root's axes
+    margins: tuple[sp.Expr, ...] = ()  # not negative where the joint is assembled
 
 
 class Joint:
@@ -96,7 +97,9 @@ class Joint:
             )
         axes: Rotation = self.a.pose.rotation
         return [
-            JointRow(2 * above / below, f"about {_AXES[n]}", (*ORIGIN, *axes(unit(n))))
+            JointRow(
+                2 * above / below, f"about {_AXES[n]}", (*ORIGIN, *axes(unit(n))), (below - 1,)
+            )
             for n, (above, below) in sorted(angles.items())
         ]
 

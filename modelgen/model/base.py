@@ -62,6 +62,7 @@ class Constraint:
     driven: sp.Expr | None = None  # the coordinate, if this is a driver
     # Of a named joint's row: what a unit of its multiplier adds to each of the joint's components.
     shares: tuple[tuple[str, sp.Expr], ...] = ()
+    assumed: tuple[Assumption, ...] = ()
 
 
 class Model:
@@ -281,6 +282,7 @@ class Model:
         """Those of frames and shapes, where they are in its own variables; then its symbols'."""
         shared = {id(contact.assumed): contact.assumed for contact in self.contacts}
         found = [*self.assumptions, *chain.from_iterable(filter(None, shared.values()))]
+        found += [each for row in self.constraints for each in row.assumed]
         fixed, moving = [*self.params, *self.derived], [self.time, *self.states]
         known = {*fixed, *moving}
         kept = [x for x in dict.fromkeys(found) if variables_in(*x.margins) <= known]

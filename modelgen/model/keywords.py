@@ -15,6 +15,7 @@ from modelgen.mechanics.joints import Joint
 from modelgen.mechanics.loads import generalised_forces
 from modelgen.model.base import Constraint, Model
 from modelgen.quantities import JOINT_COMPONENTS
+from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.checks import as_dict, check_unique, quoted, quoted_variables
 from modelgen.symbolic.expressions import (
     as_expression,
@@ -151,11 +152,13 @@ def _of_joint(joint: Joint, key: str | int) -> list[Constraint]:
     """A name makes its components results. It keeps one row, though the coordinates keep all."""
     given = joint.components() if isinstance(key, str) else []
     rows = [row for row in joint.rows if not is_zero(row.expression)] or joint.rows[:1]
+    turned = f"Joint {key!r} starts half a turn out of place. Give a closer guess or start."
     return [
         Constraint(
             row.expression,
             f"joint {key!r} ({row.label})",
             shares=tuple((f"{key}_{JOINT_COMPONENTS[i]}", row.wrench[i]) for i in given),
+            assumed=(Assumption(row.margins, turned),) if row.margins else (),
         )
         for row in rows
     ]

@@ -197,14 +197,15 @@ class Run:
         if (kinks := crossed & guards.is_kink).any():
             blur = self._pass_kinks(kinks, slack, watch.sides > 0)
             slack = np.where(guards.is_switch, slack, blur)
+        arrived = self._y
         if not self._would_stop(crossed):
             self._strike(self._touching(slack, watch.sides > 0))
-        is_replaced = self._fire(crossed, slack)
+        was_struck, is_replaced = self._y is not arrived, self._fire(crossed, slack)
         sides = watch.sides * ~crossed * watch.has_left
         if self._stopped_by is None:
             if not is_replaced:
                 goes_on = self._direction * guards.headings(*self._now) * watch.sides < 0
-                self._cross_corner(crossed & goes_on, blur)
+                self._cross_corner(crossed & (goes_on | (not was_struck)), blur)
             self._restart(slack, cautious=guards.is_switch[guard])
             self._fire_jumped(sides, slack)
 

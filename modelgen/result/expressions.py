@@ -22,7 +22,7 @@ def at_samples(expression: sp.Basic, t: Array, value_of: Callable[[Any], Any]) -
     expression = expression.replace(
         lambda node: node.is_Derivative and not is_name(node), lambda node: node.doit()
     )
-    times = {each.args[0] for each in expression.atoms(AppliedUndef)}
+    times = {each.args[0] for each in expression.atoms(AppliedUndef)} & expression.free_symbols
     stand_ins: dict[sp.Basic, sp.Dummy] = {}
     walk = sp.preorder_traversal(expression)
     for node in walk:

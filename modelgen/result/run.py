@@ -101,7 +101,8 @@ class Result:
         `energy` or `t`; or any SymPy expression in those and the parameters.
         """
         name = name.expression if isinstance(name, Formula) else name
-        if is_expression(name):
+        is_symbol = getattr(name, "is_Symbol", False) is True and not hasattr(name, "is_force")
+        if is_expression(name) or (is_symbol and self._is_constant(key_name(name))):
             from modelgen.result.expressions import at_samples
 
             return at_samples(name, self.t, self._variable)
@@ -251,9 +252,14 @@ class Result:
 
     def _variable(self, symbol: Any) -> Array | float:
         """In an expression, a parameter stands for its value."""
-        name, constants = key_name(symbol), self.params | self.derived_params
-        is_constant = name in constants and name not in self.reset_params
-        return constants[name] if is_constant and not hasattr(symbol, "is_force") else self[symbol]
+        if hasattr(symbol, "is_force") or not self._is_constant(name := key_name(symbol)):
+            return self[symbol]
+        return self.params[name] if name in self.params else self.derived_params[name]
+
+    def _is_constant(self, name: str) -> bool:
+        return name in self.derived_params or (
+            name in self.params and name not in self.reset_params
+        )
 
     @cached_property
     def _contact_forces(self) -> ContactForces:

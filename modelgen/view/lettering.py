@@ -62,7 +62,7 @@ def _as_formula(formula: Any) -> str | None:
         x: (_as_mathematics(x.name) or rf"\mathrm{{{x.name}}}".replace("_", r"\_")).strip("$")
         for x in formula.plain.free_symbols
     }
-    text = f"${latex(formula.plain, symbol_names=spelled)}$"
+    text = f"${latex(formula.plain, symbol_names=spelled, mul_symbol='dot')}$"
     return text if _is_tex(text) else None
 
 

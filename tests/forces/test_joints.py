@@ -197,3 +197,26 @@ def test_bad_joints_name_their_remedy():
     twice = [mg.Joint("revolute", world, link, name="J")] * 2
     with pytest.raises(mg.ModelError, match="'J'"):
         mg.Lagrangian(x.diff(t) ** 2, [x, y, theta], constraints=twice)
+
+
+@pytest.mark.parametrize("kind", ["fixed", "prismatic"])
+def test_a_joint_in_space_assembles_from_any_guess_or_says_why_not(kind):
+    world = mg.Frame()
+    free, seat = (
+        world.free("b"),
+        world.child("a", 0.2, angle=0.4, axis="x").child("a", angle=0.7, axis="y"),
+    )
+    L = mg.lagrangian_of(mg.Body(free, 2, (1, 2, 2.5)))
+    outputs = {"trace": free.transform(seat)[:3, :3].trace()}
+    joint = mg.Joint(kind, seat, free, axis="x")
+    system = mg.build(mg.Lagrangian(L, free.q, constraints=joint, outputs=outputs))
+    traces, refusals = [], []
+    for guess in [(0, 0, 0, 1), *np.random.default_rng(0).normal(size=(30, 4))]:
+        try:
+            traces.append(
+                system.simulate(1, guess=dict(zip(free.q[3:], guess, strict=True)))["trace"]
+            )
+        except mg.ModelError as error:
+            refusals.append(str(error))
+    assert_allclose(traces, 3)
+    assert len(refusals) < 6 and all("guess" in message for message in refusals)

@@ -211,5 +211,8 @@ def test_a_run_evaluates_any_expression(backend):
     assert_array_equal(run[2 * a], np.ones(11))
     assert_allclose(run[mg.Table([0, 1], [0, 2], kind="linear")(t)], 2 * run.t)
     assert list(run.to_pandas(2 * x.diff(t))) == ["t", "2*x_dot"]
+    assert_array_equal(run[b], np.ones(11))
+    with pytest.raises(mg.ModelError, match="its first value"):
+        run[x - x.subs(t, 0)]
     with pytest.raises(mg.ModelError, match="no quantity 'k'"):
         run[k * x]

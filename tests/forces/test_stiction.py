@@ -155,3 +155,24 @@ def test_kinetic_above_static_is_refused():
         mg.Contact(y, friction=(0.5, 0.3, 0.1), slip=x.diff(t))
     with pytest.raises(mg.ModelError, match="no more kinetic than static"):
         belt(1).simulate(1, params={kinetic: 0.6})
+
+
+@pytest.mark.parametrize("method", [None, "implicit", "DOP853"])
+def test_a_ladder_stands_down_to_its_static_angle(method):
+    """On the way to the modes that hold, both of its ends seem to slip."""
+    frame = mg.Frame().child("ladder", x, y, angle=theta)
+    foot, top = frame.point(1), frame.point(-1)
+    model = mg.Lagrangian(
+        mg.lagrangian_of(mg.Body(frame, 1, 1 / 3), (0, -10)),
+        [x, y, theta],
+        contacts=[
+            mg.Contact(foot[1], slip=foot[0].diff(t), **LAW),
+            mg.Contact(top[0], slip=top[1].diff(t), **LAW),
+        ],
+        params=VALUES,
+    )
+    system = mg.build(model)
+    for angle in np.radians(np.arange(36, 43, 0.25)):
+        start = {theta: -angle, x: np.cos(angle), y: np.sin(angle)}
+        run = system.simulate(0.1, initial=start, method=method)
+        assert (np.ptp(run["theta"]) < 1e-9) == (np.tan(angle) > 0.75), np.degrees(angle)

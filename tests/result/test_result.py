@@ -20,7 +20,8 @@ def test_names_and_sympy_objects_find_the_same_quantities():
     assert_array_equal(run[sp.Symbol("third")], run["y"] / 3)
     assert_array_equal(run["guide"], run.constraint_forces[0])
     assert run["energy"] == pytest.approx(2)
-    assert run.keys() == ("t", "y", "y_dot", "y_ddot", "third", "guide", "energy")
+    own = "t", "y", "y_dot", "y_ddot", "third", "guide", "energy"
+    assert run.keys() == (*own, "floor", "floor_friction")
 
 
 @pytest.mark.parametrize("caught", [mg.ModelError, KeyError])
@@ -31,17 +32,17 @@ def test_an_unknown_name_lists_the_choices(caught):
     assert "'third', 'guide', 'energy'" in str(error.value)
 
 
-def test_a_parameter_or_an_expression_is_sent_to_the_right_place():
+def test_a_parameter_or_a_matrix_is_sent_to_the_right_place():
     with pytest.raises(mg.ModelError, match=r"run.params\['g'\]"):
         ball_run()["g"]
     with pytest.raises(mg.ModelError, match="outputs"):
-        ball_run()[2 * mg.coordinates("y")]
+        ball_run()[sp.Matrix([1, mg.t])]
 
 
 def test_in_is_true_only_for_what_can_be_looked_up():
     run = ball_run(energy=None)
     assert "y_ddot" in run and mg.coordinates("y") in run
-    assert not any(name in run for name in ("energy", "g", "floor", None, 0))
+    assert not any(name in run for name in ("energy", "g", "wall", None, 0))
 
 
 def test_repr_is_one_short_line():

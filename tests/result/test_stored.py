@@ -36,7 +36,7 @@ def test_a_bouncing_ball_of_0_1(name, tmp_path):
     for copy in with_copies(run, tmp_path):
         assert isinstance(copy, mg.Result) and copy.params == {"g": 2, "e": 0.5}
         assert copy["twice"] == approx(2 * height, abs=1e-9)
-        assert list(copy.keys()) == ["t", "y", "y_dot", "y_ddot", "twice", "energy"]
+        assert list(copy.keys())[:6] == ["t", "y", "y_dot", "y_ddot", "twice", "energy"]
         assert copy.events.t == approx([1, 2]) and copy.events.impulse == approx([3, 1.5])
         assert list(copy.events.name) == ["floor"] * 2
         assert copy.events.to_pandas()["y_dot_after"].tolist() == approx([1, 0.5])

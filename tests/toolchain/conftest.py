@@ -14,6 +14,7 @@ DESCRIPTION = Description(
     names=Names("tiny", ("θ",), ("θ_dot",), 0, ("e",), (0.5,), (), (), ()),
     kind=Kind(),
     outputs=(),
+    joint_forces=(),
     constraints=(ConstraintRow("constraint 0", None, None),),
     guards=(),
     forces=(),

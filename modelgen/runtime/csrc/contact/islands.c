@@ -11,7 +11,7 @@ static mg_status push_out(mg_run *run, mg_island island) {
         return MG_OK;
     COPY(rows, run->dynamics->counting, count);
     EACH_IN(c, island) rows[count++] = c->normal_row;
-    mg_note_pushed(run, rows + run->model->constraints, island.count);
+    mg_note_pushed(run, rows, count);
     return mg_project_positions(run, run->now, rows, count);
 }
 

@@ -104,7 +104,7 @@ bool mg_follow_slip(mg_run *run, mg_contact *c) {
 mg_status mg_close_rows(mg_run *run) {
     mg_update_rows(run);
     if (run->active->closed_count) /* the projection that follows spills into the other gaps */
-        mg_floor_held(run, run->now);
+        mg_note_pushed(run, run->active->rows, run->active->count);
     if (!run->active->closed_count || !mg_has_drifted(run, run->now, false))
         return MG_OK;
     mg_refresh_switches(run);

@@ -129,7 +129,8 @@ static void enter_forces(mg_run *run, race *r) {
     }
 }
 
-/* These come last, since the modes on the way to those that hold may slip too. */
+/* These wait for any crossing that shows the modes not to hold, since the modes on the way to those
+ * that do may slip too. */
 static void enter_breakaways(mg_run *run, race *r) {
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = contact_at(run, i);
@@ -241,7 +242,7 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
          side -= 2)
         enter_redundant(run, &r, side);
     enter_forces(run, &r);
-    if (run->active->has_stiction)
+    if (run->active->has_stiction && !r.first.grazed)
         enter_breakaways(run, &r);
     return r.first;
 }

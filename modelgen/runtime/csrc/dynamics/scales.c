@@ -156,8 +156,11 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
 
 void mg_note_pushed(mg_run *run, const int *rows, int count) {
     mg_compute_scales(run, run->now);
-    for (int a = 0; is_unit_free(run) && a < count; a++)
-        pass_errors(run, run->now, rows[a], true);
+    mg_compute_rows(run, run->now);
+    for (int a = 0; is_unit_free(run) && a < count; a++) {
+        if (run->model->row[rows[a]].kind == MG_ROW_NORMAL)
+            pass_errors(run, run->now, rows[a], true);
+    }
     mg_note_sizes(run);
     mg_compute_errors(run, run->now);
 }
@@ -217,7 +220,7 @@ static void share_among_speeds(mg_run *run, mg_expansion *f, double duration) {
         largest[k] = larger(own, mg_value(largest[k]));
     }
     /* A force reaches by rounding even the speeds along which it should have no part. */
-    for (int row = 0; is_held(run) && row < m->solved_rows; row++) {
+    for (int row = m->constraints; is_held(run) && row < m->solved_rows; row++) {
         const mg_row G = f->w.force[row] == 0 ? (mg_row){0} : mg_row_of(run, f, row);
         const double spilled = ROUNDING * mg_size(f->w.force[row]) * mg_scaled_length(G, f->scale);
         for (const int *j = G.column; j < G.column + G.count; j++)
