@@ -100,6 +100,8 @@ class Result:
         That is a state, a derivative, an output, a force, a parameter that an event resets,
         `energy` or `t`; or any SymPy expression in those and the parameters.
         """
+        if type(name) is str and (found := self._find(name)) is not None:
+            return found
         name = name.expression if isinstance(name, Formula) else name
         is_symbol = getattr(name, "is_Symbol", False) is True and not hasattr(name, "is_force")
         if is_expression(name) or (is_symbol and self._is_constant(key_name(name))):
