@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import sys
 from contextlib import chdir
 from functools import partial
@@ -125,9 +126,23 @@ def cart_schematic(path: Path) -> None:
         runpy.run_path("example.py")["run"].draw(0.25, path=path)
 
 
+def design_page(path: Path) -> None:
+    """The examples in design.md write their own pictures."""
+    examples = re.findall(
+        r"```python\n(.*?)```", (DOCS / "design.md").read_text("utf-8"), re.DOTALL
+    )
+    with TemporaryDirectory() as folder, chdir(folder):
+        shutil.copytree(MODELS, "models")
+        Path("example.py").write_text("".join(examples), "utf-8")
+        runpy.run_path("example.py")
+        for picture in Path().glob("*.png"):
+            shutil.copy(picture, path.parent)
+
+
 def main(chosen: list[str]) -> None:
     stills = [jack_box_plot, jack_box_schematic, two_bar_schematic, panda_linkage, panda_plot]
     stills += [panda_forces_plot, cam_plot, trebuchet_plot, galton_histogram, cart_schematic]
+    stills += [design_page]
     makers = {f"{name}.gif": partial(clip, name) for name in CLIPS}
     makers |= {f"{make.__name__}.png": make for make in stills}
     for name, make in makers.items():

@@ -1,8 +1,10 @@
 # Every public name. __init__.py reads this list, and so do editors and type checkers.
 
 from .analysis.control.simulation import Simulation as Simulation
+from .analysis.design.optimum import Optimum as Optimum
 from .analysis.ensemble.runs import Ensemble as Ensemble
 from .analysis.fit.fitting import Fit as Fit
+from .analysis.stability.continuation import Branch as Branch
 from .analysis.stability.linearization import Linearization as Linearization
 from .analysis.stability.orbits import Orbit as Orbit
 from .api import build as build

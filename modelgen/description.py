@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any
 
 
@@ -81,6 +82,7 @@ class Description:
     depends_on_time: bool
     invariants: tuple[ConstraintRow, ...] = ()  # constraints that the kinematics keep
     clocks: tuple[str, ...] = ()  # the events that fire by time alone
+    tables: tuple[tuple[str, str], ...] = ()  # the name of each, or "", and its kind
     speeds: int = 0  # as the model has them: `implicit` may list first-order states too
     typed_contacts: tuple[int, ...] = ()  # those whose gaps the user wrote
     assumptions: tuple[str, ...] = ()  # what is wrong if each is broken
@@ -95,6 +97,12 @@ class Description:
     def residual_rows(self) -> int:
         """How many positions `Quantity.RESIDUALS` starts with. As many velocities follow."""
         return len(self.constraints) + len(self.invariants)
+
+    def limits_of(self, name: str) -> tuple[float, float]:
+        """What the model assumes of a value, as of its sign or of a restitution."""
+        sign = self.signs.get(name, 0)
+        low, high = self.ranges.get(name, (0 if sign > 0 else -inf, 0 if sign < 0 else inf))
+        return low, inf if high is None else high
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Description:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import output_slopes
+from modelgen.compiled.inputs import with_inputs
 from modelgen.errors import ModelError, OutOfMemoryError, SimulationError
 from modelgen.quantities import is_group, key_name, listed
 from modelgen.result import Result
@@ -21,30 +22,26 @@ from modelgen.runtime.backend import Backend, Request
 from modelgen.runtime.points import points_of
 from modelgen.runtime.progress import time_bar
 from modelgen.scipy_events import GapEvent
+from modelgen.studies import Studies
 from modelgen.toolchain.host import cores
-from modelgen.typing import Array, Bounds, Groups, Key, Keys, TimeSpan, Values
+from modelgen.typing import Array, Bounds, Groups, Inputs, Key, Keys, TimeSpan, Values
 
 # The studies load SciPy, so they are imported where they are used.
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from distributed import Client
-    from pandas import DataFrame
     from scipy.integrate import OdeSolver
 
     from modelgen.analysis.control.simulation import Simulation
     from modelgen.analysis.ensemble.runs import Ensemble
-    from modelgen.analysis.fit.fitting import Fit
-    from modelgen.analysis.stability.linearization import Linearization
-    from modelgen.analysis.stability.orbits import Orbit
     from modelgen.explore.page import Explorer
     from modelgen.files import PathLike
 
-_NO_TIMES = np.empty(0)
 _FEWER_SAMPLES = "Use a larger dt, or a shorter span: samples do not affect accuracy."
 
 
-class System:
+class System(Studies):
     """A model's kernels, and everything that runs on them.
 
     Wherever a method takes `p`, it is an array of all parameters or a dict of changes. `rhs`,
@@ -56,13 +53,13 @@ class System:
     inverse_dynamics: Callable[..., Array]
 
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._names = backend.names
-        self._settings = lru_cache(maxsize=16)(partial(arguments.settings, backend.names))
+        super().__init__(backend)
         self.name = self._names.model
         self.states = self._names.states
         self.params = self._names.params
         self.contacts = self._names.contacts
+        tables = backend.description.tables if isinstance(backend, Compiled) else ()
+        self.tables = tuple(dict.fromkeys(name for name, _ in tables if name))
         self.units = dict(self._names.units)
         self.p0 = _read_only(arguments.parameters(self._names, None))
         self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
@@ -157,25 +154,32 @@ class System:
         sensitivities: Keys | None = None,
         step: float | None = None,
         guess: Values | None = None,
+        inputs: Inputs | None = None,
     ) -> Result:
-        """One run, to an end time or over `(start, end)`. `guess` picks a linkage's branch."""
+        """One run, to an end time or over `(start, end)`. `guess` picks a linkage's branch.
+
+        `inputs` is {name: (times, values)}: held values of a parameter, or a named table's rows.
+        """
         request = self._request(t_span, initial, params, rtol, atol, max_step, max_events, until)
         if guess is not None:
             request.guess = arguments.initial_values(self._names, guess, "guess")
         arguments.set_method(request, "simulate", method, step)
         request.dense_output = bool(dense_output)
+        backend = self._backend if inputs is None else self._driven("inputs", request, inputs)
         t0, t1 = request.t0, request.t1
         try:
             if t_eval is None and math.isinf(t1):
                 with time_bar(t0, t1, progress) as request.progress:
-                    request.times = endless.sample_times(self._backend.simulate, request, dt)
+                    request.times = endless.sample_times(backend.simulate, request, dt)
             else:
                 request.times = arguments.sample_times(t0, t1, dt, t_eval, len(self.states))
-            run: Callable[[Request], Result] = self._backend.simulate
+            run: Callable[[Request], Result] = backend.simulate
             if sensitivities is not None and listed(sensitivities):
                 from modelgen.analysis.tangents.sensitivities import simulate_with
 
-                run = partial(simulate_with, self._compiled("sensitivities"), by=sensitivities)
+                run = partial(
+                    simulate_with, self._driven("sensitivities", request, inputs), by=sensitivities
+                )
             if progress:
                 with time_bar(t0, t1, progress) as request.progress:
                     result = run(request)
@@ -199,6 +203,7 @@ class System:
         method: str | None = None,
         step: float | None = None,
         guess: Values | None = None,
+        inputs: Inputs | None = None,
     ) -> Simulation:
         """A run that is advanced piece by piece, and can be changed in between."""
         from modelgen.analysis.control.simulation import Simulation
@@ -207,7 +212,7 @@ class System:
         if guess is not None:
             request.guess = arguments.initial_values(self._names, guess, "guess")
         arguments.set_method(request, "start", method, step)
-        return Simulation(self._compiled("start"), request)
+        return Simulation(self._driven("start", request, inputs), request)
 
     def ensemble(
         self,
@@ -229,6 +234,7 @@ class System:
         section: Key | None = None,
         step: float | None = None,
         guess: Values | None = None,
+        inputs: Inputs | None = None,
     ) -> Ensemble:
         """Many runs. Values in `initial`, `params` and `guess` may be arrays, which broadcast.
 
@@ -237,10 +243,10 @@ class System:
         from modelgen.analysis.ensemble.members import members
         from modelgen.analysis.ensemble.runs import ensemble
 
-        compiled = self._compiled("ensemble")
         limit = NO_EVENT_LIMIT if max_events is None else max_events
         request = self._request(t_span, None, None, rtol, atol, max_step, limit, until)
         arguments.set_method(request, "ensemble", method, step)
+        compiled = self._driven("ensemble", request, inputs)
         threads = cores() if workers is None else arguments.whole(workers, "workers", least=1)
         try:
             if dt is not None or t_eval is not None:
@@ -250,98 +256,6 @@ class System:
             return ensemble(compiled, request, runs, section, threads, executor, progress)
         except MemoryError as error:
             raise OutOfMemoryError.of(error, "Use fewer runs at a time, or a larger dt.") from None
-
-    def equilibrium(
-        self, guess: Values | None = None, *, params: Values | None = None, t: float = 0
-    ) -> Array:
-        """A state of rest near `guess`, a state or changes to the start. It may be unstable."""
-        from modelgen.analysis.stability.equilibria import equilibrium
-
-        return equilibrium(self._compiled("equilibrium"), self._instant(t, guess, params))
-
-    def linearize(
-        self,
-        y: Values | None = None,
-        p: Values | None = None,
-        *,
-        t: float = 0,
-        inputs: Keys = (),
-        outputs: Keys = (),
-        closed: bool | None = None,
-    ) -> Linearization:
-        """The motion near `y`, a state or changes to the start.
-
-        `inputs` are parameters, and `outputs` any quantities. The contacts that carry a force
-        are held; with `closed=True` all that touch, and with `closed=False` none.
-        """
-        from modelgen.analysis.stability.linearizing import linearize
-
-        compiled = self._compiled("linearize")
-        return linearize(compiled, self._instant(t, y, p), inputs, outputs, closed)
-
-    def lyapunov(
-        self,
-        t_span: TimeSpan,
-        *,
-        count: int = 1,
-        transient: float = 0,
-        initial: Values | None = None,
-        params: Values | None = None,
-        rtol: float = 1e-10,
-        atol: ArrayLike | None = None,
-        progress: bool = False,
-    ) -> Array:
-        """The largest `count` Lyapunov exponents, descending, averaged after a time `transient`."""
-        from modelgen.analysis.stability.lyapunov import lyapunov
-
-        compiled = self._compiled("lyapunov")
-        request = self._request(t_span, initial, params, rtol, atol, max_events=NO_EVENT_LIMIT)
-        with time_bar(request.t0, request.t1, progress) as request.progress:
-            return lyapunov(compiled, request, count, transient)
-
-    def periodic_orbit(
-        self,
-        event: Key,
-        *,
-        initial: Values | None = None,
-        params: Values | None = None,
-        ignore: Keys = (),
-        count: int = 1,
-        rtol: float = 1e-13,
-        atol: ArrayLike | None = None,
-    ) -> Orbit:
-        """A cycle with `count` occurrences of an event or contact, found from a start near it."""
-        from modelgen.analysis.stability.orbits import periodic_orbit
-
-        compiled, count = self._compiled("periodic_orbit"), arguments.whole(count, "count", least=1)
-        return periodic_orbit(
-            compiled, self._request(0, initial, params, rtol, atol), event, ignore, count
-        )
-
-    def fit(
-        self,
-        data: PathLike | Mapping[Any, ArrayLike] | DataFrame,
-        free: Keys | Mapping[Any, float],
-        *,
-        initial: Values | None = None,
-        params: Values | None = None,
-        sigma: Values | None = None,
-        bounds: Bounds | tuple[ArrayLike, ArrayLike] | None = None,
-        t0: float | None = None,
-        columns: Mapping[str, Key] | None = None,
-        rtol: float = 1e-10,
-        atol: ArrayLike | None = None,
-        method: str | None = None,
-    ) -> Fit:
-        """Least squares for the parameters and start values named in `free`.
-
-        `columns` is {heading: name}, for headings that do not say which quantity they hold.
-        """
-        from modelgen.analysis.fit.fitting import fit
-
-        request = self._request(0, initial, params, rtol, atol)
-        arguments.set_method(request, "fit", method)
-        return fit(self._compiled("fit"), request, data, free, sigma, bounds, t0, columns)
 
     def explore(
         self,
@@ -360,41 +274,9 @@ class System:
 
         return explore(self, self._compiled("explore"), path, sliders, plot, view, speed)
 
-    def _request(
-        self,
-        t_span: Any,
-        initial: Any,
-        params: Any,
-        rtol: Any,
-        atol: Any,
-        max_step: Any = None,
-        max_events: Any = None,
-        until: Any = None,
-    ) -> Request:
-        """A run by the backend's own method, with no samples."""
-        names = self._names
-        t0, t1 = arguments.time_span(t_span)
-        arguments.check_ending(names, t1, until)
-        try:
-            checked = self._settings(rtol, atol, max_step, max_events, until)
-        except TypeError:  # an array cannot be a key
-            checked = arguments.settings(names, rtol, atol, max_step, max_events, until)
-        rtol, atol, max_step, max_events, until = checked
-        initial, p = arguments.initial_values(names, initial), arguments.parameters(names, params)
-        method = self._backend.default_method
-        return Request(
-            t0, t1, initial, p, _NO_TIMES, rtol, atol, method, max_step, max_events, until
-        )
-
-    def _instant(self, t: Any, y: Any, p: Any) -> Request:
-        """A run of no length, with the usual tolerances."""
-        t = arguments.number(t, "t")
-        return self._request((t, t), y, p, rtol=1e-10, atol=None)
-
-    def _compiled(self, what: str) -> Compiled:
-        if not isinstance(self._backend, Compiled):
-            raise ModelError(f'The Python backend does not support {what}. Build with backend="c".')
-        return self._backend
+    def _driven(self, what: str, request: Request, inputs: Inputs | None) -> Compiled:
+        compiled = self._compiled(what)
+        return compiled if inputs is None else with_inputs(compiled, request, inputs)
 
     def _point(self, t: float, y: Any, p: Any) -> tuple[float, Array, Array]:
         values = self.p0 if p is None else arguments.parameters(self._names, p)

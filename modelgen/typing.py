@@ -20,6 +20,7 @@ Groups: TypeAlias = "Keys | Iterable[Keys]"  # such as the quantities in each pa
 Values: TypeAlias = "ArrayLike | Mapping[Any, ArrayLike]"
 TimeSpan: TypeAlias = "float | Sequence[float] | Array"  # the end, or the start and the end
 Bounds: TypeAlias = "Mapping[Any, tuple[float | None, float | None]]"  # by key
+Inputs: TypeAlias = "Mapping[Any, tuple[ArrayLike, ArrayLike]]"  # times and values, by key
 
 Scalar: TypeAlias = "Expr | float"
 Scalars: TypeAlias = "Scalar | MatrixBase | Iterable[Scalars]"

@@ -96,5 +96,5 @@ def test_links_and_images_resolve(page):
 
 def test_reference_names_the_whole_interface():
     text = (ROOT / "docs" / "interface.md").read_text("utf-8")
-    names = [*mg.__all__, *(name for name in vars(mg.System) if not name.startswith("_"))]
+    names = [*mg.__all__, *(name for name in dir(mg.System) if not name.startswith("_"))]
     assert not [name for name in names if not re.search(rf"[`.]{name}\b", text)]

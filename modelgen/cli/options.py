@@ -54,6 +54,8 @@ def _run(add: Any) -> None:
     add("--dt", type=_number, help="time between samples (default: 1,001 samples)")
     _settings(add)
     _solver(add)
+    add("--inputs", metavar="F.csv", help="a column t, and one for each parameter or named table")
+    _columns(add)
     add("--max-step", metavar="H", type=_number, help="the longest step allowed")
     add("--method", help=f"{_METHOD}, moreau, or a SciPy solver such as DOP853")
     add("--step", metavar="H", type=_number, help=_STEP)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from modelgen.cli.inputs import check_output, given, load_system, split_settings
 from modelgen.cli.terminal import BAD_INPUT, FAILED, OK, complain, counted, print_json, print_table
 from modelgen.errors import ModelError, ModelgenError, SimulationError
@@ -28,6 +30,8 @@ def execute(options: Namespace) -> int:
     system = load_system(options.model, options.backend, given(options, *_SUFFIXES).values())
     keywords = split_settings(system, options.set)
     keywords |= given(options, "rtol", "atol", "method", "step")
+    if options.inputs:
+        keywords["inputs"] = _read_inputs(system, options)
     _check_pictures(system, keywords, options)
     keywords |= given(options, "dt", "max_step", "until", "progress")
     try:
@@ -58,13 +62,29 @@ def execute(options: Namespace) -> int:
 
 def _check_files(options: Namespace) -> None:
     for name, path in given(options, *_SUFFIXES).items():
-        check_output(path, _SUFFIXES[name], [options.model])
+        check_output(path, _SUFFIXES[name], [options.model, *filter(None, [options.inputs])])
     if not options.plot and (options.quantities or options.against or options.degrees):
         raise ModelError("--quantities, --against and --degrees steer a plot. Add --plot FILE.")
     if options.animate and options.animate.lower().endswith(".mp4"):
         from modelgen.view.scene.video import find_ffmpeg
 
         find_ffmpeg()
+
+
+def _read_inputs(system: System, options: Namespace) -> dict[str, tuple[Any, Any]]:
+    """An empty cell leaves its input as it was."""
+    from modelgen.tables.reading import read_table
+
+    known = ["t", *system.params, *system.tables]
+    table = read_table(options.inputs, known, system.units, dict(options.column))
+    times = table.values.pop("t", None)
+    if times is None or not table.values or table.unknown:
+        unknown = f"has the unknown column {table.unknown[0]!r}, but " if table.unknown else ""
+        raise ModelError(
+            f"{options.inputs} {unknown}needs a column t, and others named among "
+            f"{', '.join(known[1:]) or 'no parameters'}. Name them so, or with --column."
+        )
+    return {name: (times[~np.isnan(x)], x[~np.isnan(x)]) for name, x in table.values.items()}
 
 
 def _check_pictures(system: System, keywords: dict[str, Any], options: Namespace) -> None:

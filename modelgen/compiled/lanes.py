@@ -21,6 +21,7 @@ from modelgen.typing import Array
 
 def suits(compiled: Compiled, request: Request, count: int) -> bool:
     is_plain = request.method in (AUTOMATIC, "taylor") and not request.until_rest
+    is_plain &= request.inputs is None
     return is_plain and request.t0 != request.t1 and compiled.suits_lanes(count)
 
 

@@ -1,11 +1,9 @@
-"""A model's `Description`, and its tables as bytes."""
+"""A model's `Description`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from modelgen.derive.contacts import Site
 from modelgen.derive.equations import Guard, Row
@@ -16,21 +14,8 @@ from modelgen.model.base import Model
 from modelgen.model.forces import joint_forces
 from modelgen.symbolic.assumptions import sign_of
 from modelgen.symbolic.expressions import name_of
-from modelgen.symbolic.table import Table
 
 _Limits = tuple[float, float | None]
-
-
-def pack_tables(tables: list[Table]) -> bytes:
-    """Each table's offset, then each table: rows, columns, the knots, and a row for each piece."""
-    blocks = []
-    for table in tables:
-        lower = np.concatenate([[-np.inf], np.zeros(len(table.x))])
-        upper = np.concatenate([[0], np.diff(table.x), [np.inf]])
-        pieces = np.column_stack([table.origins, lower, upper, table.pieces])
-        blocks.append(np.concatenate([[len(table.x), pieces.shape[1]], table.x, pieces.ravel()]))
-    offsets = len(blocks) + np.cumsum([0] + [len(block) for block in blocks])[:-1]
-    return np.concatenate([offsets, *blocks]).astype(np.float64).tobytes()
 
 
 def describe(
@@ -69,6 +54,7 @@ def describe(
         scene=scene,
         depends_on_time=depends_on_time or bool(clocks),
         clocks=clocks,
+        tables=tuple((table.name or "", table.kind) for table in variables.lower.tables),
     )
 
 

@@ -10,7 +10,7 @@ import sympy as sp
 from modelgen.derive import sliding
 from modelgen.derive.contacts import ContactEquations, Site, contact_equations, lower_sites
 from modelgen.derive.corners import hamiltonian_corners, lagrangian_corners
-from modelgen.derive.description import describe, pack_tables
+from modelgen.derive.description import describe
 from modelgen.derive.equations import CornerLaw, Equations, EventLaw, Family, Guard, Row
 from modelgen.derive.families import Families
 from modelgen.derive.forces import UsedForces, as_sampled, sensed_under
@@ -28,6 +28,7 @@ from modelgen.graph.core import Graph, Level
 from modelgen.model.base import Model
 from modelgen.model.kinds import Hamiltonian, Kane, Lagrangian
 from modelgen.scene import flatten_scene
+from modelgen.symbolic.table import packed
 
 MAX_STATES = 4000
 _MOST_MIXED_FORCES = 12
@@ -108,7 +109,7 @@ class _Derivation:
             contacts=tuple(contacts),
             events=tuple(events),
             outputs=tuple(outputs),
-            tables=pack_tables(variables.lower.tables),
+            tables=packed([table.block() for table in variables.lower.tables]),
             mechanical_states=len(model.q) + len(model.u) if model.u else len(model.states),
             corner_law=corner_law,
             sensed=tuple(sensed_under(g, timed)),

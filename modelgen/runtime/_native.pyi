@@ -85,6 +85,7 @@ class RightHandSide(Run):
 
 class Batch(Run):
     section: int
+    shifts: _Array | None
     def take_points(self) -> _Array: ...
     def run_all(
         self, t0: float, t1: float, options: Options, budget: int, *arrays: _Array | None

@@ -133,7 +133,7 @@ cdef class Library:
 
 cdef class Options:
     cdef mg_options c
-    cdef cnp.ndarray atol, guess
+    cdef cnp.ndarray atol, guess, inputs
 
     def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0, opens_idle=False):
         if request.atol is not None:
@@ -142,6 +142,9 @@ cdef class Options:
         if request.guess is not None:
             self.guess = cnp.PyArray_FROM_OTF(request.guess, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
             self.c.guess = <double *>cnp.PyArray_DATA(self.guess)
+        if request.inputs is not None:
+            self.inputs = request.inputs.rows
+            self.c.inputs, self.c.input_count = <double *>cnp.PyArray_DATA(self.inputs), len(self.inputs)
         self.c.rtol, self.c.max_step = request.rtol, request.max_step
         self.c.max_events = request.max_events
         self.c.direction = 1 if request.t1 >= request.t0 else -1

@@ -140,13 +140,13 @@ def for_control(
     return number(t, "t"), state(names, y), parameters(names, p), acceleration
 
 
-def parameters(names: Names, p: Any) -> Array:
-    """All parameter values, from None, an array, or a dict of changes."""
+def parameters(names: Names, p: Any, usual: Array | None = None) -> Array:
+    """All parameter values, from None, an array, or a dict of changes to the `usual` ones."""
+    values = np.array(names.defaults if usual is None else usual, np.float64)
     if p is None:
-        return np.array(names.defaults, np.float64)
+        return values
     if not is_labelled(p):
         return finite_array(_vector(p, names.params, "p"), "p")
-    values = np.array(names.defaults, np.float64)
     for key, value in p.items():
         values[param_index(names, key)] = number(value, f"Parameter {key_name(key)!r}")
     return values

@@ -10,6 +10,7 @@ import numpy as np
 
 from modelgen.description import Kind, Names
 from modelgen.result import Result
+from modelgen.runtime.inputs import HeldInputs
 from modelgen.typing import Array
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Request:
     progress: Callable[[float], None] | None = None  # told the time reached, now and then
     step: float = 0  # for method="moreau"
     guess: Array | None = None  # where not NaN, the start is solved for from these
+    inputs: HeldInputs | None = None
 
     def absolute_errors(self, sizes: Array) -> Array:
         """For comparing runs whose states have these sizes: `atol`, or else a part of the largest,

@@ -4,6 +4,7 @@ cdef class Batch(Run):
     """Many runs in a row, with no Python between them."""
 
     cdef public int section  # the source whose occurrences are kept, if the options keep events
+    cdef public object shifts  # of each run's span, if any; it then has its own row of `times`
     cdef mg_log points  # rows of: the run, the time, and the state after
 
     def __dealloc__(self):
@@ -45,11 +46,14 @@ cdef class Batch(Run):
         Any guess in the options has a row for each run.
         """
         cdef const mg_model *m = self.library.model
-        cdef Py_ssize_t i, runs = len(ends), count = len(times)
+        cdef Py_ssize_t i, runs = len(ends), count = times.shape[times.ndim - 1]
+        cdef Py_ssize_t each = count * self.library.width  # doubles, for a quantity of one run
+        cdef const double *shifts = data(self.shifts, runs)
+        cdef double shift
         cdef mg_samples s = mg_samples(
-            count, 0, 0, data(times, count), data(y, runs * count * m.states),
-            data(rates, runs * count * m.states), data(outputs, runs * count * m.outputs),
-            data(forces, runs * count * m.public_rows),
+            count, 0, 0, data(times, count * (runs if shifts else 1)),
+            data(y, runs * each * m.states), data(rates, runs * each * m.states),
+            data(outputs, runs * each * m.outputs), data(forces, runs * each * m.public_rows),
         )
         cdef const double *starts = data(initial, runs * self.n)
         cdef const double *values = data(p, runs * self.n_params)
@@ -61,12 +65,13 @@ cdef class Batch(Run):
         cdef mg_status status
         with nogil:
             for i in range(runs):
-                status = self.engine.start(self.run, t0, starts + i * self.n, values + i * self.n_params, &options.c)
+                shift = shifts[i] if shifts else 0
+                status = self.engine.start(self.run, t0 + shift, starts + i * self.n, values + i * self.n_params, &options.c)
                 if status == MG_OK:
                     r.samples = s
                     status = MG_PAUSED
                     while status == MG_PAUSED and not cancel[0]:
-                        status = self.engine.advance(self.run, t1, budget)
+                        status = self.engine.advance(self.run, t1 + shift, budget)
                         if not self.keep_points(i):
                             raise MemoryError("A section has too many points.")
                     memcpy(finals + i * self.n, r.y, 8 * self.n)
@@ -77,10 +82,11 @@ cdef class Batch(Run):
                 end[3], end[4] = r.t, r.events
                 end += 5
                 options.c.guess = options.c.guess + m.states if options.c.guess else NULL
-                s.y = s.y + count * m.states if s.y else NULL
-                s.rates = s.rates + count * m.states if s.rates else NULL
-                s.outputs = s.outputs + count * m.outputs if s.outputs else NULL
-                s.forces = s.forces + count * m.public_rows if s.forces else NULL
+                s.t = s.t + count if shifts else s.t
+                s.y = s.y + each * m.states if s.y else NULL
+                s.rates = s.rates + each * m.states if s.rates else NULL
+                s.outputs = s.outputs + each * m.outputs if s.outputs else NULL
+                s.forces = s.forces + each * m.public_rows if s.forces else NULL
 
     def run_in_lanes(
         self, entry, double t0, double t1, Options options, cnp.ndarray cancelled,

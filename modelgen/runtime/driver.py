@@ -139,13 +139,16 @@ def result_of(model: CompiledModel, request: Request, outcome: Outcome) -> Resul
         "stopped_by": stopper,
         "sol": dense_output(run, len(states)) if request.dense_output else None,
     }
-    return defer(Result, known, partial(_details, request.p, outcome.samples, run.take_log(False)))
+    return defer(
+        Result, known, partial(_details, request, outcome.t, outcome.samples, run.take_log(False))
+    )
 
 
-def _details(p: Array, samples: Samples, log: Array) -> dict[str, Any]:
+def _details(request: Request, t: Array, samples: Samples, log: Array) -> dict[str, Any]:
     """The rest of a result's fields. They must not keep the run's workspace alive."""
     model, names = samples.model, samples.model.names
-    forces, first = samples.forces.T, model.first_normal_row
+    forces, first, p = samples.forces.T, model.first_normal_row, request.p
+    held = request.inputs.series if request.inputs else ()
     return {
         "coordinates": names.coordinates,
         "model": names.model,
@@ -153,7 +156,10 @@ def _details(p: Array, samples: Samples, log: Array) -> dict[str, Any]:
         "events": event_log(model, log),
         "derivatives": samples.derivatives,
         "outputs": samples.named_outputs,
-        "reset_params": samples.reset_params,
+        "reset_params": {
+            names.params[i]: request.inputs.at(i, t, p[i]) for i in held if request.inputs
+        }
+        | samples.reset_params,
         "derived_params": samples.derived_params,
         "named_forces": samples.named_forces,
         "energy": samples.energy,

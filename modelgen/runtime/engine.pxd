@@ -27,6 +27,8 @@ cdef extern from "engine.h" nogil:
         double rtol, max_step, time_tangent
         const double *atol
         const double *guess
+        const double *inputs
+        long long input_count
         long long max_events
         int direction, until_rest, keep_events, keep_steps, stop_source, stop_count
         int follows, steady_steps, opens_idle

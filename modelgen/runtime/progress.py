@@ -26,6 +26,11 @@ def count_bar(total: int, shown: bool) -> AbstractContextManager[Report | None]:
     return _bar(0, total, layout) if shown else nullcontext()
 
 
+def tally_bar(what: str, shown: bool) -> AbstractContextManager[Report | None]:
+    """Gives a function to call with the count so far, of work whose length is not known."""
+    return _bar(0, math.inf, f"{{n:.0f}} {what}, {{elapsed}}") if shown else nullcontext()
+
+
 @contextmanager
 def _bar(start: float, end: float, layout: str) -> Iterator[Report]:
     from tqdm.auto import tqdm

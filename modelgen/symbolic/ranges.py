@@ -50,7 +50,11 @@ class Ranges:
             return _FIXED[type(node)]
         if isinstance(node, sp.Piecewise):
             return _hull([self._found[id(pair.args[0])] for pair in node.args])
-        if isinstance(node, TableLookup) and node.table.kind == "linear" and not node.order:
+        if (
+            isinstance(node, TableLookup)
+            and node.table.kind == "linear"
+            and not (node.order or node.table.name)
+        ):
             return float(node.table.y.min()), float(node.table.y.max())
         operands = [self._found[id(operand)] for operand in node.args]
         lows, highs = [low for low, _ in operands], [high for _, high in operands]

@@ -11,6 +11,7 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from modelgen.errors import ModelError
+from modelgen.symbolic.checks import check_name
 from modelgen.symbolic.expressions import as_expression
 from modelgen.typing import Array, Scalar
 
@@ -18,14 +19,19 @@ from modelgen.typing import Array, Scalar
 class Table:
     """Interpolates `y` over `x`: `"linear"`, or a `"cubic"` spline. Outside, the end values hold.
 
+    With a `name`, a run's `inputs` can give it other rows.
+
     Piece `i` is a polynomial in the distance from `origins[i]`, with the coefficients
     `pieces[i]` from the lowest power up. It holds from `x[i - 1]` to `x[i]`.
     """
 
-    def __init__(self, x: ArrayLike, y: ArrayLike, kind: str = "linear") -> None:
+    def __init__(
+        self, x: ArrayLike, y: ArrayLike, kind: str = "linear", *, name: str | None = None
+    ) -> None:
+        check_name(name, "a Table")
         if kind not in ("linear", "cubic"):
             raise ModelError(f'The kind of a Table is "linear" or "cubic", not {kind!r}.')
-        self.x, self.y, self.kind = _column(x, "x"), _column(y, "y"), kind
+        self.x, self.y, self.kind, self.name = _column(x, "x"), _column(y, "y"), kind, name
         if len(self.x) != len(self.y) or len(self.x) < 2:
             raise ModelError(
                 f"A Table needs as many x as y, and two or more; "
@@ -40,7 +46,9 @@ class Table:
         self.origins = np.concatenate([self.x[:1], self.x])
         self.pieces = self._fit()
         # SymPy compares functions by name, so the name must follow the data.
-        digest = hashlib.sha256(self.x.tobytes() + self.y.tobytes() + kind.encode()).hexdigest()
+        digest = hashlib.sha256(
+            self.x.tobytes() + self.y.tobytes() + f"{kind}{name or ''}".encode()
+        ).hexdigest()
         self._name = f"table_{digest[:12]}"
         self._functions: dict[int, Any] = {}
 
@@ -48,7 +56,7 @@ class Table:
         return self.function(0)(as_expression(expression, "The argument of a Table"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.x, self.y, self.kind)
+        return _table, (self.x, self.y, self.kind, self.name)
 
     def function(self, order: int) -> Any:
         """The SymPy function for a derivative of the table."""
@@ -69,6 +77,13 @@ class Table:
         return np.polynomial.polynomial.polyval(
             at - self.origins[piece], coefficients, tensor=False
         )
+
+    def block(self) -> Array:
+        """As kernels read it: its rows, its columns, the knots, and a row for each piece."""
+        lower = np.concatenate([[-np.inf], np.zeros(len(self.x))])
+        upper = np.concatenate([[0], np.diff(self.x), [np.inf]])
+        pieces = np.column_stack([self.origins, lower, upper, self.pieces])
+        return np.concatenate([[len(self.x), pieces.shape[1]], self.x, pieces.ravel()])
 
     def _fit(self) -> Array:
         if self.kind == "linear":
@@ -106,6 +121,21 @@ class TableLookup(sp.Function):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _lookup, (self.table, self.order, self.args[0])
+
+
+def packed(blocks: list[Array]) -> bytes:
+    """Each table's offset, and then each one's block."""
+    offsets = len(blocks) + np.cumsum([0] + [len(block) for block in blocks])[:-1]
+    return np.concatenate([offsets, *blocks]).astype(np.float64).tobytes()
+
+
+def unpacked(data: bytes) -> list[Array]:
+    values = np.frombuffer(data)
+    return np.split(values, values[: int(values[0])].astype(int))[1:]
+
+
+def _table(x: Array, y: Array, kind: str, name: str | None) -> Table:
+    return Table(x, y, kind, name=name)
 
 
 def _lookup(table: Table, order: int, argument: sp.Expr) -> sp.Expr:

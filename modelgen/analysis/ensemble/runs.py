@@ -55,7 +55,10 @@ class Ensemble:
 
     def __getitem__(self, name: Key) -> Array:
         """A quantity as (*shape, times). Any but a state is found by running the ensemble again."""
-        name = key_name(name)
+        name, names, held = key_name(name), self._compiled.names, self._job.request.inputs
+        if held and names.param_index.get(name) in held.series and name not in names.reset_params:
+            before = self._runs.p.rows(len(self))[:, names.param_index[name], None]
+            return self._shaped(held.at(names.param_index[name], self._job.request.times, before))
         look_up(name, Samples.empty(self._compiled.model, 0).by_name(), "quantity")
         if self.y is None:
             raise ModelError("The ensemble has no samples. Pass dt or t_eval, or use y_final.")

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from modelgen.analysis.fit.experiment import Experiment
 from modelgen.analysis.fit.least_squares import Problem, Solution
 from modelgen.analysis.fit.measurements import measurements
 from modelgen.analysis.tangents.sensitivities import checked_names
 from modelgen.compiled import Compiled
+from modelgen.compiled.inputs import with_inputs
 from modelgen.errors import ModelError, ModelgenError
 from modelgen.quantities import listed
 from modelgen.result import Result
@@ -37,45 +40,47 @@ class Fit:
     residuals: Array  # (model - data) / sigma, column after column, without the missing
     success: bool
     message: str
-    run: Result  # at the values found, sampled at the data's times
+    runs: list[Result]  # for each experiment: at the values found, sampled at the data's times
+
+    @property
+    def run(self) -> Result:
+        """That of the first experiment."""
+        return self.runs[0]
 
 
 def fit(
     compiled: Compiled,
     request: Request,
-    data: Any,
     free: Any,
-    sigma: Any,
     bounds: Any,
-    t0: Any,
     columns: Any,
+    **given: Any,
 ) -> Fit:
+    """`given` has `data`, `initial`, `sigma` and `t0`: each for all experiments, or a list."""
     names = checked_names(compiled.names, list(free) if isinstance(free, Mapping) else free)
     for name in set(names).intersection(compiled.description.whole_params):
         raise ModelError(
             f"{name!r} was declared an integer, which a fit cannot vary. Fit with each value of it "
             "in turn, or make its symbol without that assumption."
         )
-    quantities = list(Samples.empty(compiled.model, 0).by_name())
-    measured = measurements(data, sigma, quantities, dict(compiled.names.units), columns)
-    points = int((~np.isnan(measured.values)).sum())
+    each = _by_experiment(given)
+    experiments = [_experiment(compiled, request, names, columns, **own) for own in each]
+    problem = Problem(
+        experiments, names, _limits(compiled, names, bounds) if names else np.empty(0)
+    )
+    points = problem.points
     if not 0 < len(names) <= points:
         raise ModelError(
             f"A fit of {len(names)} values to {points} measurements is not possible. Free at "
             "least one value, and no more than there are measurements."
         )
-    start = float(measured.t.min()) if t0 is None else arguments.number(t0, "t0")
-    if start > measured.t.min():
-        raise ModelError(f"t0 = {start:g} is after the first measurement. Make it earlier.")
-    request = replace(request, t0=start, t1=float(measured.t.max()), times=np.sort(measured.t))
-    problem = Problem(compiled, request, measured, names, _limits(compiled, names, bounds))
     best = _best_fit(problem, _guess(problem, free if isinstance(free, Mapping) else {}))
     if fault := problem.fault(best):
         problem = replace(problem, exact=False)
         best = _best_fit(problem, best.x)
         fault = problem.fault(best)
     spare = points - len(names)
-    variance = 1.0 if sigma is not None else best.cost / spare if spare else np.inf
+    variance = 1.0 if given["sigma"] is not None else best.cost / spare if spare else np.inf
     covariance = _covariance(best.jacobian, variance)
     return Fit(
         values=dict(zip(names, best.x.tolist(), strict=True)),
@@ -84,13 +89,53 @@ def fit(
         residuals=best.residuals,
         success=fault is None,
         message=fault or best.message,
-        run=compiled.simulate(problem.request_at(best.x)),
+        runs=[compiled.simulate(each.request_at(best.x)) for each in experiments],
     )
 
 
+def _by_experiment(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if not isinstance(data := given["data"], (list, tuple)):
+        return [dict(given)]
+    if not data:
+        raise ModelError("data is an empty list. Give an experiment, or a list of them.")
+    columns = {}
+    for key, value in given.items():
+        is_list = isinstance(value, (list, tuple))
+        if key == "initial":  # a list of numbers is one state
+            is_list = is_list and not any(isinstance(x, Number) for x in value)
+        if is_list and len(value) != len(data):
+            raise ModelError(
+                f"{key} has {len(value)} entries for {len(data)} experiments. Give one for each."
+            )
+        columns[key] = value if is_list else [value] * len(data)
+    if len({sigma is None for sigma in columns["sigma"]}) > 1:
+        raise ModelError("sigma is None for only some experiments. Give one for each, or none.")
+    return [dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)]
+
+
+def _experiment(
+    compiled: Compiled, request: Request, free: list[str], columns: Any, **own: Any
+) -> Experiment:
+    names, quantities = compiled.names, list(Samples.empty(compiled.model, 0).by_name())
+    settable = [name for name in names.params if name not in names.reset_params]
+    measured = measurements(
+        own["data"], own["sigma"], quantities, settable, dict(names.units), columns
+    )
+    for name in measured.inputs.keys() & set(free):
+        raise ModelError(f"{name!r} is free, but the data has it as an input. Drop one of the two.")
+    first = float(measured.t.min(initial=np.inf))
+    start = first if own["t0"] is None else arguments.number(own["t0"], "t0")
+    if start > first:
+        raise ModelError(f"t0 = {start:g} is after the first measurement. Make it earlier.")
+    initial, times = arguments.initial_values(names, own["initial"]), np.sort(measured.t)
+    end = float(times.max(initial=start))
+    request = replace(request, t0=start, t1=end, times=times, initial=initial)
+    return Experiment(with_inputs(compiled, request, measured.inputs), request, measured, free)
+
+
 def _guess(problem: Problem, given: Mapping[Any, Any]) -> Array:
-    names, request = problem.compiled.names, problem.request
-    y0 = problem.compiled.start_state(request.t0, request.initial, request.p)
+    compiled, request = problem.experiments[0].compiled, problem.experiments[0].request
+    names, y0 = compiled.names, compiled.start_state(request.t0, request.initial, request.p)
     values = dict(zip(names.params + names.states, [*request.p, *y0], strict=True))
     for name, value in zip(problem.free, given.values(), strict=False):
         values[name] = arguments.number(value, f"The guess for {name!r}")
@@ -105,7 +150,7 @@ def _best_fit(problem: Problem, guess: Array) -> Solution:
     found, x = [], guess
     with suppress(ModelgenError, ValueError):
         for part in map(problem.until, _GROWING_PARTS):
-            if part.used.sum() >= _POINTS_PER_UNKNOWN * len(guess):
+            if part.points >= _POINTS_PER_UNKNOWN * len(guess):
                 x = part.solve(x, _PART_TOLERANCE).x
         found.append(problem.solve(x))
     try:
@@ -118,9 +163,6 @@ def _best_fit(problem: Problem, guess: Array) -> Solution:
 
 def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
     """(2, free). They lie within what the model assumes, as of a sign or of a restitution."""
-    signs = compiled.description.signs.items()
-    natural: dict[str, Any] = {name: (0, None) if sign > 0 else (None, 0) for name, sign in signs}
-    natural |= compiled.description.ranges
     pairs: dict[str, Any] = dict.fromkeys(free, (None, None))
     try:
         if isinstance(bounds, Mapping):
@@ -134,7 +176,7 @@ def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
             "bounds must be {name: (lowest, highest)}, with None for no limit."
         ) from None
     limits = np.where(np.isnan(limits), [-np.inf, np.inf], limits)
-    own = np.array([natural.get(name, (None, None)) for name in free], dtype=float)
+    own = np.array([compiled.description.limits_of(name) for name in free])
     limits = np.column_stack([np.fmax(limits[:, 0], own[:, 0]), np.fmin(limits[:, 1], own[:, 1])])
     for index in np.flatnonzero(limits[:, 0] >= limits[:, 1]):
         raise ModelError(f"The bounds of {free[index]!r} leave no room. Give (lowest, highest).")

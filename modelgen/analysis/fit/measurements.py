@@ -27,12 +27,18 @@ class Measurements:
     names: tuple[str, ...]
     values: Array
     sigma: Array
+    inputs: dict[str, tuple[Array, Array]]  # the columns that are named after parameters
 
 
 def measurements(
-    data: Any, sigma: Any, quantities: Sequence[str], units: Mapping[str, str], named: Any
+    data: Any,
+    sigma: Any,
+    quantities: Sequence[str],
+    params: Sequence[str],
+    units: Mapping[str, str],
+    named: Any,
 ) -> Measurements:
-    columns, unknown = _columns(data, ["t", *quantities], units, named)
+    columns, unknown = _columns(data, ["t", *quantities, *params], units, named)
     known = ", ".join(map(repr, quantities))
     if "t" not in columns:
         raise ModelError(
@@ -40,7 +46,7 @@ def measurements(
             "or --column."
         )
     t = columns.pop("t")
-    if not columns:
+    if not columns.keys() - set(params):
         raise ModelError(
             f"No column of the data matches the model, which has: {known}. Name one with "
             "columns={heading: name} or --column."
@@ -53,6 +59,8 @@ def measurements(
     for name, column in columns.items():
         if column.shape != t.shape or t.ndim != 1:
             raise ModelError(f"The data's {name!r} has shape {column.shape}, but t has {t.shape}.")
+    inputs = {name: _held(t, columns.pop(name)) for name in params if name in columns}
+    inputs = {name: pair for name, pair in inputs.items() if len(pair[0])}
     values, timed = np.array(list(columns.values())), ~np.isnan(t)
     if np.isinf(values).any() or np.isinf(t).any():
         raise ModelError("The data holds an infinite value. Write NaN where one is missing.")
@@ -61,7 +69,14 @@ def measurements(
             f"Row {row + 1} of the data has a value but no time. Fill it, or remove it."
         )
     errors = np.array([_sigma(sigma, name, list(columns), len(t)) for name in columns])
-    return Measurements(t[timed], tuple(columns), values[:, timed], errors[:, timed])
+    return Measurements(t[timed], tuple(columns), values[:, timed], errors[:, timed], inputs)
+
+
+def _held(t: Array, values: Array) -> tuple[Array, Array]:
+    """In order of time, without the missing. Of rows at one time, the last holds."""
+    given = np.flatnonzero(~np.isnan(t) & ~np.isnan(values))[::-1]
+    times, last = np.unique(t[given], return_index=True)
+    return times, values[given[last]]
 
 
 def _columns(

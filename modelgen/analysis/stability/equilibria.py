@@ -23,13 +23,13 @@ from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.status import FIRST_FAILURE
 from modelgen.typing import Array
 
-_FLAT = 1e-13  # a direction that changes the rates by this part of their terms is left alone
+FLAT = 1e-13  # a direction that changes the rates by this part of their terms is left alone
 _ITERATIONS = 300
 _PARTS = 2.0 ** np.arange(-24, 1, 2)  # of Newton's step
 _LINEAR = 0.5  # a part is taken while the rates stay this near to their linear prediction
 _TOUCHING = 1e-3  # of a gap's terms: a guess this near to a wall is meant to be on it
 _NUDGES, _NUDGE = 3, 1e-2  # from where Newton's method has no direction; of the states' sizes
-_ACCEPTED, _ROUNDING = 1e-9, 1e-14  # rates beside their terms, or changes beside their states
+ACCEPTED, _ROUNDING = 1e-9, 1e-14  # rates beside their terms, or changes beside their states
 _STEPS = 30, 1000, 30_000  # of a run from the guess, after each of which the search starts again
 
 
@@ -52,6 +52,16 @@ def equilibrium(compiled: Compiled, request: Request) -> Array:
     raise SimulationError(failures[0])
 
 
+def complete_guess(compiled: Compiled, request: Request) -> Array:
+    with suppress(ModelgenError):
+        return compiled.start_state(request.t0, request.initial, request.p)
+    y = request.initial  # a rough guess need not meet the constraints
+    if np.isnan(y).any():
+        own = arguments.initial_values(compiled.names, None)
+        return np.where(np.isnan(y), compiled.start_state(request.t0, own, request.p), y)
+    return y
+
+
 class _NoRoot(Exception):
     """Its text says why."""
 
@@ -66,7 +76,7 @@ class _Search:
         self._speeds = len(self._positions) + np.arange(speeds)
         self._others = np.arange(len(self._positions) + speeds, len(names.states))
         self._units = np.eye(len(names.states))
-        self._guess = self._complete_guess()
+        self._guess = complete_guess(compiled, request)
         self._totals = conserved_totals(compiled, request, self._guess)
         self._largest = abs(self._guess)  # that each state has been
         self._is_isolated = True  # the last root, among the states with its totals
@@ -103,7 +113,7 @@ class _Search:
             name, rate = self._compiled.names.rates[index], point.rates[index]
             raise _NoRoot(f"the search ends with {name} = {rate:.3g}")
         size = min(abs(point.y[self._positions]).max(initial=0) or 1, 1)
-        if (abs(point.held_velocities) > _ACCEPTED * size).any():
+        if (abs(point.held_velocities) > ACCEPTED * size).any():
             raise _NoRoot("a constraint or a wall moves with time")
         return point.y
 
@@ -121,16 +131,6 @@ class _Search:
 
         y = project(residual, y, sizes=units.sum(axis=0)) if rows else y
         return Point(self._compiled, self._request, y, closed=True)
-
-    def _complete_guess(self) -> Array:
-        compiled, request = self._compiled, self._request
-        with suppress(ModelgenError):
-            return compiled.start_state(request.t0, request.initial, request.p)
-        y = request.initial  # a rough guess need not meet the constraints
-        if np.isnan(y).any():
-            own = arguments.initial_values(compiled.names, None)
-            return np.where(np.isnan(y), compiled.start_state(request.t0, own, request.p), y)
-        return y
 
     def _at_rest(self, y: Array) -> Array:
         y = y.copy()
@@ -176,7 +176,7 @@ class _Search:
         with suppress(ModelgenError):
             if is_trace.any():
                 trial = self.placed(np.where(is_trace, 0, point.y), point.closed_contacts)
-                is_unmoved = abs(trial.rates - point.rates) <= _ACCEPTED * abs(point.rates)
+                is_unmoved = abs(trial.rates - point.rates) <= ACCEPTED * abs(point.rates)
                 if (is_unmoved | (abs(trial.rates) <= trial.rate_errors)).all():
                     return trial
         return point
@@ -215,8 +215,8 @@ class _Search:
             directions=directions * lengths,
             slopes=slopes * lengths,
             scales=scales,
-            tolerance=_ACCEPTED * terms,
-            flat=_FLAT,
+            tolerance=ACCEPTED * terms,
+            flat=FLAT,
         )
 
     def _next(self, near: Residual[Point]) -> Point | None:

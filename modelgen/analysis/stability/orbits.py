@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,15 @@ _NEAR = 0.1  # of the energy's terms
 _STABLE = 1 + 1e-6
 
 
+class CycleSection(NamedTuple):
+    """How an orbit was found, so that it can be followed."""
+
+    source: int
+    occurrences: int
+    ignored: Any  # for each state
+    p: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Orbit:
     y: Array  # just after the event
@@ -35,6 +44,7 @@ class Orbit:
     floquet: Any  # the largest first, without the 1 along the motion
     states: tuple[str, ...]
     params: dict[str, float]  # those that events reset, as `y`
+    section: CycleSection = field(repr=False)
 
     @property
     def stable(self) -> bool:
@@ -56,7 +66,7 @@ def periodic_orbit(
     ignored = np.isin(range(n), [arguments.index_of(k, variables, "state") for k in listed(ignore)])
     step = ReturnMap(compiled, request, source, count)
     timed = compiled.description.depends_on_time
-    search = _Search(step, ignored, timed)
+    search = CycleSearch(step, ignored, timed)
     try:
         keeps_energy = compiled.model.has_energy and search.conserves(step.start, request.rtol)
         if keeps_energy is None:
@@ -83,11 +93,12 @@ def periodic_orbit(
         floquet=local.multipliers(request.rtol),
         states=names.states,
         params=dict(zip(names.reset_params, point[n:-1].tolist(), strict=True)),
+        section=CycleSection(source, count, ignored, request.p),
     )
 
 
 @dataclass(frozen=True)
-class _Search:
+class CycleSearch:
     step: ReturnMap
     ignored: Any  # for each state
     timed: bool
@@ -98,7 +109,7 @@ class _Search:
         step = self.step
         with suppress(SimulationError):
             point = step.enter(start)
-            local = self._at(point)
+            local = self.local(point)
             before, after = (step.energy_gradient(at, local.sizes) for at in (point, local.end))
             error = _CONSERVED * max(rtol, _CLOSED**2) * abs(before).sum()
             energies = [step.energy(at) for at in (start, point, local.end)]
@@ -133,7 +144,7 @@ class _Search:
                 return self._find(self.step.rewind(self.step.start))
             raise
 
-    def _at(self, point: Array) -> LocalMap:
+    def local(self, point: Array) -> LocalMap:
         return LocalMap(self.step, point, self.ignored, self.timed)
 
     def _find(self, given: Array) -> Array:
@@ -162,20 +173,20 @@ class _Search:
         return [point for _, _, point in sorted(whole, key=lambda each: each[0])]
 
     def _converge(self, point: Array) -> Array:
-        last, _ = solve(self._residual, point, _ITERATIONS)
+        last, _ = solve(self.residual, point, _ITERATIONS)
         if not last.is_met.all():
             raise SimulationError(
                 f"The nearest run misses its start by {abs(last.values).max():.3g} of its size."
             )
         return last.point
 
-    def _residual(self, point: Array) -> Residual[Array]:
-        local = self._at(point)
+    def residual(self, point: Array) -> Residual[Array]:
+        local = self.local(point)
         point = np.where(local.constant, local.end, point)
         slopes = self._slopes(local, point)
         return Residual(
             point,
-            at=partial(self._miss, local),
+            at=partial(self.miss, local),
             moved=lambda change: self.step.project(point + change, local.sizes, local.movable),
             directions=local.sizes[:, None] * local.directions,
             slopes=slopes,
@@ -184,7 +195,7 @@ class _Search:
             flat=_NEUTRAL,
         )
 
-    def _miss(self, local: LocalMap, point: Array) -> Array:
+    def miss(self, local: LocalMap, point: Array) -> Array:
         once = self.step(point)
         twice = self.step(once) if local.needs_two else once
         miss = _compare(local, (once - point) / local.sizes, (twice - once) / local.sizes)

@@ -5,6 +5,7 @@ A point is the state, then the parameters that events reset, then the time.
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +54,18 @@ class ReturnMap:
 
     def __call__(self, point: Array) -> Array:
         return self._follow(point, self._count)
+
+    def with_parameter(self, index: int, value: float) -> ReturnMap:
+        other = copy(self)
+        other._p = np.where(np.arange(len(self._p)) == index, value, self._p)
+        other._request = replace(self._request, p=other._p[: len(self._request.p)])
+        return other
+
+    def tick(self, point: Array) -> float:
+        """The period, if the event is a clock."""
+        return float(
+            self._evaluate(Quantity.RESIDUALS, point)[self._constraint_rows + self._source]
+        )
 
     def slopes(self, point: Array, sizes: Array) -> Array:
         """The map's derivative, with each variable in its own size."""

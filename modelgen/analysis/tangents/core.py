@@ -91,7 +91,7 @@ class Tangents:
         ends_by_time = isfinite(request.t1) and not request.until_rest
         by_series = request.method in (AUTOMATIC, "taylor")
         is_smooth = compiled.description.is_smooth and not p[:, self._kinked].any()
-        is_plain = ends_by_time and by_series and request.guess is None
+        is_plain = ends_by_time and by_series and request.guess is None and request.inputs is None
         if not (is_plain and is_smooth and compiled.dual_lanes):
             return None
         run = _native.FollowedRun(compiled.model.library)

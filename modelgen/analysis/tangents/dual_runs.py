@@ -192,6 +192,8 @@ class NominalRun:
         samples = execute(model, replace(request, times=times), request.initial, p).samples
         times = times[: len(samples.y) - 1]  # the last may be that of a stop
         params = np.tile(p, (len(samples.y), 1))
+        for index in request.inputs.series if request.inputs else ():
+            params[: len(times), index] = request.inputs.at(index, times, p[index])  # type: ignore[union-attr]
         for name, values in samples.reset_params.items():
             params[:, model.names.param_index[name]] = values
         sign = np.sign(request.t1 - request.t0)

@@ -53,6 +53,8 @@ def unit_changes(compiled: Compiled, request: Request, by: Sequence[str]) -> Dir
     y, p = np.zeros((len(by), len(names.states))), np.zeros((len(by), len(start)))
     sizes = np.empty(len(by))
     for row, name in enumerate(by):
+        if request.inputs and names.param_index.get(name) in request.inputs.series:
+            raise ModelError(f"{name!r} is an input, so it has no one value to vary. Leave it out.")
         if name in names.param_index:
             changes, values, index = p, start, names.param_index[name]
         else:

@@ -16,6 +16,7 @@ typedef enum {
     SLIP_SWAY, /* the same; side: plus or minus the component that sways, counted from 1 */
     BREAKAWAY, /* index: a contact that starts to slip, and still has its static friction */
     BLEND, /* index: a sliding switch; side: the mode it will take */
+    INPUT, /* a held input's time */
     STEP_END /* index: a contact whose time step ends */
 } mg_trigger;
 

@@ -75,6 +75,8 @@ static mg_status start(mg_run *run, double t, const mg_real *initial, const mg_r
         TRY(mg_restart_waking(run));
     TRY(forget_last_run(run, t, options->rtol > 0 ? run->accuracy.rtol : DEFAULT_RTOL));
     mg_set_parameters(run, p);
+    if (mg_take_inputs(run))
+        mg_set_parameters(run, run->events->new_parameters);
     TRY(mg_load_friction(run));
     TRY(mg_complete_start(run, run->now, initial, options->guess));
     COPY(run->report.y, run->now->w.y, run->model->states);

@@ -57,6 +57,14 @@ static mg_status cross_switch(mg_run *run, const mg_crossing *x) {
     return reflected ? MG_OK : mg_flip(run, x);
 }
 
+static mg_status hold_inputs(mg_run *run) {
+    for (int i = 0; i < run->model->states; i++)
+        run->events->new_state[i] = UNSET;
+    TRY(mg_load_state(run, run->events->new_parameters));
+    return run->contacts->has_jumped ? mg_make_jump(run, &(mg_jump){.named = run->events->named})
+                                     : MG_OK;
+}
+
 mg_status mg_react(mg_run *run, const mg_crossing *x) {
     const mg_model *m = run->model;
     const mg_guard_kind kind = x->trigger == GUARD   ? m->guard[x->index].kind
@@ -66,6 +74,8 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
     bool jumped = false;
     mg_note_change(run);
     TRY(mg_count_crossing(run, x));
+    if ((jumped = mg_take_inputs(run)))
+        TRY(hold_inputs(run));
     if (m->events)
         TRY(mg_fire_events(run, x, &jumped));
     if (jumped)

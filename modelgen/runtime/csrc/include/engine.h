@@ -87,6 +87,9 @@ typedef struct {
     double rtol, max_step; /* a max_step of 0 is no limit */
     const double *atol; /* for each state; null holds each to rtol of its own size */
     const double *guess; /* for each state, or null: where not NaN, the start is solved from it */
+    /* Held inputs: rows of a time, a parameter's index and its new value, in order of time. */
+    const double *inputs;
+    long long input_count;
 
     int direction; /* 1, or -1 to run backwards */
     int until_rest;
@@ -124,7 +127,7 @@ typedef struct {
     int is_on_switch; /* after a Jacobian; or in dual numbers, whether a tangent has left one */
     const mg_real
         *row_accelerations; /* null, or the caller's: by force, what held rows must have */
-    double next_tick; /* of a clock, or infinity: another integrator must end a step there */
+    double next_tick; /* of a clock or an input, or infinity: a step must end there */
 
     /* The tolerances in force, which are never quite zero, and the order of the series. Without the
      * option, `atol` has the floors that another integrator needs for its next step. */

@@ -1,0 +1,1 @@
+"""Designing a machine: steps with their derivatives, and optimisation on those."""

@@ -1,0 +1,266 @@
+"""The best controls and free values, by SciPy's SLSQP on multiple shooting.
+
+The verdict is our own: the conditions of optimality, and a fresh run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import lsq_linear, minimize
+
+from modelgen.analysis.design.goals import END_TIME, Goal
+from modelgen.analysis.design.shooting import Shooting, cost_of, times_across
+from modelgen.compiled import Compiled
+from modelgen.compiled.inputs import with_inputs
+from modelgen.errors import ModelError, ModelgenError, SimulationError
+from modelgen.result import Result
+from modelgen.runtime import arguments
+from modelgen.runtime.backend import Request
+from modelgen.typing import Array
+
+MOST_UNKNOWNS, MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
+ROUNDS, ITERATIONS = 3, 300  # each round starts from the last, with the sizes found there
+_MET = 1e-6  # of a quantity's size
+_STATIONARY = 1e-4  # of the cost's size, by each unknown in its own
+_SHORTEST = 1e-3  # of its guess: the least span
+_FAILED = 1e6  # stands for the cost and each miss where the model cannot run
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    cost: float
+    values: dict[str, float]  # the free ones
+    inputs: dict[str, tuple[Array, Array]]  # the controls, as `simulate` takes them
+    run: Result
+    success: bool
+    message: str
+
+
+class _Terms(NamedTuple):
+    """Each is a value, and then any derivatives. All are in their own sizes."""
+
+    cost: Array
+    equalities: Array
+    margins: Array  # none may be negative
+
+
+def optimize(
+    compiled: Compiled, request: Request, goal: Goal, report: Callable[[float], None] | None
+) -> Optimum:
+    shooting = Shooting(compiled, request, goal)
+    _check_size(request, shooting)
+    z, limits = _first_guess(compiled, request, shooting)
+    search = _Search(shooting, z, limits)
+    for number in range(ROUNDS):
+        z = search.solve(number * ITERATIONS, report)
+        if (fault := search.fault()) is None:
+            break
+        try:
+            search = _Search(shooting, z, limits)
+        except ModelgenError:  # it has run away to where the model fails
+            break
+    request = shooting.request_at(z)
+    starts = np.linspace(request.t0, request.t1, goal.intervals + 1)[:-1] if goal.controls else z
+    inputs = {name: (starts, z[shooting.controls[:, i]]) for i, name in enumerate(goal.controls)}
+    run = _fresh_run(with_inputs(compiled, request, inputs), request, goal)
+    fault = fault or search.fault_of(run)
+    return Optimum(
+        cost=float(cost_of(goal, shooting(z, False))[0]),
+        values=dict(zip(goal.free, z[shooting.free].tolist(), strict=True)),
+        inputs=inputs,
+        run=run,
+        success=fault is None,
+        message=fault or "The conditions of optimality hold.",
+    )
+
+
+def _check_size(request: Request, shooting: Shooting) -> None:
+    goal = shooting.goal
+    conditions = shooting.nodes.size + 2 * goal.intervals * len(goal.path_bounds)
+    if shooting.size > MOST_UNKNOWNS or conditions > MOST_CONDITIONS:
+        raise ModelError(
+            f"This has {shooting.size:,} unknowns and {conditions:,} conditions, and optimize "
+            f"takes {MOST_UNKNOWNS:,} and {MOST_CONDITIONS:,}. Use fewer intervals or bounds."
+        )
+    has_end = np.isfinite(request.t1) or not (goal.controls or END_TIME in goal.free)
+    if not (request.t1 > request.t0 and has_end):
+        raise ModelError(
+            "optimize needs a t_span that runs forwards, and with controls one that ends."
+        )
+
+
+def _first_guess(compiled: Compiled, request: Request, shooting: Shooting) -> tuple[Array, Array]:
+    """The states go straight from the start to `final`. It gives the unknowns' limits too."""
+    goal, names = shooting.goal, compiled.names
+    start = compiled.start_state(request.t0, request.initial, request.p)
+    own = dict(zip((*names.params, *names.states), [*request.p, *start], strict=True))
+    own[END_TIME] = request.t1
+
+    def along(name: str, parts: Array) -> Array:
+        values = goal.guess.get(name, np.array([own[name], goal.final.get(name, own[name])]))
+        return np.interp(parts, np.linspace(0, 1, len(values)), values)
+
+    z, limits = np.zeros(shooting.size), np.tile([-np.inf, np.inf], (shooting.size, 1))
+    for name, column in zip(goal.free, shooting.free, strict=True):
+        z[column], limits[column] = along(name, np.zeros(1))[0], goal.limits[name]
+        if name == END_TIME:
+            shortest = request.t0 + _SHORTEST * (request.t1 - request.t0)
+            limits[column, 0] = max(limits[column, 0], shortest)
+    for name, columns in zip(goal.controls, shooting.controls.T, strict=True):
+        z[columns], limits[columns] = (
+            along(name, np.linspace(0, 1, len(columns))),
+            goal.limits[name],
+        )
+    for name, columns in zip(names.states, shooting.nodes.T, strict=True):
+        z[columns] = along(name, shooting.node_times)
+    return np.clip(z, *limits.T), limits
+
+
+def _fresh_run(compiled: Compiled, request: Request, goal: Goal) -> Result:
+    """Its samples include the intervals' ends."""
+    count = goal.intervals * -(-(len(arguments.even_times(0, 1)) - 1) // goal.intervals)
+    try:
+        times = times_across(compiled, request, np.linspace(0, 1, count + 1))[0]
+        return compiled.simulate(replace(request, times=times))
+    except SimulationError as error:
+        if error.result is None:
+            raise
+        return error.result
+
+
+class _Search:
+    """One round of the solver, in sizes that are taken from where it starts."""
+
+    def __init__(self, shooting: Shooting, z: Array, limits: Array) -> None:
+        self._shooting, self._goal, self._start = shooting, shooting.goal, z
+        shot, goal = shooting(z, True), shooting.goal
+        self._sizes = np.zeros(len(z))
+        for group in (*shooting.free[:, None], *shooting.controls.T, *shooting.nodes.T):
+            reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
+            self._sizes[group] = abs(z[group]).max(initial=0) or reach or 1
+        self._limits = limits / self._sizes[:, None]
+        self._size_of = {}
+        for name, values in shot.quantities.items():
+            asked = np.array([goal.final.get(name, 0), *goal.path_bounds.get(name, ())])
+            seen = abs(np.append(values[..., 0], asked[np.isfinite(asked)])).max()
+            self._size_of[name] = seen or (abs(values[..., 1:]) @ self._sizes).max() or 1
+        cost = cost_of(goal, shot)
+        self._cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
+        if (
+            not self._cost_size
+        ):  # as at no effort: it takes that of unknowns as large as their sizes
+            moved = np.clip(z + self._sizes, *limits.T)
+            self._cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
+        self._cached = lru_cache(maxsize=4)(self._evaluate)
+
+    def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
+        reached = [self._start / self._sizes]  # the points that had derivatives
+
+        def slopes(x: Array, index: int) -> Array:
+            found = self._terms(x, True)[index][..., 1:].copy()
+            if index == 0:
+                reached.append(x.copy())
+                if report:
+                    report(done + len(reached))
+            return found
+
+        def term(index: int) -> dict[str, Any]:
+            return {"fun": partial(self._value, index=index), "jac": partial(slopes, index=index)}
+
+        first, kinds = self._terms(reached[0], False), {1: "eq", 2: "ineq"}
+        with suppress(ModelgenError), np.errstate(all="ignore"):
+            found = minimize(
+                x0=reached[0],
+                **term(0),
+                method="SLSQP",
+                bounds=self._limits,
+                constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i])],
+                options={"maxiter": ITERATIONS, "ftol": _MET**2},
+            )
+            slopes(np.clip(found.x, *self._limits.T), 0)
+        self._best = reached[-1]
+        return self._best * self._sizes
+
+    def fault(self) -> str | None:
+        """Why the point that `solve` gave is not feasible, or not stationary; or None."""
+        x = self._best
+        cost, equalities, margins = self._terms(x, True)
+        miss = max(abs(equalities[:, 0]).max(initial=0), -margins[:, 0].min(initial=0))
+        if not miss <= _MET:
+            return (
+                f"The goal cannot be met from this guess: the best point is not feasible, and "
+                f"misses by {miss:.2g} of a quantity's size. Allow more time, wider bounds or more "
+                "intervals, or give another guess."
+            )
+        at_limit = abs(x[:, None] - self._limits) <= _MET
+        one_sided = [margins[margins[:, 0] <= _MET, 1:], np.eye(len(x))[at_limit[:, 0]]]
+        pushes = np.vstack([equalities[:, 1:], *one_sided, -np.eye(len(x))[at_limit[:, 1]]])
+        left = cost[1:]
+        if len(pushes):
+            lowest = np.where(np.arange(len(pushes)) < len(equalities), -np.inf, 0)
+            left = lsq_linear(pushes.T, left, (lowest, np.inf), method="bvls").fun
+        sizes = np.maximum(abs(x), 1)
+        slope = abs(left) @ sizes / max(abs(cost[0]), abs(cost[1:]) @ sizes, _STATIONARY)
+        if slope <= _STATIONARY:
+            return None
+        return (
+            "The best point is feasible, but not stationary: the cost can still fall. It may have "
+            "a corner there, or no least value. Give bounds, or another guess."
+        )
+
+    def fault_of(self, run: Result) -> str | None:
+        """Unstable motion can carry a fresh run far from segments that all but meet."""
+        goal = self._goal
+        if not run.success:
+            return f"The best point fails in a fresh run. {run.message}"
+        ends = np.linspace(run.t[0], run.t[-1], goal.intervals + 1)[1:]
+        rows = np.searchsorted(run.t, ends - (run.t[-1] - run.t[-2]) / 2)
+        wanted = [(name, rows[-1:], (value, value)) for name, value in goal.final.items()]
+        wanted += [(name, rows, pair) for name, pair in goal.path_bounds.items()]
+        for name, at, pair in wanted:
+            values = run[name][at] if name in run else np.array(run.params[name])
+            if (miss := abs(values - values.clip(*pair)).max()) > 10 * _MET * self._size_of[name]:
+                return (
+                    f"The best point is not feasible in a fresh run, where {name!r} misses by "
+                    f"{miss:.2g}: the motion is unstable. Use a shorter span, or a smaller rtol."
+                )
+        return None
+
+    def _value(self, x: Array, index: int) -> Array:
+        try:
+            return self._terms(x, False)[index][..., 0].copy()
+        except ModelgenError:
+            shape = self._terms(self._start / self._sizes, False)[index].shape[:-1]
+            return np.full(shape, -_FAILED if index else _FAILED)
+
+    def _terms(self, x: Array, with_slopes: bool) -> _Terms:
+        return self._cached(x.tobytes(), with_slopes)
+
+    def _evaluate(self, x: bytes, with_slopes: bool) -> _Terms:
+        goal, shot = self._goal, self._shooting(np.frombuffer(x) * self._sizes, with_slopes)
+        by = np.append(1, self._sizes)[: len(shot.length)]
+        one, ends = np.eye(len(by))[0], {name: x[:, -1] for name, x in shot.quantities.items()}
+        equalities = [shot.defects / self._sizes[self._shooting.nodes.reshape(-1, 1)]]
+        equalities += [(ends[x][-1] - goal.final[x] * one) / self._size_of[x] for x in goal.final]
+        margins = [
+            sign * (ends[name] - bound * one) / self._size_of[name]
+            for name, pair in goal.path_bounds.items()
+            for sign, bound in zip((1, -1), pair, strict=True)
+            if np.isfinite(bound)
+        ]
+        terms = _Terms(
+            cost_of(goal, shot) * by / self._cost_size,
+            np.vstack(equalities) * by,
+            np.vstack([np.zeros((0, len(by))), *margins]) * by,
+        )
+        if not all(np.isfinite(each).all() for each in terms):
+            raise SimulationError(
+                "The cost or a condition of optimize is not a finite number there."
+            )
+        return terms

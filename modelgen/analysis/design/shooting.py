@@ -1,0 +1,180 @@
+"""The cost and the conditions of a goal, with their derivatives, from runs of the model.
+
+The unknowns are the free values, the controls interval by interval, and the states at the starts
+of all segments but the first. A segment is a few intervals in a row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from modelgen.analysis.design.goals import END_TIME, Goal
+from modelgen.analysis.design.steps import Starts, take_steps, take_tangent_steps
+from modelgen.analysis.tangents.sensitivities import simulate_with
+from modelgen.compiled import Compiled
+from modelgen.compiled.duals import Slopes, derivative
+from modelgen.runtime.backend import Request
+from modelgen.runtime.enums import Quantity
+from modelgen.typing import Array
+
+_SEGMENTS = 10  # more make the solver's dense matrices slow, and gain little
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_PARTS = np.append((_NODES + 1) / 2, 1)  # of an interval: Gauss's nodes, and then its end
+_TIME_NUDGE = 1e-4  # of the span, for its central difference
+
+
+@dataclass
+class Shot:
+    """Each array's last axis is the value, and then any derivatives by the unknowns."""
+
+    quantities: dict[str, Array]  # (intervals, parts of one, last axis)
+    defects: Array  # how far each segment ends from the next one's start
+    length: Array  # of an interval
+
+
+class Shooting:
+    def __init__(self, compiled: Compiled, request: Request, goal: Goal) -> None:
+        self._compiled, self._request, self.goal = compiled, request, goal
+        names, description = compiled.names, compiled.description
+        # A state between segments could lie inside a wall, or off a constraint.
+        can_part = goal.controls and not (names.contacts or description.residual_rows)
+        count = min(_SEGMENTS, goal.intervals) if can_part else 1
+        self._firsts = np.arange(count + 1) * goal.intervals // count
+        sizes = len(goal.free), goal.intervals * len(goal.controls), (count - 1) * len(names.states)
+        self.size = sum(sizes)
+        self.free, controls, nodes = np.split(np.arange(self.size), np.cumsum(sizes[:-1]))
+        self.controls = controls.reshape(goal.intervals, len(goal.controls))
+        self.nodes = nodes.reshape(count - 1, len(names.states))
+        self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
+
+    def request_at(self, z: Array) -> Request:
+        """With the free values, and the first interval's controls."""
+        names, request = self._compiled.names, self._request
+        initial, p, t1 = request.initial.copy(), request.p.copy(), request.t1
+        columns = [*self.free, *self.controls[0]]
+        for name, value in zip(self.goal.free + self.goal.controls, z[columns], strict=True):
+            if name in names.param_index:
+                p[names.param_index[name]] = value
+            elif name == END_TIME:
+                t1 = float(value)
+            else:
+                initial[names.state_index[name]] = value
+        return replace(request, initial=initial, p=p, t1=t1)
+
+    def __call__(self, z: Array, with_slopes: bool) -> Shot:
+        shoot = self._in_steps if self.goal.controls else self._in_one_run
+        shot = shoot(z, with_slopes)
+        if with_slopes and END_TIME in self.goal.free:
+            column = self.goal.free.index(END_TIME)
+            nudge = _TIME_NUDGE * (z[column] - self._request.t0) * np.eye(len(z))[column]
+            sides = shot, shoot(z + nudge, False), shoot(z - nudge, False)
+            arrays = ([*x.quantities.values(), x.defects, x.length] for x in sides)
+            for own, later, earlier in zip(*arrays, strict=True):
+                own[..., 1 + column] = (later - earlier)[..., 0] / (2 * nudge[column])
+        return shot
+
+    def _in_steps(self, z: Array, with_slopes: bool) -> Shot:
+        goal, names, request = self.goal, self._compiled.names, self.request_at(z)
+        length = (request.t1 - request.t0) / goal.intervals
+        stepping = replace(request, t0=0.0, t1=length, times=length * _PARTS)
+        unknowns = np.column_stack([z, np.eye(len(z))]) if with_slopes else z[:, None]
+        free_params = [name for name in goal.free if name in names.param_index]
+        by = [names.param_index[name] for name in goal.controls + free_params]
+        shared = [goal.free.index(name) for name in free_params]
+        varied = unknowns[
+            np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))]).astype(int)
+        ]
+        y = np.concatenate([self._start(request, unknowns)[None], unknowns[self.nodes]])
+        shape = goal.intervals, len(_PARTS), unknowns.shape[1]
+        found = {name: np.zeros(shape) for name in goal.watched}
+        for stage in range(np.diff(self._firsts).max()):
+            going = np.flatnonzero(self._firsts[:-1] + stage < self._firsts[1:])
+            rows, p = self._firsts[going] + stage, np.tile(request.p, (len(going), 1))
+            p[:, by] = varied[rows, :, 0]
+            starts = Starts(request.t0 + length * rows, y[going, :, 0], p)
+            causes = np.concatenate([y[going], varied[rows]], axis=1)[..., 1:]
+            y[going, :, 0], samples = take_steps(self._compiled, stepping, starts)
+            plain = samples.by_name()
+            if with_slopes:
+                ends, samples = take_tangent_steps(self._compiled, stepping, starts, by)
+                y[going, :, 1:] = derivative(ends).transpose(0, 2, 1) @ causes
+            duals = samples.by_name()
+            for name, values in found.items():
+                if name in plain:
+                    values[rows, :, 0] = plain[name]
+                    if with_slopes:
+                        values[rows, :, 1:] = derivative(duals[name]).transpose(0, 2, 1) @ causes
+                elif name == END_TIME:
+                    values[rows, :, 0] = starts.t[:, None] + stepping.times
+                elif (index := names.param_index[name]) in by:
+                    values[rows] = varied[rows, by.index(index), None]
+                else:
+                    values[rows, :, 0] = request.p[index]
+        defects = (y[:-1] - unknowns[self.nodes]).reshape(self.nodes.size, shape[-1])
+        return Shot(found, defects, length * np.eye(shape[-1])[0])
+
+    def _start(self, request: Request, unknowns: Array) -> Array:
+        """The start may follow from any free value, or from the first controls."""
+        compiled, names, p = self._compiled, self._compiled.names, request.p
+        y = compiled.start_state(request.t0, request.initial, p)
+        start, slopes = np.outer(y, np.eye(unknowns.shape[1])[0]), None
+        varied = zip(
+            self.goal.free + self.goal.controls, [*self.free, *self.controls[0]], strict=True
+        )
+        for name, column in varied if unknowns.shape[1] > 1 else ():
+            slopes, p = slopes or Slopes(compiled), compiled.all_parameters(request.p)
+            dy = np.arange(len(y)) == names.state_index.get(name)
+            dp = np.arange(len(p)) == names.param_index.get(name)
+            at = request.t0, request.initial, p
+            start[:, 1 + column] = slopes.along(Quantity.START_STATE, *at, dy, dp)
+        return start
+
+    def _in_one_run(self, z: Array, with_slopes: bool) -> Shot:
+        """A terminal event may end it. The intervals then stretch with the time of that."""
+        goal, compiled, request = self.goal, self._compiled, self.request_at(z)
+        parts = (np.arange(goal.intervals)[:, None] + _PARTS).ravel() / goal.intervals
+        times, span = times_across(compiled, request, parts)
+        by = [name for name in goal.free if name != END_TIME] if with_slopes else []
+        request = replace(request, times=times)
+        run = simulate_with(compiled, request, by) if by else compiled.simulate(request)
+        width = 1 + len(z) * with_slopes
+        length = span / goal.intervals * np.eye(width)[0]
+        found = {name: np.zeros((len(times), width)) for name in goal.watched}
+        for name, values in found.items():
+            values[:, 0] = run[name] if name in run else run.params[name]
+        for cause in by:
+            column = 1 + goal.free.index(cause)
+            length[column] = run.sensitivity(END_TIME, cause)[-1] / goal.intervals
+            for name, values in found.items():
+                values[:, column] = run.sensitivity(name, cause) if name in run else name == cause
+        return Shot(_with_moving_end(found, length, parts), np.zeros((0, width)), length)
+
+
+def times_across(compiled: Compiled, request: Request, parts: Array) -> tuple[Array, float]:
+    """At these parts of a run, and its length. If an event ends it, the last time lies beyond
+    that, so that the run takes its last sample there."""
+    stop = compiled.simulate(replace(request, times=np.empty(0))).t
+    span = float(np.append(request.t1, stop)[-1] - request.t0)
+    times = request.t0 + span * parts
+    times[-1] = request.t1 if np.isfinite(request.t1) else request.t0 + 2 * span
+    return times, span
+
+
+def _with_moving_end(found: Mapping[str, Array], length: Array, parts: Array) -> dict[str, Array]:
+    """Samples before the end have derivatives at fixed times, though they move with it."""
+    for values in found.values() if length[1:].any() else ():
+        rates = np.gradient(values[:, 0], parts, edge_order=2)
+        values[:-1, 1:] += np.outer(parts * rates, length[1:] / length[0])[:-1]
+    return {name: x.reshape(-1, len(_PARTS), x.shape[-1]) for name, x in found.items()}
+
+
+def cost_of(goal: Goal, shot: Shot) -> Array:
+    cost = np.zeros(len(shot.length))
+    if goal.integral is not None:
+        mean = (_WEIGHTS / 2) @ shot.quantities[goal.integral][:, :-1].sum(axis=0)
+        cost += shot.length[0] * mean
+        cost[1:] += shot.length[1:] * mean[0]
+    return cost if goal.terminal is None else cost + shot.quantities[goal.terminal][-1, -1]

@@ -1,0 +1,170 @@
+"""Steps with their derivatives, trim, and optimisation."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+
+import modelgen as mg
+
+t = mg.t
+x, y, theta = mg.coordinates("x y theta")
+u, g, angle = sp.symbols("u g angle")
+AT_ONE = {x: 1, "x_dot": 0}
+
+
+@cache
+def pushed():
+    L = x.diff(t) ** 2 / 2 + g * t * x
+    return mg.build(
+        mg.Lagrangian(L, [x], forces={x: u}, params={u: 0, g: 0}, outputs={"effort": u**2})
+    )
+
+
+@cache
+def ball():
+    model = mg.Lagrangian(
+        (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 - 2 * y,
+        [x, y],
+        forces={y: u},
+        contacts=[mg.Contact(y, restitution=0.5)],
+        params={u: 0},
+        initial={y: 1},
+        outputs={"effort": u**2},
+    )
+    return mg.build(model)
+
+
+@cache
+def cart_pole():
+    bob = mg.Particle((x + 0.5 * sp.sin(theta), -0.5 * sp.cos(theta)), 0.3)
+    L = mg.lagrangian_of([mg.Particle((x, 0), 1), bob], (0, -9.81))
+    return mg.build(
+        mg.Lagrangian(L, [x, theta], forces={x: u}, params={u: 0}, outputs={"effort": u**2})
+    )
+
+
+def test_a_step_has_its_matrices():
+    end, A, B = pushed().step([1, 2], 0.1, {u: 4}, inputs=[u])
+    assert_allclose(end, [1.22, 2.4])
+    assert_allclose(A, [[1, 0.1], [0, 1]])
+    assert_allclose(B, [[0.005], [0.1]])
+
+
+def test_steps_come_in_batches_with_their_own_times_and_parameters():
+    end, A, B = pushed().step(np.zeros((2, 3)), 2, {u: [0, 1, 2], g: 1}, t=[0, 1, 5], inputs=[g, u])
+    assert_allclose(end[1], [2, 6, 16])
+    assert A.shape == (2, 2, 3)
+    assert_allclose(B[1], [[2, 4, 12], [2, 2, 2]])
+    with pytest.raises(mg.ModelError, match="last axis of one length"):
+        pushed().step(np.zeros((2, 3)), 1, t=[0, 1])
+
+
+def test_a_step_goes_through_an_impact():
+    end, A, B = ball().step([0, 1, 0, 0], 1.25)
+    assert_allclose(end, [0, 0.1875, 0, 0.5])
+    assert_allclose(A[3, 1], 1.5)  # it leaves at sqrt(h), at the time sqrt(h)
+    assert B.shape == (4, 0)
+
+
+def test_trim_finds_the_input_that_holds_a_state():
+    L = theta.diff(t) ** 2 / 2 + sp.cos(theta)
+    system = mg.build(mg.Lagrangian(L, [theta], forces={theta: u}, params={u: 0, g: 3}))
+    state, p = system.trim({theta: 0.5}, [u])
+    assert_allclose([*state, *p], [0.5, 0, np.sin(0.5), 3], atol=1e-12)
+    with pytest.raises(mg.SimulationError, match="No trim.*theta_ddot"):
+        system.trim({theta: 0.5}, [g])
+
+
+def test_trim_keeps_to_constraints_and_holds_a_cruise():
+    L = (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 - y
+    rod = mg.Lagrangian(
+        L, [x, y], forces={x: u}, constraints=[x**2 + y**2 - 1], params={u: 0}, guess={y: -1}
+    )
+    state, p = mg.build(rod).trim({x: 0.6}, u)
+    assert_allclose([*state, *p], [0.6, -0.8, 0, 0, 0.75], atol=1e-10)
+    car = mg.Lagrangian(x.diff(t) ** 2 / 2, [x], forces={x: u - x.diff(t) ** 3}, params={u: 0})
+    assert mg.build(car).trim({"x_dot": 2}, u)[1] == pytest.approx([8])
+
+
+@pytest.mark.parametrize("count", [2, 7, 50])
+def test_the_least_effort_from_rest_to_rest(count):
+    best = pushed().optimize(1, integral="effort", controls=[u], final=AT_ONE, intervals=count)
+    assert best.success, best.message
+    assert best.cost == pytest.approx(12 * count**2 / (count**2 - 1))
+    assert_allclose(pushed().simulate(1, inputs=best.inputs).y[:, -1], [1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(("top", "time"), [(None, 2), (0.5, 2.5)])
+def test_the_least_time_within_bounds(top, time):
+    bounds = {u: (-1, 1), "x_dot": (None, top)}
+    best = pushed().optimize(
+        3, terminal="t", controls=u, free="t", final=AT_ONE, bounds=bounds, intervals=10
+    )
+    assert best.success, best.message
+    assert best.cost == pytest.approx(time) and best.values == {"t": pytest.approx(time)}
+
+
+def swing_up(end):
+    goal = {x: 1, theta: np.pi, "x_dot": 0, "theta_dot": 0}
+    return cart_pole().optimize(
+        end, integral="effort", controls=u, final=goal, bounds={u: (-20, 20)}, intervals=40
+    )
+
+
+def test_a_cart_pole_swings_up_at_a_least_effort_that_ipopt_finds_too():
+    best = swing_up(2)
+    assert best.success, best.message
+    assert min(abs(best.cost - known) for known in (59.310876, 58.562305)) < 1e-4
+    assert best.run["theta"][-1] == pytest.approx(np.pi, abs=1e-5)
+
+
+def test_a_goal_that_cannot_be_met_says_so():
+    best = swing_up(0.2)
+    assert not best.success and "cannot be met" in best.message
+
+
+def test_a_cost_with_no_least_value_is_no_success():
+    best = pushed().optimize(1, terminal=x, free=[g])
+    assert not best.success and "not stationary" in best.message
+
+
+def test_controls_work_through_an_impact():
+    best = ball().optimize(1.5, integral="effort", controls=u, final={y: 0.3}, intervals=4)
+    assert best.success, best.message
+    assert len(best.run.events) == 1 and best.run["y"][-1] == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("end", [10, np.inf])
+@pytest.mark.parametrize("cost", [{"terminal": "short"}, {"integral": "back"}])
+def test_the_angle_that_throws_furthest(cost, end):
+    model = mg.Lagrangian(
+        (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 - 9.81 * y,
+        [x, y],
+        params={angle: 0.3},
+        initial={y: 2, "x_dot": 5 * sp.cos(angle), "y_dot": 5 * sp.sin(angle)},
+        events=[mg.Event(y, terminal=True)],
+        outputs={"short": -x, "back": -x.diff(t)},
+    )
+    best = mg.build(model).optimize(end, free=[angle], **cost)
+    assert best.success, best.message
+    assert np.tan(best.values["angle"]) == pytest.approx(5 / np.sqrt(25 + 4 * 9.81), rel=1e-5)
+    assert best.cost == pytest.approx(-best.run["x"][-1])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"controls": u}, "needs a cost"),
+        ({"integral": "effort"}, "nothing to vary"),
+        ({"integral": "efort", "controls": u}, "Did you mean 'effort'"),
+        ({"integral": "effort", "controls": u, "free": u}, "both a control and free"),
+        ({"integral": "effort", "controls": u, "bounds": {u: (1, 0)}}, "lowest, highest"),
+        ({"integral": "effort", "controls": u, "intervals": 5000}, "fewer intervals"),
+    ],
+)
+def test_bad_goals_name_their_remedy(given, message):
+    with pytest.raises(mg.ModelError, match=message):
+        pushed().optimize(1, **given)
