@@ -65,7 +65,7 @@ static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     if (stepper->settles_modes && !stepper->solves_contacts && !step->is_brief)
         TRY(mg_log_contact_changes(run));
     const bool may_rest = run->options.until_rest && !run->active->stepping_count &&
- run->events->inputs_taken == run->options.input_count;
+                          run->events->inputs_taken == run->options.input_count;
     return may_rest ? mg_look_for_rest(run, step->window) : MG_OK;
 }
 
@@ -77,7 +77,8 @@ static bool ticks(const mg_run *run) {
 /* Makes a tick the step's crossing. In dual numbers its time has a derivative too. */
 static void end_at_tick(mg_run *run, mg_step *step) {
     const int guard = run->model->contacts + run->events->ticking;
-    step->crossing = (mg_crossing){run->events->ticking < 0 ? INPUT : GUARD, guard, .at = mg_value(step->length)};
+    step->crossing = (mg_crossing){run->events->ticking < 0 ? INPUT : GUARD, guard,
+                                   .at = mg_value(step->length)};
     const mg_real delay = mg_dual(0, mg_tangent(run->events->tick));
     if (delay == 0)
         return;

@@ -58,7 +58,8 @@ mg_status mg_set_clocks(mg_run *run) {
 bool mg_take_inputs(mg_run *run) {
     mg_events *events = run->events;
     const long long before = events->inputs_taken;
-    for (const double *row; (row = next_input(run)) && mg_has_reached(run, time_of(run->now), *row);) {
+    for (const double *row;
+         (row = next_input(run)) && mg_has_reached(run, time_of(run->now), *row);) {
         if (events->inputs_taken++ == before)
             COPY(events->new_parameters, run->now->w.p, run->model->params);
         events->new_parameters[(int)row[1]] = row[2];
