@@ -80,3 +80,8 @@ def test_a_cycle_that_grows_into_a_wall_ends_cleanly():
     branch = system.continuation(system.periodic_orbit("cycle"), b, 5)
     assert not branch.success and "graze" in branch.message
     assert branch[b][-1] == pytest.approx(np.sqrt(10), rel=1e-5)
+
+
+def test_a_pitchfork_is_found_from_its_side_branch():
+    system = mg.build(mg.ODE({x: b * x - x**3}, params={b: 1}))
+    assert system.continuation([1], b, -1).bifurcations == [("branch", pytest.approx(0, abs=1e-6))]

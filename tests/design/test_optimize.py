@@ -168,3 +168,68 @@ def test_the_angle_that_throws_furthest(cost, end):
 def test_bad_goals_name_their_remedy(given, message):
     with pytest.raises(mg.ModelError, match=message):
         pushed().optimize(1, **given)
+
+
+@cache
+def on_a_rod():
+    L = (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 - y
+    model = mg.Lagrangian(
+        L,
+        [x, y],
+        forces={x: u},
+        constraints=[sp.sqrt(x**2 + y**2) - g],
+        params={u: 0, g: 1},
+        initial={x: 0, y: -1},
+        outputs={"effort": u**2},
+    )
+    return mg.build(model)
+
+
+@pytest.mark.parametrize(("start", "most"), [(1e6, 1), (1, 1e-6)])
+def test_an_offset_in_the_cost_does_not_hide_its_slope(start, most):
+    best = pushed().optimize(
+        1, terminal=x, controls=[u], initial={x: start}, bounds={u: (-most, most)}
+    )
+    assert best.success
+    assert_allclose(best.cost - start, -most / 2, rtol=1e-6)
+
+
+def test_an_offset_in_a_state_does_not_hide_a_miss():
+    best = pushed().optimize(
+        1, integral="effort", controls=[u], initial={x: 1e6}, final={x: 1e6 + 1}, bounds={u: (0, 1)}
+    )
+    assert not best.success and "not feasible" in best.message
+
+
+def test_final_may_name_states_that_a_constraint_fixes():
+    whole, least = (
+        on_a_rod().optimize(2, integral="effort", controls=[u], intervals=10, final=final)
+        for final in ({x: 0.6, y: -0.8, "x_dot": 0, "y_dot": 0}, {x: 0.6, "x_dot": 0})
+    )
+    assert whole.success and least.success
+    assert_allclose(whole.cost, least.cost, rtol=1e-6)
+
+
+def test_a_constraints_parameter_can_be_trimmed_and_followed():
+    assert_allclose(on_a_rod().trim({y: -1.25}, [g])[1], [0, 1.25])
+    branch = on_a_rod().continuation(None, g, 2)
+    assert branch.success
+    assert_allclose(branch[y], -branch[g])
+
+
+def test_steps_that_meet_at_an_impact_chain_their_matrices():
+    end, first, _ = ball().step([0, 1, 0, 0], 1)
+    whole = ball().step([0, 1, 0, 0], 1.5)[1]
+    for height in (end[1], -1e-17):
+        second = ball().step([0, height, *end[2:]], 0.5)[1]
+        assert_allclose(second @ first, whole, atol=1e-9)
+
+
+def test_a_start_at_an_impact_has_no_derivative_by_its_gap():
+    with pytest.raises(mg.SimulationError, match="starts with an impact"):
+        ball().step([0, 0, 0, -1], 0.5)
+    start = {y: 0, "y_dot": -1}
+    with pytest.raises(mg.SimulationError, match="starts with an impact"):
+        ball().simulate(0.1, initial=start, sensitivities=[y])
+    run = ball().simulate(0.1, initial=start, sensitivities=["y_dot"])
+    assert_allclose(run.sensitivity("y_dot", "y_dot")[-1], -0.5)

@@ -12,6 +12,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.optimize import lsq_linear, minimize
 
 from modelgen.analysis.design.goals import END_TIME, Goal
@@ -27,7 +28,8 @@ from modelgen.typing import Array
 MOST_UNKNOWNS, MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
 ROUNDS, ITERATIONS = 3, 300  # each round starts from the last, with the sizes found there
 _MET = 1e-6  # of a quantity's size
-_STATIONARY = 1e-4  # of the cost's size, by each unknown in its own
+_STATIONARY = 1e-4  # of the cost's slope, at the first guess or at the best point
+_NOISE = 1e-10  # of a value: a run cannot tell a smaller change, and a smaller slope is none
 _SHORTEST = 1e-3  # of its guess: the least span
 _FAILED = 1e6  # stands for the cost and each miss where the model cannot run
 
@@ -57,9 +59,10 @@ def optimize(
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
     search = _Search(shooting, z, limits)
+    first_slope = search.slope
     for number in range(ROUNDS):
         z = search.solve(number * ITERATIONS, report)
-        if (fault := search.fault()) is None:
+        if (fault := search.fault(first_slope)) is None:
             break
         try:
             search = _Search(shooting, z, limits)
@@ -147,14 +150,19 @@ class _Search:
         self._limits = limits / self._sizes[:, None]
         self._size_of = {}
         for name, values in shot.quantities.items():
-            asked = np.array([goal.final.get(name, 0), *goal.path_bounds.get(name, ())])
-            seen = abs(np.append(values[..., 0], asked[np.isfinite(asked)])).max()
-            self._size_of[name] = seen or (abs(values[..., 1:]) @ self._sizes).max() or 1
+            asked = np.array([goal.final.get(name, np.inf), *goal.path_bounds.get(name, ())])
+            seen = np.append(values[..., 0], asked[np.isfinite(asked)])
+            spread = np.ptp(seen) or (abs(values[..., 1:]) @ self._sizes).max() or 1
+            self._size_of[name] = max(spread, _NOISE / _MET * abs(seen).max())
         cost = cost_of(goal, shot)
+        # A cost's value may be mostly an offset, so its size is at most what the choices change.
+        self.slope = float(
+            abs(cost[1:] * self._sizes @ self._ways(shot.defects[:, 1:] * self._sizes)).sum()
+        )
         self._cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
-        if (
-            not self._cost_size
-        ):  # as at no effort: it takes that of unknowns as large as their sizes
+        if self.slope > _NOISE * self._cost_size:
+            self._cost_size = min(self._cost_size, self.slope)
+        if not self._cost_size:  # as at no effort: take that of unknowns as large as their sizes
             moved = np.clip(z + self._sizes, *limits.T)
             self._cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
         self._cached = lru_cache(maxsize=4)(self._evaluate)
@@ -162,8 +170,10 @@ class _Search:
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
 
+        rows = ..., self._independent_equalities(reached[0]), ...
+
         def slopes(x: Array, index: int) -> Array:
-            found = self._terms(x, True)[index][..., 1:].copy()
+            found = self._terms(x, True)[index][..., 1:][rows[index]].copy()
             if index == 0:
                 reached.append(x.copy())
                 if report:
@@ -171,7 +181,10 @@ class _Search:
             return found
 
         def term(index: int) -> dict[str, Any]:
-            return {"fun": partial(self._value, index=index), "jac": partial(slopes, index=index)}
+            return {
+                "fun": lambda x: self._value(x, index)[rows[index]],
+                "jac": partial(slopes, index=index),
+            }
 
         first, kinds = self._terms(reached[0], False), {1: "eq", 2: "ineq"}
         with suppress(ModelgenError), np.errstate(all="ignore"):
@@ -180,14 +193,14 @@ class _Search:
                 **term(0),
                 method="SLSQP",
                 bounds=self._limits,
-                constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i])],
+                constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i][rows[i]])],
                 options={"maxiter": ITERATIONS, "ftol": _MET**2},
             )
             slopes(np.clip(found.x, *self._limits.T), 0)
         self._best = reached[-1]
         return self._best * self._sizes
 
-    def fault(self) -> str | None:
+    def fault(self, first_slope: float) -> str | None:
         """Why the point that `solve` gave is not feasible, or not stationary; or None."""
         x = self._best
         cost, equalities, margins = self._terms(x, True)
@@ -201,13 +214,15 @@ class _Search:
         at_limit = abs(x[:, None] - self._limits) <= _MET
         one_sided = [margins[margins[:, 0] <= _MET, 1:], np.eye(len(x))[at_limit[:, 0]]]
         pushes = np.vstack([equalities[:, 1:], *one_sided, -np.eye(len(x))[at_limit[:, 1]]])
-        left = cost[1:]
-        if len(pushes):
-            lowest = np.where(np.arange(len(pushes)) < len(equalities), -np.inf, 0)
-            left = lsq_linear(pushes.T, left, (lowest, np.inf), method="bvls").fun
-        sizes = np.maximum(abs(x), 1)
-        slope = abs(left) @ sizes / max(abs(cost[0]), abs(cost[1:]) @ sizes, _STATIONARY)
-        if slope <= _STATIONARY:
+        joins = self._shooting.nodes.size
+        ways = self._ways(equalities[:joins, 1:])
+        left = slopes = cost[1:] @ ways
+        if len(pushes) > joins:
+            lowest = np.where(np.arange(len(pushes)) < len(equalities), -np.inf, 0)[joins:]
+            left = lsq_linear((pushes[joins:] @ ways).T, left, (lowest, np.inf), method="bvls").fun
+        sizes = np.maximum(abs(x[: len(left)]), 1)
+        steepest = max(abs(slopes) @ sizes, first_slope / self._cost_size)
+        if abs(left) @ sizes <= _STATIONARY * steepest + _NOISE * max(abs(cost[0]), 1):
             return None
         return (
             "The best point is feasible, but not stationary: the cost can still fall. It may have "
@@ -231,6 +246,21 @@ class _Search:
                     f"{miss:.2g}: the motion is unstable. Use a shorter span, or a smaller rtol."
                 )
         return None
+
+    def _ways(self, defect_slopes: Array) -> Array:
+        """How all unknowns move with each control or free value, if the segments stay joined."""
+        count = self._shooting.size - len(defect_slopes)
+        by_choices, by_nodes = np.hsplit(defect_slopes, [count])
+        return np.vstack([np.eye(count), -np.linalg.solve(by_nodes, by_choices)])
+
+    def _independent_equalities(self, x: Array) -> Array:
+        """SLSQP fails on a condition that others imply, as for a state that a constraint fixes."""
+        joins, slopes = self._shooting.nodes.size, self._terms(x, True).equalities[:, 1:]
+        across = np.linalg.qr(self._ways(slopes[:joins]))[0]
+        triangle, order = qr((slopes[joins:] @ across).T, mode="r", pivoting=True)
+        pivots = abs(triangle.diagonal())
+        kept = np.sort(order[: np.sum(pivots > _NOISE * pivots.max(initial=0))])
+        return np.append(np.arange(joins), joins + kept)
 
     def _value(self, x: Array, index: int) -> Array:
         try:

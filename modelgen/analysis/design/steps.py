@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelgen.analysis.ensemble.chunks import END_COLUMNS
+from modelgen.analysis.tangents.dual_runs import ON_THE_WALL, start_impacts
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import derivative, seeded
 from modelgen.errors import ModelError, SimulationError
@@ -76,9 +77,19 @@ def step(
     rows = (np.broadcast_to(x.T, (count, len(x))) for x in (states, values))
     starts = Starts(np.broadcast_to(times, count), *rows)
     end = take_steps(compiled, request, starts).y
+    if names.contacts:
+        _check_starts(compiled, replace(request, t1=request.t0), starts)
     slopes = derivative(take_tangent_steps(compiled, request, starts, by).y)
     found = end.T, slopes.T[:, : len(states)], slopes.T[:, len(states) :]
     return found if shape else (found[0][..., 0], found[1][..., 0], found[2][..., 0])
+
+
+def _check_starts(compiled: Compiled, instant: Request, starts: Starts) -> None:
+    has_jumped = ~np.isclose(take_steps(compiled, instant, starts).y, starts.y).all(axis=1)
+    for t, y, p in zip(*(each[has_jumped] for each in starts), strict=True):
+        run = compiled.simulate(replace(instant, t0=t, t1=t, initial=y, p=p))
+        for name in start_impacts(run, t):
+            raise SimulationError(f"The step has no derivative: {ON_THE_WALL.format(name)}")
 
 
 def _parameter_columns(compiled: Compiled, p: Any) -> Array:

@@ -222,6 +222,8 @@ class _Path:
             if not (is_pair and value.imag < 0):
                 located.append((part, is_pair, station.values[k].real, station))
         has_folded = last.tangent[-1] * found.tangent[-1] < 0
+        if has_folded and not located:  # it turns back with no change of stability: a pitchfork
+            yield "branch", at(brentq(lambda x: at(x).tangent[-1], 0, 1, xtol=_LOCATED**0.25))
         for _, is_pair, real, station in sorted(located, key=lambda each: each[0]):
             if is_pair:
                 yield "torus" if self._family.is_of_cycles else "hopf", station

@@ -36,7 +36,7 @@ class Equilibria:
 
     def __init__(self, compiled: Compiled, request: Request, y: Array, index: int) -> None:
         self._compiled, self._request = compiled, request
-        self._rests = Rests(compiled, request, y, [index], ())
+        self._rests = Rests(compiled, request, y, [index], {})
         self.start, self.residual = self._rests.start, self._rests.residual
         self.measured = np.ones(len(self.start), bool)
         self._pace = 0.0  # the fastest rate so far

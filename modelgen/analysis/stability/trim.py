@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -28,21 +29,28 @@ class Rests:
     """A point `z` is the state, and then the free parameters. Contacts stay as they start."""
 
     def __init__(
-        self, compiled: Compiled, request: Request, y: Array, free: list[int], held: Sequence[int]
+        self,
+        compiled: Compiled,
+        request: Request,
+        y: Array,
+        free: list[int],
+        held: Mapping[int, float],
     ) -> None:
         self._compiled, self._request, self._free = compiled, request, free
         self._scratch, self._slopes = _native.Run(compiled.model.library), Slopes(compiled)
         names, rows = compiled.names, 2 * compiled.description.residual_rows
         self.start = np.append(y, request.p[free])
-        self._moves = ~np.isin(np.arange(len(self.start)), held)
+        self._moves = ~np.isin(np.arange(len(self.start)), list(held))
         # A coordinate whose speed is held goes on at that, as in a cruise.
         self._stays = ~np.isin(names.rates, [names.states[index] for index in held])
         self._touching = np.zeros(len(names.contacts), bool)
         if names.contacts:
             self._touching = self._point(self.start).closed_contacts
+        self.start[list(held)] = list(held.values())
         self._rows = [*range(rows), *(rows + np.flatnonzero(self._touching))]
         self.sizes = abs(self.start)
-        self.sizes[: len(y)] = np.where(y != 0, abs(y), abs(y).max())
+        states = self.sizes[: len(y)]
+        states[states == 0] = states.max()
         self.sizes[self.sizes == 0] = 1
 
     def split(self, z: Array) -> tuple[Array, Array]:
@@ -52,8 +60,12 @@ class Rests:
         return z[:count].copy(), p
 
     def placed(self, z: Array) -> Array:
-        """Onto the constraints and the closed contacts, by the states alone."""
-        moves = self._moves & (np.arange(len(z)) < len(z) - len(self._free))
+        """Onto the constraints and the closed contacts: by the states, and if those cannot do it,
+        by the parameters too."""
+        is_state = np.arange(len(z)) < len(z) - len(self._free)
+        return self._projected(self._projected(z, self._moves & is_state), self._moves)
+
+    def _projected(self, z: Array, moves: Any) -> Array:
 
         def residual(at: Array) -> tuple[Array, Array]:
             y, p = self.split(at)
@@ -70,8 +82,11 @@ class Rests:
         directions *= self._moves[:, None]
         columns = [point.rate_slopes(Change(*self._change(way))) for way in directions.T]
         slopes = np.reshape(columns, (-1, len(point.y))).T[self._stays]
-        errors = point.rate_errors[self._stays] / ACCEPTED
-        terms = abs(slopes).sum(axis=1) + errors + np.finfo(float).tiny ** 0.5
+        least = point.rate_errors / ACCEPTED
+        if speeds := self._compiled.description.speeds:  # one that is held has only rounding
+            count = self._compiled.names.coordinates
+            least[:count] += self.sizes[count:][:speeds].min()
+        terms = abs(slopes).sum(axis=1) + least[self._stays] + np.finfo(float).tiny ** 0.5
         return Residual(
             z,
             at=lambda trial: self._point(trial).rates[self._stays],
@@ -109,6 +124,14 @@ class Rests:
         return np.reshape(columns, (len(z), len(self._rows))).T
 
 
+def _first_guess(compiled: Compiled, request: Request, held: Array) -> Array:
+    """The held values fill in the guess, unless they need other parameters to be assembled."""
+    with suppress(ModelgenError):
+        initial = np.where(np.isnan(request.initial), held, request.initial)
+        return complete_guess(compiled, replace(request, initial=initial))
+    return complete_guess(compiled, request)
+
+
 def trim(compiled: Compiled, request: Request, hold: Any, free: Any) -> tuple[Array, Array]:
     names = compiled.names
     if not isinstance(hold, Mapping):
@@ -116,9 +139,9 @@ def trim(compiled: Compiled, request: Request, hold: Any, free: Any) -> tuple[Ar
     values = arguments.initial_values(names, hold, "hold")
     held, chosen = np.flatnonzero(~np.isnan(values)), listed(free)
     varied = list(dict.fromkeys(arguments.param_index(names, key) for key in chosen))
-    request = replace(request, initial=np.where(np.isnan(values), request.initial, values))
     try:
-        rests = Rests(compiled, request, complete_guess(compiled, request), varied, held.tolist())
+        y = _first_guess(compiled, request, values)
+        rests = Rests(compiled, request, y, varied, dict(zip(held, values[held], strict=True)))
         near, _ = solve(rests.residual, rests.placed(rests.start), _ITERATIONS)
         if near.is_met.all():
             y, p = rests.split(near.point)

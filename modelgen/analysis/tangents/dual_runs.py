@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modelgen.compiled import Compiled
-from modelgen.compiled.duals import derivative, seeded
+from modelgen.compiled.duals import Slopes, derivative, seeded
 from modelgen.result import Result
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import execute
-from modelgen.runtime.enums import EventKind, LogColumn, Status
+from modelgen.runtime.enums import EventKind, LogColumn, Quantity, Status
 from modelgen.runtime.samples import Samples
 from modelgen.typing import Array
 
+ON_THE_WALL = (
+    "it starts with an impact of {!r}, so a small change starts in the wall. Start sooner."
+)
 _LARGEST = 1e75  # beyond this a derivative's square would spill into the values
 # How far a dual run may be from the nominal one, in parts of each state's size and in tolerances.
 _UNTIED, _TIED = (1e-6, 1e2), (1e-3, 1e4)
@@ -80,6 +83,12 @@ class NoDerivative(Exception):
     """Its text completes "The sensitivity by x ..."."""
 
 
+def start_impacts(result: Result, t0: float) -> list[str]:
+    """The contacts that are struck at the very start."""
+    log = result.events
+    return [str(name) for name in log.name[(log.t == t0) & (log.kind == "impact")]]
+
+
 class NominalRun:
     """A plain run, whose tangents are wanted."""
 
@@ -104,6 +113,7 @@ class NominalRun:
 
     def tangents(self, initial: Array, p: Array) -> tuple[Samples, float]:
         """The run's samples in dual numbers, and the derivative of the time at which it stopped."""
+        self._check_start(derivative(initial), p)
         found, log = self._follow(self._request, initial, p)
         unbounded = ~(abs(derivative(found.y)) < _LARGEST).all(axis=1)
         for t in self._result.t[unbounded]:
@@ -113,6 +123,14 @@ class NominalRun:
             )
         self._check_limit(found, log, initial, p)
         return found, self._end_time(log)
+
+    def _check_start(self, dy: Array, p: Array) -> None:
+        compiled, t0 = self._compiled, self._request.t0
+        for name in start_impacts(self._result, t0):
+            at = t0, self.start, p.real
+            gaps = Slopes(compiled).along(Quantity.RESIDUALS, *at, dy, derivative(p))
+            if gaps[2 * compiled.description.residual_rows + compiled.names.contacts.index(name)]:
+                raise NoDerivative(f"does not exist: {ON_THE_WALL.format(name)}")
 
     def _follow(self, request: Request, initial: Array, p: Array) -> tuple[Samples, Array]:
         """Most runs need no ties, which cost steps. The result is the samples and the event log."""

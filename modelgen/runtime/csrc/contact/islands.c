@@ -12,7 +12,19 @@ static mg_status push_out(mg_run *run, mg_island island) {
     COPY(rows, run->dynamics->counting, count);
     EACH_IN(c, island) rows[count++] = c->normal_row;
     mg_note_pushed(run, rows, count);
-    return mg_project_positions(run, run->now, rows, count);
+    /* What starts on its way out of a wall is not held to it, so its derivatives stay. */
+    bool is_leaving = MG_IS_DUAL && run->contacts->is_starting;
+    EACH_IN(c, island) is_leaving = is_leaving && mg_separation(run, c) > APART;
+    mg_real *before = run->next->w.y;
+    COPY(before, w->y, is_leaving ? run->model->coordinates : 0);
+    TRY(mg_project_positions(run, run->now, rows, count));
+    for (int j = 0; is_leaving && j < run->model->coordinates; j++)
+        w->y[j] = mg_dual(mg_value(w->y[j]), mg_tangent(before[j]));
+    if (is_leaving) {
+        mg_compute_values(run, run->now);
+        mg_compute_rows(run, run->now);
+    }
+    return MG_OK;
 }
 
 void mg_join_by_mechanism(mg_run *run, mg_partition *islands, int item, int row) {

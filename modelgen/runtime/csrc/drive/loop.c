@@ -263,6 +263,18 @@ static mg_status begin_call(mg_run *run, double to) {
     return run->contacts->is_starting ? mg_begin_motion(run, false) : MG_OK;
 }
 
+/* In dual numbers an event's time has a derivative, and the time asked for has none. */
+static void take_back_delay(mg_run *run, double to) {
+    const mg_real delay = mg_dual(0, mg_tangent(units_to(run->now, to)));
+    if (delay == 0)
+        return;
+    mg_states_at(run, run->now->order, delay, run->next->w.y);
+    COPY(run->now->w.y, run->next->w.y, run->model->states);
+    run->now->w.time.high += delay * run->now->unit;
+    mg_compute_values(run, run->now);
+    run->active->is_expanded = false;
+}
+
 static mg_status advance(mg_run *run, double to, long budget) {
     const mg_singularity *singular = &run->dynamics->singular;
     TRY(begin_call(run, to));
@@ -274,6 +286,7 @@ static mg_status advance(mg_run *run, double to, long budget) {
                 return MG_OK;
         } else if (run->active->is_settled && mg_value(units_to(run->now, to)) <= 0) {
             mg_take_samples(run, 0, true);
+            take_back_delay(run, to);
             return MG_OK;
         } else {
             TRY(take_native_step(run, to));

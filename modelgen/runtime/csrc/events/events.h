@@ -70,9 +70,9 @@ double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, doub
 
 /* clocks.c */
 void mg_restart_clocks(mg_run *run);
-/* Reads the periods from the present values. A clock with a new one is set afresh. */
 /* Puts the held inputs that are due into `new_parameters`. Returns whether there were any. */
 bool mg_take_inputs(mg_run *run);
+/* Reads the periods from the present values. A clock with a new one is set afresh. */
 mg_status mg_set_clocks(mg_run *run);
 /* Whether a clock is due at the time t. If so, it moves on to its next tick. */
 bool mg_take_tick(mg_run *run, int event, double t);
