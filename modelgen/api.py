@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING
 
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError, SimulationError
-from modelgen.files import PathLike, as_path
+from modelgen.files import PathLike, as_path, refuse_unwritable
+from modelgen.quantities import listed
 from modelgen.runtime import ABI
+from modelgen.runtime.arguments import param_index
 from modelgen.sources import recording_reads
 from modelgen.standalone.folder import write_exported
 from modelgen.system import System
 from modelgen.toolchain import Program, translations
 from modelgen.toolchain.generated import check_replaceable, read_generated, write_generated
+from modelgen.typing import Keys
 from modelgen.warning import warn
 
 if TYPE_CHECKING:
@@ -67,14 +70,26 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
     return folder
 
 
-def export(model_or_path: Model | PathLike, folder: PathLike) -> Path:
-    """Write a model and the native loop as standalone C, with a Makefile and an example."""
+def export(model_or_path: Model | PathLike, folder: PathLike, *, inputs: Keys = ()) -> Path:
+    """Write a model and the native loop as standalone C, with a Makefile and an example.
+
+    A path that ends with `.fmu` gets an FMU, whose `inputs` are some of the parameters.
+    """
+    from modelgen.standalone.fmu import write_fmu
     from modelgen.standalone.sources import export_files
 
+    path, inputs = as_path(folder), listed(inputs)
+    is_fmu = path.suffix.lower() == ".fmu"
+    if inputs and not is_fmu:
+        raise ModelError("Only an FMU has inputs. Export to a file that ends with .fmu.")
     compiled = Compiled(_translate(model_or_path))
-    _ = System(compiled).y0  # a bad start is told here, in the user's names
-    write_exported(as_path(folder), export_files(compiled))
-    return as_path(folder)
+    y0 = System(compiled).y0  # a bad start is told here, in the user's names
+    if is_fmu:
+        refuse_unwritable(path)
+        write_fmu(path, compiled, y0, {param_index(compiled.names, key) for key in inputs})
+    else:
+        write_exported(path, export_files(compiled))
+    return path
 
 
 @contextmanager

@@ -46,6 +46,8 @@ BENCHMARKS = {
     "tree": "robots.tree",
     "tree-build": "robots.tree_build",
     "advance": "calls.advance",
+    "step": "design.step",
+    "swing-up": "design.swing_up",
     "short": "short.one_run",
     "scipy": "short.scipy_methods",
     "rebuild": "short.rebuild",

@@ -1,4 +1,4 @@
-"""`modelgen export`: a model as standalone C."""
+"""`modelgen export`: a model as standalone C, or as an FMU."""
 
 from __future__ import annotations
 
@@ -10,5 +10,6 @@ from modelgen.toolchain.portability import join_command
 
 
 def execute(options: Namespace) -> None:
-    folder = api.export(load_model(options.model), options.out)
-    print(f"Wrote {folder}. Build its example with: make -C {join_command([str(folder)])}")
+    path = api.export(load_model(options.model), options.out, inputs=options.inputs or ())
+    hint = f" Build its example with: make -C {join_command([str(path)])}"
+    print(f"Wrote {path}.{hint if path.is_dir() else ''}")

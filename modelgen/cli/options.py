@@ -31,7 +31,7 @@ def make_parser() -> ArgumentParser:
         ("show", "print the Lagrangian, the equations of motion and the gaps", _show),
         ("sweep", "run a model once for each row of a table", _sweep),
         ("fit", "fit parameters and start values to measurements", _fit),
-        ("export", "write a model as standalone C", _export),
+        ("export", "write a model as standalone C, or as an FMU", _export),
         ("explore", "write a web page that runs a model live", _explore),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -115,7 +115,8 @@ def _fit(add: Any) -> None:
 
 def _export(add: Any) -> None:
     add("model", metavar="MODEL", help=_MODEL)
-    add("-o", "--out", metavar="DIR", required=True, help="the folder to write")
+    add("-o", "--out", metavar="DIR", required=True, help="the folder to write, or F.fmu")
+    add("--inputs", metavar="A,B", type=_names, action="extend", help="an FMU's input parameters")
 
 
 def _explore(add: Any) -> None:

@@ -43,4 +43,28 @@ void mg_destroy(mg_run *run) {
     free(run);
 }
 
+struct mg_snapshot {
+    mg_run run;
+    char arena[];
+};
+
+mg_snapshot *mg_save(const mg_run *run) {
+    mg_snapshot *saved = calloc(1, sizeof *saved + mg_copy_arena(&run->arena, NULL, NULL));
+    if (saved) {
+        saved->run = *run;
+        mg_copy_arena(&run->arena, saved->arena, NULL);
+    }
+    return saved;
+}
+
+/* An arena's memory never moves, so the pointers hold. Later blocks stay, for later snapshots. */
+void mg_restore(mg_run *run, const mg_snapshot *saved) {
+    const mg_run latest = *run;
+    *run = saved->run;
+    mg_copy_arena(&run->arena, NULL, saved->arena);
+    run->arena.blocks = latest.arena.blocks;
+    run->report.event_log = latest.report.event_log;
+    run->report.step_log = latest.report.step_log;
+}
+
 mg_report *mg_report_of(mg_run *run) { return &run->report; }

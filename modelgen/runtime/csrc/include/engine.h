@@ -173,6 +173,12 @@ mg_run *mg_create(const mg_model *model, const double *tables);
 void mg_destroy(mg_run *run);
 mg_report *mg_report_of(mg_run *run);
 
+/* A copy of a run, all but its logs, that only the same run can go back to. Release it with free.
+ * It is null if memory is short. */
+typedef struct mg_snapshot mg_snapshot;
+mg_snapshot *mg_save(const mg_run *run);
+void mg_restore(mg_run *run, const mg_snapshot *saved);
+
 /* Forwards, with an rtol of 1e-10 and no limit on the step, keeping a log of events. */
 mg_options mg_default_options(void);
 

@@ -9,13 +9,14 @@
 
 struct mg_block {
     struct mg_block *next;
+    size_t bytes; /* that follow */
 };
 
 static char *add_block(mg_arena *arena, size_t bytes) {
     struct mg_block *block = calloc(1, sizeof *block + ALIGNMENT + bytes);
     if (!block)
         return NULL;
-    block->next = arena->blocks;
+    *block = (struct mg_block){arena->blocks, ALIGNMENT + bytes};
     arena->blocks = block;
     char *start = (char *)(block + 1);
     return start + ALIGNMENT - (uintptr_t)start % ALIGNMENT;
@@ -51,6 +52,18 @@ bool mg_grow(mg_arena *arena, void *address, size_t bytes) {
         memcpy(array, old, old[-1]);
     memcpy(address, &array, sizeof array);
     return true;
+}
+
+size_t mg_copy_arena(const mg_arena *arena, char *to, const char *from) {
+    size_t count = 0;
+    for (struct mg_block *block = arena->blocks; block; block = block->next) {
+        if (to)
+            memcpy(to + count, block + 1, block->bytes);
+        if (from)
+            memcpy(block + 1, from + count, block->bytes);
+        count += block->bytes;
+    }
+    return count;
 }
 
 void mg_empty_arena(mg_arena *arena) {

@@ -14,6 +14,8 @@ typedef struct {
 /* Zeroed bytes, aligned for SIMD, or null if memory is short. */
 void *mg_take(mg_arena *arena, size_t bytes);
 void mg_empty_arena(mg_arena *arena);
+/* Copies all its bytes to a store, or back from one, or with neither only counts them. */
+size_t mg_copy_arena(const mg_arena *arena, char *to, const char *from);
 
 /* Makes room for `count` elements in an array that starts as null, and is sized while running. It
  * keeps its contents, and the rest is zeroed. Gives false if memory is short. */
