@@ -170,7 +170,7 @@ class _Search:
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
 
-        rows = ..., self._independent_equalities(reached[0]), ...
+        rows: tuple[Any, ...] = ..., self._independent_equalities(reached[0]), ...
 
         def slopes(x: Array, index: int) -> Array:
             found = self._terms(x, True)[index][..., 1:][rows[index]].copy()
