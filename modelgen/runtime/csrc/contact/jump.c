@@ -209,6 +209,7 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
         if (!mg_follow_slip(run, c) && (is_struck || state != CLOSED || c->turning))
             c->slip = 0;
         c->state = is_pressed && !(speed > still) ? CLOSED : OPEN;
+        c->turning &= c->state == CLOSED;
         has_changed |= c->state != state || (state == CLOSED && c->slip != slip);
     }
     if (has_changed)
