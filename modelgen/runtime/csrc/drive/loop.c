@@ -104,6 +104,9 @@ static void sample(mg_run *run, const mg_step *step) {
     } else if (x->trigger != NOTHING) {
         blur = x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
         sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, AT_EVENT_PART * sampled);
+    } else if (isfinite(run->end)) {
+        /* The sample at the end waits for any event there, however the step's length rounds. */
+        sampled = smaller(sampled, mg_value(units_to(run->now, run->end)));
     }
     mg_take_samples(run, sampled, false);
     if (flips && blur < sampled)
