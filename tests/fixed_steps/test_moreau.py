@@ -50,6 +50,14 @@ def test_the_forces_are_impulses_over_the_step():
     assert run["y_ddot"][-1] == approx(0, abs=1e-9)
 
 
+@STEPS
+def test_a_loaded_contact_holds_through_a_step_in_the_potential(h):
+    L = kinetic(x, y) + sp.Piecewise((3, x > 0.5037), (0, True)) + x - y
+    model = mg.Lagrangian(L, [x, y], contacts=[mg.Contact(y - x, restitution=1)])
+    run = mg.build(model).simulate(1, initial={"x_dot": 1, "y_dot": 1}, **moreau(h))
+    assert [run["x_dot"][-1], run["y_dot"][-1]] == approx([2, 2], abs=8 * h)
+
+
 def test_until_rest():
     run = ball().simulate(np.inf, params={"e": 0.5}, until="rest", **moreau())
     assert run.stopped_by == "rest"

@@ -159,6 +159,17 @@ static mg_status follow(mg_run *run, path *p, int culprit) {
     return MG_OK;
 }
 
+static bool has_overlap(mg_run *run) {
+    evaluate(run);
+    mg_arm_contacts(run);
+    for (int i = 0; i < run->model->contacts; i++) {
+        if (contact_at(run, i)->state <= CLOSED &&
+            guard_of(run->now, i) < -JUMPED * error_of(run->now, i))
+            return true;
+    }
+    return false;
+}
+
 /* Holds each speed that would move a named coordinate. */
 static void hold_named(mg_run *run, path *p, const bool *named) {
     const mg_model *m = run->model;
@@ -223,6 +234,10 @@ static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, 
     mg_forget_regularity(run);
     compute_momenta(run, p, p->momenta);
     TRY(follow(run, p, culprit));
+    /* Each step mends the overlaps of the one before, so the last needs more, that go nowhere. */
+    CLEAR(p->miss, m->constraints);
+    for (int round = 0; p->pushes && round < MOST_ITERATIONS && has_overlap(run); round++)
+        TRY(follow(run, p, culprit));
     return is_carried && !m->is_linkage ? restore_momenta(run, p, named) : MG_OK;
 }
 

@@ -49,6 +49,26 @@ static void join_listed(mg_run *run, int count) {
     }
 }
 
+static mg_status sort_listed(mg_run *run, int count) {
+    mg_contacts *contacts = run->contacts;
+    mg_compute_rows(run, run->now);
+    NEED(mg_begin_partition(&contacts->islands, &run->arena, count));
+    join_listed(run, count);
+    mg_end_partition(&contacts->islands);
+    for (int k = 0; k < count; k++)
+        contacts->touching[k] = contacts->listed[contacts->islands.sorted[k]];
+    return MG_OK;
+}
+
+mg_status mg_find_loaded(mg_run *run) {
+    int count = 0;
+    for (int i = 0; run->now->is_mean && i < run->model->contacts; i++) {
+        if (mg_value(run->now->w.force[contact_at(run, i)->normal_row]) > 0)
+            run->contacts->listed[count++] = i;
+    }
+    return sort_listed(run, count);
+}
+
 mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
@@ -65,12 +85,7 @@ mg_status mg_find_touching(mg_run *run, int fired) {
         else
             contacts->listed[count++] = i;
     }
-    mg_compute_rows(run, run->now);
-    NEED(mg_begin_partition(&contacts->islands, &run->arena, count));
-    join_listed(run, count);
-    mg_end_partition(&contacts->islands);
-    for (int k = 0; k < count; k++)
-        contacts->touching[k] = contacts->listed[contacts->islands.sorted[k]];
+    TRY(sort_listed(run, count));
     for (int island = 0; island < contacts->islands.count; island++)
         TRY(push_out(run, mg_touching_island(run, island)));
     return MG_OK;

@@ -166,7 +166,9 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
         return MG_OK;
     if (must_meet)
         TRY(mg_end_time_steps(run));
-    TRY(mg_find_touching(run, fired(jump)));
+    /* The next fixed step makes the contacts' part of a jump, but it would let them bounce. */
+    TRY(contacts->modeless_step && jump->is_plastic ? mg_find_loaded(run)
+                                                    : mg_find_touching(run, fired(jump)));
     begin(run);
     if (must_meet) {
         list_rows(run, jump, &held);
@@ -239,7 +241,8 @@ mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
     mg_contacts *contacts = run->contacts;
     mg_status status = MG_OK;
     bool is_in_flight = jump->crossing && !is_held(run); /* before the jump and after it */
-    for (int k = 0; contacts->is_jumping && k < contacts->islands.count; k++) {
+    const bool has_modes = contacts->is_jumping && !contacts->modeless_step;
+    for (int k = 0; has_modes && k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         const bool is_struck = contacts->role[*island.member] == STRUCK;
         if (is_struck)
