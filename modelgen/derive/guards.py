@@ -10,6 +10,8 @@ from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.functions import FUNCTIONS
 
+_DEEPEST_FRACTION = 2
+
 
 def moving_switches(g: Graph, roots: Iterable[int]) -> list[int]:
     """The switches under the roots that can flip during a run, inner ones first."""
@@ -51,10 +53,43 @@ def function_guards(
     for node in filter(steep.__contains__, nodes):
         # A false division, as in the inverse of a transform, has cancelled by now.
         if steep[node] > 0 or not divisors.isdisjoint(_factors(g, [node])):
-            guards.append(_power_guard(g, node, steep[node]))
+            watched = _numerator(g, node) if -PULSING < steep[node] < 0 else node
+            guards += [] if watched is None else [_power_guard(g, watched, steep[node])]
     cosines = [g.apply("cos", *g.args[n]) for n in nodes if g.op[n] == "tan" and g.moves(n)]
     guards += [_power_guard(g, cosine, -1) for cosine in cosines]
     return guards + _saturation_guards(g, nodes)
+
+
+def _numerator(g: Graph, denominator: int) -> int | None:
+    """What vanishes with a denominator, and lacks its poles, which would halt the steps.
+
+    There is none for a pivot deep in an elimination, since its degree doubles at each level.
+    """
+    above: dict[int, int] = {}
+    below: dict[int, int] = {}
+    depth: dict[int, int] = {}
+    for node in g.below([denominator]):
+        op, args = g.op[node], g.args[node]
+        has_pole = op in ("div", "tan") and g.moves(args[-1])
+        depth[node] = has_pole + max((depth[arg] for arg in args), default=0)
+        above[node], below[node] = node, g.one
+        if depth[node] > _DEEPEST_FRACTION:
+            return None
+        if depth[node] and op == "tan":
+            above[node], below[node] = g.apply("sin", *args), g.apply("cos", *args)
+        elif depth[node] and op == "neg":
+            above[node], below[node] = g.neg(above[args[0]]), below[args[0]]
+        elif depth[node] and op in ("mul", "div", "add", "sub"):
+            (a, b), (c, d) = ((above[arg], below[arg]) for arg in args)
+            if op in ("mul", "div"):
+                c, d = (c, d) if op == "mul" else (d, c)
+                above[node], below[node] = g.mul(a, c), g.mul(b, d)
+            else:
+                a, c, b = (a, c, b) if b == d else (g.mul(a, d), g.mul(c, b), g.mul(b, d))
+                above[node], below[node] = (g.add if op == "add" else g.sub)(a, c), b
+    found = above[denominator]
+    has_poles = any(g.op[n] in ("div", "tan") and g.moves(g.args[n][-1]) for n in g.below([found]))
+    return found if g.moves(found) and not has_poles else None
 
 
 def _factors(g: Graph, products: list[int]) -> list[int]:

@@ -75,6 +75,11 @@ class Lowering:
             raise self._error(f"{_shown(expression)} has no finite real value", "Correct it")
         return node
 
+    def or_nan(self, condition: sp.Basic) -> int:
+        """A condition that is lowered already, or NaN where it compares what is not real."""
+        g = self.graph
+        return g.select(self._is_decided(condition), self._node(condition), g.const(math.nan))
+
     def _error(self, fault: str, remedy: str) -> ModelError:
         return ModelError(f"In {self._where}: {fault}. {remedy}.")
 

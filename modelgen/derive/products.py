@@ -76,11 +76,7 @@ class Products:
         g = self._graph
         base = g.unsigned(base)[1]  # a quotient takes the sign outside
         # An exponential has a guard of its own, and as a denominator it may overflow.
-        # One with a pole of its own, as a pivot of an elimination has, would halt the steps there.
-        is_wild = exponent < 0 and any(
-            g.op[node] in _GROWING or (g.op[node] in ("div", "tan") and g.moves(g.args[node][-1]))
-            for node in g.below([base])
-        )
+        is_wild = exponent < 0 and any(g.op[node] in _GROWING for node in g.below([base]))
         if not (-PULSING if is_wild else 0) < exponent < _HIGH_POWER and exponent and g.moves(base):
             self.steep[base] = max(exponent, self.steep.get(base, 0), key=abs)
 

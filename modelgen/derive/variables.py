@@ -77,7 +77,10 @@ class Variables:
         return node
 
     def condition(self, condition: sp.Basic | None, where: str) -> int:
-        return self.graph.one if condition is None else self.of_state(condition, where)
+        if condition is None:
+            return self.graph.one
+        self.of_state(condition, where)
+        return self.lower.or_nan(condition)
 
     def has_speeds(self, *nodes: int) -> bool:
         return bool(self.graph.support_of(nodes) & self._speed_bits)

@@ -77,10 +77,10 @@ def event_applies(context: Context) -> str:
     block = context.block()
     for index, event in enumerate(context.equations.events):
         if event.when != context.graph.one:
-            block.line(f"if (event == {index}) return mg_value({block(event.when)}) != 0;")
+            block.line(f"if (event == {index}) return mg_value({block(event.when)});")
     block.line("return 1;")
     return block.function(
-        "Each event's `when`.", "int mg_model_event_applies(mg_work *w, int event)"
+        "Each event's `when`: 0, 1 or NaN.", "double mg_model_event_applies(mg_work *w, int event)"
     )
 
 

@@ -138,7 +138,7 @@ _REPLACED: dict[type, Callable[..., Any]] = {
     sp.acsch: lambda x: sp.asinh(1 / x),
     sp.acoth: lambda x: sp.atanh(1 / x),
     sp.re: lambda x: x,
-    sp.im: lambda x: sp.S.Zero,
+    sp.im: lambda x: _piecewise((0, sp.Lt(x, 0)), (0, sp.true)),
     sp.conjugate: lambda x: x,
     sp.UnevaluatedExpr: lambda x: x,
     sp.Xor: lambda *x: sp.Xor(*x).to_nnf(),
@@ -209,6 +209,12 @@ _SWITCH: dict[type, Callable[..., sp.Expr]] = {
     **dict.fromkeys([sp.erf, sp.erfc], lambda x: x**2 - 25),
     **dict.fromkeys([sp.tanh, Sech], lambda x: x**2 - 150),
 }
+
+
+def denominators_in(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Expressions that change sign at the poles of the given ones."""
+    powers = (node for node in subexpressions(*expressions) if node.is_Pow)
+    return [x.base for x in powers if x.exp.is_Integer and x.exp < 0]
 
 
 def switches_in(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from modelgen.errors import SimulationError
 from modelgen.reference.motion import Motion, finite
 from modelgen.reference.symbols import Numeric
 from modelgen.typing import Array
@@ -58,7 +59,8 @@ class Guards:
         )
         conditions = [item.when for item in model.contacts + model.events]
         conditions += [None] * len(motion.switches)
-        self._when = motion.function([sp.true if c is None else s.convert(c) for c in conditions])
+        tests = (sp.Piecewise((1, True if c is None else c), (0, True)) for c in conditions)
+        self._when = motion.function(s.converted(tests))  # NaN where it compares what is not real
 
     def checked(self, t: float, y: Array, p: Array) -> Array:
         """The values. A switch's may be NaN, since it may lie in a branch that is not taken."""
@@ -86,3 +88,10 @@ class Guards:
     def apply(self, t: float, y: Array, p: Array) -> NDArray[np.bool_]:
         """Whether each one's condition holds."""
         return self._when(t, y, p).astype(bool)
+
+    def check_conditions(self, crossed: NDArray[np.bool_], t: float, y: Array, p: Array) -> None:
+        for guard in np.flatnonzero(crossed & np.isnan(self._when(t, y, p))):
+            raise SimulationError(
+                f"At t = {t:.12g} the `when` of {self.labels[guard]} compares a value that is not "
+                "real. Add its domain to the condition, as in (x >= 0) & (sqrt(x) < 1)."
+            )

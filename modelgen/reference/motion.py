@@ -13,7 +13,7 @@ import sympy as sp
 from modelgen.errors import ModelError, SimulationError
 from modelgen.model.base import Model
 from modelgen.model.kinds import Hamiltonian, Kane, Lagrangian
-from modelgen.reference.functions import switches_in
+from modelgen.reference.functions import denominators_in, switches_in
 from modelgen.reference.linear import Inertia, Rank
 from modelgen.reference.symbols import Numeric, Symbols, jacobian
 from modelgen.symbolic.expressions import entries
@@ -156,6 +156,7 @@ class Motion:
         self.momentum_switches = [x for x in moving(self.momenta) if x.has(*s.v)]
         self.kinks = moving([*self.constraints, *self.velocity_rows])
         found = [*self.corners, *self.momentum_switches, *self.kinks, *moving(terms)]
+        found += [x for x in denominators_in(terms) if x.has(s.t, *s.y)]
         self.switches = list(dict.fromkeys(found))
 
     def _dynamics(self) -> tuple[list[sp.Expr], list[sp.Expr]]:

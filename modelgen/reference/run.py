@@ -176,6 +176,7 @@ class Run:
         crossed = (np.abs(values) <= slack) & (watch.sides * headings < 0)
         crossed[guard] = not crossing.jump
         crossed &= watch.has_left & applies
+        guards.check_conditions(crossed, *point)
 
         if guards.is_contact[guard] and applies[guard] and watch.sides[guard] > 0:
             name = self._model.contacts[guard].name

@@ -25,6 +25,10 @@ _MESSAGES = {
         "{guard} is not a finite real number at t = {t}, where {values}. Look for a division by "
         "zero, or a root or log of a negative value."
     ),
+    Status.WHEN_UNDEFINED: (
+        "The `when` of {guard} compares a value that is not real at t = {t}, where {values}. "
+        "Add its domain to the condition, as in (x >= 0) & (sqrt(x) < 1)."
+    ),
     Status.SINGULAR_MASS: (
         "The mass matrix is singular at t = {t}: coordinate {speed} has no mass of its own there. "
         "Give it kinetic energy, constrain it, or choose coordinates that are regular there."

@@ -163,3 +163,16 @@ def test_a_positive_height_may_rest_on_its_floor(options):
     contact = mg.Contact(y, restitution=0.5)
     ball = mg.Lagrangian(y.diff(mg.t) ** 2 / 2 - 10 * y, [y], contacts=[contact], initial={y: 1})
     assert mg.build(ball).simulate(5, **options)["y"][-1] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+@pytest.mark.parametrize("kind", [mg.Event, mg.Contact])
+def test_a_condition_that_is_not_real_is_not_taken_for_false(kind, backend):
+    def falling(when):
+        given = {"events" if kind is mg.Event else "contacts": [kind(x + 1, when=when)]}
+        model = mg.Lagrangian(x.diff(mg.t) ** 2 / 2 - x, [x], initial={x: 1}, **given)
+        return mg.build(model, backend=backend).simulate(3)
+
+    with pytest.raises(mg.SimulationError, match="t = 2.*`when`|`when`.*t = 2"):
+        falling(sp.sqrt(x) < 3)
+    assert len(falling((x >= 0) & (sp.sqrt(x) < 3)).events) == 0

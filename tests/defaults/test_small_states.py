@@ -221,3 +221,11 @@ def test_point_masses_do_not_fall_through_each_other():
     L = (x.diff(t) ** 2 + y.diff(t) ** 2) / 2 + 1 / abs(y - x)
     with pytest.raises(mg.SimulationError, match="t = 0.785398"):
         mg.build(mg.Lagrangian(L, [x, y], initial={y: 1})).simulate(5)
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+@pytest.mark.parametrize("inner", [x / (1 + x**2), sp.tan(x), x], ids=str)
+def test_a_pole_is_seen_behind_a_division(inner, backend):
+    model = mg.ODE({x: -1, y: 1e-12 / (1e-9 + inner)}, initial={x: 1})
+    with pytest.raises(mg.SimulationError, match="t = 1.0000000"):
+        mg.build(model, backend=backend).simulate(2)

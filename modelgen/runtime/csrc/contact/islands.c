@@ -80,10 +80,12 @@ mg_status mg_find_touching(mg_run *run, int fired) {
         if (c->state > CLOSED || (c->state == OPEN && gap > DEEP * error && i != fired))
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
-        if (gap > APART * error && i != fired)
+        if (gap > APART * error && i != fired) {
             c->state = OPEN;
-        else
-            contacts->listed[count++] = i;
+            continue;
+        }
+        FAIL_IF(isnan(mg_value(run->now->w.armed[i])), MG_WHEN_UNDEFINED, i, 0);
+        contacts->listed[count++] = i;
     }
     TRY(sort_listed(run, count));
     for (int island = 0; island < contacts->islands.count; island++)

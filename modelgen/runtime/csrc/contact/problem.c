@@ -27,6 +27,7 @@ mg_status mg_add_cone(mg_run *run, const mg_expansion *f, int row, bool has_fric
     mg_cone *cone = &p->cones[p->count++];
     *cone = (mg_cone){first, 1, MG_CONE_LOADED, .friction = 0.5};
     if (!is_switch) {
+        FAIL_IF(isnan(mg_value(f->w.armed[i])), MG_WHEN_UNDEFINED, i, 0);
         const mg_contact *c = contact_at(run, i);
         *cone = (mg_cone){first, has_friction && c->has_friction ? c->tangents : 0,
                           .friction = run->active->friction[i]};

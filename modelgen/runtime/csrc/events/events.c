@@ -209,7 +209,10 @@ static mg_status fire_due_events(mg_run *run, const mg_crossing *x, bool *jumped
     const mg_model *m = run->model;
     for (int i = 0; i < m->events; i++) {
         mg_event *e = &run->events->event[i];
-        e->due = e->due && m->event[i].direction != e->side && m->event_applies(&run->now->w, i);
+        const bool is_met = e->due && m->event[i].direction != e->side;
+        const double applies = is_met ? m->event_applies(&run->now->w, i) : 0;
+        FAIL_IF(isnan(applies), MG_WHEN_UNDEFINED, m->contacts + i, 0);
+        e->due = applies != 0;
         if (e->due && m->event[i].resets && x->trigger == GUARD && x->index == m->contacts + i) {
             e->grazes = x->grazed ? e->grazes + 1 : 0;
             FAIL_IF(e->grazes >= ZENO_EVENTS, MG_ZENO, x->index, 0);

@@ -38,6 +38,7 @@ typedef enum {
     MG_BRANCH_ENDS, /* The mechanism cannot follow a jump. Constraint, the part followed. */
 
     MG_GUARD_NOT_FINITE, /* A gap, event or switch is not a finite real number. Guard. */
+    MG_WHEN_UNDEFINED, /* The `when` of a contact or an event compares a NaN. Guard. */
     MG_STEP_UNSOLVED, /* No impulses were found for a fixed step. Contact. */
     MG_IRREVERSIBLE, /* A contact or a reset keeps the run from going backwards. Source. */
     MG_INSIDE_WALL, /* A contact starts inside its wall. Contact, depth. */

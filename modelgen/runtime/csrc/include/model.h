@@ -237,7 +237,7 @@ typedef struct {
     void (*side)(mg_work *, int discontinuity, mg_side *);
     /* The index of one, or -1. Those in the states are judged only at the start. */
     int (*broken_assumption)(mg_work *, int is_start);
-    int (*event_applies)(mg_work *, int event);
+    double (*event_applies)(mg_work *, int event); /* its `when`: 0, 1 or NaN */
     void (*reset)(mg_work *, int event, mg_real *y, mg_real *p);
     /* The rates alone, with no row active and no inverse. Null, or returns 0, if it cannot. */
     int (*rates)(mg_work *, mg_real *rates);
