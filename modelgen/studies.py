@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from modelgen.analysis.design.optimum import Optimum
+    from modelgen.analysis.design.steps import Steps
     from modelgen.analysis.fit.fitting import Fit
     from modelgen.analysis.stability.continuation import Branch
     from modelgen.analysis.stability.linearization import Linearization
@@ -185,11 +186,7 @@ class Studies:
 
         `y`, `p` and `t` may have a last axis k, and the results then do.
         """
-        from modelgen.analysis.design.steps import step
-
-        span = 0.0, arguments.number(dt, "dt")
-        request = self._request(span, None, None, 1e-10, None, max_events=NO_EVENT_LIMIT)
-        return step(self._compiled("step"), request, y, p, t, inputs)
+        return self._steps.take(y, dt, p, t, inputs)
 
     def optimize(
         self,
@@ -260,6 +257,13 @@ class Studies:
         return Request(
             t0, t1, initial, p, _NO_TIMES, rtol, atol, method, max_step, max_events, until
         )
+
+    @cached_property
+    def _steps(self) -> Steps:
+        from modelgen.analysis.design.steps import Steps
+
+        request = self._request(1, None, None, 1e-10, None, max_events=NO_EVENT_LIMIT)
+        return Steps(self._compiled("step"), request)
 
     def _instant(self, t: Any, y: Any, p: Any) -> Request:
         """A run of no length, with the usual tolerances."""

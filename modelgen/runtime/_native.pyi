@@ -83,9 +83,10 @@ class RightHandSide(Run):
     def output_jacobian(self, t: float, y: Any, p: Any) -> _Array: ...
     def rhs(self, t: float, y: Any, p: Any = ...) -> _Array: ...
 
-class Batch(Run):
+class Batch(FollowedRun):
     section: int
     shifts: _Array | None
+    goes_on: _Array | None
     def take_points(self) -> _Array: ...
     def run_all(
         self, t0: float, t1: float, options: Options, budget: int, *arrays: _Array | None
@@ -93,6 +94,12 @@ class Batch(Run):
     def run_in_lanes(
         self, entry: object, t0: float, t1: float, options: Options, *arrays: _Array
     ) -> None: ...
+
+class SingleStep(FollowedRun):
+    def __init__(
+        self, library: Library, kernels: RightHandSide, options: Options, budget: int
+    ) -> None: ...
+    def take(self, y: Any, dt: Any, p: Any, t: Any) -> tuple[_Array, _Array, _Array] | None: ...
 
 class FollowedRun(Run):
     gave_up: bool

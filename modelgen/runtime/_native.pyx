@@ -348,5 +348,5 @@ cdef class Run:
 
 
 include "rhs.pxi"
-include "batch.pxi"
 include "followed.pxi"
+include "batch.pxi"

@@ -1,10 +1,11 @@
 # Part of _native.pyx: the runs of an ensemble.
 
-cdef class Batch(Run):
-    """Many runs in a row, with no Python between them."""
+cdef class Batch(FollowedRun):
+    """Many runs in a row, with no Python between them. Tangents that give up end the batch."""
 
     cdef public int section  # the source whose occurrences are kept, if the options keep events
     cdef public object shifts  # of each run's span, if any; it then has its own row of `times`
+    cdef public object goes_on  # if not None: not 0 for each run that starts where the last ended
     cdef mg_log points  # rows of: the run, the time, and the state after
 
     def __dealloc__(self):
@@ -49,13 +50,16 @@ cdef class Batch(Run):
         cdef Py_ssize_t i, runs = len(ends), count = times.shape[times.ndim - 1]
         cdef Py_ssize_t each = count * self.library.width  # doubles, for a quantity of one run
         cdef const double *shifts = data(self.shifts, runs)
+        cdef const double *goes_on = data(self.goes_on, runs)
         cdef double shift
+        cdef double *start
+        cdef Py_ssize_t tangents = self.job.directions * count
         cdef mg_samples s = mg_samples(
-            count, 0, 0, data(times, count * (runs if shifts else 1)),
+            0 if y is None else count, 0, 0, data(times, count * (runs if shifts else 1)),
             data(y, runs * each * m.states), data(rates, runs * each * m.states),
             data(outputs, runs * each * m.outputs), data(forces, runs * each * m.public_rows),
         )
-        cdef const double *starts = data(initial, runs * self.n)
+        cdef double *starts = data(initial, runs * self.n)
         cdef const double *values = data(p, runs * self.n_params)
         cdef double *end = data(ends, runs * 5)
         cdef double *finals = data(y_final, runs * self.n)
@@ -66,17 +70,20 @@ cdef class Batch(Run):
         with nogil:
             for i in range(runs):
                 shift = shifts[i] if shifts else 0
-                status = self.engine.start(self.run, t0 + shift, starts + i * self.n, values + i * self.n_params, &options.c)
+                start, self.job.times = starts + i * self.n, s.t
+                if i and goes_on and goes_on[i]:
+                    memcpy(start, finals + (i - 1) * self.n, 8 * self.n)
+                status = self.begin(t0 + shift, start, values + i * self.n_params, &options.c)
                 if status == MG_OK:
                     r.samples = s
                     status = MG_PAUSED
                     while status == MG_PAUSED and not cancel[0]:
-                        status = self.engine.advance(self.run, t1 + shift, budget)
+                        status = self.go(t1 + shift, budget)
                         if not self.keep_points(i):
                             raise MemoryError("A section has too many points.")
                     memcpy(finals + i * self.n, r.y, 8 * self.n)
                     sampled[i] = r.samples.count
-                if cancel[0]:
+                if cancel[0] or (self.lanes and self.gave_up):
                     break
                 end[0], end[1], end[2] = <int>status, r.culprit, r.amount
                 end[3], end[4] = r.t, r.events
@@ -87,6 +94,10 @@ cdef class Batch(Run):
                 s.rates = s.rates + each * m.states if s.rates else NULL
                 s.outputs = s.outputs + each * m.outputs if s.outputs else NULL
                 s.forces = s.forces + each * m.public_rows if s.forces else NULL
+                if self.lanes:
+                    self.job.y += tangents * m.states
+                    self.job.rates += tangents * m.states
+                    self.job.outputs += tangents * m.outputs
 
     def run_in_lanes(
         self, entry, double t0, double t1, Options options, cnp.ndarray cancelled,

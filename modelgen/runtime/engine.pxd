@@ -56,6 +56,7 @@ cdef extern from "engine.h" nogil:
         double *p
         long long steps, rejected, events, implicit_steps, bridges
         int order, culprit, closed_contacts
+        double step_part
         int doubt, doubted, is_on_switch
         const double *row_accelerations
         mg_samples samples

@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modelgen.analysis.design.goals import END_TIME, Goal
-from modelgen.analysis.design.steps import Starts, take_steps, take_tangent_steps
+from modelgen.analysis.design.steps import Starts, slopes_of_steps, take_steps
 from modelgen.analysis.tangents.sensitivities import simulate_with
 from modelgen.compiled import Compiled
-from modelgen.compiled.duals import Slopes, derivative
+from modelgen.compiled.duals import Slopes
 from modelgen.runtime.backend import Request
 from modelgen.runtime.enums import Quantity
 from modelgen.typing import Array
@@ -43,6 +43,8 @@ class Shooting:
         can_part = goal.controls and not (names.contacts or description.residual_rows)
         count = min(_SEGMENTS, goal.intervals) if can_part else 1
         self._firsts = np.arange(count + 1) * goal.intervals // count
+        self._segment_of = np.repeat(np.arange(count), np.diff(self._firsts))
+        self._goes_on = np.isin(np.arange(goal.intervals), self._firsts, invert=True).astype(float)
         sizes = len(goal.free), goal.intervals * len(goal.controls), (count - 1) * len(names.states)
         self.size = sum(sizes)
         self.free, controls, nodes = np.split(np.arange(self.size), np.cumsum(sizes[:-1]))
@@ -87,40 +89,49 @@ class Shooting:
         varied = unknowns[
             np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))]).astype(int)
         ]
-        y = np.concatenate([self._start(request, unknowns)[None], unknowns[self.nodes]])
+        firsts = np.concatenate([self._start(request, unknowns)[None], unknowns[self.nodes]])
+        p = np.tile(request.p, (goal.intervals, 1))
+        p[:, by] = varied[..., 0]
+        times = request.t0 + length * np.arange(goal.intervals)
+        starts = Starts(times, firsts[self._segment_of, :, 0], p, self._goes_on)
+        starts, y, samples = take_steps(self._compiled, stepping, starts)
+        ends, plain = y[..., None], samples.by_name()
+        if with_slopes:
+            slopes = slopes_of_steps(self._compiled, stepping, starts, by)
+            causes, carried = self._chained(slopes.y, firsts[..., 1:], varied[..., 1:])
+            ends = np.concatenate([ends, carried], axis=2)
         shape = goal.intervals, len(_PARTS), unknowns.shape[1]
         found = {name: np.zeros(shape) for name in goal.watched}
-        for stage in range(np.diff(self._firsts).max()):
-            going = np.flatnonzero(self._firsts[:-1] + stage < self._firsts[1:])
-            rows, p = self._firsts[going] + stage, np.tile(request.p, (len(going), 1))
-            p[:, by] = varied[rows, :, 0]
-            starts = Starts(request.t0 + length * rows, y[going, :, 0], p)
-            causes = np.concatenate([y[going], varied[rows]], axis=1)[..., 1:]
-            y[going, :, 0], samples = take_steps(self._compiled, stepping, starts)
-            plain = samples.by_name()
-            if with_slopes:
-                ends, samples = take_tangent_steps(self._compiled, stepping, starts, by)
-                y[going, :, 1:] = derivative(ends).transpose(0, 2, 1) @ causes
-            duals = samples.by_name()
-            for name, values in found.items():
-                if name in plain:
-                    values[rows, :, 0] = plain[name]
-                    if with_slopes:
-                        values[rows, :, 1:] = derivative(duals[name]).transpose(0, 2, 1) @ causes
-                elif name == END_TIME:
-                    values[rows, :, 0] = starts.t[:, None] + stepping.times
-                elif (index := names.param_index[name]) in by:
-                    values[rows] = varied[rows, by.index(index), None]
-                else:
-                    values[rows, :, 0] = request.p[index]
-        defects = (y[:-1] - unknowns[self.nodes]).reshape(self.nodes.size, shape[-1])
-        return Shot(found, defects, length * np.eye(shape[-1])[0])
+        for name, values in found.items():
+            if name in plain:
+                values[..., 0] = plain[name]
+                if with_slopes:
+                    values[..., 1:] = slopes.of(name).transpose(0, 2, 1) @ causes
+            elif name == END_TIME:
+                values[..., 0] = times[:, None] + stepping.times
+            elif (index := names.param_index[name]) in by:
+                values[:] = varied[:, by.index(index), None]
+            else:
+                values[..., 0] = request.p[index]
+        defects = (ends[self._firsts[1:-1] - 1] - firsts[1:]).reshape(self.nodes.size, shape[-1])
+        return Shot(found, defects, length * np.eye(1, shape[-1])[0])
+
+    def _chained(self, slopes: Array, firsts: Array, varied: Array) -> tuple[Array, Array]:
+        """By the unknowns: the derivatives of each interval's start and parameters, and of its end."""
+        n = firsts.shape[1]
+        causes = np.concatenate([firsts[self._segment_of], varied], axis=1)
+        ends, rows = np.empty_like(causes[:, :n]), self._firsts[:-1]
+        while len(rows):
+            ends[rows] = slopes[rows].transpose(0, 2, 1) @ causes[rows]
+            rows = rows[rows + 1 < self._firsts[self._segment_of[rows] + 1]] + 1
+            causes[rows, :n] = ends[rows - 1]
+        return causes, ends
 
     def _start(self, request: Request, unknowns: Array) -> Array:
         """The start may follow from any free value, or from the first controls."""
         compiled, names, p = self._compiled, self._compiled.names, request.p
         y = compiled.start_state(request.t0, request.initial, p)
-        start, slopes = np.outer(y, np.eye(unknowns.shape[1])[0]), None
+        start, slopes = np.outer(y, np.eye(1, unknowns.shape[1])), None
         varied = zip(
             self.goal.free + self.goal.controls, [*self.free, *self.controls[0]], strict=True
         )

@@ -41,6 +41,17 @@ class Directions:
     sizes: Array  # of the changes, by which the tangents are divided
 
 
+def go_in_lanes(compiled: Compiled, request: Request, p_tangents: Array) -> bool:
+    """Whether tangents can follow a request's run in SIMD lanes, which this compiles if so."""
+    description = compiled.description
+    kinked = [compiled.names.param_index[name] for name in description.kinked_params]
+    ends_by_time = isfinite(request.t1) and not request.until_rest
+    by_series = request.method in (AUTOMATIC, "taylor")
+    is_smooth = description.is_smooth and not p_tangents[:, kinked].any()
+    is_plain = ends_by_time and by_series and request.guess is None and request.inputs is None
+    return is_plain and is_smooth and compiled.dual_lanes is not None
+
+
 class Tangents:
     """Those of one request's run: at its samples, or as they grow."""
 
@@ -87,12 +98,8 @@ class Tangents:
 
         `job` has the fields of mg_tangent_job that say what to keep.
         """
-        compiled, request = self._compiled, self._request
-        ends_by_time = isfinite(request.t1) and not request.until_rest
-        by_series = request.method in (AUTOMATIC, "taylor")
-        is_smooth = compiled.description.is_smooth and not p[:, self._kinked].any()
-        is_plain = ends_by_time and by_series and request.guess is None and request.inputs is None
-        if not (is_plain and is_smooth and compiled.dual_lanes):
+        compiled = self._compiled
+        if not go_in_lanes(compiled, self._request, p):
             return None
         run = _native.FollowedRun(compiled.model.library)
         run.attach(compiled.dual_lanes, y, p, **job)

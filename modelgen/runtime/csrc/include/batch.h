@@ -37,7 +37,7 @@ typedef struct {
     const double *atol; /* or null */
     const double *tables, *times, *p;
     const double *p_tangents, *y_tangents; /* [direction][parameter or state], at the start */
-    double *y, *rates, *outputs; /* the samples' tangents: [direction][time][quantity] */
+    double *y, *rates, *outputs; /* the samples' tangents, or only y's: [direction][time][quantity] */
     /* If not null, each step makes the tangents orthogonal and of `length`, and adds here the log
      * of each one's stretch. */
     double *growth;
@@ -48,6 +48,6 @@ typedef struct {
     /* `initial` is as for mg_start, and `y` the state that it gave. Null if memory is short. */
     void *(*create)(const mg_tangent_job *, double t, const double *initial, const double *y);
     /* Carries the tangents to the end of the run's next step. Returns 0 if it gives up. */
-    int (*follow)(void *external, double t, const double *y, int order);
+    int (*follow)(void *external, double t, const double *y, int order, double step_part);
     void (*destroy)(void *external);
 } mg_dual_lanes;

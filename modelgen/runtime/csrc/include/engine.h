@@ -135,6 +135,7 @@ typedef struct {
     double rtol;
     const double *atol;
     int order;
+    double step_part; /* of the longest step that the series allowed, in the last that it took */
 
     /* So far. Bridges are the short fixed steps that a pile's contacts took without modes. */
     long long steps, implicit_steps, rejected, bridges, events;

@@ -132,17 +132,20 @@ static int take_samples(external *f, bundle *b, int order, double t, double end,
             break;
         mg_simd slope[MG_STATES];
         sum_series(f, order, (time - t) / unit, f->probe, slope);
+        store(f, b, f->probe, MG_STATES, f->job.y);
+        if (!f->job.rates)
+            continue;
         if (!expand(f, f->probe, time, 0, 1))
             return 0;
         mg_model_outputs(&f->w, f->outputs);
-        store(f, b, f->probe, MG_STATES, f->job.y);
         store(f, b, f->probe + STRIDE, MG_STATES, f->job.rates);
         store(f, b, f->outputs, MG_OUTPUT_COUNT, f->job.outputs);
     }
     return 1;
 }
 
-static int carry(external *f, bundle *b, double to, int order) {
+/* It tries the low `order` first. */
+static int carry(external *f, bundle *b, double to, int order, int full_order) {
     f->w.p = b->p, f->w.constants = b->constants;
     b->spare_steps += STEPS_PER_STEP;
     double t = f->t;
@@ -154,6 +157,8 @@ static int carry(external *f, bundle *b, double to, int order) {
         const double allowed = allowed_step(f, b, order, unit);
         if (isnan(allowed))
             return 0;
+        if (allowed < 1 && order < full_order)
+            return carry(f, b, to, full_order, full_order);
         const double end = allowed >= 1 || t == to ? to : t + unit / ceil(1 / allowed);
         sum_series(f, order, (end - t) / unit, b->y, b->rate);
         EACH_STATE(i) b->rate[i] *= 1 / unit;
@@ -198,10 +203,17 @@ static int orthonormalise(external *f) {
     return 1;
 }
 
-static int follow(void *self, double t, const double *y, int order) {
+/* The terms fall off faster over a step that was cut short. Two more are kept, to judge it by. */
+static int order_for(const external *f, int order, double step_part) {
+    const double digits = log(f->job.rtol),
+                 needed = step_part < 1 ? 2 + order * digits / (digits + order * log(step_part)) : order;
+    return needed > 2 && needed < order ? (int)ceil(needed) : order;
+}
+
+static int follow(void *self, double t, const double *y, int order, double step_part) {
     external *f = self;
     for (bundle *b = f->bundles; b < f->bundles + f->bundle_count; b++) {
-        if (!carry(f, b, t, order))
+        if (!carry(f, b, t, order_for(f, order, step_part), order))
             return 0;
         EACH_STATE(i) {
             const double tolerance = atol_of(f, i) + (f->job.rtol + ROUNDING) * fabs(y[i]);

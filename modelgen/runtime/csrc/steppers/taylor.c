@@ -175,7 +175,8 @@ static mg_status accept(mg_run *run, const mg_step *step) {
     const double at = mg_value(step->length), unit = fabs(f->unit);
     if ((run->report.steps + 1) % STEPS_PER_REVIEW == 0)
         TRY(mg_review_progress(run, at, step->to));
-    taylor->step_use += at / f->natural;
+    run->report.step_part = at / f->natural;
+    taylor->step_use += run->report.step_part;
     if ((run->report.steps + 1) % STEPS_PER_ORDER == 0)
         mg_review_order(run);
     if (at > f->natural / 2)
