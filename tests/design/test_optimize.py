@@ -233,3 +233,17 @@ def test_a_start_at_an_impact_has_no_derivative_by_its_gap():
         ball().simulate(0.1, initial=start, sensitivities=[y])
     run = ball().simulate(0.1, initial=start, sensitivities=["y_dot"])
     assert_allclose(run.sensitivity("y_dot", "y_dot")[-1], -0.5)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("dt", [1e-6, 1e-2, 7.0])
+@pytest.mark.parametrize("size", [0.0, 1.0])
+def test_one_step_and_many_give_an_oscillators_own_matrices(dt, size):
+    """At rest the run's series say nothing of the tangents'."""
+    a, b, push = sp.symbols("a b push")
+    system = mg.build(mg.ODE({a: b, b: push - a}, params={push: 0}))
+    A, B = [[np.cos(dt), np.sin(dt)], [-np.sin(dt), np.cos(dt)]], [1 - np.cos(dt), np.sin(dt)]
+    y = np.array([size, 0])
+    many = system.step(np.column_stack([y, y]), dt, inputs=[push])
+    for found in (system.step(y, dt, inputs=[push]), [x[..., 1] for x in many]):
+        assert_allclose(np.column_stack(found), np.column_stack([A @ y, A, B]), atol=1e-8)

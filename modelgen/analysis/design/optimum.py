@@ -172,8 +172,13 @@ class _Search:
 
         rows: tuple[Any, ...] = ..., self._independent_equalities(reached[0]), ...
 
+        # SLSQP starts from a curvature of one, and each control has but its share of an integral.
+        goal = self._goal
+        is_shared = goal.controls and goal.integral is not None and END_TIME not in goal.free
+        weights = goal.intervals if is_shared else 1, 1, 1
+
         def slopes(x: Array, index: int) -> Array:
-            found = self._terms(x, True)[index][..., 1:][rows[index]].copy()
+            found = weights[index] * self._terms(x, True)[index][..., 1:][rows[index]]
             if index == 0:
                 reached.append(x.copy())
                 if report:
@@ -182,7 +187,7 @@ class _Search:
 
         def term(index: int) -> dict[str, Any]:
             return {
-                "fun": lambda x: self._value(x, index)[rows[index]],
+                "fun": lambda x: weights[index] * self._value(x, index)[rows[index]],
                 "jac": partial(slopes, index=index),
             }
 
@@ -194,7 +199,7 @@ class _Search:
                 method="SLSQP",
                 bounds=self._limits,
                 constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i][rows[i]])],
-                options={"maxiter": ITERATIONS, "ftol": _MET**2},
+                options={"maxiter": ITERATIONS, "ftol": weights[0] * _MET**2},
             )
             slopes(np.clip(found.x, *self._limits.T), 0)
         self._best = reached[-1]
@@ -275,7 +280,7 @@ class _Search:
     def _evaluate(self, x: bytes, with_slopes: bool) -> _Terms:
         goal, shot = self._goal, self._shooting(np.frombuffer(x) * self._sizes, with_slopes)
         by = np.append(1, self._sizes)[: len(shot.length)]
-        one, ends = np.eye(len(by))[0], {name: x[:, -1] for name, x in shot.quantities.items()}
+        one, ends = np.eye(1, len(by))[0], {name: x[:, -1] for name, x in shot.quantities.items()}
         equalities = [shot.defects / self._sizes[self._shooting.nodes.reshape(-1, 1)]]
         equalities += [(ends[x][-1] - goal.final[x] * one) / self._size_of[x] for x in goal.final]
         margins = [

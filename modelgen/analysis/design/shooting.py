@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -51,6 +52,7 @@ class Shooting:
         self.controls = controls.reshape(goal.intervals, len(goal.controls))
         self.nodes = nodes.reshape(count - 1, len(names.states))
         self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
+        self._last_z = np.empty(0)
 
     def request_at(self, z: Array) -> Request:
         """With the free values, and the first interval's controls."""
@@ -93,8 +95,10 @@ class Shooting:
         p = np.tile(request.p, (goal.intervals, 1))
         p[:, by] = varied[..., 0]
         times = request.t0 + length * np.arange(goal.intervals)
-        starts = Starts(times, firsts[self._segment_of, :, 0], p, self._goes_on)
-        starts, y, samples = take_steps(self._compiled, stepping, starts)
+        if not np.array_equal(z, self._last_z):  # the solver asks for slopes where it has just been
+            starts = Starts(times, firsts[self._segment_of, :, 0], p, self._goes_on)
+            self._last_steps, self._last_z = take_steps(self._compiled, stepping, starts), z.copy()
+        starts, y, samples = self._last_steps
         ends, plain = y[..., None], samples.by_name()
         if with_slopes:
             slopes = slopes_of_steps(self._compiled, stepping, starts, by)
@@ -117,7 +121,7 @@ class Shooting:
         return Shot(found, defects, length * np.eye(1, shape[-1])[0])
 
     def _chained(self, slopes: Array, firsts: Array, varied: Array) -> tuple[Array, Array]:
-        """By the unknowns: the derivatives of each interval's start and parameters, and of its end."""
+        """The derivatives by the unknowns of each interval's causes, and of its end."""
         n = firsts.shape[1]
         causes = np.concatenate([firsts[self._segment_of], varied], axis=1)
         ends, rows = np.empty_like(causes[:, :n]), self._firsts[:-1]
@@ -127,20 +131,23 @@ class Shooting:
             causes[rows, :n] = ends[rows - 1]
         return causes, ends
 
+    @cached_property
+    def _slopes(self) -> Slopes:
+        return Slopes(self._compiled)
+
     def _start(self, request: Request, unknowns: Array) -> Array:
         """The start may follow from any free value, or from the first controls."""
         compiled, names, p = self._compiled, self._compiled.names, request.p
         y = compiled.start_state(request.t0, request.initial, p)
-        start, slopes = np.outer(y, np.eye(1, unknowns.shape[1])), None
+        start, p = np.outer(y, np.eye(1, unknowns.shape[1])), compiled.all_parameters(p)
         varied = zip(
             self.goal.free + self.goal.controls, [*self.free, *self.controls[0]], strict=True
         )
         for name, column in varied if unknowns.shape[1] > 1 else ():
-            slopes, p = slopes or Slopes(compiled), compiled.all_parameters(request.p)
             dy = np.arange(len(y)) == names.state_index.get(name)
             dp = np.arange(len(p)) == names.param_index.get(name)
             at = request.t0, request.initial, p
-            start[:, 1 + column] = slopes.along(Quantity.START_STATE, *at, dy, dp)
+            start[:, 1 + column] = self._slopes.along(Quantity.START_STATE, *at, dy, dp)
         return start
 
     def _in_one_run(self, z: Array, with_slopes: bool) -> Shot:

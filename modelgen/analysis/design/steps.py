@@ -105,8 +105,13 @@ class Steps:
         y_ways, p_ways = _ways(compiled, self._by(keys))
         if not go_in_lanes(compiled, request, p_ways):
             return None
-        options, budget = _native.Options(request, keep_events=False), steps_per_pause(compiled.model)
-        single = _native.SingleStep(compiled.model.library, compiled.right_hand_side, options, budget)
+        options, budget = (
+            _native.Options(request, keep_events=False),
+            steps_per_pause(compiled.model),
+        )
+        single = _native.SingleStep(
+            compiled.model.library, compiled.right_hand_side, options, budget
+        )
         single.attach(compiled.dual_lanes, y_ways, p_ways, times=[0], y=np.empty_like(y_ways))
         return single
 
@@ -123,8 +128,8 @@ class Steps:
             shape = (0, 0)
         if len(shape) > 1:
             raise ModelError(
-                f"y, p and t have the shapes {states.shape}, {values.shape} and {times.shape}. Give "
-                "each a last axis of one length, or none."
+                f"y, p and t have the shapes {states.shape}, {values.shape} and {times.shape}. "
+                "Give each a last axis of one length, or none."
             )
         count = shape[0] if shape else 1
         y, p = (np.broadcast_to(x.T, (count, len(x))) for x in (states, values))
@@ -178,7 +183,11 @@ def _with_hidden(compiled: Compiled, p: Array) -> Array:
 
 
 def _run(
-    batch: _native.Batch, model: CompiledModel, request: Request, starts: Starts, with_samples: bool = True
+    batch: _native.Batch,
+    model: CompiledModel,
+    request: Request,
+    starts: Starts,
+    with_samples: bool = True,
 ) -> tuple[Array, Samples]:
     """A step that goes on from the last has its start written into `starts.y`."""
     t, y, p = map(np.ascontiguousarray, starts[:3])

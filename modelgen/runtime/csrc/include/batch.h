@@ -37,7 +37,8 @@ typedef struct {
     const double *atol; /* or null */
     const double *tables, *times, *p;
     const double *p_tangents, *y_tangents; /* [direction][parameter or state], at the start */
-    double *y, *rates, *outputs; /* the samples' tangents, or only y's: [direction][time][quantity] */
+    double *y, *rates,
+        *outputs; /* the samples' tangents, or only y's: [direction][time][quantity] */
     /* If not null, each step makes the tangents orthogonal and of `length`, and adds here the log
      * of each one's stretch. */
     double *growth;

@@ -206,7 +206,8 @@ static int orthonormalise(external *f) {
 /* The terms fall off faster over a step that was cut short. Two more are kept, to judge it by. */
 static int order_for(const external *f, int order, double step_part) {
     const double digits = log(f->job.rtol),
-                 needed = step_part < 1 ? 2 + order * digits / (digits + order * log(step_part)) : order;
+                 needed =
+                     step_part < 1 ? 2 + order * digits / (digits + order * log(step_part)) : order;
     return needed > 2 && needed < order ? (int)ceil(needed) : order;
 }
 
