@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import subprocess
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -34,13 +35,17 @@ def translate(source: str, module: str, output: Path) -> str:
     return str(output)
 
 
-class BuildWithShim(build_py):
-    """Ships shim.c, so that no model's build waits for Cython."""
+class BuildPackage(build_py):
+    """Ships shim.c, so that no model's build waits for Cython, and the gallery."""
 
     def run(self) -> None:
         shim = Path("modelgen/toolchain/shim.pyx")
         translate(str(shim), "_modelgen_shim", shim.with_suffix(".c"))
         super().run()
+        if not self.editable_mode:
+            gallery = Path(self.build_lib, "modelgen/cli/models")
+            shutil.rmtree(gallery, ignore_errors=True)  # an earlier build's
+            shutil.copytree("models", gallery, ignore=shutil.ignore_patterns("__pycache__", ".*"))
 
 
 class Zig:
@@ -94,6 +99,6 @@ class BuildRuntime(build_ext):
 
 
 setup(
-    cmdclass={"build_py": BuildWithShim, "build_ext": BuildRuntime},
+    cmdclass={"build_py": BuildPackage, "build_ext": BuildRuntime},
     ext_modules=[Extension("modelgen.runtime._native", [GLUE, *sorted(glob(f"{CSRC}/*/*.c"))])],
 )
