@@ -41,6 +41,7 @@ def make_parser() -> ArgumentParser:
 
 def _new(add: Any) -> None:
     add("name", metavar="NAME", help="the file to write is NAME.py")
+    add("--from", dest="source", metavar="MODEL", help="a model of the gallery, such as jack_box")
 
 
 def _build(add: Any) -> None:
@@ -62,10 +63,10 @@ def _run(add: Any) -> None:
     add("--backend", choices=("c", "python"), default="c", help="python is the slow reference")
     add("-o", "--out", metavar="F", help="save the run: .npz for all of it, .csv for the samples")
     add("--plot", metavar="F", help="save a plot: .png, .svg or .pdf")
-    add("--quantities", metavar="A,B+C", type=_names, action="extend", help="the plot's panels")
     add("--against", metavar="NAME", help="the plot's horizontal axis (default: t)")
     add("--degrees", action="store_true", help="show that axis in degrees")
     add("--animate", metavar="F", help="save an animation: .gif, .mp4 or .html")
+    _pictures(add, "the plot's panels, and the graphs beside the animation")
     add("--json", action="store_true", help="print the summary as JSON")
 
 
@@ -123,9 +124,13 @@ def _explore(add: Any) -> None:
     add("model", metavar="MODEL", help=_MODEL_OR_BUILT)
     add("-o", "--out", metavar="F.html", required=True, help="the page to write")
     add("--slider", metavar="NAME=LOW:HIGH", type=_bound, action="append", help="may be repeated")
-    add("--quantities", metavar="A,B+C", type=_names, action="extend", help="the graphs")
+    _pictures(add, "the graphs")
+
+
+def _pictures(add: Any, graphs: str) -> None:
+    add("--quantities", metavar="A,B+C", type=_names, action="extend", help=graphs)
     add("--view", metavar=("ELEVATION", "AZIMUTH"), type=_number, nargs=2, help="for 3-D")
-    add("--speed", metavar="S", type=_number, help="the model's seconds in one of play")
+    add("--speed", metavar="S", type=_positive, help="the model's seconds in one of play")
 
 
 def _settings(add: Any) -> None:
@@ -156,6 +161,12 @@ def _number(text: str) -> float:
         value = math.nan
     if not math.isfinite(value):
         raise ArgumentTypeError(f"{text!r} is not a finite number, such as 0.5 or 1e-8")
+    return value
+
+
+def _positive(text: str) -> float:
+    if (value := _number(text)) <= 0:
+        raise ArgumentTypeError(f"{text!r} is not a number above 0")
     return value
 
 

@@ -63,8 +63,16 @@ def execute(options: Namespace) -> int:
 def _check_files(options: Namespace) -> None:
     for name, path in given(options, *_SUFFIXES).items():
         check_output(path, _SUFFIXES[name], [options.model, *filter(None, [options.inputs])])
-    if not options.plot and (options.quantities or options.against or options.degrees):
-        raise ModelError("--quantities, --against and --degrees steer a plot. Add --plot FILE.")
+    if not options.plot and (options.against or options.degrees):
+        raise ModelError("--against and --degrees steer a plot. Add --plot FILE.")
+    if not options.animate and given(options, "view", "speed"):
+        raise ModelError("--view and --speed steer an animation. Add --animate FILE.")
+    if options.quantities and not (options.plot or options.animate):
+        raise ModelError("--quantities chooses graphs. Add --plot FILE or --animate FILE.")
+    if options.animate and options.quantities and not options.plot:
+        from modelgen.view.scene.strip_charts import groups_of
+
+        groups_of(options.quantities)  # raises if they are too many
     if options.animate and options.animate.lower().endswith(".mp4"):
         from modelgen.view.scene.video import find_ffmpeg
 
@@ -107,6 +115,13 @@ def _panels(run: Result, options: Namespace) -> list[list[str]]:
     return [[name] if name in run else name.split("+") for name in options.quantities or ()]
 
 
+def _animate(run: Result, path: str, options: Namespace) -> None:
+    """A plot has room for more panels than an animation, which then shows the first of them."""
+    from modelgen.view.scene.strip_charts import MOST_GRAPHS
+
+    run.animate(path, plot=_panels(run, options)[:MOST_GRAPHS], **given(options, "view", "speed"))
+
+
 def _write_files(run: Result, options: Namespace) -> list[str]:
     """Write all that can be written, and give their paths."""
     writers: dict[str, Callable[[str], object]] = {
@@ -117,7 +132,7 @@ def _write_files(run: Result, options: Namespace) -> list[str]:
             path=path,
             degrees=options.degrees,
         ),
-        "animate": run.animate,
+        "animate": lambda path: _animate(run, path, options),
     }
     written = []
     for name, path in given(options, *writers).items():
