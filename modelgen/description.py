@@ -26,6 +26,9 @@ class Names:
     conditional_contacts: tuple[int, ...] = ()  # those with a `when` of the user's
     units: tuple[tuple[str, str], ...] = ()  # pairs of a name and its unit
     quaternions: tuple[int, ...] = ()  # the first state of each free frame's; it has three speeds
+    description: str = ""  # the user's text, for the heading of the web pages
+    start_params: tuple[str, ...] = ()  # those that move the model only by setting start values
+    spans: tuple[tuple[str, tuple[float, float]], ...] = ()  # a parameter and its usual range
 
     @property
     def speeds(self) -> int:

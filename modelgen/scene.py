@@ -35,8 +35,7 @@ from modelgen.symbolic.expressions import (
 )
 from modelgen.typing import Color, Key, Scalar
 
-_WITH_MASS = ("polygon", "circle", "box", "sphere", "particle")
-_BODIES = (*_WITH_MASS, "slider", "link")
+_BODIES = ("polygon", "circle", "box", "sphere", "particle", "slider", "link")
 
 
 class SceneItem:
@@ -185,7 +184,7 @@ def flatten_scene(model: Model) -> tuple[list[dict[str, Any]], list[sp.Expr]]:
             "fixed": _pivots(item, movers),
             "obstacle": _is_massless(body) and moved_by[index] <= {model.time},
             "like": _owner(index, found, moved_by),
-            "coordinates": item.kind in _WITH_MASS and _roles(item, moved_by[index] & coordinates),
+            "coordinates": item.kind in _BODIES and _roles(item, moved_by[index] & coordinates),
         }
         # Keys that say nothing are left out. The index 0 does say something.
         shapes.append(

@@ -55,6 +55,7 @@ class System(Studies):
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend)
         self.name = self._names.model
+        self.description = self._names.description
         self.states = self._names.states
         self.params = self._names.params
         self.contacts = self._names.contacts

@@ -52,6 +52,7 @@ def legendre_transform(model: Lagrangian) -> dict[str, Any]:
         outputs=dict(model.outputs),
         scene=model.scene,
         name=model.name,
+        description=model.description,
         units={k: x for k, x in model.units.items() if k not in model.rate_names},
     )
 

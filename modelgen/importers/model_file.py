@@ -15,7 +15,7 @@ from types import ModuleType
 
 from modelgen.errors import BuildError, ModelError, ModelgenError
 from modelgen.files import PathLike, as_path, decode, read_bytes
-from modelgen.model.base import Model
+from modelgen.model.base import Model, as_description
 from modelgen.model.events import freeze
 from modelgen.sources import is_installed, read_by, recording_reads
 from modelgen.warning import warn
@@ -26,17 +26,26 @@ _importing = threading.RLock()  # sys.path and sys.modules belong to all threads
 
 
 def load_model(path: PathLike) -> Model:
-    """The `model` of a model file, or a URDF file's. One that has no name takes the file's."""
+    """The `model` of a model file, or a URDF file's.
+
+    It takes the file's name and docstring, unless it has a name and a description of its own.
+    """
     file = as_path(path)
     if file.suffix.lower() in (".urdf", ".xacro"):
         from modelgen.importers.robot import Robot
 
         return Robot.from_urdf(file).model()
     with recording_reads() as read:
-        model = _model_in(_run(_read(file), file), file)
+        module = _run(_read(file), file)
+    model = _model_in(module, file)
+    defaults: dict[str, str | None] = {}
     if model.name == _UNNAMED:
+        defaults["name"] = file.stem
+    if model.description is None and isinstance(module.__doc__, str):
+        defaults["description"] = as_description(module.__doc__)
+    if defaults:
         model = copy.copy(model)
-        freeze(model, name=file.stem)
+        freeze(model, **defaults)
     read_by[model.name].update(read)
     return model
 

@@ -17,7 +17,7 @@ from modelgen.importers.urdf import Joint, Link, Tree, read_urdf
 from modelgen.mechanics.bodies import Body
 from modelgen.mechanics.energies import lagrangian_of
 from modelgen.mechanics.frames import Frame
-from modelgen.model.events import Contact, as_contacts
+from modelgen.model.events import Contact, as_contacts, freeze
 from modelgen.model.keywords import added_forces
 from modelgen.model.kinds import Lagrangian
 from modelgen.symbolic.checks import as_dict
@@ -78,7 +78,7 @@ class Robot:
             keywords["guess"] = middles | {name_of(key): value for key, value in guess.items()}
         stops = [stop for joint in joints if limits for stop in _stops(joint)]
         keywords = {"scene": [self], "name": self.name} | keywords
-        return Lagrangian(
+        model = Lagrangian(
             lagrangian_of(self._merged, gravity),
             self.q,
             forces=added_forces(self.q, self._forces(efforts), keywords.pop("forces", None)),
@@ -86,6 +86,9 @@ class Robot:
             params=defaults | params,
             **keywords,
         )
+        spans = {efforts[j.name].name: (-j.effort, j.effort) for j in joints if j.effort}
+        freeze(model, spans=tuple(spans.items()))
+        return model
 
     def _mount(self, joint: Joint) -> tuple[Frame, NDArray]:
         frame, pose = self._mounts[joint.parent]

@@ -54,6 +54,7 @@ class Joint:
     damping: float = 0
     friction: float = 0
     mimic: Mimic | None = None
+    effort: float = 0  # the most that its motor gives, or 0 if that is not known
 
 
 @dataclass(frozen=True)
@@ -221,7 +222,16 @@ def _joint(name: str, element: _Element) -> Joint:
         dynamics.amount("damping", "0"),
         dynamics.amount("friction", "0"),
         follows,
+        _effort(limit),
     )
+
+
+def _effort(limit: _Element) -> float:
+    """Only a slider's range depends on it, so a file that gives no proper one is still read."""
+    try:
+        return limit.amount("effort")
+    except ModelError:
+        return 0
 
 
 def _origin(owner: _Element) -> NDArray:

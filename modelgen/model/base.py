@@ -65,22 +65,35 @@ class Constraint:
     assumed: tuple[Assumption, ...] = ()
 
 
+def as_description(text: Any) -> str | None:
+    """Without the indentation that text in triple quotes has."""
+    if not isinstance(text, str | None):
+        raise ModelError(f"description must be text, not {type(text).__name__}.")
+    return text and inspect.cleandoc(text).strip()
+
+
 class Model:
     """An immutable description of a system in SymPy.
 
-    Every kind of model takes these keywords:
+    `mg.Lagrangian`, `mg.ODE`, `mg.Linkage`, `mg.Hamiltonian` and `mg.from_sympy` make one. They
+    all take these keywords.
 
-    params: `{symbol: value}`. A value is a number, or an expression in other parameters or time.
-    initial: `{state: value}` at the start. Other states are zero, or follow from the constraints.
-    guess: `{state: value}`, from which the start is solved for. It picks a linkage's branch.
-    events: a list of `mg.Event`.
-    outputs: `{name: expression}`, sampled along with the states.
-    scene: a list of what to draw, such as bodies, `mg.Rod` and `mg.Trace`.
-    units: `{name: "mm"}`, which says what the model's numbers are in, and converts nothing.
-    name: for titles and messages.
+    Args:
+        params: `{symbol: value}`. A value is a number, or an expression in other parameters or
+            time.
+        initial: `{state: value}` at the start. Other states are zero, or follow from the
+            constraints.
+        guess: `{state: value}`, from which the start is solved for. It picks a linkage's branch.
+        events: A list of `mg.Event`.
+        outputs: `{name: expression}`, sampled along with the states.
+        scene: A list of what to draw, such as bodies, `mg.Rod` and `mg.Trace`.
+        units: `{name: "mm"}`, which says what the model's numbers are in, and converts nothing.
+        name: For titles and messages. A model file's name is the default.
+        description: Text for the heading of the web pages. A model file's docstring is the default.
     """
 
     name: str
+    description: str | None = None
     time: sp.Symbol
     states: tuple[sp.Expr, ...]
     params: Mapping[sp.Expr, float]
@@ -104,12 +117,14 @@ class Model:
     # Constraints that the kinematics already keep. Runs project onto them, and they exert no force.
     invariants: tuple[Constraint, ...] = ()
     specified: Mapping[sp.Expr, sp.Expr] = _EMPTY  # inputs, each after those that it uses
+    start_params: tuple[str, ...] = ()  # those that move it only by setting start values
+    spans: tuple[tuple[str, tuple[float, float]], ...] = ()  # a parameter and its usual range
 
     def __init_subclass__(cls) -> None:
-        # So that help() on any kind lists the common keywords.
+        # So that help() on any kind explains the common keywords.
         if cls.__doc__ and Model.__doc__:
-            common = inspect.cleandoc(Model.__doc__).partition("\n")[2]
-            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n{common}"
+            common = inspect.cleandoc(Model.__doc__).partition("Args:")[2]
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__)}\n\nKeyword Args:{common}"
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A model is immutable: make a new one to change {name!r}.")
@@ -238,18 +253,20 @@ class Model:
         scene: Any = None,
         name: str | None = None,
         units: Any = None,
+        description: str | None = None,
         **unknown: Any,
     ) -> None:
         """Take the keywords common to all models, and check the whole."""
         if unknown:
             raise ModelError(
                 f"{type(self).__name__} takes no keyword {next(iter(unknown))!r}. All models take "
-                "params, initial, guess, events, outputs, scene, units and name."
+                "params, initial, guess, events, outputs, scene, units, name and description."
             )
         outputs = as_dict(outputs, "outputs")
         check_unique(map(name_of, outputs), "outputs")
         self._set(
             name="model" if name is None else str(name),
+            description=as_description(description),
             states=tuple(states),
             events=as_events(events),
             outputs={
@@ -265,7 +282,8 @@ class Model:
         defaults = {
             name_of(k): as_expression(v, f"Parameter {name_of(k)!r}") for k, v in params.items()
         }
-        laws = [*equations, *self._other_laws(), *defaults.values()]
+        motion = [*equations, *self._other_laws()]
+        laws = [*motion, *self.initial.values(), *self.guess.values(), *defaults.values()]
         used = variables_in(*laws, *self.observed_expressions())
         if forces := {variable for variable in used if isinstance(variable, NamedForce)}:
             refuse_forces(laws)
@@ -277,6 +295,20 @@ class Model:
         self._set(outputs={name_of(symbol): symbol for symbol in self.specified} | {**self.outputs})
         check_consistency(self, used)
         self._set(assumptions=self._all_assumptions(), units=checked_units(self, units))
+        self._set(start_params=self._start_params(motion))
+
+    def _start_params(self, motion: Sequence[sp.Basic]) -> tuple[str, ...]:
+        if found := self._params_in([*self.initial.values(), *self.guess.values()]):
+            found -= self._params_in([*motion, *self._event_expressions()])
+        return tuple(name_of(param) for param in self.params if param in found)
+
+    def _params_in(self, expressions: Sequence[sp.Basic]) -> set[sp.Expr]:
+        """With those that come in through derived parameters and inputs."""
+        found = set(map(undotted, variables_in(*expressions)))
+        for symbol, value in reversed([*self.derived.items(), *self.specified.items()]):
+            if symbol in found:
+                found.update(map(undotted, variables_in(value)))
+        return found & self.params.keys()
 
     def _all_assumptions(self) -> tuple[Assumption, ...]:
         """Those of frames and shapes, where they are in its own variables; then its symbols'."""
@@ -291,14 +323,16 @@ class Model:
 
     def observed_expressions(self) -> list[sp.Basic]:
         """Those that may use forces: the outputs, and what events watch and set."""
-        found = list(self.outputs.values())
+        return [*self.outputs.values(), *self._event_expressions()]
+
+    def _event_expressions(self) -> list[sp.Basic]:
+        found = []
         for event in self.events:
             found += [event.expression, event.when, *event.reset.values()]
         return [expression for expression in found if expression is not None]
 
     def _other_laws(self) -> list[sp.Basic]:
-        found = [*self.initial.values(), *self.guess.values()]
-        found += [row.expression for row in self.constraints + self.invariants]
+        found = [row.expression for row in self.constraints + self.invariants]
         for contact in self.contacts:
             found += contact.expressions()
         for event in self.events:
@@ -386,4 +420,7 @@ class Model:
             units=tuple(self.units.items()),
             reset_params=tuple(self.reset_params),
             quaternions=tuple(self.q.index(each.quaternion[0]) for each in self.attitudes),
+            description=self.description or "",
+            start_params=self.start_params,
+            spans=self.spans,
         )

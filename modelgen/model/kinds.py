@@ -33,12 +33,17 @@ from modelgen.typing import Expressions, Scalar, Scalars
 class Lagrangian(Model):
     """A mechanical system given by its Lagrangian `L` in the coordinates `q`.
 
-    forces: generalised forces, as `{coordinate: force}` or one for each coordinate.
-    loads: `mg.Force` and `mg.Torque`, which add to those.
-    contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
-    constraints: `mg.Joint`, or expressions that stay zero. In a dict, their forces have names.
-    drivers: `{coordinate: its value in time}`.
-    odes: `{state: rate}` for further states of the first order.
+    Args:
+        L: The kinetic energy less the potential, in `q`, its rates, the parameters and time.
+        q: The coordinates, as `mg.coordinates` makes them, or a free frame's `q`.
+        forces: Generalised forces, as `{coordinate: force}` or one for each coordinate.
+        contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
+        constraints: `mg.Joint`, or expressions that stay zero. In a dict, their forces have names.
+        drivers: `{coordinate: its value in time}`.
+        odes: `{state: rate}` for further states of the first order.
+        loads: `mg.Force` and `mg.Torque`, which add to `forces`.
+        **common: The keywords of `mg.Model`: `params`, `initial`, `guess`, `events`, `outputs`,
+            `scene`, `units`, `name` and `description`.
     """
 
     kind = Kind(
@@ -78,7 +83,13 @@ class Lagrangian(Model):
 
 
 class ODE(Model):
-    """A first-order system, `{state: rate}`."""
+    """A system of first-order differential equations.
+
+    Args:
+        rates: `{state: rate}`. A state is a symbol or a function of time.
+        **common: The keywords of `mg.Model`: `params`, `initial`, `guess`, `events`, `outputs`,
+            `scene`, `units`, `name` and `description`.
+    """
 
     def __init__(self, rates: Mapping[Any, Scalar], **common: Any) -> None:
         self._set(odes=as_rates(rates, "The rates of an ODE"))
@@ -90,8 +101,12 @@ class ODE(Model):
 class Linkage(Model):
     """Kinematics without masses: the `loops` stay zero while the `drivers` move.
 
-    loops: `mg.Joint`, or expressions in the coordinates `q`. A complex one counts as two.
-    drivers: `{coordinate: its value in time}`.
+    Args:
+        loops: `mg.Joint`, or expressions in the coordinates. A complex one counts as two.
+        q: The coordinates, as `mg.coordinates` makes them.
+        drivers: `{coordinate: its value in time}`, one for each degree of freedom.
+        **common: The keywords of `mg.Model`: `params`, `initial`, `guess`, `events`, `outputs`,
+            `scene`, `units`, `name` and `description`.
     """
 
     kind = Kind(is_kinematic=True)
@@ -121,7 +136,16 @@ class Hamiltonian(Model):
     """`q' = ∂H/∂p` and `p' = -∂H/∂q + forces`. The states are `q`, `p`, then `odes`.
 
     These are Kane's equations with the momenta as speeds, which is how they take contacts.
-    `forces`, `contacts` and `odes` are as in `mg.Lagrangian`.
+
+    Args:
+        H: The Hamiltonian, in `q`, `p`, the parameters and time.
+        q: The coordinates, as symbols or functions of time.
+        p: The momenta, one for each coordinate.
+        forces: Generalised forces, as `{coordinate: force}` or one for each coordinate.
+        contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
+        odes: `{state: rate}` for further states of the first order.
+        **common: The keywords of `mg.Model`: `params`, `initial`, `guess`, `events`, `outputs`,
+            `scene`, `units`, `name` and `description`.
     """
 
     kind = Kind(has_energy=True, takes_impulses=True)
@@ -179,11 +203,22 @@ class Hamiltonian(Model):
 class Kane(Model):
     """Kane's equations, made by `from_sympy`: `q' = kinematics` and `mass u' = forcing`.
 
-    `mass` and `forcing` have a row for each speed. The `constraints`, in `q` or linear in `u`,
-    add their forces, unless the kinematics keep them already. The states are `q`, `u`, then `odes`.
+    The states are `q`, `u`, then `odes`.
 
-    `kinetic_energy`, in `q`, `u` and time, plays the Lagrangian's part at corners. It is None
-    unless it can jump.
+    Args:
+        q: The coordinates.
+        u: The speeds.
+        kinematics: The rate of each coordinate, in the speeds.
+        mass: The mass matrix, with a row for each speed.
+        forcing: The right-hand side, with an entry for each speed.
+        kinetic_energy: In `q`, `u` and time. It plays the Lagrangian's part at corners, and is
+            None unless it can jump.
+        constraints: Expressions in `q`, or linear in `u`, that stay zero. They add their forces,
+            unless the kinematics keep them already.
+        contacts: `mg.Contact`, or what `mg.between`, `mg.inside` and `mg.on_ground` give.
+        odes: `{state: rate}` for further states of the first order.
+        **common: The keywords of `mg.Model`: `params`, `initial`, `guess`, `events`, `outputs`,
+            `scene`, `units`, `name` and `description`.
     """
 
     kind = Kind(has_inverse_dynamics=True, takes_impulses=True, is_symmetric=False)

@@ -121,6 +121,7 @@ class Record:
             states=names.states,
             coordinates=names.coordinates,
             model=names.model,
+            description=names.description,
             params=dict(zip(names.params, self._request.p.tolist(), strict=True)),
             events=self._event_log(),
             derivatives={

@@ -21,6 +21,7 @@ FORMAT_VERSION = 2
 # Fields of a run that go into the JSON header as they are, with their types.
 _PLAIN: dict[str, Any] = {
     "model": str,
+    "description": str,
     "coordinates": int,
     "params": dict,
     "scene": list,
@@ -101,7 +102,7 @@ def read_npz(path: Path) -> dict[str, Any]:
             with np.load(file, allow_pickle=False) as archive:
                 _check_version(path, archive)
                 _check_sums(archive.zip)
-                header = json.loads(archive["header"].item())
+                header = {"description": ""} | json.loads(archive["header"].item())
                 arrays = dict(archive)
             if arrays["format_version"] == 1:
                 header, arrays = _from_format_1(header, arrays)

@@ -71,6 +71,7 @@ class Result:
     units: dict[str, str] = field(default_factory=dict)  # by name, as far as the model gives them
     derived_params: dict[str, Array] = field(default_factory=dict)  # for expressions
     named_forces: dict[str, Array] = field(default_factory=dict)  # the drivers' and the joints'
+    description: str = ""  # the model's
     # The same run sampled at other times, with `dense_output` if asked. It is never saved.
     resample: Callable[..., Result] | None = None
 
@@ -90,6 +91,7 @@ class Result:
         # Format 1 has whole forces, and lacks these dicts. modelgen 0.1's log lacks `states` too.
         own, added = vars(self), ("reset_params", "units", "derived_params", "named_forces")
         own.update({name: {} for name in added} | {"sol": None, "resample": None} | state)
+        own.setdefault("description", "")
         if parts := {key: own.pop(key) for key in forces.PACKED if key in own}:
             defer_rest(self, partial(forces.unpacked, parts, (len(self.contacts), len(self.t))))
         self.events.states = self.states

@@ -152,6 +152,7 @@ def _details(request: Request, t: Array, samples: Samples, log: Array) -> dict[s
     return {
         "coordinates": names.coordinates,
         "model": names.model,
+        "description": names.description,
         "params": dict(zip(names.params, p.tolist(), strict=True)),
         "events": event_log(model, log),
         "derivatives": samples.derivatives,
