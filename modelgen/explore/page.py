@@ -26,17 +26,19 @@ from modelgen.view.plots import grouping, panels
 from modelgen.view.scene import strip_charts
 from modelgen.view.scene.film import shoot, view_of
 from modelgen.view.units import written
-from modelgen.view.web.page import Layout, assemble, curve_looks, framed
+from modelgen.view.web.colours import curve_looks
+from modelgen.view.web.page import Heading, Layout, assemble, framed
 
 if TYPE_CHECKING:
     from modelgen.system import System
 
 _SUFFIXES = ".html", ".htm"
+_SCRIPTS = "following.js", "sliders.js", "address.js", "live.js"
 _WINDOW = 10  # seconds of play that the graphs and traces show, and that the camera is aimed by
 _SAMPLE_RATE = 480  # in a second of play
 _TRIAL_STEPS = 5000  # a slow model's trial run ends after about this many
 _SIZE, _GRAPHS_ALONE = 480, 720  # pixels
-_SLIDER_HEIGHT, _SLIDER_WIDTH, _SLIDER_ROWS = 44, 304, 6
+_SLIDER_HEIGHT, _SLIDER_WIDTH, _SLIDER_ROWS = 44, 340, 6
 _CURVES = 6  # in a graph that the user did not choose, which is one for each colour
 _SPEEDS = (0.001, 0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 100)
 
@@ -80,18 +82,18 @@ def explore(
     chosen = chosen or _usual_graphs(trial)
     found = {name: look_up(name, columns, "quantity") for group in chosen for name in group}
     _, graphs = panels.arrange([(None, group) for group in chosen], "t", False, trial)
-    curves = [
-        [
-            look | {"column": found[series.name]}
-            for series, look in zip(graph.series, curve_looks(graph, trial.t), strict=True)
-        ]
-        for graph in graphs
-    ]
-    film, layout = None, Layout(0, _GRAPHS_ALONE, max(320, 120 * len(curves)))
+    film, layout = None, Layout(0, _GRAPHS_ALONE, max(320, 120 * len(graphs)))
     if trial.scene:
         seen_from, fps = view_of(trial, view), _SAMPLE_RATE / 4
         film = shoot(trial, trial.t, trial.scene_values, size=_SIZE, view=seen_from, fps=fps)
-        layout = Layout.of(film, len(curves))
+        layout = Layout.of(film, len(graphs))
+    curves = [
+        [
+            look | {"column": found[series.name]}
+            for series, look in zip(graph.series, curve_looks(graph, trial.t, film), strict=True)
+        ]
+        for graph in graphs
+    ]
     across = max(1, (layout.scene + layout.graphs) // _SLIDER_WIDTH)
     layout = replace(
         layout, below=_SLIDER_HEIGHT * (1 + min(-(-len(controls) // across), _SLIDER_ROWS))
@@ -114,11 +116,16 @@ def explore(
         "speeds": sorted({speed * factor for factor in _SPEEDS} | {1.0}),
         "speed": speed,
     }
-    legends = [str(curve["label"]) for graph in curves for curve in graph]
-    own = own_file("live.html"), own_file("live.js")
-    explorer = Explorer(
-        system.name, assemble(*own, system.name, layout, film, legends, data), layout
+    page = assemble(
+        Heading(system.name, system.description),
+        layout,
+        film,
+        data,
+        controls=own_file("live.html"),
+        script="\n".join(map(own_file, _SCRIPTS)),
+        css=own_file("live.css"),
     )
+    explorer = Explorer(system.name, page, layout)
     if path is not None:
         explorer.save(path)
     return explorer

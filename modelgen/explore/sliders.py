@@ -24,6 +24,7 @@ class Slider:
     index: int  # among the parameters, or the states
     is_start: bool
     is_own: bool  # whether `value` is the model's, which for a start may follow the parameters
+    waits: bool  # for a reset, since it only sets start values
 
 
 def sliders_of(compiled: Compiled, given: Any) -> list[Slider]:
@@ -31,9 +32,11 @@ def sliders_of(compiled: Compiled, given: Any) -> list[Slider]:
     names = compiled.names
     own = dict(zip(names.params, names.defaults, strict=True))
     if given is None:
-        known = compiled.description
+        known, spans = compiled.description, dict(names.spans)
         given = {
-            name: _around(value, known.ranges.get(name), known.signs.get(name, 0))
+            name: _including(value, *spans[name])
+            if name in spans
+            else _around(value, known.ranges.get(name), known.signs.get(name, 0))
             for name, value in own.items()
             if name not in (*names.reset_params, *known.whole_params)
         }
@@ -51,8 +54,13 @@ def sliders_of(compiled: Compiled, given: Any) -> list[Slider]:
         low, high = _checked_span(name, span)
         value, is_start = min(max(own[name], low), high), name in names.states
         index = (names.states if is_start else names.params).index(name)
-        found.append(Slider(name, low, high, value, index, is_start, value == own[name]))
+        is_own, waits = value == own[name], name in names.start_params
+        found.append(Slider(name, low, high, value, index, is_start, is_own, waits))
     return found
+
+
+def _including(value: float, low: float, high: float) -> tuple[float, float]:
+    return min(low, value), max(high, value)
 
 
 def _around(

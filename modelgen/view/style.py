@@ -14,11 +14,10 @@ FLOOR, FLOOR_LINES, SHADOW = "#eef0f3", "#d9dde3", "#c9ced6"
 # Told apart with any common colour blindness (Okabe and Ito's set).
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 AXES = ("#c0392b", "#1e8449", "#2463b0")  # x, y and z
-# What a web page draws in place of each, in dark mode.
+# What a web page draws in place of each, in dark mode. A colour that the user gave stays.
 DARK = {
     PAPER: "#16181d",
     INK: "#d8dce3",
-    "#000000": "#e8ebf0",
     GRID: "#252930",
     FAINT: "#9299a5",
     QUIET: "#6f7681",

@@ -45,6 +45,11 @@ def test_files_are_written(modelgen):
     assert "energy" in Path("a.svg").read_text() and "<script" in Path("a.html").read_text()
 
 
+def test_an_animation_shows_the_first_of_a_plots_many_panels(modelgen):
+    modelgen(f"run ball.py --t-end 0.5 --plot a.svg --animate a.html --quantities {'y,' * 9}")
+    assert Path("a.html").read_text("utf-8").count('"label":"$y$"') == 8
+
+
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_mp4_is_written(modelgen):
     modelgen("run ball.py --t-end 0.3 --animate a.mp4")
@@ -72,6 +77,12 @@ def test_failed_run_exits_with_1_and_writes_what_it_has(modelgen):
         ("ball.py --plot a.gif", ".png"),
         ("ball.py --plot a.png --quantities height", "'height'"),
         ("ball.py --against y", "--plot"),
+        ("ball.py --quantities y", "--plot FILE or --animate FILE"),
+        ("ball.py --plot a.png --speed 2", "--animate"),
+        ("ball.py --view 0 0", "--animate"),
+        ("ball.py --animate a.html --speed 0", "above 0"),
+        ("ball.py --animate a.html --quantities height", "'height'"),
+        ("ball.py --animate a.html --quantities y,y,y,y,y,y,y,y,y", "8 fit"),
         ("blow_up.py --animate a.gif", "scene="),
     ],
 )

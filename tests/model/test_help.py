@@ -1,13 +1,15 @@
 import inspect
+import re
 
 import pytest
 
 import modelgen as mg
+from modelgen.model.kinds import Kane
 
 
-@pytest.mark.parametrize("kind", [mg.Lagrangian, mg.ODE, mg.Linkage, mg.Hamiltonian])
-def test_help_on_a_model_names_every_keyword(kind):
+@pytest.mark.parametrize("kind", [mg.Lagrangian, mg.ODE, mg.Linkage, mg.Hamiltonian, Kane])
+def test_help_on_a_model_names_every_argument(kind):
     common = inspect.signature(mg.Model._finish).parameters.values()
     own = inspect.signature(kind).parameters.values()
-    names = [each.name for each in (*common, *own) if each.kind is each.KEYWORD_ONLY]
-    assert "params" in names and [x for x in names if x not in inspect.getdoc(kind)] == []
+    names = [each.name for each in own] + [x.name for x in common if x.kind is x.KEYWORD_ONLY]
+    assert re.findall(r"^    \**(\w+): ", inspect.getdoc(kind), re.MULTILINE) == names

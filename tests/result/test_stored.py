@@ -21,6 +21,7 @@ def opened(path):
 
 def with_copies(run, folder):
     """It can be drawn, and stored again in both ways."""
+    assert run.description == ""
     run.plot()
     run.animate(folder / "run.html")
     run.save(folder / "again.npz")

@@ -9,8 +9,10 @@ import subprocess
 PROGRAM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --remote-debugging-pipe""".split()
-DESKTOP, PHONE = (1200, 900), (360, 640)
-_CODES = {" ": 32, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+DESKTOP, PHONE, PROJECTOR = (1200, 900), (360, 640), (1920, 1080)
+STILL = {"reduced_motion": "reduce"}
+_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32}
+_CODES |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -45,19 +47,20 @@ class Browser:
         assert "error" not in reply, reply
         return reply["result"]
 
-    def open(self, html, size=DESKTOP, **preferences):
+    def open(self, html, size=DESKTOP, fragment="", **preferences):
         """Preferences are as in CSS: color_scheme="dark"."""
         path = self._folder / f"page{self._calls}.html"
         path.write_text(html, "utf-8")
         screen = {"width": size[0], "height": size[1], "deviceScaleFactor": 1}
         self.call("Emulation.setDeviceMetricsOverride", **screen, mobile=size == PHONE)
+        self.call("Emulation.setTouchEmulationEnabled", enabled=size == PHONE)
         features = [
             {"name": f"prefers-{name.replace('_', '-')}", "value": value}
             for name, value in preferences.items()
         ]
         self.call("Emulation.setEmulatedMedia", features=features)
         self._loaded = False
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=path.as_uri() + fragment)
         while not self._loaded:
             self._receive()
         self.requests.remove(path.as_uri())
@@ -77,7 +80,7 @@ class Browser:
     def box(self, selector):
         return self(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
 
-    def click(self, selector, along=0.5, drag=None):
+    def click(self, selector, along=0.5, drag=None, shift=False):
         box = self.box(selector)
         x, y = box["x"] + along * box["width"], box["y"] + box["height"] / 2
         end = (x + drag[0], y + drag[1]) if drag else (x, y)
@@ -87,11 +90,35 @@ class Browser:
             ("mouseReleased", *end),
         ]
         for kind, x, y in moves:
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+            self.mouse(kind, x, y, button="left", clickCount=1, modifiers=8 * shift)
+
+    def mouse(self, kind, x, y, **details):
+        self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **details)
+
+    def enter(self, selector, text):
+        """Types over what a box holds."""
+        self.click(selector)
+        self("document.activeElement.select()")
+        for key in [*text, "Enter"]:
+            self.press(key)
+
+    def captions(self):
+        """The text that a redraw puts on the graphs, as (text, left, right, y)."""
+        return self("""(() => {
+          const found = [];
+          graphContext.fillText = function (text, x, y) {
+            const size = this.measureText(text);
+            found.push([text, x - size.actualBoundingBoxLeft, x + size.actualBoundingBoxRight, y]);
+          };
+          redraw();
+          delete graphContext.fillText;
+          return found;
+        })()""")
 
     def press(self, key, shift=False):
+        text = key if len(key) == 1 else "\r" * (key == "Enter")
+        code = {"windowsVirtualKeyCode": _CODES.get(key, 0), "text": text}
         for kind in ("keyDown", "keyUp"):
-            code = {"windowsVirtualKeyCode": _CODES[key], "text": key if key == " " else ""}
             self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=8 * shift, **code)
 
     def screenshot(self, path):

@@ -54,7 +54,7 @@ def default_groups(run: Result, by_body: bool = True) -> list[Group]:
     roles, bodies = _roles(run), _bodies(run) if by_body else {}
 
     def key(name: str) -> tuple[Hashable, Hashable]:
-        coordinate = _coordinate_of(name, run)
+        coordinate = coordinate_of(name, run)
         role = "angle" if name != coordinate and name[-3:-1] == "_w" else roles.get(coordinate)
         return bodies.get(coordinate), units.written(run.units.get(name)) or role
 
@@ -114,10 +114,11 @@ def _parts(run: Result) -> tuple[Sequence[str], Sequence[str], Sequence[str]]:
     return states[:n], states[n:end], states[end:]
 
 
-def _coordinate_of(name: str, run: Result) -> str:
-    """That of a speed, a momentum or a free frame's spin; or else the name itself."""
-    others = name.removesuffix("_dot"), name.removeprefix("p_"), re.sub("_w[xyz]$", "_qw", name)
-    return next((other for other in others if other != name and other in run), name)
+def coordinate_of(name: str, run: Result) -> str:
+    """That of a speed, a momentum, a free frame's spin or their rates; or else the name itself."""
+    others = re.sub("_d?dot$", "", name), name.removeprefix("p_"), re.sub("_w[xyz]$", "_qw", name)
+    found = next((other for other in others if other != name and other in run), None)
+    return name if found is None else coordinate_of(found, run)
 
 
 def _without_axis(name: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ import numpy as np
 from modelgen.errors import ModelError
 from modelgen.quantities import two_numbers
 from modelgen.typing import Array
+from modelgen.view.plots.grouping import coordinate_of
 from modelgen.view.plots.panels import Panel
 from modelgen.view.scene import markers, strokes
 from modelgen.view.scene.camera import Camera, View, aim
@@ -64,6 +65,8 @@ class Film:
     graphs: Sequence[Panel] = ()
     time_unit: str = ""  # as written
     length_unit: str = ""
+    description: str = ""
+    owners: Mapping[str, Item] = field(default_factory=dict)  # the body of each quantity, if any
 
     @property
     def trail_length(self) -> int:
@@ -137,7 +140,8 @@ def shoot(
         Item(
             shape,
             colour,
-            [*_supports(shape, camera, pins), *strokes.strokes_of(shape, colour, camera)],
+            [replace(stroke, is_support=True) for stroke in _supports(shape, camera, pins)]
+            + list(strokes.strokes_of(shape, colour, camera)),
             hollow=_holds_any(shape, shapes),
             path=whole[index].points[:, 0] if shape.kind == "trace" else None,
             travel=_travel(shape),
@@ -146,8 +150,18 @@ def shoot(
     ]
     items.sort(key=lambda item: KINDS.index(item.shape.kind))
     film = Film(title, times[every], values[:, every], fps, speed, camera, items, substeps, lead)
-    units = written(run.units.get("t")), _length_unit(run)
-    return labelled(replace(film, time_unit=units[0], length_unit=units[1]))
+    film = replace(film, time_unit=written(run.units.get("t")), length_unit=_length_unit(run))
+    return labelled(replace(film, description=run.description, owners=_owners(run, items)))
+
+
+def _owners(run: Result, items: Sequence[Item]) -> dict[str, Item]:
+    """A coordinate and its rates belong to the body that it moves with the fewest others."""
+    bodies: dict[str, Item] = {}
+    for item in sorted(items, key=lambda item: len(item.shape.looks.get("coordinates", ()))):
+        for name in item.shape.looks.get("coordinates", ()):
+            bodies.setdefault(name, item)
+    moved = {name: coordinate_of(name, run) for name in (*run.states, *run.derivatives)}
+    return {name: bodies[own] for name, own in moved.items() if own in bodies}
 
 
 def _markers(

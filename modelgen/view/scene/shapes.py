@@ -170,6 +170,7 @@ def _looks(shape: Mapping[str, Any]) -> dict[str, Any]:
         "fixed": lambda ends: [end for end in (0, 1) if end in ends],
         "obstacle": bool,
         "like": int,
+        "coordinates": tuple,
     }
     return {key: read(shape[key]) for key, read in readers.items() if key in shape}
 

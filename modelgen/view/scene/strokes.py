@@ -51,6 +51,7 @@ class Stroke:
     weights: Array  # (points, anchors)
     offsets: Array | None = None  # (points, 2)
     turn: tuple[int, int] | None = None
+    is_support: bool = False  # part of a stand or a wall, whose colours are not its shape's
 
     def points(self, anchors: Array) -> Array:
         points = self.weights @ anchors[:, :2]

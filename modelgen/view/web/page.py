@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import html
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.resources import files
-from itertools import zip_longest
 from string import Template
 from typing import Any
 
@@ -17,15 +17,15 @@ from matplotlib.path import Path
 from modelgen.typing import Array
 from modelgen.view import style
 from modelgen.view.lettering import outline
-from modelgen.view.plots.overlaps import dashes_of
-from modelgen.view.plots.panels import Panel
 from modelgen.view.scene import camera, markers, picture, shapes, solids, strokes
-from modelgen.view.scene.film import Film
+from modelgen.view.scene.film import Film, Item
 from modelgen.view.scene.strip_charts import graphs_width, height_with_graphs
 from modelgen.view.scene.strokes import Stroke
+from modelgen.view.web.colours import given_colours, page_colour
 
-_SCRIPTS = ("scene.js", "markers.js", "solids.js", "canvas.js", "graphs.js", "controls.js")
-_CONTROLS_HEIGHT, _NARROWEST = 60, 320  # pixels
+_SCRIPTS = ("scene", "markers", "solids", "theme", "canvas", "graphs", "viewing", "controls")
+_AROUND = 136  # pixels of height, for the heading and the buttons
+_NARROWEST = 320  # pixels
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 _STYLE = {
     "paper": style.PAPER,
@@ -35,7 +35,6 @@ _STYLE = {
     "floor": style.FLOOR,
     "floorLines": style.FLOOR_LINES,
     "shadow": style.SHADOW,
-    "colours": style.COLOURS,
     "axes": style.AXES,
     "dark": style.DARK,
     "fontSize": style.FONT_SIZE,
@@ -63,8 +62,14 @@ _STYLE = {
 
 
 @dataclass(frozen=True)
+class Heading:
+    title: str
+    description: str
+
+
+@dataclass(frozen=True)
 class Layout:
-    """Sizes in pixels, where the screen has room for them."""
+    """Sizes in pixels in a notebook. A page that has a window fills it in these proportions."""
 
     scene: int  # its width
     graphs: int
@@ -81,56 +86,59 @@ def web_file(name: str) -> str:
     return (files(__package__) / "static" / name).read_text("utf-8")
 
 
-def curve_looks(panel: Panel, times: Array) -> list[dict[str, Any]]:
-    """Each curve's label, and its dashes if it would hide another. `times` are the usual ones."""
-    curves = [(times if s.across is None else s.across, s.values) for s in panel.series]
-    dashes = dashes_of(curves[: len(style.COLOURS)])
-    return [
-        {"label": s.caption, "dashes": own or ()} for s, own in zip_longest(panel.series, dashes)
-    ]
-
-
 def assemble(
-    controls: str,
-    script: str,
-    title: str,
+    heading: Heading,
     layout: Layout,
     film: Film | None,
-    legends: Sequence[str],
     data: Mapping[str, Any],
+    *,
+    controls: str,
+    script: str,
+    css: str = "",
 ) -> str:
     """The page with these controls, whose own script finds `data` in its constant `page`."""
     labels = [label.pen.text for item in film.items for label in item.labels] if film else []
+    labels += [curve["label"] for graph in data["graphs"] for curve in graph]
     shared = {
         "style": _STYLE,
         "film": film and _film(film),
-        "letterings": [(text, _lettering(text)) for text in dict.fromkeys([*labels, *legends])],
+        "letterings": [(text, _lettering(text)) for text in dict.fromkeys(labels)],
     }
     text = json.dumps(shared | dict(data), separators=(",", ":"), default=np.ndarray.tolist)
     return Template(web_file("page.html")).substitute(
-        title=html.escape(style.printable(title)),
+        title=html.escape(style.printable(heading.title)),
+        description=_paragraphs(heading.description),
         sizes=f"--scene: {layout.scene}; --graphs: {layout.graphs}; --height: {layout.height};",
-        style=web_file("page.css"),
+        style=web_file("page.css") + css,
         controls=controls,
         data=text.replace("<", "\\u003c"),  # so that no name can end the script
-        script="\n".join([*map(web_file, _SCRIPTS), script]),
+        script="\n".join([*(web_file(f"{name}.js") for name in _SCRIPTS), script]),
     )
 
 
 def framed(page: str, layout: Layout) -> str:
     """The page in a frame of its own, where it cannot clash with a notebook or another player."""
-    width = max(layout.scene + layout.graphs, _NARROWEST)
-    height = layout.height + _CONTROLS_HEIGHT + layout.below
+    width, around = max(layout.scene + layout.graphs, _NARROWEST), _AROUND + layout.below
+    height = layout.height + around
     # A narrow frame keeps its height only if it has things to stack.
-    shrinks = "" if layout.graphs or layout.below else f";height:auto;aspect-ratio:{width}/{height}"
+    shrunk = f";height:min({height}px,{100 * layout.height / width:.0f}vw + {around}px)"
     return (
-        f'<iframe sandbox="allow-scripts" width="{width}" height="{height}" '
-        f'style="border:0;max-width:100%{shrinks}" srcdoc="{html.escape(page)}"></iframe>'
+        f'<iframe sandbox="allow-scripts" allow="fullscreen *" width="{width}" height="{height}" '
+        f'style="border:0;max-width:100%{"" if layout.graphs or layout.below else shrunk}" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
     )
 
 
+def _paragraphs(description: str) -> str:
+    """Text laid out as a docstring is, as HTML. Lists and indented lines keep their breaks."""
+    text = html.escape(description.encode(errors="replace").decode())
+    text = re.sub(r"`([^`\n]+)`", r"<code>\1</code>", text)
+    parts = (re.sub(r"\n(?!\s|[-*•] |\d+\. )", " ", part) for part in re.split(r"\n\s*\n", text))
+    return "".join(f"<p>{part}</p>" for part in parts if part)
+
+
 def _film(film: Film) -> dict[str, Any]:
-    made, view = film.camera, film.camera.view
+    made, view, given = film.camera, film.camera.view, given_colours(film)
     return {
         "trailLength": film.trail_length,
         "lengthUnit": film.length_unit,
@@ -144,18 +152,7 @@ def _film(film: Film) -> dict[str, Any]:
             "follows": made.follows,
             "view": view and asdict(view) | {"upright": camera.UPRIGHT[view.up]},
         },
-        "items": [
-            {
-                "kind": item.shape.kind,
-                "recipe": item.shape.recipe,
-                "colour": item.colour,
-                "hollow": item.hollow,
-                "travel": item.travel,
-                "strokes": [_stroke(stroke) for stroke in item.strokes],
-                "labels": [_stroke(stroke) for stroke in item.labels],
-            }
-            for item in film.items
-        ],
+        "items": [_item(item, page_colour(item, given)) for item in film.items],
     }
 
 
@@ -163,20 +160,34 @@ def _in_space(vector: Array) -> Array:
     return np.append(vector, 0)[:3]
 
 
-def _stroke(stroke: Stroke) -> dict[str, Any]:
+def _item(item: Item, colour: str) -> dict[str, Any]:
+    colours = {item.colour: colour}
+    return {
+        "kind": item.shape.kind,
+        "recipe": item.shape.recipe,
+        "colour": colour,
+        "hollow": item.hollow,
+        "travel": item.travel,
+        "strokes": [_stroke(stroke, colours) for stroke in item.strokes],
+        "labels": [_stroke(stroke, colours) for stroke in item.labels],
+    }
+
+
+def _stroke(stroke: Stroke, colours: Mapping[str, str]) -> dict[str, Any]:
     weights = stroke.weights
     if len(weights) > 16:  # an outline, which needs few digits as long as each row sums to 1
         weights = weights.round(5)
         weights[:, 0] = (1 - weights[:, 1:].sum(axis=1)).round(5)
     pen = {key: value for key, value in asdict(stroke.pen).items() if value}
+    if not stroke.is_support:
+        pen["colour"] = colours.get(pen["colour"], pen["colour"])
     return {"pen": pen, "weights": weights, "offsets": stroke.offsets, "turn": stroke.turn}
 
 
 def _lettering(text: str) -> dict[str, Any]:
     """Mathematics as an SVG path. Plain text is left to the browser, which has more scripts."""
     if "$" not in text.replace(r"\$", ""):
-        plain = text.replace(r"\$", "$")
-        return {"text": plain, "width": 0.55 * style.LABEL_SIZE * len(plain)}
+        return {"text": text.replace(r"\$", "$")}
     path, half = outline(text)
     commands = [
         _COMMANDS[code] + " ".join(f"{x:.2f}" for x in points) if code in _COMMANDS else "Z"

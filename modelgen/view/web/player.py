@@ -8,7 +8,8 @@ import numpy as np
 
 from modelgen.typing import Array
 from modelgen.view.scene.film import Film
-from modelgen.view.web.page import Layout, assemble, curve_looks, framed, web_file
+from modelgen.view.web.colours import curve_looks
+from modelgen.view.web.page import Heading, Layout, assemble, framed, web_file
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
 _SINGLE_REACH = 20_000  # pixels from the origin, within which single precision is ample
@@ -28,7 +29,9 @@ def page(film: Film) -> str:
         "graphs": [
             [
                 look | {"t": _packed(curve.across), "values": _packed(curve.values)}
-                for curve, look in zip(panel.series, curve_looks(panel, film.times), strict=True)
+                for curve, look in zip(
+                    panel.series, curve_looks(panel, film.times, film), strict=True
+                )
                 if curve.across is not None
             ]
             for panel in film.graphs
@@ -42,9 +45,10 @@ def page(film: Film) -> str:
         "speeds": _SPEEDS,
         "speed": 1,
     }
-    legends = [curve.caption for panel in film.graphs for curve in panel.series]
-    own = web_file("player.html"), web_file("player.js")
-    return assemble(*own, film.title, Layout.of(film, len(film.graphs)), film, legends, data)
+    heading, layout = Heading(film.title, film.description), Layout.of(film, len(film.graphs))
+    return assemble(
+        heading, layout, film, data, controls=web_file("player.html"), script=web_file("player.js")
+    )
 
 
 def inline(film: Film) -> str:

@@ -4,7 +4,6 @@ import html
 import math
 import re
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,19 +15,18 @@ from modelgen.cli import main
 from modelgen.explore import wasm
 from modelgen.explore.sliders import sliders_of
 from modelgen.graph.functions import FUNCTIONS
-from tests.view.browser import PHONE
+from tests.view.browser import PHONE, STILL
+from tests.view.web.live import MESSAGE, MODELS, built, impact_times, page_of, play_to, slide
 
 pytest.importorskip("ziglang")
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
-JACK = Path(__file__).parents[3] / "models" / "jack_box.py"
-STILL = {"reduced_motion": "reduce"}
+JACK = MODELS / "jack_box.py"
 HOSTILE = '</script><img src=x onerror="hacked=1">'
 
 
-@cache
 def jack():
-    return mg.build(JACK)
+    return built(JACK.name)
 
 
 @cache
@@ -44,25 +42,6 @@ def sceneless():
         name=HOSTILE,
     )
     return mg.build(model)
-
-
-def slide(browser, index, value):
-    browser(
-        f"Object.assign(document.querySelectorAll('label input')[{index}], {{value: {value}}})"
-        ".dispatchEvent(new Event('input'))"
-    )
-    browser.wait_for("!run.outdated")
-
-
-def play_to(browser, time, speed=10):
-    browser(f"speed.value = {speed}; setPlaying(true)")
-    browser.wait_for(f"run.ended || run.last?.[0] > {time}")
-    browser("setPlaying(false)")
-    browser.wait_for("!run.busy && (run.ended || run.owed < 1)")
-
-
-def impact_times(browser):
-    return browser("run.events.map(([time]) => time)")
 
 
 def test_the_jacks_page_is_one_small_file_and_a_notebook_gets_the_same(tmp_path):
@@ -84,11 +63,11 @@ def test_the_live_jack_strikes_when_the_native_one_does_and_takes_a_new_restitut
     play_to(browser, 5)
     softer = jack().simulate(5, params={"e": 0.5}).events.t
     assert impact_times(browser)[:4] == approx(softer[:4], abs=1e-8)
-    assert browser("document.querySelector('output').textContent") == "0.5"
+    assert browser("document.querySelector('label input').value") == "0.5"
 
 
 def test_the_buttons_and_keys_work_and_fit_a_phone(browser):
-    browser.open(jack().explore().to_html(), PHONE)
+    browser.open(page_of(JACK.name), PHONE)
     browser.wait_for("run.last?.[0] > 0")
     browser.press(" ")
     assert browser("play.textContent") == "Play"
@@ -98,7 +77,9 @@ def test_the_buttons_and_keys_work_and_fit_a_phone(browser):
     browser.wait_for("run.last[0] > 0")
     assert browser("run.last[0]") <= 1 / 60 + 1e-12
     assert browser("document.documentElement.scrollWidth") == PHONE[0]
-    for control in map(browser.box, ("#play", "#reset", "#defaults", "#speed", "label input")):
+    for control in map(
+        browser.box, ("#play", "#step", "#reset", "#defaults", "#speed", "[type=range]")
+    ):
         assert min(control["width"], control["height"]) >= 44 and control["bottom"] <= PHONE[1]
 
 
@@ -106,7 +87,7 @@ def test_sliders_that_cannot_start_say_why_and_reset_recovers(browser):
     browser.open(jack().explore(sliders={"x_j": (0, 20)}).to_html())
     slide(browser, 0, 20)
     browser.wait_for("run.ended")
-    assert "inside its wall" in browser("message.innerText")
+    assert "inside its wall" in browser(MESSAGE)
     browser.click("#reset")
     browser.wait_for("run.last?.[0] > 0")
     assert browser("[message.hidden, document.querySelector('label input').value]") == [True, "0.5"]
@@ -117,7 +98,7 @@ def test_a_change_that_the_state_forbids_starts_a_new_run(browser):
     play_to(browser, 1, speed=1)
     slide(browser, 0, 0.1)  # smaller than the jack, so the new run cannot start either
     browser.wait_for("run.ended")
-    assert browser("message.innerText").startswith("The run failed at t = 0. A contact starts")
+    assert browser(MESSAGE).startswith("The run failed at t = 0 s. A contact starts")
 
 
 def test_sliders_graphs_and_markers_follow_the_models_units_and_values(browser):
@@ -154,24 +135,30 @@ def test_a_model_with_no_scene_gets_graphs_and_says_how_its_run_ended(browser):
     assert browser("[scene.hidden, page.graphs.length]") == [True, 3]
     slide(browser, 0, 1)
     play_to(browser, 2)
-    assert browser("message.innerText").startswith("The run failed at t = 1. The steps shrank")
+    assert browser(MESSAGE).startswith("The run failed at t = 1. The steps shrank")
     t, x = np.array(browser("[run.t, run.curves[0][0].values]"))
     assert 1 / x[t < 0.99] == approx(1 - t[t < 0.99])
 
     slide(browser, 0, -1)
     play_to(browser, 4)
-    assert browser("message.innerText").startswith(f'Event "{HOSTILE}" stopped the run at t = 3.')
+    assert browser(MESSAGE).startswith(f'Event "{HOSTILE}" stopped the run at t = 3.')
     names = browser("[...document.querySelectorAll('label span')].map((name) => name.textContent)")
     assert names == ["growth", "pitch", HOSTILE]
     assert browser("[document.title, document.images.length, window.hacked]") == [HOSTILE, 0, None]
 
 
-def test_a_model_that_cannot_keep_up_leaves_the_page_alive(browser):
-    browser.open(sceneless().explore(sliders={"pitch": (1, 1e9)}).to_html(), **STILL)
+def test_a_model_that_cannot_keep_up_says_so_on_a_phone_and_leaves_the_page_alive(browser):
+    browser.open(sceneless().explore(sliders={"pitch": (1, 1e9)}).to_html(), PHONE, **STILL)
     slide(browser, 0, 1e9)
     browser.click("#play")
     browser.wait_for("element('status').textContent.includes('too slow')")
     assert 0 < browser("run.last[0]") < 0.01
+    status = browser.box("#status")
+    assert status["right"] <= PHONE[0] and status["bottom"] <= PHONE[1]
+    assert (
+        browser(f"document.elementFromPoint({status['x'] + 5}, {status['y'] + 5}).id") == "status"
+    )
+    assert browser("element('status').scrollWidth <= element('status').clientWidth")
     browser.click("#defaults")
     browser.wait_for("run.last?.[0] > 0.1")
 

@@ -10,16 +10,19 @@ from pytest import approx
 import modelgen as mg
 from modelgen.view.scene.picture import marks
 from tests.handmade import ball_run
-from tests.view.browser import PHONE
+from tests.view.browser import PHONE, STILL
 from tests.view.scenes import flat_run, marked_run, solid_run
 
-STILL = {"reduced_motion": "reduce"}
 HOSTILE = '</title></script><img src=x onerror="hacked=1"><!--$data'
-# The marks of each of some frames, as they are handed to the canvas.
+# The marks of each of some frames, as they are handed to a canvas of the film's own size.
 SPY = """(() => {
   let drawn;
+  const { width, height } = page.film.camera;
+  context.canvas.style = `width: ${width}px; height: ${height}px; font-size: ${USUAL_REM}px`;
   context.fillRect = context.fillText = () => {};
-  drawMark = (_, pen, points) => drawn.push([pen, points.map((point) => point.slice(0, 2))]);
+  drawMark = (_, pen, points) => drawn.push([
+    { ...pen, colour: pen.colour.slice(0, 7) }, points.map((point) => point.slice(0, 2)),
+  ]);
   return %s.map((frame) => ((drawn = []), seek(frame), drawn));
 })()"""
 CORNER = "[...context.getImageData(1, 1, 1, 1).data]"
@@ -33,11 +36,15 @@ def test_a_page_stands_alone_and_a_notebook_gets_the_same(tmp_path):
 
 
 def test_hostile_names_stay_text(browser):
-    run = ball_run(model=HOSTILE, outputs={HOSTILE: np.arange(41.0)})
+    run = ball_run(
+        model=HOSTILE, description=f"`{HOSTILE}`\n\n{HOSTILE}", outputs={HOSTILE: np.arange(41.0)}
+    )
     run.scene[1]["label"] = HOSTILE
     browser.open(run.animate(plot=[HOSTILE]).to_html())
     assert browser("[document.title, document.images.length, window.hacked]") == [HOSTILE, 0, None]
     assert browser("[...letterings.values()].map((each) => each.text)") == [HOSTILE]
+    texts = "[...document.querySelectorAll('h1, #description p')].map((x) => x.textContent)"
+    assert browser(texts) == [HOSTILE] * 3
 
 
 def test_graphs_and_the_clock_show_units_as_text_and_dash_a_hidden_curve(browser):
@@ -46,7 +53,7 @@ def test_graphs_and_the_clock_show_units_as_text_and_dash_a_hidden_curve(browser
     browser.open(run.animate(plot=[["y", "twin"]]).to_html(), **STILL)
     looks = browser("graphs[0].map(({label, dashes}) => [label, dashes])")
     assert looks == [["$y$ (m)", []], ["twin (m)", [4, 4]]]
-    assert browser("[sceneAt(0).clock, window.hacked]") == [f"t = 0.00 {HOSTILE}", None]
+    assert browser("[clock.textContent, window.hacked]") == [f"t = 0.00 {HOSTILE}", None]
 
 
 def test_the_jack_touches_the_walls_and_never_crosses_them(browser):
@@ -138,4 +145,4 @@ def test_on_a_phone_a_notebooks_frame_shrinks_with_its_picture(browser):
     frame = flat_run().animate()._repr_html_()
     browser.open(f'<meta name="viewport" content="width=device-width">{frame}', PHONE, **STILL)
     asked, shown = browser("document.querySelector('iframe').height"), browser.box("iframe")
-    assert shown["width"] < PHONE[0] and shown["height"] < 0.7 * float(asked)
+    assert shown["width"] < PHONE[0] and shown["height"] < 0.8 * float(asked)

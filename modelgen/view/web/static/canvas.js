@@ -1,9 +1,11 @@
 // Marks on a canvas, as raster.py draws them, in the reader's light or dark colours.
-const SMALLEST_PENS = 0.7;
-const darkMode = matchMedia("(prefers-color-scheme: dark)");
-const themed = (colour) => (darkMode.matches && page.style.dark[colour]) || colour;
+const [SMALLEST_PENS, LARGEST_PENS] = [0.7, 1.4];
+const USUAL_REM = 15; // pixels: where page.css makes text larger, all on a canvas grows with it
+const OUTLINE = 0.8; // pixels, around what would be lost against the paper
+const GROWN_MARGIN = 1.2; // times the room that a motion beyond the film's needs
 const rounded = (value, digits = 10) => String(Number(value.toPrecision(digits)));
 const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
+const instant = (time) => withUnit(`t = ${time}`, page.timeUnit);
 const letterings = new Map(
   page.letterings.map(([key, look]) => [
     key,
@@ -11,28 +13,18 @@ const letterings = new Map(
   ]),
 );
 
-function toned(colour, tone) {
-  const hex = themed(colour);
-  if (!tone) return hex;
-  const part = (at) =>
-    Math.round(
-      (1 - Math.abs(tone)) * parseInt(hex.slice(at, at + 2), 16) + 255 * Math.max(tone, 0),
-    );
-  return `rgb(${part(1)},${part(3)},${part(5)})`;
-}
+const magnification = (canvas) => parseFloat(getComputedStyle(canvas).fontSize) / USUAL_REM;
 
-// Clears a canvas, at the size that it has on the page, and returns that size.
+// Clears a canvas, at the size that it has on the page, and returns that size in its own pixels.
 function cleared(context) {
   const { canvas } = context;
-  const [width, height, density] = [
-    canvas.clientWidth,
-    canvas.clientHeight,
-    window.devicePixelRatio || 1,
-  ];
-  const [columns, rows] = [Math.round(width * density), Math.round(height * density)];
+  const [unit, density] = [magnification(canvas), window.devicePixelRatio || 1];
+  const [width, height] = [canvas.clientWidth / unit, canvas.clientHeight / unit];
+  const [columns, rows] = [width, height].map((side) => Math.round(side * unit * density));
   if (canvas.width !== columns || canvas.height !== rows)
     [canvas.width, canvas.height] = [columns, rows];
-  context.setTransform(density, 0, 0, density, 0, 0);
+  context.setTransform(unit * density, 0, 0, unit * density, 0, 0);
+  context.font = `${page.style.fontSize}px sans-serif`;
   context.lineJoin = context.lineCap = "round";
   context.fillStyle = themed(page.style.paper);
   context.fillRect(0, 0, width + 1, height + 1);
@@ -40,7 +32,6 @@ function cleared(context) {
 }
 
 function caption(context, text, x, y, colour, align = "left") {
-  context.font = `${page.style.fontSize}px sans-serif`;
   [context.fillStyle, context.textAlign, context.textBaseline] = [
     themed(colour),
     align,
@@ -56,7 +47,7 @@ function letter(context, key, x, y, colour, scale = 1) {
   context.translate(x, y);
   context.scale(scale, path ? -scale : scale);
   [context.fillStyle, context.strokeStyle, context.lineWidth] = [
-    themed(colour),
+    legible(colour),
     themed(page.style.paper),
     3,
   ];
@@ -72,9 +63,7 @@ function letter(context, key, x, y, colour, scale = 1) {
   context.restore();
 }
 
-function drawMark(context, pen, points, middleX, middleY) {
-  if (pen.text)
-    return letter(context, pen.text, middleX + points[0][0], middleY - points[0][1], pen.colour);
+function paint(context, pen, points, middleX, middleY) {
   context.fillStyle = toned(pen.colour, pen.tone);
   if (pen.width || pen.fill) {
     context.beginPath();
@@ -97,10 +86,33 @@ function drawMark(context, pen, points, middleX, middleY) {
   }
 }
 
+function drawMark(context, pen, points, middleX, middleY) {
+  if (pen.text)
+    return letter(context, pen.text, middleX + points[0][0], middleY - points[0][1], pen.colour);
+  if (isLost(pen.colour) && !pen.is_shading) {
+    const [width, dot] = [pen.width && pen.width + 2 * OUTLINE, pen.dot && pen.dot + OUTLINE];
+    const outline = { colour: page.style.faint, width: width || (pen.fill && 2 * OUTLINE), dot };
+    const closed = pen.fill ? [...points, points[0]] : points;
+    paint(context, outline, closed, middleX, middleY);
+  }
+  paint(context, pen, points, middleX, middleY);
+}
+
 // The least of 1, 2 and 5 times a power of ten that is at least this.
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return [1, 2, 5, 10, 20].map((digit) => digit * power).find((step) => step >= least);
+}
+
+const exponent = (value) => Math.floor(Math.log10(Math.abs(value)) + 1e-9);
+
+// A number with the digits that tell it from another a `step` away.
+function tickText(value, step) {
+  if (!Number.isFinite(value)) return String(value);
+  const [last, units] = [exponent(step), Math.round(value / 10 ** exponent(step))];
+  if (!units) return "0";
+  const shown = Number((units * 10 ** last).toPrecision(15));
+  return last > 4 || exponent(shown) < -4 ? shown.toExponential() : String(shown);
 }
 
 // Each grid line's pixel, from the left or the bottom, and its label.
@@ -109,48 +121,49 @@ function gridLines({ centre, scale, gridStep }, axis, side) {
   const values = range(clamp(Math.ceil(side / scale / gridStep), 0, 200)).map(
     (k) => (Math.ceil(edge / gridStep) + k) * gridStep,
   );
-  return values.map((value) => [Math.floor((value - edge) * scale), rounded(value)]);
+  return values.map((value) => [Math.floor((value - edge) * scale), tickText(value, gridStep)]);
 }
 
-// The film's camera, zoomed to suit the canvas, the view and how far the motion reaches.
-function cameraFor(width, height, centre, reach, view) {
+// The film's camera, fitted to the canvas, the view and how far the motion reaches. The reader's
+// `zoom` and `pan` come on top. The latter is a length in the world, to the right and upwards.
+function cameraFor(width, height, { centre, reach, view, zoom, pan }) {
   const [made, basis] = [page.film.camera, basisOf(view)];
   const extent = (rows, halves, axis) => dot(rows[axis].map(Math.abs), halves);
   const room = (axis, side, madeSide) => {
     const grown = extent(basis, reach, axis) - extent(basisOf(made.view), made.reach, axis);
-    return side / (madeSide + 2 * made.scale * Math.max(grown, 0));
+    return side / (madeSide + 2 * made.scale * GROWN_MARGIN * Math.max(grown, 0));
   };
-  const zoom = Math.min(room(0, width, made.width), room(1, height, made.height));
-  const scale = made.scale * zoom;
-  const gridStep = roundStep(
-    Math.max(made.width, made.height) / made.scale / 8 / Math.min(zoom, 1),
-  );
+  const fit = Math.min(room(0, width, made.width), room(1, height, made.height));
+  const scale = made.scale * fit * zoom;
+  // A floor has the same lines however close it is. A flat picture's grid gets finer.
+  const closeness = Math.min(fit, 1) * (view ? 1 : zoom);
   return {
     width,
     height,
-    centre,
+    centre: view ? centre : minus(centre, pan),
     reach,
     view,
     basis,
     scale,
-    gridStep,
-    zoom,
-    shift: times(made.shift, zoom),
+    gridStep: roundStep(Math.max(made.width, made.height) / made.scale / 8 / closeness),
+    fit,
+    shift: add(times(made.shift, fit * zoom), times(pan, view ? scale : 0)),
   };
 }
 
-function drawScene(context, { values, centre, reach, view, traceOf, clock }) {
-  const [[width, height], { fontSize, faint, ink, grid }] = [cleared(context), page.style];
-  if (!width || !height) return;
-  const camera = cameraFor(width, height, centre, reach, view);
+// Returns the page's pixels for a unit of length.
+function drawScene(context, { values, traceOf, ...aim }) {
+  const [[width, height], { fontSize, faint, grid }] = [cleared(context), page.style];
+  if (!width || !height) return 0;
+  const [camera, { view }] = [cameraFor(width, height, aim), aim];
   const [columns, rows] = view
     ? [[], []]
     : [gridLines(camera, 0, width), gridLines(camera, 1, height)];
   context.fillStyle = themed(grid);
   for (const [x] of columns) context.fillRect(x, 0, 1, height);
   for (const [y] of rows) context.fillRect(0, height - 1 - y, width, 1);
-  // Pens and labels shrink with the picture, while they stay legible.
-  const k = clamp(camera.zoom, SMALLEST_PENS, 1);
+  // Pens and labels shrink and grow with the picture, within what is legible.
+  const k = clamp(camera.fit, SMALLEST_PENS, LARGEST_PENS);
   const lens = {
     ...camera,
     width: width / k,
@@ -164,16 +177,19 @@ function drawScene(context, { values, centre, reach, view, traceOf, clock }) {
     drawMark(context, pen, points, lens.width / 2, lens.height / 2);
   }
   context.restore();
-  caption(context, clock, width - 6, 4 + fontSize, ink, "right");
   if (view || page.film.lengthUnit) {
     const note = withUnit(`grid ${rounded(camera.gridStep)}`, page.film.lengthUnit);
-    caption(context, note, width - 6, view ? height - 6 : 8 + 2 * fontSize, faint, "right");
+    caption(context, note, width - 6, view ? height - 6 : 4 + fontSize, faint, "right");
   }
+  let free = 0; // where the last label ends
   for (const [x, label] of columns) {
-    if (x + 3 + context.measureText(label).width <= width)
-      caption(context, label, x + 3, height - 4, faint);
+    const end = x + 3 + context.measureText(label).width;
+    if (x < free || end > width) continue;
+    caption(context, label, x + 3, height - 4, faint);
+    free = end;
   }
   for (const [y, label] of rows)
     if (y > 2 * fontSize && y < height - fontSize - 2)
       caption(context, label, 3, height - y - 4, faint);
+  return camera.scale * magnification(context.canvas);
 }

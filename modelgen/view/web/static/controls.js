@@ -1,56 +1,42 @@
-// What the player and the live page share: their canvases, play and pause, the speed, and turning.
-const element = (id) => document.getElementById(id);
-const [context, graphContext] = ["scene", "graphs"].map((id) =>
-  element(id).firstChild.getContext("2d"),
-);
+// The controls that the player and the live page share: their buttons, their keys and the clock.
 const decoded = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-const DEGREES_A_PIXEL = 0.4;
-const CLICK = 4; // pixels: a pointer that moves further is dragging
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+// The button that each key presses.
+const SHORTCUTS = { "+": "closer", "=": "closer", "-": "further", 0: "fit", f: "full", F: "full" };
 
 let playing = false;
-let view = page.film?.camera.view && { ...page.film.camera.view };
+
+function setText(id, text) {
+  if (element(id).textContent !== text) element(id).textContent = text;
+}
 
 function setPlaying(state) {
   playing = state;
-  element("play").textContent = playing ? "Pause" : "Play";
+  setText("play", playing ? "Pause" : "Play");
 }
 
-function turn(right, down) {
-  view = {
-    ...view,
-    azimuth: view.azimuth - right,
-    elevation: clamp(view.elevation + down, -90, 90),
-  };
+function toggleFullScreen() {
+  if (document.fullscreenElement) document.exitFullscreen();
+  else document.documentElement.requestFullscreen();
 }
 
-function watchPointer(canvas, turns, { toggle, redraw }) {
-  let [last, moved] = [null, 0];
-  canvas.classList.toggle("turns", turns);
-  canvas.onpointerdown = (event) => {
-    [last, moved] = [event, 0];
-    if (turns && event.isTrusted) canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    if (!last || !turns) return;
-    const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
-    [last, moved] = [event, moved + Math.hypot(right, down)];
-    turn(DEGREES_A_PIXEL * right, DEGREES_A_PIXEL * down);
-    redraw();
-  };
-  canvas.onpointerup = canvas.onpointercancel = () => (last = null);
-  canvas.onclick = () => {
-    if (moved <= CLICK) toggle();
-    moved = 0;
-  };
-}
-
+// A control keeps Space for itself only if the keyboard led to it.
 function watchKeys({ toggle, step, redraw }) {
-  const arrows = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+  let tabbed = true;
+  document.onpointerdown = () => {
+    tabbed = false;
+  };
   document.onkeydown = (event) => {
-    const [arrow, taken] = [arrows[event.key], (selector) => event.target.matches?.(selector)];
-    if (event.ctrlKey || event.metaKey || event.altKey || taken("select")) return;
-    if (event.key === " " && !taken("button")) toggle();
-    else if (!arrow || taken("label input")) return;
+    const [arrow, taken] = [ARROWS[event.key], (selector) => event.target.matches?.(selector)];
+    tabbed ||= event.key === "Tab";
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === " ") {
+      if (tabbed && taken("button, select")) return;
+      if (taken("button, select")) event.target.blur();
+      toggle();
+    } else if (taken("select, [type=number]")) return;
+    else if (Object.hasOwn(SHORTCUTS, event.key)) element(SHORTCUTS[event.key]).click();
+    else if (!arrow || taken(".slider input")) return;
     else if (event.shiftKey && view) {
       turn(5 * arrow[0], 5 * arrow[1]);
       redraw();
@@ -64,14 +50,16 @@ function watchKeys({ toggle, step, redraw }) {
 function begin({ toggle, step, redraw, tick }) {
   element("scene").hidden = !page.film;
   element("graphs").hidden = !page.graphs.length;
+  element("full").hidden = !document.fullscreenEnabled;
   for (const speed of page.speeds)
     element("speed").add(new Option(`${rounded(speed, 3)}x`, speed, false, speed === page.speed));
   element("play").onclick = toggle;
-  watchPointer(context.canvas, Boolean(view), { toggle, redraw });
-  watchPointer(graphContext.canvas, false, { toggle, redraw });
+  element("step").onclick = () => step(1);
+  element("full").onclick = toggleFullScreen;
+  watchPictures({ toggle, redraw });
   watchKeys({ toggle, step, redraw });
 
-  document.body.classList.toggle("framed", window.self !== window.top);
+  document.body.classList.toggle("framed", isFramed);
   darkMode.onchange = redraw;
   new ResizeObserver(redraw).observe(element("views"));
   setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);

@@ -10,6 +10,8 @@ const slider = element("frame");
 const pointAt = (numbers, index) =>
   [0, 1, 2].map((axis) => (axis < page.axes ? numbers[page.axes * index + axis] : 0));
 
+const clockAt = (time) => `t = ${time.toFixed(page.decimals)}${page.afterClock}`;
+
 let position = 0; // in frames
 
 function sceneAt(frame) {
@@ -19,20 +21,18 @@ function sceneAt(frame) {
     values: values.subarray(frame * rows, (frame + 1) * rows),
     centre: pointAt(centres, frame),
     reach: page.film.camera.reach,
-    view,
     traceOf: (item) => ({
       start,
       points: range(end - start).map((k) => pointAt(paths.get(item), start + k)),
     }),
-    clock: `t = ${instants[frame].toFixed(page.decimals)}${page.afterClock}`,
   };
 }
 
 function redraw() {
   const frame = Math.floor(position);
-  drawScene(context, sceneAt(frame));
-  if (graphs.length)
-    drawGraphs(graphContext, graphs, instants[0], instants.at(-1), instants[frame]);
+  showScene(sceneAt(frame));
+  showGraphs(graphs, instants[0], instants.at(-1), instants[frame]);
+  setText("clock", clockAt(instants[frame]));
   slider.value = frame;
 }
 
@@ -42,6 +42,9 @@ function seek(frame) {
   redraw();
 }
 
+// The clock keeps one width, so that the slider beside it does.
+const clockLength = Math.max(...[0, -1].map((end) => clockAt(instants.at(end)).length));
+element("clock").style.minWidth = `${0.85 * clockLength}ch`;
 slider.max = instants.length - 1;
 slider.oninput = () => seek(Number(slider.value));
 begin({

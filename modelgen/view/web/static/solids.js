@@ -39,7 +39,7 @@ function sphere({ colour, hollow }, anchors, side) {
   const radius = norm(axes[0]);
   const count = Math.floor(clamp(radius / 2, ...shades)) || 0;
   const disc = (part) => [
-    { colour, dot: radius * (1 - part ** 1.5), tone: 0.7 * part - 0.25 },
+    { colour, dot: radius * (1 - part ** 1.5), tone: 0.7 * part - 0.25, is_shading: part > 0 },
     [add(centre, times(light, 0.62 * part ** 1.5 * radius))],
   ];
   const rim = () => [

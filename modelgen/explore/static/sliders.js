@@ -1,0 +1,54 @@
+// The sliders' rows: a name, a box to type its value in, a unit, and a range to drag.
+const DRAG_STEPS = 200; // a drag gives round values, and at least this many
+const sliders = page.sliders.map((slider) => ({ ...slider, moved: false }));
+const rows = new Map(); // by slider
+
+function setSlider(slider, value) {
+  slider.value = clamp(value, slider.low, slider.high);
+  Object.assign(slider, { is_own: false, moved: true });
+}
+
+function setDefaults() {
+  sliders.forEach((slider, i) => Object.assign(slider, page.sliders[i], { moved: false }));
+}
+
+// `started` has each slider's value as the run started.
+function showSlider(slider, started) {
+  const { box, track, hint } = rows.get(slider);
+  box.value = rounded(slider.value, slider.moved ? 15 : 6);
+  track.value = slider.value;
+  hint.hidden = !slider.waits || slider.value === started.get(slider);
+}
+
+function draggedTo(value, { low, high }) {
+  const isEnd = [low, high].some((end) => rounded(end) === rounded(value));
+  return isEnd ? value : Number(tickText(value, (high - low) / DRAG_STEPS));
+}
+
+// `move(slider, value)` hears of each change. The value is NaN if a box holds no number.
+function makeSliders(move) {
+  for (const slider of sliders) {
+    const row = element("row").content.firstElementChild.cloneNode(true);
+    const [name, box, unit, track, hint] = row.querySelectorAll("span, input, small, em");
+    name.textContent = track.ariaLabel = slider.is_start ? `${slider.name}(0)` : slider.name;
+    unit.textContent = slider.unit;
+    box.title = `From ${rounded(slider.low, 6)} to ${rounded(slider.high, 6)}`;
+    Object.assign(track, { min: slider.low, max: slider.high, name: slider.name });
+    track.oninput = () => move(slider, draggedTo(track.valueAsNumber, slider));
+    box.onchange = () => move(slider, box.valueAsNumber);
+    rows.set(slider, { name, box, unit, track, hint });
+    element("sliders").append(row);
+  }
+  alignColumns();
+}
+
+function alignColumns() {
+  const { fontSize, fontFamily } = getComputedStyle(element("sliders"));
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = `${fontSize} ${fontFamily}`;
+  for (const part of ["name", "unit"]) {
+    const texts = [...rows.values()].map((row) => row[part].textContent);
+    const width = (1.03 * widest(ruler, texts)) / parseFloat(fontSize);
+    element("sliders").style.setProperty(`--${part}`, `${width}rem`);
+  }
+}
