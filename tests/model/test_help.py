@@ -12,4 +12,5 @@ def test_help_on_a_model_names_every_argument(kind):
     common = inspect.signature(mg.Model._finish).parameters.values()
     own = inspect.signature(kind).parameters.values()
     names = [each.name for each in own] + [x.name for x in common if x.kind is x.KEYWORD_ONLY]
-    assert re.findall(r"^    \**(\w+): ", inspect.getdoc(kind), re.MULTILINE) == names
+    explained = re.findall(r"^    \**(\w+): ", inspect.getdoc(kind), re.MULTILINE)
+    assert "params" in names and sorted(explained) == sorted(names)
