@@ -6,7 +6,7 @@ import subprocess
 import time
 
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"  # the key of an element's id, in WebDriver
-KEYS = {"Backspace": "\ue003", "Enter": "\ue007"}
+KEYS = {"Backspace": "\ue003", "Enter": "\ue007", "ArrowLeft": "\ue012"}
 
 
 class Firefox:

@@ -1,5 +1,6 @@
 // The sliders' rows: a name, a box to type its value in, a unit, and a range to drag.
 const DRAG_STEPS = 200; // a drag gives round values, and at least this many
+const KEY_STEPS = 100; // presses of an arrow key, from one end to the other
 const sliders = page.sliders.map((slider) => ({ ...slider, moved: false }));
 const rows = new Map(); // by slider
 
@@ -25,6 +26,14 @@ function draggedTo(value, { low, high }) {
   return isEnd ? value : Number(tickText(value, (high - low) / DRAG_STEPS));
 }
 
+// Firefox's own step would be 1, whatever the range.
+function nudge(slider, event, move) {
+  const [arrow, { value, low, high }] = [ARROWS[event.key], slider];
+  if (!arrow || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  move(slider, draggedTo(value + ((arrow[0] - arrow[1]) * (high - low)) / KEY_STEPS, slider));
+}
+
 // `move(slider, value)` hears of each change. The value is NaN if a box holds no number.
 function makeSliders(move) {
   for (const slider of sliders) {
@@ -35,6 +44,7 @@ function makeSliders(move) {
     box.title = `From ${rounded(slider.low, 6)} to ${rounded(slider.high, 6)}`;
     Object.assign(track, { min: slider.low, max: slider.high, name: slider.name });
     track.oninput = () => move(slider, draggedTo(track.valueAsNumber, slider));
+    track.onkeydown = (event) => nudge(slider, event, move);
     box.onchange = () => move(slider, box.valueAsNumber);
     rows.set(slider, { name, box, unit, track, hint });
     element("sliders").append(row);

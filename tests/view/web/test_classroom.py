@@ -106,6 +106,17 @@ def test_a_button_and_a_key_work_the_full_screen(browser):
     browser.wait_for("!document.fullscreenElement")
 
 
+def test_a_notebooks_frame_may_fill_the_screen(browser):
+    browser.open(ball_run().animate()._repr_html_(), **STILL)
+    frame = browser.box("iframe")
+    while not browser("Boolean(document.fullscreenElement)"):  # until the frame takes clicks
+        for kind in ("mousePressed", "mouseReleased"):
+            browser.mouse(kind, frame["right"] - 25, frame["top"] + 25, button="left", clickCount=1)
+        browser("new Promise((done) => setTimeout(done, 200))")
+    assert browser("document.fullscreenElement.tagName") == "IFRAME"
+    browser("document.exitFullscreen()")
+
+
 def test_step_moves_the_clock_and_the_readout_follows_it_or_the_pointer(browser):
     browser.open(ball_page(), **STILL)
     browser("seek(24)")

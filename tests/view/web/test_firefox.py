@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from tests.view.firefox import KEYS, Firefox
-from tests.view.web.live import box, built, impact_times, page_of, play_to
+from tests.view.web.live import box, built, impact_times, page_of, play_to, track
 
 pytestmark = [
     pytest.mark.skipif(os.environ.get("MODELGEN_FIREFOX") != "1", reason="set MODELGEN_FIREFOX=1"),
@@ -31,9 +31,10 @@ def test_the_live_jack_takes_its_settings_and_strikes_when_the_native_one_does(f
     firefox.call("Navigate", url=f"{path.as_uri()}#lift=200")
     firefox.wait_for("run.ended || run.last?.[0] > 0")
     firefox.click("#play")
-    firefox.type(box("e"), f"{KEYS['Backspace']}0.3{KEYS['Enter']}")
-    firefox.wait_for("location.hash !== '#lift=200'")
-    assert firefox("[location.hash, playing, message.hidden]") == ["#e=0.3&lift=200", False, True]
+    firefox.type(box("e"), f"{KEYS['Backspace']}0.31{KEYS['Enter']}")
+    firefox.type(track("e"), KEYS["ArrowLeft"])
+    assert firefox("[sliders.find(({name}) => name === 'e').value, playing]") == [0.3, False]
+    firefox.wait_for("location.hash === '#e=0.3&lift=200'")
 
     firefox.click("#reset")
     play_to(firefox, 3)

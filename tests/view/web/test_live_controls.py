@@ -92,6 +92,9 @@ def test_a_box_keeps_to_its_range_and_a_drag_gives_the_value_that_it_shows(brows
     for typed, kept in (("7", "1"), ("0.123456789", "0.123456789"), ("e", "0.123456789")):
         browser.enter(box("e"), typed)
         assert shown(browser, "e") == kept
+    browser.click(track("e"), 0.99)
+    browser.press("ArrowLeft")
+    assert shown(browser, "e") == "0.99"
     browser.click(track("g"), 0.3)
     assert values(browser)["g"] == float(shown(browser, "g")) == round(values(browser)["g"], 2)
 

@@ -46,7 +46,7 @@ function watchKeys({ toggle, step, redraw }) {
   };
 }
 
-// `tick(seconds)` comes before each of the screen's frames, with the seconds of play since the last.
+// `tick(seconds)` comes before each frame of the screen, with the seconds of play since the last.
 function begin({ toggle, step, redraw, tick }) {
   element("scene").hidden = !page.film;
   element("graphs").hidden = !page.graphs.length;

@@ -130,15 +130,16 @@ function drawLegend(context, curves, time, { left, right, top, room }) {
 }
 
 // Where a graph is low, it labels only as many levels as stay apart.
-function drawLevels(context, levels, toY, left, across) {
+function drawLevels(context, levels, toY, { left, top, across, tall }) {
   const { fontSize, faint, grid } = page.style;
   let last = Infinity;
   for (const [level, text] of levels) {
     context.fillStyle = themed(grid);
     context.fillRect(left, Math.floor(toY(level)), across, 1);
-    if (last - toY(level) < fontSize) continue;
-    last = toY(level);
-    caption(context, text, left - 5, last + 4, faint, "right");
+    const baseline = clamp(toY(level) + 4, top + fontSize - 3, top + tall);
+    if (last - baseline < fontSize) continue;
+    caption(context, text, left - 5, baseline, faint, "right");
+    last = baseline;
   }
 }
 
@@ -181,7 +182,7 @@ function drawGraphs(context, graphs, from, to, now, pointed) {
     const toY = (value) => top + (tall * (high - value)) / (high - low);
     context.fillStyle = themed(page.style.grid);
     for (const [t] of instants) context.fillRect(Math.floor(toX(t)), top, 1, tall);
-    drawLevels(context, levels[index], toY, left, across);
+    drawLevels(context, levels[index], toY, { left, top, across, tall });
     context.fillStyle = themed(page.style.faint);
     if (isRead) context.fillRect(toX(time) - 0.5, top, 1, tall);
     context.save();
