@@ -31,7 +31,17 @@ if TYPE_CHECKING:
 
 
 def build(model_or_path: Model | PathLike, *, backend: str = "c") -> System:
-    """Compile a model, or a model file. `backend="python"` gives the pure-Python reference."""
+    """Compile a model, or take it from the cache.
+
+    Args:
+        model_or_path: A model, or the path of a model file or a URDF file.
+        backend: "c", or "python" for the slow, independent reference. The reference has the
+            kernels, and `simulate` with SciPy's methods. It has no resting contact, friction,
+            `until` or studies.
+
+    Returns:
+        The `System` that runs the model.
+    """
     if backend not in ("c", "python"):
         raise ModelError(f'backend must be "c" or "python", not {backend!r}.')
     if backend == "python":
@@ -42,19 +52,39 @@ def build(model_or_path: Model | PathLike, *, backend: str = "c") -> System:
 
 
 def load(path: PathLike) -> Model:
-    """The `model` of a model file."""
+    """Run a model file and return its `model`. The file is Python, so load only what you trust.
+
+    Args:
+        path: A Python file that defines `model`, or a URDF file.
+    """
     from modelgen.importers.model_file import load_model
 
     return load_model(path)
 
 
 def load_built(folder: PathLike) -> System:
-    """The system of a folder that `modelgen build` wrote. Needs neither SymPy nor a compiler."""
+    """Load a generated module as a `System`. This needs neither SymPy nor a compiler.
+
+    Args:
+        folder: A folder that `modelgen build` wrote. Its name need not be one that Python can
+            import.
+
+    Raises:
+        BuildError: The module is stale or damaged. The message says how to rebuild it.
+    """
     return System(Compiled(*read_generated(as_path(folder), ABI)))
 
 
 def generate(path: PathLike, into: PathLike = "generated") -> Path:
-    """Compile a model file into the importable folder `<into>/<stem>`, which is returned."""
+    """Compile a model file into an importable folder, as `modelgen build` does.
+
+    Args:
+        path: The model file.
+        into: Where to put the module's folder, which is named after the file's stem.
+
+    Returns:
+        The module's folder.
+    """
     source = as_path(path)
     with recording_reads() as read:
         model, folder = load(source), as_path(into) / source.stem
@@ -71,9 +101,16 @@ def generate(path: PathLike, into: PathLike = "generated") -> Path:
 
 
 def export(model_or_path: Model | PathLike, folder: PathLike, *, inputs: Keys = ()) -> Path:
-    """Write a model and the native loop as standalone C, with a Makefile and an example.
+    """Write a model and the engine as standalone C or as an FMU, as `modelgen export` does.
 
-    A path that ends with `.fmu` gets an FMU, whose `inputs` are some of the parameters.
+    Args:
+        model_or_path: A model, or the path of a model file or a URDF file.
+        folder: The folder for the C, its Makefile and an example. A path that ends with `.fmu` gets
+            an FMU.
+        inputs: The parameters that are the FMU's inputs.
+
+    Returns:
+        The path that was written.
     """
     from modelgen.standalone.fmu import write_fmu
     from modelgen.standalone.sources import export_files

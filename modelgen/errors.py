@@ -10,15 +10,21 @@ class ModelgenError(Exception):
 
 
 class ModelError(ModelgenError):
-    """A fault in the model's description, or a bad argument."""
+    """The model or an argument is wrong, or asks for what a method or a backend lacks."""
 
 
 class BuildError(ModelgenError):
-    """The toolchain failed, or a build product is stale."""
+    """The compiler is missing or failed, or a generated module or a pickled system is stale."""
 
 
 class SimulationError(ModelgenError):
-    """A run or a kernel could not go on. `result` holds the run up to the failure, if any."""
+    """A run or a kernel could not go on. When memory runs out, it is a `MemoryError` too.
+
+    It pickles, with its `result`.
+
+    Attributes:
+        result: The run up to the failure, or None.
+    """
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
@@ -26,7 +32,7 @@ class SimulationError(ModelgenError):
 
 
 class ModelgenWarning(UserWarning):
-    """The answer may not be what was meant."""
+    """The category of every warning. The answer may not be what was meant."""
 
 
 class OutOfMemoryError(SimulationError, MemoryError):

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import output_slopes
+from modelgen.description import Names
 from modelgen.errors import ModelError, SimulationError
 from modelgen.quantities import is_group, key_name
 from modelgen.runtime import arguments
@@ -28,7 +29,8 @@ class Kernels:
     inverse_dynamics: Callable[..., Array]
 
     def __init__(self, backend: Backend) -> None:
-        self._backend, self._names = backend, backend.names
+        self._backend: Backend = backend
+        self._names: Names = backend.names
         self.contacts = self._names.contacts
         self.p0 = _read_only(arguments.parameters(self._names, None))
         self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
@@ -38,18 +40,32 @@ class Kernels:
 
     @cached_property
     def y0(self) -> Array:
-        """The default start state."""
+        """The default start state, read-only."""
         unset = arguments.initial_values(self._names, None)
         return _read_only(self._backend.start_state(0.0, unset, self.p0))
 
     def jac(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """The exact Jacobian of `rhs` by the state."""
+        """The exact Jacobian of `rhs` by the state.
+
+        For a large model, the first call takes a few seconds to optimise it.
+
+        Args:
+            t: The time, or k times.
+            y: The state, or k states as (states, k). The result then has k last.
+            p: An array of all parameters, or a dict of changes.
+        """
         if points := points_of(self._names, t, y, p):
             return self._backend.at_points("jac", points)
         return self._backend.jacobian(t, y, p)
 
     def gaps(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """All gaps, positive where free."""
+        """Every contact's gap, positive where free. `gaps(run.t, run.y)` gives them along a run.
+
+        Args:
+            t: The time, or k times.
+            y: The state, or k states as (states, k). The result then has k last.
+            p: An array of all parameters, or a dict of changes.
+        """
         if points := points_of(self._names, t, y, p):
             return self._backend.at_points("gaps", points)
         return self._backend.gaps(*self._point(t, y, p))
@@ -61,23 +77,52 @@ class Kernels:
         contact: int | Key | Iterable[int | Key],
         p: Values | None = None,
     ) -> Array:
-        """The state after an impact at a contact: an index, a name, or a list of them."""
+        """The state just after an impact.
+
+        Args:
+            t: The time.
+            y: The state just before.
+            contact: The contact that is struck, by name or index, or a list of them.
+            p: An array of all parameters, or a dict of changes.
+        """
         t, y, p = self._point(t, y, p)
         listed = [contact] if isinstance(contact, str) or not np.iterable(contact) else contact
         return self._backend.impact(t, y, sorted({self._contact_index(c) for c in listed}), p)
 
     def energy(self, t: float, y: ArrayLike, p: Values | None = None) -> float:
-        """The energy of a Lagrangian model."""
+        """A Lagrangian model's Jacobi integral, `v · ∂L/∂v − L`, or a Hamiltonian's `H`.
+
+        The Jacobi integral is kinetic plus potential energy, unless the coordinates move with time,
+        as on a turning hoop.
+
+        Args:
+            t: The time.
+            y: The state.
+            p: An array of all parameters, or a dict of changes.
+        """
         _require(self._backend.kind.has_energy, "energy")
         return self._backend.energy(*self._point(t, y, p))
 
     def mass_matrix(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """The mass matrix of a Lagrangian model."""
+        """The mass matrix of a Lagrangian model, with a row and a column for each speed.
+
+        Args:
+            t: The time.
+            y: The state.
+            p: An array of all parameters, or a dict of changes.
+        """
         _require(self._backend.kind.has_mass_matrix, "mass_matrix")
         return self._backend.mass_matrix(*self._point(t, y, p))
 
     def output(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Any:
-        """An output of the model, or for a list of names a vector of them."""
+        """One of the model's outputs. No contact counts as closed, so their forces are 0 here.
+
+        Args:
+            name: The output. A list of names gives a vector.
+            t: The time, or k times.
+            y: The state, or k states as (states, k). The result then has k last.
+            p: An array of all parameters, or a dict of changes.
+        """
         rows = self._output_rows(name)
         if points := points_of(self._names, t, y, p):
             values = self._backend.at_points("outputs", points)
@@ -87,14 +132,27 @@ class Kernels:
         return self._finite_outputs(self._backend.outputs(t, y, p), rows, "The", t)
 
     def output_jac(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """An output's gradient by the state, or for a list of names a matrix of them."""
+        """An output's gradient by the state.
+
+        Args:
+            name: The output. A list of names gives a matrix, with a row for each.
+            t: The time.
+            y: The state.
+            p: An array of all parameters, or a dict of changes.
+        """
         rows, gradients = self._output_rows(name), self._backend.output_jacobian
         if isinstance(self._backend, Compiled) and self._backend.description.outputs_use_forces:
             gradients = partial(output_slopes, self._backend)
         return self._finite_outputs(gradients(t, y, p), rows, "The gradient of the", t)
 
     def scipy_events(self, p: Values | None = None) -> list[Callable[..., float]]:
-        """The gaps as terminal events for `solve_ivp`, which can step over them."""
+        """The gaps, as terminal events for `solve_ivp`. One whose `when` is false does not fire.
+
+        `solve_ivp` looks only at the ends of its steps, so it can miss an impact.
+
+        Args:
+            p: An array of all parameters, or a dict of changes.
+        """
         values = arguments.parameters(self._names, p)
         return [GapEvent(self, index, values) for index in range(len(self.contacts))]
 

@@ -3,7 +3,7 @@
 A shape is JSON: a `kind`, and fields that hold a number or a list of points. A number is
 `[scale, row]`: `scale` times that row of the run's scene values, or `scale` alone if the row is
 null. So constants cost nothing at run time, and a square's corners share one row. Points in the
-x-y plane have no z. docs/results.md lists the keys.
+x-y plane have no z. docs/file-format.md lists the keys.
 """
 
 from __future__ import annotations
@@ -62,7 +62,14 @@ class SceneItem:
 
 
 class Rod(SceneItem):
-    """A straight link between two points."""
+    """A straight link, drawn with a pin at each end. A fixed end stands on a hatched pivot.
+
+    Args:
+        a: One end, as coordinates, a complex expression, a `Particle`, a `Body` or a `Frame`.
+        b: The other end.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
+    """
 
     def __init__(
         self, a: Point, b: Point, *, color: Color = None, label: Key | None = None
@@ -72,7 +79,14 @@ class Rod(SceneItem):
 
 
 class Spring(SceneItem):
-    """A coil between two points."""
+    """A coil, which is only drawn. A fixed end is drawn on a wall.
+
+    Args:
+        a: One end, as coordinates, a complex expression, a `Particle`, a `Body` or a `Frame`.
+        b: The other end.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
+    """
 
     def __init__(
         self, a: Point, b: Point, *, color: Color = None, label: Key | None = None
@@ -82,7 +96,14 @@ class Spring(SceneItem):
 
 
 class Arrow(SceneItem):
-    """An arrow from `point` to `point + vector`. A `Force` is scaled to the picture instead."""
+    """An arrow of a true length. A `Force` is scaled to the picture instead.
+
+    Args:
+        point: Its tail, as coordinates, a complex expression, a `Particle`, a `Body` or a `Frame`.
+        vector: From its tail to its tip.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
+    """
 
     def __init__(
         self, point: Point, vector: Point, *, color: Color = None, label: Key | None = None
@@ -93,9 +114,19 @@ class Arrow(SceneItem):
 
 
 class Angle(SceneItem):
-    """An arc about `vertex`, from the ray through the point `start` to that through `end`.
+    """An arc that marks an angle.
 
-    It goes the short way round, unless the run takes it past a half turn.
+    It goes the short way round, so a pendulum's swings to either side. One in the x-y plane that
+    passes a half turn during the run is drawn anticlockwise, or clockwise if it turns on that way.
+
+    Args:
+        vertex: Its centre, as coordinates, a complex expression, a `Particle`, a `Body` or a
+            `Frame`.
+        start: A point on the ray where it starts.
+        end: A point on the ray where it ends.
+        label: Text or a symbol. If this is the angle's own coordinate, that value decides the arc,
+            so 260° is not drawn as −100°.
+        color: Any Matplotlib colour.
     """
 
     def __init__(
@@ -113,7 +144,15 @@ class Angle(SceneItem):
 
 
 class Slider(SceneItem):
-    """A block at a point, on a guide that runs at `angle` from the x axis."""
+    """A block on a straight guide, which is only drawn.
+
+    Args:
+        point: Where it is, as coordinates, a complex expression, a `Particle`, a `Body` or a
+            `Frame`.
+        angle: The guide's angle from the x axis, in radians.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
+    """
 
     def __init__(
         self, point: Point, angle: Scalar = 0, *, color: Color = None, label: Key | None = None
@@ -124,9 +163,18 @@ class Slider(SceneItem):
 
 
 class Ground(SceneItem):
-    """An endless floor at `height`, tilted by `angle`. A point in its place is any point on it.
+    """An endless floor. It is only drawn, and `mg.on_ground` makes its contacts.
 
-    `up` is the axis of the height: z in a 3-D view of a scene in space, and otherwise y.
+    In a 3-D view the first one is the floor, and takes shadows from straight above. Others are
+    see-through. A scene with none gets a floor at height 0, or else beneath its lowest point.
+
+    Args:
+        height: Its height, or any point on it. `Ground((2, 0), pi / 2)` is a wall on the right.
+        angle: Its tilt, in radians.
+        up: The axis of the height, "x", "y" or "z". The default is z in a 3-D view of a scene in
+            space, and otherwise y.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
     """
 
     def __init__(
@@ -150,7 +198,13 @@ class Ground(SceneItem):
 
 
 class Trace(SceneItem):
-    """The path that a point has taken. It takes the colour of the body that the point is on."""
+    """The path of a point. A still shows it from the start, and a film for the last 10 s of play.
+
+    Args:
+        point: Coordinates, a complex expression, a `Particle`, a `Body` or a `Frame`.
+        color: Any Matplotlib colour. The default is that of the body that the point is on.
+        label: Text or a symbol, drawn beside it.
+    """
 
     def __init__(self, point: Point, *, color: Color = None, label: Key | None = None) -> None:
         super().__init__("trace", color, label, points=[as_point(point, "A Trace's point")])

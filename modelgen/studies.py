@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
+from modelgen.description import Names
 from modelgen.errors import ModelError
 from modelgen.runtime import arguments
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
@@ -38,14 +39,25 @@ class Studies:
     """Each checks its arguments, makes a `Request` of them, and calls its file in `analysis/`."""
 
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._names = backend.names
+        self._backend: Backend = backend
+        self._names: Names = backend.names
         self._settings = lru_cache(maxsize=16)(partial(arguments.settings, backend.names))
 
     def equilibrium(
         self, guess: Values | None = None, *, params: Values | None = None, t: float = 0
     ) -> Array:
-        """A state of rest near `guess`, a state or changes to the start. It may be unstable."""
+        """Find a state of rest, stable or not, and return it as an array.
+
+        The search keeps to the constraints, and to the contacts that touch at the guess. A rough
+        wheel rolls to its rest. It also keeps the guess's linear conserved totals, such as the mass
+        in a reaction. Where Newton's method fails, it tries again from where the motion goes, and
+        at last raises `SimulationError`.
+
+        Args:
+            guess: Where to search from, as a state or a dict of changes to the start.
+            params: Parameters, as a dict of changes or a whole array.
+            t: The time.
+        """
         from modelgen.analysis.stability.equilibria import equilibrium
 
         return equilibrium(self._compiled("equilibrium"), self._instant(t, guess, params))
@@ -60,10 +72,18 @@ class Studies:
         outputs: Keys = (),
         closed: bool | None = None,
     ) -> Linearization:
-        """The motion near `y`, a state or changes to the start.
+        """Find the linear motion near a state, along the constraints, as a `Linearization`.
 
-        `inputs` are parameters, and `outputs` any quantities. The contacts that carry a force
-        are held; with `closed=True` all that touch, and with `closed=False` none.
+        On a switch, as of `Abs(x)` at 0, a derivative is the mean of the two sides'.
+
+        Args:
+            y: The state, or a dict of changes to the start.
+            p: An array of all parameters, or a dict of changes.
+            t: The time.
+            inputs: The parameters that give the columns of `B` and `D`.
+            outputs: The quantities that give the rows of `C` and `D`.
+            closed: Which contacts are held. By default, those that carry a force. True holds all
+                that touch, unless they would pull, and those that stick roll. False holds none.
         """
         from modelgen.analysis.stability.linearizing import linearize
 
@@ -82,7 +102,24 @@ class Studies:
         atol: ArrayLike | None = None,
         progress: bool = False,
     ) -> Array:
-        """The largest `count` Lyapunov exponents, descending, averaged after a time `transient`."""
+        """Find the largest Lyapunov exponents, as a descending array.
+
+        They include impacts and resets. A direction that one of those forgets, or shrinks to below
+        a thousand times `rtol`, gives `-inf`. A grazing impact, two impacts at once, or a terminal
+        event within the span raises `SimulationError`.
+
+        Args:
+            t_span: The end time, or `(start, end)`.
+            count: How many. There is one for each independent state, and for each parameter that an
+                event resets. A stiff model's fast ones need short steps if it has contacts, resets
+                or jumps, so ask only for the slow.
+            transient: How long to run before the averaging begins.
+            initial: Start values, as a dict of changes or a whole array.
+            params: Parameters, in the same forms.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            progress: Show a progress bar.
+        """
         from modelgen.analysis.stability.lyapunov import lyapunov
 
         compiled = self._compiled("lyapunov")
@@ -101,7 +138,21 @@ class Studies:
         rtol: float = _CYCLE_RTOL,
         atol: ArrayLike | None = None,
     ) -> Orbit:
-        """A cycle with `count` occurrences of an event or contact, found from a start near it."""
+        """Find a cycle, stable or not, by Newton's method on its return map. Returns an `Orbit`.
+
+        Without losses, cycles come in families, and you get the one with the start's energy. If no
+        cycle is found, it raises `SimulationError`.
+
+        Args:
+            event: The event or the contact that occurs in each cycle.
+            initial: A start near the cycle, as a dict of changes or a whole array.
+            params: Parameters, in the same forms.
+            ignore: States that drift, such as a distance walked. One that the motion depends on,
+                such as a whirling pendulum's angle, keeps its multiplier.
+            count: The number of occurrences in one cycle.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+        """
         from modelgen.analysis.stability.orbits import periodic_orbit
 
         compiled, count = self._compiled("periodic_orbit"), arguments.whole(count, "count", least=1)
@@ -124,10 +175,25 @@ class Studies:
         atol: ArrayLike | None = None,
         method: str | None = None,
     ) -> Fit:
-        """Least squares for the parameters and start values named in `free`.
+        """Find parameters and start values from measurements, by least squares. Returns a `Fit`.
 
-        `columns` is {heading: name}, for headings that do not say which quantity they hold. With a
-        list of experiments as `data`, `initial`, `sigma` and `t0` may be lists too.
+        Args:
+            data: Columns named `t` and after any quantities, as a dict, a data frame or a CSV file.
+                NaN or a masked value is missing. A column named after a parameter is a held input.
+                A list gives several experiments, which share all free values. `initial`, `sigma`
+                and `t0` may then be lists too.
+            free: The parameters and start values to find, or a dict of their first guesses.
+            initial: Start values, which are fixed unless they are free.
+            params: Parameters, which are fixed unless they are free.
+            sigma: The noise, in the model's units. It is a number, an array, or a dict of those by
+                column. Without it, the standard errors take the noise from the residuals.
+            bounds: `{name: (lowest, highest)}`. A restitution, a friction or a positive symbol
+                keeps to its own range by itself.
+            t0: When the run starts, by default at the first measurement.
+            columns: `{heading: name}`, for headings that are not the model's names.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            method: "taylor" or "implicit". The default chooses between them.
         """
         from modelgen.analysis.fit.fitting import fit
 
@@ -144,7 +210,15 @@ class Studies:
         guess: Values | None = None,
         params: Values | None = None,
     ) -> tuple[Array, Array]:
-        """`(y, p)`: a rest with the states in `hold` at those values, by the parameters `free`."""
+        """Find the parameters that hold some states at given values, at rest. Returns `(y, p)`.
+
+        Args:
+            hold: `{state: value}`. A coordinate whose speed is held goes on at that speed.
+            free: The parameters to find.
+            guess: Where to search from. It takes from `hold` what it does not name. Contacts stay
+                open or closed as they are there.
+            params: Parameters, as a dict of changes or a whole array.
+        """
         from modelgen.analysis.stability.trim import trim
 
         return trim(self._compiled("trim"), self._instant(0, guess, params), hold, free)
@@ -158,7 +232,15 @@ class Studies:
         params: Values | None = None,
         progress: bool = False,
     ) -> Branch:
-        """Follows an equilibrium or an `Orbit` as a parameter goes to `to`, round any folds."""
+        """Follow an equilibrium or a cycle as a parameter changes. Returns a `Branch`.
+
+        Args:
+            start: An `Orbit`, or a guess at an equilibrium. None is the model's start.
+            parameter: The parameter to change.
+            to: Its last value. The branch goes round any folds on the way.
+            params: Parameters at the start, as a dict of changes or a whole array.
+            progress: Show a progress bar.
+        """
         from modelgen.analysis.stability.continuation import continuation
         from modelgen.analysis.stability.orbits import Orbit
 
@@ -181,9 +263,17 @@ class Studies:
         t: ArrayLike = 0,
         inputs: Keys = (),
     ) -> tuple[Array, Array, Array]:
-        """The state `dt` later, and its derivatives by `y` and by the parameters in `inputs`.
+        """Take a step through any impacts, with its derivatives. Returns `(y, A, B)`.
 
-        `y`, `p` and `t` may have a last axis k, and the results then do.
+        `A` is the derivative of the new state by the old, and `B` that by `inputs`. If `y`, `p` or
+        `t` has a last axis k, it takes k steps, and the results have that axis too.
+
+        Args:
+            y: The state at the start.
+            dt: The length of the step.
+            p: An array of all parameters, or a dict of changes.
+            t: The time at the start.
+            inputs: The parameters that give the columns of `B`.
         """
         from modelgen.analysis.design.steps import step
 
@@ -209,10 +299,26 @@ class Studies:
         atol: ArrayLike | None = None,
         progress: bool = False,
     ) -> Optimum:
-        """Minimises the integral of the quantity `integral`, plus the last value of `terminal`.
+        """Minimise one quantity's integral plus another's last value. Returns an `Optimum`.
 
-        `controls` are parameters, held over each of `intervals` equal parts of the span. `free`
-        are parameters, start values, or "t" for the end time. `final` is {quantity: value}.
+        Args:
+            t_span: The end time, or `(start, end)`.
+            integral: The quantity to integrate, at five points in each interval. If it jumps, make
+                its integral a state in `odes`.
+            terminal: The quantity whose last value is added. For the least time, give "t" here and
+                in `free`.
+            controls: The parameters to vary. Each is held over each interval.
+            free: Parameters and start values to find, or "t" for the end time.
+            final: `{quantity: value}` at the end.
+            bounds: `{name: (lowest, highest)}`. A state or an output keeps to them at the
+                intervals' ends.
+            guess: `{name: values at even times}`. By default states go straight to `final`.
+            intervals: The number of equal parts of the span.
+            initial: Start values, as a dict of changes or a whole array.
+            params: Parameters, in the same forms.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            progress: Show a progress bar.
         """
         from modelgen.analysis.design.goals import checked_goal
         from modelgen.analysis.design.optimum import optimize

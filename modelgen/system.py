@@ -39,11 +39,31 @@ _FEWER_SAMPLES = "Use a larger dt, or a shorter span: samples do not affect accu
 
 
 class System(Kernels, Studies):
-    """A model's kernels, and everything that runs on them.
+    """A built model, as `mg.build` returns it. It pickles, and threads may share it.
 
-    Wherever a method takes `p`, it is an array of all parameters or a dict of changes. `rhs`,
-    `jac`, `gaps`, `output` and `inverse_dynamics` also take `y` as (states, k), with one `t` or k
-    of them, and then put k last.
+    Give a state or a parameter by its name or by its SymPy object. The coordinate `x` has the
+    velocity `x_dot` and the acceleration `x_ddot`. A state vector holds the coordinates, then their
+    velocities, then any first-order states.
+
+    `rhs`, `jac`, `gaps`, `output` and `inverse_dynamics` also take k states at once, as (states,
+    k), with one `t` or k of them. The result then has k last. From 200 states on, a small model
+    with no contacts, constraints or switches compiles once more, to take them side by side.
+
+    Attributes:
+        name: The model's name.
+        states: The states' names, in array order.
+        params: The parameters' names, in array order.
+        contacts: The contacts' names, in array order.
+        tables: The names of the tables whose rows a run's `inputs` can replace.
+        units: The model's units, as a dict by name.
+        p0: The parameters' defaults, read-only.
+        rhs: `rhs(t, y, p=None)` gives the rate of the state `y` at the time `t`, in free motion.
+            `p` is an array of all parameters, or a dict of changes. It pickles, and suits
+            `solve_ivp`.
+        inverse_dynamics: `inverse_dynamics(t, y, acceleration, p=None)` gives the generalised
+            forces to add, one for each speed, for that acceleration. That is `M a` less the forces
+            that the model has already, its damping and friction included. Those of contacts and
+            constraints are left out. `acceleration` is a vector, or (speeds, k).
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -83,9 +103,44 @@ class System(Kernels, Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Result:
-        """One run, to an end time or over `(start, end)`. `guess` picks a linkage's branch.
+        """Make one run.
 
-        `inputs` is {name: (times, values)}: held values of a parameter, or a named table's rows.
+        Args:
+            t_span: The end time, or `(start, end)`. It may go backwards if all contacts are elastic
+                and frictionless. With a terminal event or `until`, the end may be infinite.
+            initial: Start values, as a dict of changes, a pandas row read by its labels, or a whole
+                array.
+            params: Parameters, in the same forms.
+            dt: The time between samples. It has no effect on the steps. By default there are 1,001
+                even samples. If an event ends the run within the first tenth of the span, they
+                cover only the run that took place.
+            t_eval: The times of the samples, in place of `dt`. Without it, a run on an endless span
+                is made twice, once to find its end and once to sample it.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise, as one number or one for each
+                state. By default there is none, so the error control has no unit.
+            method: "taylor", "implicit", "moreau", or SciPy's "RK23", "RK45", "DOP853", "Radau",
+                "BDF" or "LSODA". The default takes Taylor steps, and implicit ones while the motion
+                is stiff. The Python backend's default is "DOP853".
+            dense_output: Keep `run.sol`, which gives the state at any time.
+            max_step: The longest step allowed.
+            max_events: More events than this are an error. The default is what fits in 4 GiB of
+                log, and at least ten million with up to 100 states.
+            until: "rest" ends the run once nothing will move again.
+            progress: Show a progress bar.
+            sensitivities: The parameters and start values to differentiate by. Read the derivatives
+                with `run.sensitivity`.
+            step: The length of each step, with `method="moreau"`.
+            guess: A dict of the states to solve for at the start, and where to begin. It picks a
+                linkage's branch. It overrides the model's `initial`, but not the run's.
+            inputs: `{name: (times, values)}`. A parameter holds each value from its time until the
+                next, and has its own before the first. A named `Table` gets these rows.
+
+        Returns:
+            A `Result`.
+
+        Raises:
+            SimulationError: The run could not go on. The error's `result` is the run so far.
         """
         request = self._request(t_span, initial, params, rtol, atol, max_step, max_events, until)
         if guess is not None:
@@ -132,7 +187,24 @@ class System(Kernels, Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Simulation:
-        """A run that is advanced piece by piece, and can be changed in between."""
+        """Begin a run that you advance piece by piece, and can change in between.
+
+        Args:
+            t: The start time.
+            initial: Start values, as a dict of changes or a whole array.
+            params: Parameters, in the same forms.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            max_step: The longest step allowed.
+            method: "taylor", "implicit" or "moreau". The default chooses between the first two.
+            step: The length of each step, with `method="moreau"`.
+            guess: A dict of the states to solve for at the start, and where to begin.
+            inputs: `{name: (times, values)}`, for held values of a parameter or a named table's
+                rows.
+
+        Returns:
+            A `Simulation`.
+        """
         from modelgen.analysis.control.simulation import Simulation
 
         request = self._request((t, t), initial, params, rtol, atol, max_step, NO_EVENT_LIMIT)
@@ -163,9 +235,41 @@ class System(Kernels, Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Ensemble:
-        """Many runs. Values in `initial`, `params` and `guess` may be arrays, which broadcast.
+        """Make many runs, one for each entry of the arrays in `initial`, `params` and `guess`.
 
-        `section` names an event or a contact, whose Poincaré section is kept of every run.
+        The arrays broadcast, so a row and a column give a grid. A run that fails raises nothing,
+        and spoils no other.
+
+        From 200 runs on, a small model with no contacts, events, switches or constraints computes
+        several at once, by the CPU's vector instructions. They then agree with `simulate` within
+        the tolerance, and not to the bit.
+
+        Args:
+            t_span: The end time, or `(start, end)`.
+            initial: Start values, each a number or an array.
+            params: Parameters, each a number or an array.
+            dt: The time between samples. Without it or `t_eval`, only the ends are kept.
+            t_eval: The times of the samples. An endless span takes this, but not `dt`.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            max_step: The longest step allowed.
+            max_events: A run with more events than this fails. By default there is no limit.
+            until: "rest" ends each run once nothing will move again.
+            workers: The number of threads, by default one for each core. The results are the same
+                for any number.
+            executor: A `concurrent.futures.Executor` or a Dask `Client` to run on. Runs that it
+                loses are done locally, with a warning.
+            progress: Show a progress bar.
+            method: "taylor", "implicit" or "moreau". The default chooses between the first two.
+            section: An event or a contact, whose Poincaré section is kept of every run.
+            step: The length of each step, with `method="moreau"`.
+            guess: The states to solve for at the start, and where to begin, each a number or an
+                array.
+            inputs: `{name: (times, values)}`, for held values of a parameter or a named table's
+                rows.
+
+        Returns:
+            An `Ensemble`.
         """
         from modelgen.analysis.ensemble.members import members
         from modelgen.analysis.ensemble.runs import ensemble
@@ -193,9 +297,19 @@ class System(Kernels, Studies):
         view: tuple[float, float] | None = None,
         speed: float = 1,
     ) -> Explorer:
-        """A web page that runs the model live, saved as an `.html` or shown in a notebook.
+        """Make a web page that runs the model live. It needs the `zig` extra.
 
-        `sliders` is `{name: (low, high)}` of parameters and start values, and `plot` names graphs.
+        Args:
+            path: An `.html` file to write.
+            sliders: `{name: (low, high)}` of parameters and start values. By default each parameter
+                gets one, except integers and those that events reset.
+            plot: Up to 8 graphs, each a name or a list of names. By default they show positions and
+                energy.
+            view: `(elevation, azimuth)` in degrees, for a 3-D view.
+            speed: The model's seconds in each second of play.
+
+        Returns:
+            The page, which shows in a notebook. It has `to_html()` and `save(path)`.
         """
         from modelgen.explore.page import explore
 

@@ -21,12 +21,23 @@ from modelgen.symbolic.expressions import as_expression, entries, name_of, varia
 
 
 def from_sympy(method: Any, **keywords: Any) -> Model:
-    """The model of a `LagrangesMethod`, a `KanesMethod` or a `System`, formed or not.
+    """Make a model from the equations of `sympy.physics.mechanics`, with their constraints.
 
-    All take `contacts`, `odes`, `params`, `initial` and the other common keywords. Lagrange's
-    method takes all those of `Lagrangian`; `forces` and `constraints` are added to its own. Kane's
-    states are `q`, all `u`, then `odes`. In `params`, a specified quantity such as `T(t)` may be a
-    number, or an expression in time and the states.
+    Kane's states are `q`, all of `u`, then the `odes`. Auxiliary speeds are not states, and the
+    forces that they bring to light may be `outputs`. A constraint that the kinematics keep, such as
+    a quaternion's norm, is projected onto and has no row in `constraint_forces`.
+
+    Under Kane's method, `potential_energy` is ignored, as in SymPy. It is a `ModelError` if no load
+    stands for it. A kinetic energy that can jump is kept as `model.kinetic_energy`, which plays the
+    Lagrangian's part at corners, so its symbols must all be in `params`. The kinematic equations
+    should not jump themselves.
+
+    Args:
+        method: A `LagrangesMethod`, a `KanesMethod` or a `System`, formed or not.
+        **keywords: Those of every `Model`, with `contacts` and `odes`. Lagrange's method takes all
+            those of `Lagrangian`, and adds `forces` and `constraints` to its own. In `params`, a
+            specified input such as `T(t)` is a number, or an expression in time and the states. One
+            that follows the states may not be in a constraint or a kinetic energy.
     """
     from sympy.physics import mechanics
 

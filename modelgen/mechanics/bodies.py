@@ -40,9 +40,24 @@ class Standing:
 class Body:
     """A rigid body that moves with a frame.
 
-    `com` is its centre of mass in that frame. `inertia` is about it, in the frame's axes: a scalar
-    (about z), three moments, or a 3x3 matrix. "uniform" gives that of its shape, filled evenly,
-    whose centroid is then the centre of mass. `shape` lies about the frame's origin.
+    A massless body with a shape serves as a container or an obstacle.
+
+    Args:
+        frame: The frame that it is fixed to.
+        mass: Its mass.
+        inertia: About the centre of mass, in the frame's axes. Give a scalar (about z), three
+            moments, or a symmetric 3x3 matrix. A body that tilts needs more than the scalar.
+            "uniform" is that of its shape filled evenly, a flat one as a thin plate. The shape's
+            centroid is then the centre of mass.
+        shape: A `Rectangle`, `Circle`, `Polygon`, `Box` or `Sphere`, for contacts and drawing. It
+            is placed by the frame's origin, and a flat one lies in the frame's x-y plane.
+        com: The centre of mass in the frame, by default its origin. It may not be given with
+            "uniform".
+        name: Names its contacts. The default is the frame's name, numbered if another body has it,
+            as in `ball_2`. Running a notebook's cell again keeps the name.
+        color: Any Matplotlib colour. By default bodies take six colours in turn, and a massless
+            body that no state moves is grey.
+        label: Text or a symbol, drawn beside it.
     """
 
     def __init__(
@@ -102,7 +117,16 @@ class Body:
 
 
 class Particle:
-    """A point mass. `position` is its Cartesian coordinates, as expressions in `q` and time."""
+    """A point mass. A scene draws it as a dot of fixed size.
+
+    Args:
+        position: (x, y) or (x, y, z) in the root frame, as expressions in the coordinates and time.
+            A complex expression does too, and a `Frame` stands for its origin.
+        mass: Its mass.
+        name: Names its contacts. The default is made from its position.
+        color: Any Matplotlib colour.
+        label: Text or a symbol, drawn beside it.
+    """
 
     assumed: tuple[Assumption, ...] = ()
 

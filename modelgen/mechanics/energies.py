@@ -38,7 +38,16 @@ _GIMBAL = 3
 
 
 def lagrangian_of(bodies: Bodies, gravity: Scalars | None = None) -> sp.Expr:
-    """Kinetic minus potential energy of bodies and particles. `gravity` is a vector: (0, -g)."""
+    """The kinetic minus the potential energy of bodies and particles, as a SymPy expression.
+
+    In a tree that changes axis more than three times, velocities pass from link to link, so the
+    expression grows only in proportion to the links. Its sums are left unevaluated. Add to it
+    freely, but do not `expand` or `simplify` it.
+
+    Args:
+        bodies: A `Body` or a `Particle`, or a list of them.
+        gravity: A vector, such as `(0, -g)` or `(0, 0, -g)`. By default there is none.
+    """
     items, field = listed_bodies(bodies, "lagrangian_of"), gravity_field(gravity)
     frames = [item.frame for item in items if isinstance(item, Body)]
     places = [item.com if isinstance(item, Body) else item.position for item in items]

@@ -31,7 +31,18 @@ _RIGID_TOLERANCE = 1e-3  # a rotation copied from a data sheet has about four di
 
 
 class Frame:
-    """A frame of reference. `Frame(name)` is the inertial root, and `child` makes the others."""
+    """A frame of reference. `Frame(name)` is the inertial root, and `child` makes the others.
+
+    A scene draws a frame as its name and its axes: x red, y green and z blue.
+
+    Args:
+        name: Its name.
+
+    Attributes:
+        parent: The frame that it was made from, or None for the root.
+        root: The root of its tree.
+        q: Its seven coordinates, if `free` made it.
+    """
 
     def __init__(self, name: str = "world") -> None:
         if not isinstance(name, str) or not name:
@@ -61,9 +72,21 @@ class Frame:
         axis: str = "z",
         transform: Scalars | None = None,
     ) -> Frame:
-        """A frame with its origin at (x, y, z) in this one, turned by `angle` radians about `axis`.
+        """Make a frame that is placed in this one.
 
-        Or give `transform`, the 4x4 matrix that takes the child's coordinates to this frame's.
+        Its place may depend on coordinates, parameters and time.
+
+        Args:
+            name: The new frame's name.
+            x: Its origin, along this frame's x axis.
+            y: Its origin, along the y axis.
+            z: Its origin, along the z axis.
+            angle: How far it is turned, in radians.
+            axis: What it is turned about, "x", "y" or "z".
+            transform: In place of those, the 4x4 matrix that takes the child's coordinates to this
+                frame's. It may not scale, shear or mirror. Where that depends on values, as for a
+                quaternion's matrix, each run's start is checked, and the model's constraints must
+                keep it so. A chain of children with an `axis` each compiles to less code.
         """
         child = Frame(name)
         what = f"frame {name!r}"
@@ -86,11 +109,14 @@ class Frame:
         return self._adopt(child)
 
     def free(self, name: str) -> Frame:
-        """A child with six degrees of freedom, and no singular attitude.
+        """Make a child with six degrees of freedom, and no singular attitude.
 
         Its `q` is `<name>_x _y _z _qw _qx _qy _qz`: its origin in this frame, and the unit
         quaternion that takes its axes to this frame's. Its speeds are `<name>_x_dot _y_dot _z_dot`
         and its angular velocity in its own axes, `<name>_wx _wy _wz`.
+
+        Args:
+            name: The new frame's name, with which its states' names begin.
         """
         child, attitude = Frame(name), Attitude(name)
         origin = tuple(sp.Function(f"{name}_{axis}")(t) for axis in _AXES)
@@ -110,18 +136,32 @@ class Frame:
         return pose
 
     def twist(self) -> sp.Matrix:
-        """The velocity of the origin and the angular velocity, (v, ω), in this frame's own axes."""
+        """The 6x1 Matrix (v, ω) of the origin's velocity and the angular velocity.
+
+        Both are relative to the root, and in this frame's own axes.
+        """
         motion = Motion(rate_in([self]))
         return sp.Matrix([*motion.velocity(self), *motion.spin(self)])
 
     def transform(self, to: Frame | None = None) -> sp.Matrix:
-        """The 4x4 matrix that takes this frame's coordinates to those of `to`, or the root's."""
+        """The 4x4 matrix that takes this frame's coordinates to another's.
+
+        Args:
+            to: The other frame, by default the root.
+        """
         return self.seen_from(to).matrix()
 
     def point(
         self, x: Scalar = 0, y: Scalar = 0, z: Scalar = 0, to: Frame | None = None
     ) -> sp.Matrix:
-        """A point of this frame, as a 3-vector in the coordinates of `to`, or the root's."""
+        """A point of this frame, as a 3-vector in another's coordinates.
+
+        Args:
+            x: Its place along this frame's x axis.
+            y: Its place along the y axis.
+            z: Its place along the z axis.
+            to: The other frame, by default the root.
+        """
         point = as_components([x, y, z], f"a point of frame {self.name!r}")
         return sp.Matrix(self.seen_from(to)(point))
 

@@ -39,11 +39,16 @@ class JointRow(NamedTuple):
 
 
 class Joint:
-    """Joins the frames `a` and `b`, as one of a model's `constraints` or a linkage's loops.
+    """Joins two frames, as one of a model's `constraints` or a linkage's loops.
 
-    `kind` is "revolute", "prismatic", "cylindrical", "spherical" or "fixed", about or along `axis`
-    of both frames. With a `name`, a run has `<name>_fx` to `<name>_mz`: what `a` exerts on `b`, in
-    the root's axes, with the moment about `b`'s origin.
+    Args:
+        kind: "revolute", "prismatic", "cylindrical", "spherical" or "fixed".
+        a: One frame, or a body for its frame.
+        b: The other.
+        axis: The axis of both frames about or along which it moves, "x", "y" or "z".
+        name: Gives a run the forces `<name>_fx`, `_fy`, `_fz`, `_mx`, `_my` and `_mz`. They are
+            what `a` exerts on `b`, in the root's axes, with the moment about the origin of `b`. A
+            component that the coordinates keep by themselves is not available.
     """
 
     def __init__(

@@ -32,9 +32,17 @@ class Load:
 
 
 class Force(Load):
-    """A force in the root's axes, at a point: coordinates, a Particle, a Body or a Frame.
+    """A force at a point. In a model's `loads` it acts, and in its `scene` it is drawn.
 
-    In `loads` it acts. In `scene` it is drawn as an arrow, with its `label` and `color`.
+    All forces in a scene share one scale, on which the run's largest is about a fifth of the
+    picture. One between a thousandth and a fifth of the largest is drawn as a fifth, to show it.
+
+    Args:
+        point: Coordinates, a complex expression, a `Particle`, a `Body` for its centre of mass, or
+            a `Frame` for its origin.
+        vector: Two or three components, in the root's axes.
+        label: Text or a symbol, drawn beside it.
+        color: Any Matplotlib colour.
     """
 
     def __init__(
@@ -47,9 +55,16 @@ class Force(Load):
 
 
 class Torque(Load):
-    """A torque in the root's axes, on a Frame or a Body. A scalar is about z.
+    """A torque. In a model's `loads` it acts, and in its `scene` it is drawn.
 
-    In `loads` it acts. In `scene` it is drawn as a curved arrow, with its `label` and `color`.
+    It is drawn as a curved arrow, by the right-hand rule. The run's largest sweeps three quarters
+    of a turn.
+
+    Args:
+        frame: The `Frame` or the `Body` that it acts on.
+        vector: Three components in the root's axes, or a scalar about z.
+        label: Text or a symbol, drawn beside it.
+        color: Any Matplotlib colour.
     """
 
     def __init__(

@@ -13,10 +13,16 @@ from modelgen.typing import Scalars
 
 
 def reaction(bodies: Bodies, about: Point, *, gravity: Scalars | None = None) -> sp.Matrix:
-    """The force, then the moment about a point, that all but gravity exerts on these bodies.
+    """The force and the moment that everything but gravity exerts on some bodies.
 
-    It is a 6x1 Matrix in the root's axes, for `outputs`. For the bodies beyond a joint of a tree,
-    it is that joint's reaction. `gravity` is the vector that `lagrangian_of` was given.
+    Args:
+        bodies: Bodies and particles. For those beyond a joint of a tree, the result is that joint's
+            reaction.
+        about: The point that the moment is about.
+        gravity: The vector that `lagrangian_of` was given.
+
+    Returns:
+        A 6x1 Matrix of the force and then the moment, in the root's axes, for `outputs`.
     """
     items, field = listed_bodies(bodies, "reaction"), gravity_field(gravity)
     centre = in_space(as_point(about, "The point that a reaction is about"))

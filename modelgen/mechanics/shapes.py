@@ -30,14 +30,27 @@ class Wall(NamedTuple):
 
 
 class Circle:
-    """A circle about the frame's origin."""
+    """A circle about the frame's origin.
+
+    Args:
+        radius: A number, or an expression in parameters.
+    """
 
     def __init__(self, radius: Scalar) -> None:
         self.radius = _length(radius, "The radius of a Circle")
 
 
 class Polygon:
-    """A convex polygon. `vertices` are (x, y) pairs in order, and are kept anticlockwise."""
+    """A convex polygon. For a concave body, put several on one frame and give the mass to one.
+
+    Its corners are `corner_0`, `corner_1` and so on, anticlockwise. The wall `side_0` runs from
+    `corner_0` to the next.
+
+    Args:
+        vertices: (x, y) pairs in order round the outline. A clockwise list is reversed, and keeps
+            its first vertex. Symbols are taken to be positive when the sides are named, and each
+            run checks that its own values make the outline convex.
+    """
 
     def __init__(self, vertices: Scalars) -> None:
         self.vertices = _anticlockwise(_pairs(vertices))
@@ -67,7 +80,15 @@ class Polygon:
 
 
 class Rectangle(Polygon):
-    """A rectangle centred on the frame's origin, with its width along x."""
+    """A rectangle centred on the frame's origin.
+
+    Its corners are `bottom_left`, `bottom_right`, `top_right` and `top_left`. Its walls are
+    `bottom`, `right`, `top` and `left`.
+
+    Args:
+        width: Its full size along x, as a number or an expression in parameters.
+        height: Its full size along y.
+    """
 
     def __init__(self, width: Scalar, height: Scalar) -> None:
         self.width = _length(width, "The width of a Rectangle")
@@ -92,14 +113,27 @@ class Rectangle(Polygon):
 
 
 class Sphere:
-    """A ball about the frame's origin."""
+    """A ball about the frame's origin.
+
+    Args:
+        radius: A number, or an expression in parameters.
+    """
 
     def __init__(self, radius: Scalar) -> None:
         self.radius = _length(radius, "The radius of a Sphere")
 
 
 class Box:
-    """A brick centred on the frame's origin, by its full sizes along the frame's axes."""
+    """A brick centred on the frame's origin.
+
+    Its walls are `left` and `right` along x, `front` and `back` along y, and `bottom` and `top`
+    along z. Its corners are named from `left_front_bottom` to `right_back_top`.
+
+    Args:
+        x: Its full size along the frame's x axis, as a number or an expression in parameters.
+        y: Its full size along y.
+        z: Its full size along z.
+    """
 
     def __init__(self, x: Scalar, y: Scalar, z: Scalar) -> None:
         named = zip("xyz", (x, y, z), strict=True)

@@ -66,10 +66,24 @@ def _as_count(terminal: Any, what: str) -> bool | int:
 
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """A one-sided constraint: motion is free where `gap >= 0`.
+    """A wall: the motion is free where `gap >= 0`. The impact law is derived from the gap.
 
-    `friction` is one coefficient, or (static, kinetic).
-    `slip` is the sliding velocity: one signed expression, or a vector of two or three components.
+    Args:
+        gap: A continuous expression in the coordinates and time. With friction, it must be a
+            distance.
+        restitution: From 0, which is plastic, to 1, which is elastic.
+        friction: Coulomb's coefficient, or `(static, kinetic)`. The kinetic one may not be the
+            larger.
+        slip: The sliding velocity, which friction needs. It is one signed expression, or two
+            components along perpendicular directions in the wall, or three in any perpendicular
+            axes. From three, the part along the normal is taken out, unless the normal comes from a
+            table or a stair.
+        when: A condition that must hold at the crossing, as for a wall of finite length. A run may
+            start behind such a wall.
+        side: "positive", or "initial" to make the free side the one that the model starts on. A
+            bare gap in a model's `contacts` stands for `Contact(gap, side="initial")`.
+        name: Names its events, and its forces `run[name]` and `run[name + "_friction"]`. The
+            default is `contact_0`, `contact_1` and so on.
     """
 
     gap: Any
@@ -137,9 +151,23 @@ class Contact:
 
 @dataclass(frozen=True, eq=False)
 class Event:
-    """Something that happens where `expression` crosses zero, or at each multiple of `every`.
+    """Something that happens where an expression passes through zero, or at a clock's ticks.
 
-    `terminal` ends the run at its first occurrence, or, as a count, at that one.
+    Events at one instant fire in the order of their list.
+
+    Args:
+        expression: What is watched. Starting on zero or jumping over it does not count, except that
+            a force's jump does.
+        every: A clock's period, in place of the expression. It is a number, or an expression in
+            parameters.
+        direction: 1 for rising only, -1 for falling only, and 0 for both.
+        terminal: True ends the run at the first occurrence, and a count n at the nth.
+        reset: `{state or parameter: new value}`, each computed from the old values. `run[name]`
+            gives such a parameter over time.
+        impact: Expressions in the coordinates that a plastic impact stops, before the reset, as in
+            a walker's heel strike. Contacts that touch take part.
+        when: A condition that must hold too.
+        name: Its name in the log. The default is `event_0`, `event_1` and so on.
     """
 
     expression: Any = None

@@ -1,4 +1,4 @@
-"""A whole run in an .npz file. docs/results.md has the format."""
+"""A whole run in an .npz file. docs/file-format.md has the format."""
 
 from __future__ import annotations
 

@@ -23,17 +23,28 @@ _SHOWN_COLUMNS = 17  # the event's own five, and two for each of six states
 
 @dataclass(eq=False, repr=False)
 class EventLog:
-    """An entry for each event. Names and kinds are kept as codes, to keep long logs small."""
+    """A run's events, as arrays with an entry for each. A notebook shows it as a table.
+
+    Attributes:
+        t: The times.
+        impulse: The normal impulses.
+        friction_impulse: The impulses of friction. They are signed for a slip of one component, and
+            otherwise magnitudes.
+        before: The states just before, as (states, events).
+        after: The states just after.
+        states: The names of those rows.
+    """
 
     t: Array
+    # Names and kinds are kept as codes, to keep long logs small.
     source: NDArray[Any]  # whole numbers: an index into `sources`
     kind_code: NDArray[Any]  # whole numbers: an index into EVENT_KINDS
     impulse: Array
     friction_impulse: Array
-    before: Array  # (states, events)
+    before: Array
     after: Array
     sources: tuple[str, ...]  # the contacts' names, then the events'
-    states: tuple[str, ...]  # of the rows of `before` and `after`
+    states: tuple[str, ...]
 
     def __len__(self) -> int:
         return len(self.t)
@@ -45,10 +56,12 @@ class EventLog:
 
     @property
     def name(self) -> NDArray[np.str_]:
+        """The name of each entry's contact or event."""
         return np.array(self.sources, dtype=str)[self.source.astype(np.intp)]
 
     @property
     def kind(self) -> NDArray[np.str_]:
+        """Each is "impact", "event", "rest", "liftoff", "stick" or "slip"."""
         return np.array(EVENT_KINDS)[self.kind_code.astype(np.intp)]
 
     def during(self, times: Array, kind: str) -> NDArray[np.intp]:

@@ -41,22 +41,52 @@ if TYPE_CHECKING:
 @deferrable
 @dataclass(eq=False, repr=False)
 class Result:
-    """One run: its samples, its events, and how it ended."""
+    """One run, as `simulate` returns it. It pickles.
+
+    `run[name]` gives a quantity at each sample. That is `t`, a state, a derivative such as
+    `x_ddot`, an output, a force, a parameter that an event resets, or `energy`. The SymPy object
+    works too, and so does any SymPy expression in those and the parameters, with no rebuild. An
+    unknown name raises an error that is both a `ModelError` and a `KeyError`.
+
+    Attributes:
+        t: The samples' times.
+        y: The states, as (states, times). A sample at an event shows the state after it.
+        states: The names of the rows of `y`.
+        model: The model's name.
+        params: The parameters' values at the start, by name.
+        units: The model's units, by name.
+        events: The `EventLog` of impacts, changes of contact and your own events.
+        derivatives: The derivatives that are not states themselves, by name.
+        outputs: The model's outputs, by name.
+        energy: The energy at each sample, as `System.energy` gives it, or None.
+        constraint_forces: The multipliers, as (rows, times). Constraints come before drivers.
+        constraint_names: The name of each of those rows, or None where it has none.
+        contacts: The contacts' names.
+        contact_forces: The normal forces, as (contacts, times).
+        friction_forces: The friction, likewise. It is signed for a slip of one component, and
+            otherwise a magnitude.
+        success: Whether the run ended without failure.
+        message: How it ended.
+        stopped_by: A terminal event's name, "rest", or None.
+        sol: With `dense_output=True`, a function that gives the state at any time or times.
+        stats: A dict with `steps`, `events` and `seconds`, at least. `implicit_steps` counts the
+            steps of the stiff method. `bridges` counts the short fixed steps that a pile needed.
+    """
 
     t: Array
-    y: Array  # (states, times)
+    y: Array
     states: tuple[str, ...]
     coordinates: int  # how many of the states are positions; as many velocities follow
     model: str
-    params: dict[str, float]  # as the run started
+    params: dict[str, float]
     events: EventLog
-    derivatives: dict[str, Array]  # those that are not states themselves, such as x_ddot
+    derivatives: dict[str, Array]
     outputs: dict[str, Array]
     reset_params: dict[str, Array]  # those that events reset
     energy: Array | None
-    constraint_forces: Array  # (rows, times)
-    constraint_names: tuple[str | None, ...]  # for each row
-    contact_forces: Array  # (contacts, times)
+    constraint_forces: Array
+    constraint_names: tuple[str | None, ...]
+    contact_forces: Array
     friction_forces: Array
     contacts: tuple[str, ...]
     scene: list[dict[str, Any]]  # what to draw; its numbers are rows of `scene_values`
@@ -68,7 +98,7 @@ class Result:
     sol: Callable[[Any], Array] | None = None
     # By a parameter's or start value's name: the derivative of each quantity, by its name.
     sensitivities: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)  # by name, as far as the model gives them
+    units: dict[str, str] = field(default_factory=dict)
     derived_params: dict[str, Array] = field(default_factory=dict)  # for expressions
     named_forces: dict[str, Array] = field(default_factory=dict)  # the drivers' and the joints'
     # The same run sampled at other times, with `dense_output` if asked. It is never saved.
@@ -133,7 +163,17 @@ class Result:
         return tuple(dict.fromkeys((*own, *forces)))
 
     def sensitivity(self, state: Key, name: Key) -> Array:
-        """The derivative of a state, at each sample, by a parameter or a start value."""
+        """The derivative of a quantity, at each sample, by a parameter or a start value.
+
+        At a terminal event, the last sample's derivative includes the shift of that event, and
+        `sensitivity("t", name)[-1]` is that shift. It is NaN at a rest that no event began. Where a
+        run rests on a switch, the derivative is the mean of the two sides'. Under constraints, a
+        change in a start value is projected onto them.
+
+        Args:
+            state: The quantity, such as a state, an output, a force or `energy`.
+            name: One of the names that `simulate` was given as `sensitivities`.
+        """
         if not self.sensitivities:
             raise UnknownNameError(
                 f"The run has no sensitivities. Simulate with sensitivities=[{key_name(name)!r}]."
@@ -145,9 +185,11 @@ class Result:
         return look_up(state, found, "sensitivity of")
 
     def section(self, name: Key, *, after: float | None = None) -> Section:
-        """The state just after each occurrence of an event, or impact of a contact.
+        """The state just after each occurrence of an event, as a `Section`.
 
-        `after` leaves out the points up to that time.
+        Args:
+            name: The event, or a contact for its impacts.
+            after: Leave out the points up to this time.
         """
         return section_of(self, name, after)
 
@@ -163,10 +205,35 @@ class Result:
         title: str | None = None,
         **style: Any,
     ) -> Figure:
-        """Plot a panel for each quantity, or list of them, against `x`.
+        """Plot quantities in panels, and return the Matplotlib figure.
 
-        With none, they show the states, by unit and by body, and the energy. `degrees` is True for
-        `x`, or names the angles. `style` goes to Matplotlib's lines.
+        By default it draws positions, velocities and energy, with a panel for each unit. With no
+        units, lengths and angles are told by how they move the scene's bodies, or by names such as
+        `x_b` and `theta`. The rest are parted where their sizes differ widely. Two or three bodies
+        with several coordinates each get their own panels. An `ODE` of up to six states gets a
+        panel for each, except that those of one unit share.
+
+        Energy that holds to a millionth is drawn level, with its spread in words. A curve that lies
+        on another is dashed. A length against a length has equal scales, unless `ax` shares an
+        axis. Names such as `theta_b_dot` and `q2` are typeset, and a line's `get_label()` is the
+        plain name.
+
+        Args:
+            *chosen: A panel each. One is a name, a SymPy expression, a `{label: array}` dict, or a
+                list of those.
+            x: The horizontal quantity. `plot("x_dot", x="x")` is a phase plane.
+            path: A file to save, in any Matplotlib format. The figure then stays out of pyplot, so
+                a loop of plots needs no `close`.
+            ax: Your own Axes, one for each panel or one for all. The default panels are then
+                positions, velocities, other states and energy.
+            degrees: True shows `x` in degrees. A list of names shows those in degrees, on either
+                axis, and rates in degrees per unit of time. Any unit but an angle's is an error.
+            quantities: More panels, as a list.
+            impacts: Mark impacts and events. Over 100 become ticks, at most 2,000 of them. Against
+                a state they are dots, and against an output they are not marked.
+            title: The title, by default the model's name.
+            **style: Keywords for Matplotlib's lines, such as `color` and `label`. With `marker`,
+                the samples themselves are drawn.
         """
         from modelgen.view.plots.of_run import plot_run
 
@@ -186,11 +253,29 @@ class Result:
         plot: Groups = (),
         view: tuple[float, float] | None = None,
     ) -> Animation:
-        """Play the model's scene in a notebook, or write it as a `.gif`, `.mp4` or `.html`.
+        """Make a film of the model's scene.
 
-        It plays in real time unless `speed` is given or the run needs over `max_frames`. `size` is
-        the scene's long side in pixels. `follow` makes the camera move or keep still. `plot` names
-        graphs that grow beside the scene. `view` is (elevation, azimuth) in degrees, for 3-D.
+        A run that needs more than `max_frames` is sped up to fit, or cut short if you gave `speed`.
+        One under 0.25 s is slowed to 4 s. Each case gives a warning.
+
+        Args:
+            path: An `.html`, `.gif` or `.mp4` file to write. An MP4 needs `ffmpeg` on the path,
+                with H.264, VP9 or AV1.
+            t_span: The part to show, as an end time or `(start, end)`.
+            speed: The run's seconds in each second of play. The default is real time.
+            fps: Frames a second, up to 240, or 50 in a GIF. The default is 50 for a web page, 25
+                for a GIF and 30 for an MP4.
+            size: The scene's long side in pixels, from 64 to 2,048.
+            follow: True makes the camera follow the system, and False shows the whole motion. By
+                default it follows along an axis where the system travels far for its size.
+            max_frames: Up to 100,000. The default is 3,001 for a web page, 751 for a GIF and 3,601
+                for an MP4. Those play for 60, 30 and 120 s.
+            plot: Up to 8 graphs that grow beside the scene, each a name or a list of names.
+            view: `(elevation, azimuth)` in degrees, for a 3-D view.
+
+        Returns:
+            The film, which plays in a notebook. It has `times`, `fps`, `speed`, `to_html()`,
+            `save(path)`, and `frame(i)` for a Pillow image.
         """
         from modelgen.view.animation import animate
 
@@ -205,17 +290,31 @@ class Result:
         view: tuple[float, float] | None = None,
         title: str | None = None,
     ) -> Figure:
-        """The model's scene at one time, by default the start, as a Matplotlib figure.
+        """Draw the model's scene at one time, and return the Matplotlib figure.
 
-        `view` is (elevation, azimuth) in degrees, for 3-D. `title` replaces the model's name and
-        the time, and "" leaves none.
+        A flat scene is in the world's coordinates, so you can annotate it.
+
+        Args:
+            t: The time, by default the start.
+            path: A file to save, in any Matplotlib format.
+            ax: Your own Axes. Several calls with the same one overlay their instants.
+            view: `(elevation, azimuth)` in degrees, for a 3-D view.
+            title: Replaces the model's name and the time. "" leaves none.
         """
         from modelgen.view.scene.still import draw
 
         return draw(self, t, path, ax, view, title)
 
     def save(self, path: PathLike) -> None:
-        """Write everything to an `.npz`, or time, states and outputs to a `.csv`."""
+        """Write the run to a file.
+
+        A CSV is UTF-8, with a byte-order mark only if a name is not ASCII. A name that starts with
+        `=`, `+`, `-` or `@` gets a leading `'`, so that a spreadsheet keeps it as text.
+
+        Args:
+            path: An `.npz` gets the whole run, with `sol` unless the Python backend made it. A
+                `.csv` gets a header row, then `t`, the states and the outputs at full precision.
+        """
         path = output_path(path, (".npz", ".csv"), self.model)
         if path.suffix.lower() == ".npz":
             archive.write_npz(path, self.__getstate__() | {"events": vars(self.events)})
@@ -224,14 +323,22 @@ class Result:
 
     @classmethod
     def load(cls, path: PathLike) -> Result:
-        """The run that `save` wrote to an `.npz`."""
+        """Read a saved run. A damaged file, or one of a newer format, raises `ModelError`.
+
+        Args:
+            path: An `.npz` file that `save` wrote.
+        """
         saved = archive.read_npz(as_path(path))
         run = object.__new__(cls)
         run.__setstate__(saved | {"events": EventLog(**saved["events"], states=saved["states"])})
         return run
 
     def to_pandas(self, *names: Keys) -> DataFrame:
-        """A row per sample: `t`, then the quantities named, or else the states and outputs."""
+        """A data frame with `t` first, and a row for each sample. It needs pandas.
+
+        Args:
+            *names: Its quantities or SymPy expressions, by default the states and the outputs.
+        """
         chosen = {str(label_of(name)): self[name] for group in names for name in listed(group)}
         return data_frame({"t": self.t} | chosen if chosen else self._columns())
 

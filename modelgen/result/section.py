@@ -32,15 +32,29 @@ OCCURRENCES = (EVENT_KINDS.index("impact"), EVENT_KINDS.index("event"))
 
 @dataclass(eq=False, repr=False)
 class Section:
-    """The points of one run, or of an ensemble's runs one after another."""
+    """A Poincaré section of one run, or of an ensemble's runs one after another.
 
-    name: str  # of the event or contact
+    `section[name]` gives any quantity or parameter at each point. All but states and constant
+    parameters are found by running again, which a saved or pickled run cannot do.
+
+    Attributes:
+        name: The event or the contact.
+        t: The points' times.
+        y: The states just after, as (states, points).
+        states: The names of the rows of `y`.
+        run: The flat index of each point's run in its ensemble. It is 0 for a single run.
+        model: The model's name.
+        params: The parameters that no event resets. Each is a value, or one for each run.
+        units: The model's units, by name.
+    """
+
+    name: str
     t: Array
-    y: Array  # (states, points)
+    y: Array
     states: tuple[str, ...]
-    run: NDArray[np.intp]  # the flat index of each point's run; 0 in a single run's section
+    run: NDArray[np.intp]
     model: str
-    params: dict[str, Any]  # those that no event resets: a value, or one for each run
+    params: dict[str, Any]
     others: tuple[str, ...]  # the quantities that are found by running again
     units: dict[str, str] = field(default_factory=dict)
     # Finds one of those at the points. It is not pickled.
@@ -72,9 +86,12 @@ class Section:
         raise UnknownNameError(f"The section has no quantity {name!r}. {alternatives(name, known)}")
 
     def to_pandas(self, *names: Keys) -> DataFrame:
-        """A row for each point: `t`, then the quantities named, or else the states.
+        """A data frame with a row for each point. It needs pandas.
 
         An ensemble's table starts with `run` and the parameters that vary.
+
+        Args:
+            *names: The quantities that follow `t`, by default the states.
         """
         chosen = [key_name(name) for group in names for name in listed(group)] or self.states
         varied = [name for name, values in self.params.items() if np.ndim(values)]
@@ -92,9 +109,16 @@ class Section:
         title: str | None = None,
         **style: Any,
     ) -> Figure:
-        """Plot a dot for each point. `wrap` names angles to bring into (-pi, pi].
+        """Plot a dot for each point, and return the Matplotlib figure.
 
-        `style` goes to Matplotlib's `plot`.
+        Args:
+            name: The vertical quantity.
+            x: The horizontal quantity or parameter.
+            wrap: Angles to bring into (-pi, pi].
+            path: A file to save, in any Matplotlib format.
+            ax: Your own Axes.
+            title: The title, by default the names of the model and the event.
+            **style: Keywords for Matplotlib's `plot`.
         """
         from modelgen.view.figure import figure_path, finished
         from modelgen.view.plots.scatter import dots, label_axes

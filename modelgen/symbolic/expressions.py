@@ -25,7 +25,11 @@ _SHORTHAND_TYPES = (sp.Function, sp.Sum, sp.Product, sp.Subs)
 
 
 def coordinates(names: str | Iterable[str]) -> Any:
-    """Functions of `t`, named as `sympy.symbols` names them: one name gives one."""
+    """Make functions of the time `mg.t`, to use as coordinates or states.
+
+    Args:
+        names: As `sympy.symbols` takes them. "x" gives one function, and "x y" a tuple.
+    """
     functions = sp.symbols(names, cls=sp.Function)
     if isinstance(functions, (tuple, list)):
         return tuple(function(t) for function in functions)

@@ -33,8 +33,11 @@ class Multiplier(sp.Symbol):
 def force(name: str) -> sp.Symbol:
     """A force as a symbol, for a model's `outputs`, `events` and `scene`.
 
-    `name` is as in `run[name]`: a contact's, `<contact>_friction`, a named constraint's,
-    `<coordinate>_force` for a driver, or `<joint>_fx` and so on to `<joint>_mz`.
+    It always means the force, whatever else has that name. Its derivative by time is 0.
+
+    Args:
+        name: A contact's name, `<contact>_friction`, a constraint's name, `<coordinate>_force` for
+            a driver, or `<joint>_fx` and so on to `<joint>_mz`.
     """
     if not isinstance(name, str):
         raise ModelError(

@@ -17,12 +17,16 @@ from modelgen.typing import Array, Scalar
 
 
 class Table:
-    """Interpolates `y` over `x`: `"linear"`, or a `"cubic"` spline. Outside, the end values hold.
+    """Measured data as a function. `table(expression)` is a SymPy expression.
 
-    With a `name`, a run's `inputs` can give it other rows.
+    It is level beyond its ends. The rows are data, not code, so 100,000 of them compile as quickly
+    as ten. A run takes at least one step for each row that it passes.
 
-    Piece `i` is a polynomial in the distance from `origins[i]`, with the coefficients
-    `pieces[i]` from the lowest power up. It holds from `x[i - 1]` to `x[i]`.
+    Args:
+        x: Two or more increasing numbers.
+        y: The value at each.
+        kind: "linear", or "cubic" for a spline.
+        name: Under this name, a run's `inputs` can give it other rows.
     """
 
     def __init__(
@@ -43,6 +47,8 @@ class Table:
                 f"A Table's x must increase, but row {row} has {self.x[row]:g} after "
                 f"{self.x[row - 1]:g}. Sort the rows, and drop repeats."
             )
+        # Piece i is a polynomial in the distance from origins[i], with the coefficients pieces[i]
+        # from the lowest power up. It holds from x[i - 1] to x[i].
         self.origins = np.concatenate([self.x[:1], self.x])
         self.pieces = self._fit()
         # SymPy compares functions by name, so the name must follow the data.
@@ -53,6 +59,11 @@ class Table:
         self._functions: dict[int, Any] = {}
 
     def __call__(self, expression: Scalar) -> sp.Expr:
+        """The table's value, as a SymPy expression.
+
+        Args:
+            expression: Where to look it up, such as `mg.t` or a coordinate.
+        """
         return self.function(0)(as_expression(expression, "The argument of a Table"))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -21,7 +21,14 @@ _INFINITY = float("inf")
 
 
 class Simulation:
-    """It serves one thread at a time. After a terminal event, `stopped_by` has its name."""
+    """A run that you advance piece by piece, as `System.start` returns it.
+
+    `sim[name]` gives the present value of a state, a parameter, a derivative, an output, a force,
+    `energy` or `t`. It serves one thread at a time.
+
+    Attributes:
+        stopped_by: The name of the terminal event that stopped it, or None.
+    """
 
     def __init__(self, compiled: Compiled, request: Request) -> None:
         self._model, self._names = compiled.model, compiled.names
@@ -41,6 +48,7 @@ class Simulation:
 
     @property
     def t(self) -> float:
+        """The present time."""
         return self._run.t
 
     @property
@@ -50,10 +58,15 @@ class Simulation:
 
     @property
     def stats(self) -> dict[str, int]:
+        """The counts so far, such as `steps` and `events`."""
         return self._run.stats
 
     def advance(self, to: float) -> None:
-        """Runs on to the absolute time `to`, or to a terminal event."""
+        """Run on to a time, or to a terminal event. After one, it raises until `set` is called.
+
+        Args:
+            to: The absolute time, such as `sim.t + dt`.
+        """
         run = self._run
         if self._ended or not (isinstance(to, float) and run.t <= to < _INFINITY):
             to = self._checked_time(to)
@@ -70,7 +83,14 @@ class Simulation:
         self._ended = f"Event {self.stopped_by!r} stopped the simulation at t = {run.t:.12g}."
 
     def set(self, mapping: Mapping[Any, Any] | None = None, /, **values: Any) -> None:
-        """Changes parameters and states. If the model refuses them, nothing changes."""
+        """Change parameters and states. If the model refuses them, nothing changes.
+
+        States that are not named follow the constraints.
+
+        Args:
+            mapping: The new values, by name or by SymPy object.
+            **values: More of them, by name.
+        """
         run = self._run
         y, p = self._unnamed.copy(), run.p
         for key, value in (values if mapping is None else {**mapping, **values}).items():

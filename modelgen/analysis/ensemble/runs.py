@@ -29,8 +29,18 @@ from modelgen.typing import Array, Key
 
 
 class Ensemble:
-    """Each array starts with `shape`, which is that of the arrays given, and has an entry for each
-    run. `t` and `y` are None unless samples were asked for."""
+    """Many runs, as `System.ensemble` returns them.
+
+    With samples, `runs[name]` gives a quantity as `(*shape, times)`. Any but a state is found by
+    running the ensemble again, on this machine.
+
+    Attributes:
+        shape: That of the arrays given, broadcast. Each array of results starts with it.
+        states: The states' names.
+        y_final: The last states, as `(*shape, states)`.
+        t: The samples' times, or None if neither `dt` nor `t_eval` was given.
+        y: The samples, as `(*shape, states, times)`, or None.
+    """
 
     def __init__(self, compiled: Compiled, job: Job, runs: Members, workers: int) -> None:
         self._compiled, self._job, self._runs, self._workers = compiled, job, runs, workers
@@ -80,14 +90,17 @@ class Ensemble:
 
     @property
     def t_final(self) -> Array:
+        """When each run ended."""
         return self._shaped(self._ends[:, 3])
 
     @cached_property
     def success(self) -> NDArray[np.bool_]:
+        """Whether each run ended without failure."""
         return self._shaped(self._ends[:, 0] < FIRST_FAILURE)
 
     @cached_property
     def event_count(self) -> NDArray[np.int64]:
+        """The number of events in each run."""
         return self._shaped(self._ends[:, 4].astype(np.int64))
 
     @cached_property
@@ -101,6 +114,7 @@ class Ensemble:
 
     @cached_property
     def message(self) -> NDArray[np.object_]:
+        """How each run ended, or why it failed."""
         stoppers = self.stopped_by.ravel().tolist()
         endings = {stopper: ending(stopper) for stopper in set(stoppers)}
         found = np.array([endings[stopper] for stopper in stoppers], dtype=object)
@@ -111,7 +125,11 @@ class Ensemble:
         return self._shaped(found)
 
     def run(self, index: int) -> Result:
-        """One run again, in full, by its flat index. If it fails, the result ends there."""
+        """Make one run again, in full, as a `Result`. If it fails, the result ends there.
+
+        Args:
+            index: Its flat index.
+        """
         if not -len(self) <= operator.index(index) < len(self):
             raise ModelError(f"There is no run {index}: the ensemble has {len(self)}.")
         request = self._request_of(index % len(self))
@@ -128,7 +146,12 @@ class Ensemble:
             return error.result
 
     def section(self, name: Key, *, after: float | None = None) -> Section:
-        """The sections that were kept of all runs, as one. `after` leaves out points up to then."""
+        """The sections of all the runs, as one `Section`.
+
+        Args:
+            name: The event or the contact that `ensemble` was given as `section`.
+            after: Leave out the points up to this time.
+        """
         model, runs = self._compiled.model, self._runs
         source = arguments.index_of(name, model.sources, "event or contact")
         if source != self._job.section:

@@ -34,17 +34,31 @@ _UNDETERMINED = 1e-8  # of the largest singular value, with the columns scaled t
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """What `System.fit` found.
+
+    Attributes:
+        values: The free values, by name.
+        stderr: Their standard errors, which assume independent noise. One is infinite if the data
+            do not determine its value.
+        covariance: Their covariance, in the order of `values`.
+        residuals: (model - data) / sigma, column after column, without the missing values.
+        success: False if no value changes what was measured, if the run does not change smoothly
+            with one, or if the search stalled short of a minimum.
+        message: How the search ended.
+        runs: A run for each experiment, with the values found, sampled at the data's times.
+    """
+
     values: dict[str, float]
-    stderr: dict[str, float]  # infinite where the data does not determine a value
-    covariance: Array  # in the order of `values`
-    residuals: Array  # (model - data) / sigma, column after column, without the missing
+    stderr: dict[str, float]
+    covariance: Array
+    residuals: Array
     success: bool
     message: str
-    runs: list[Result]  # for each experiment: at the values found, sampled at the data's times
+    runs: list[Result]
 
     @property
     def run(self) -> Result:
-        """That of the first experiment."""
+        """The first experiment's run."""
         return self.runs[0]
 
 

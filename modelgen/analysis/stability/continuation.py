@@ -36,12 +36,26 @@ _LOCATED = 1e-10  # of a step: how well a bifurcation is found
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Branch:
-    """`success` is whether it reached its end. `message` says why not."""
+    """Equilibria or cycles along a parameter, as `System.continuation` returns them.
+
+    `branch[name]` gives a state, the parameter, or a cycle's "period", at each point. A cycle's
+    states are those just after its event.
+
+    Attributes:
+        model: The model's name.
+        parameter: The parameter's name.
+        units: The model's units, by name.
+        stable: Whether each point is stable.
+        bifurcations: Pairs of a kind and the parameter's value. The kinds are "fold", "hopf",
+            "flip", "torus", and "branch" where another branch crosses.
+        success: False if it ended early, at a graze, by closing on itself, or after 1,000 points.
+        message: Where and why it ended.
+    """
 
     model: str
     parameter: str
     points: dict[str, Array]  # the states, the parameter, and for cycles "period"
-    stable: Any  # for each point
+    stable: Any
     bifurcations: list[tuple[str, float]]
     success: bool
     message: str
@@ -66,7 +80,14 @@ class Branch:
         ax: Axes | None = None,
         title: str | None = None,
     ) -> Figure:
-        """Plot a state against the parameter, with unstable parts dashed."""
+        """Plot a state against the parameter, with unstable parts dashed. Returns the figure.
+
+        Args:
+            name: The state, or "period".
+            path: A file to save, in any Matplotlib format.
+            ax: Your own Axes.
+            title: Replaces the default title.
+        """
         from modelgen.view.plots.of_branch import plot_branch
 
         return plot_branch(self, name, path, ax, title)

@@ -24,10 +24,24 @@ _MATRIX_ERROR = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Linearization:
-    """`states` names the rows of `A`: with constraints or closed contacts, an independent set.
+    """The motion near a state, as `z' = A z + B u` and `outputs = C z + D u`.
 
-    An input that moves a constraint or a wall shifts `z` from those states, by multiples of itself
-    and of its rate. The outputs are right all the same.
+    `frequencies` and `modes` raise `ModelError` unless the state is steady. That is a rest, or a
+    motion such as a spin, whose `eigenvalues` are those in the turning axes.
+
+    An input that moves a driver, a constraint or a wall shifts `z` from the states, by multiples of
+    itself and of its rate. The outputs are right all the same. An output that needs the input's
+    derivative, such as the driven coordinate's speed, is an error.
+
+    Attributes:
+        A: The rates by the states.
+        B: The rates by the inputs.
+        C: The outputs by the states.
+        D: The outputs by the inputs.
+        states: The names of the rows of `A`. With constraints, closed contacts or free frames they
+            are an independent set, such as twelve for a free body.
+        inputs: The inputs' names.
+        outputs: The outputs' names.
     """
 
     A: Array
@@ -43,24 +57,25 @@ class Linearization:
 
     @property
     def eigenvalues(self) -> Any:
-        """Of `A`, the least stable first."""
+        """Those of `A`, the least stable first."""
         values = eigenpairs(self.A, _MATRIX_ERROR)[0]
         return np.sort_complex(values)[::-1]
 
     @property
     def frequencies(self) -> Array:
-        """Of the oscillations, in rad/s and ascending. With damping, they are the damped ones."""
+        """Those of the oscillations, in rad/s and ascending. With damping, the damped ones."""
         return self._oscillations[0]
 
     @property
     def modes(self) -> Any:
-        """(states, frequencies): complex amplitudes, of which the largest position's is 1."""
+        """Complex amplitudes, as (states, frequencies). In each, the largest position's is 1."""
         return self._oscillations[1]
 
     def response(self, omega: ArrayLike) -> Any:
-        """The complex gains at these frequencies in rad/s, as (outputs, inputs, frequencies).
+        """The complex gains, as (outputs, inputs, frequencies). The default outputs are the states.
 
-        With no `outputs`, they are the states.
+        Args:
+            omega: The frequencies, in rad/s.
         """
         frequencies = np.ravel(arguments.finite_array(omega, "omega"))
         A, unit = csc_matrix(self.A), identity(len(self.A), format="csc")
@@ -80,7 +95,10 @@ class Linearization:
         return gains
 
     def to_scipy(self) -> StateSpace:
-        """For SciPy's step responses and designs. With no `outputs`, they are the states."""
+        """A `scipy.signal.StateSpace`. With no `outputs`, they are the states.
+
+        Its own `bode` loses its digits past a dozen states, so use `response` for that.
+        """
         from scipy.signal import StateSpace
 
         if self.outputs:

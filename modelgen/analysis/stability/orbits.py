@@ -38,12 +38,28 @@ class CycleSection(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    y: Array  # just after the event
-    t: float  # of that event, which matters only if the model depends on time
+    """A cycle, as `System.periodic_orbit` returns it.
+
+    `orbit[name]` gives a state, or a parameter that an event resets.
+
+    Attributes:
+        y: The state just after the event.
+        t: The time of that event. It gives the phase if the model depends on time.
+        period: The time of one cycle.
+        floquet: The return map's multipliers, the largest first, without the 1 along the motion. A
+            clock's cycle has one for every state. A reset or a plastic impact that forgets a
+            direction gives a 0.
+        states: The names of the entries of `y`.
+        params: The parameters that events reset, just after the event. Each is part of the cycle,
+            unless it only drifts, as a counter does, or is overwritten before it is used.
+    """
+
+    y: Array
+    t: float
     period: float
-    floquet: Any  # the largest first, without the 1 along the motion
+    floquet: Any
     states: tuple[str, ...]
-    params: dict[str, float]  # those that events reset, as `y`
+    params: dict[str, float]
     section: CycleSection = field(repr=False)
 
     @property
