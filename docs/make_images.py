@@ -1,13 +1,8 @@
 """Remake docs/images/ from the files in models/: python docs/make_images.py [NAME...]"""
 
-import re
-import runpy
-import shutil
 import sys
-from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -118,31 +113,9 @@ def galton_histogram(path: Path) -> None:
     figure.savefig(path)
 
 
-def cart_schematic(path: Path) -> None:
-    """From the first example in scenes.md."""
-    example = re.findall(r"```python\n(.*?)```", (DOCS / "scenes.md").read_text("utf-8"), re.DOTALL)
-    with TemporaryDirectory() as folder, chdir(folder):
-        Path("example.py").write_text(example[0], "utf-8")
-        runpy.run_path("example.py")["run"].draw(0.25, path=path)
-
-
-def design_page(path: Path) -> None:
-    """The examples in design.md write their own pictures."""
-    examples = re.findall(
-        r"```python\n(.*?)```", (DOCS / "design.md").read_text("utf-8"), re.DOTALL
-    )
-    with TemporaryDirectory() as folder, chdir(folder):
-        shutil.copytree(MODELS, "models")
-        Path("example.py").write_text("".join(examples), "utf-8")
-        runpy.run_path("example.py")
-        for picture in Path().glob("*.png"):
-            shutil.copy(picture, path.parent)
-
-
 def main(chosen: list[str]) -> None:
     stills = [jack_box_plot, jack_box_schematic, two_bar_schematic, panda_linkage, panda_plot]
-    stills += [panda_forces_plot, cam_plot, trebuchet_plot, galton_histogram, cart_schematic]
-    stills += [design_page]
+    stills += [panda_forces_plot, cam_plot, trebuchet_plot, galton_histogram]
     makers = {f"{name}.gif": partial(clip, name) for name in CLIPS}
     makers |= {f"{make.__name__}.png": make for make in stills}
     for name, make in makers.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parent
-CODE = re.compile(r"^```python[^\n]*\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+CODE = re.compile(r"^```python([^\n]*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PICTURE = re.compile(r"images/(\w+\.png)")
 COLOURS = 48  # a palette keeps the files small
 
@@ -18,8 +18,9 @@ def remake(page: str) -> None:
     text, namespace = (DOCS / f"{page}.md").read_text("utf-8"), {}
     pictures = [Path(name) for name in PICTURE.findall(text) if f'"{name}"' in text]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for code in CODE.findall(text):
-            if not all(map(Path.exists, pictures)):
+        for untested, code in CODE.findall(text):
+            is_wanted = not untested or '.png"' in code  # the others may need a cluster
+            if is_wanted and not all(map(Path.exists, pictures)):
                 exec(code.replace('"models/', f'"{DOCS.parent.as_posix()}/models/'), namespace)
         for picture in pictures:
             with Image.open(picture) as image:

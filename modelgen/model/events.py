@@ -84,6 +84,8 @@ class Contact:
             bare gap in a model's `contacts` stands for `Contact(gap, side="initial")`.
         name: Names its events, and its forces `run[name]` and `run[name + "_friction"]`. The
             default is `contact_0`, `contact_1` and so on.
+        assumed: Leave it out. Contacts from shapes set it to what the gap assumes of their sizes.
+        stands_on_y: Leave it out. `on_ground` sets it to the body, if y is up by default.
     """
 
     gap: Any
@@ -94,8 +96,6 @@ class Contact:
     when: Any = None
     side: str = "positive"
     name: str | None = None
-    # Contacts that come from shapes have these: what the gap assumes of their sizes and frames;
-    # and the body, if a ground has taken y as up by default.
     assumed: tuple[Assumption, ...] | None = field(default=None, repr=False)
     stands_on_y: Standing | None = field(default=None, repr=False)
 
