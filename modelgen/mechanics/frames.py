@@ -146,6 +146,8 @@ class Frame:
     def transform(self, to: Frame | None = None) -> sp.Matrix:
         """The 4x4 matrix that takes this frame's coordinates to another's.
 
+        Turns about one axis add their angles. Inverses are transposes, so they hold at every angle.
+
         Args:
             to: The other frame, by default the root.
         """

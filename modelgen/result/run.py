@@ -256,7 +256,8 @@ class Result:
         """Make a film of the model's scene.
 
         A run that needs more than `max_frames` is sped up to fit, or cut short if you gave `speed`.
-        One under 0.25 s is slowed to 4 s. Each case gives a warning.
+        One under 0.25 s is slowed to 4 s. Each case gives a warning. Where impacts
+        share a frame, the hardest is shown.
 
         Args:
             path: An `.html`, `.gif` or `.mp4` file to write. An MP4 needs `ffmpeg` on the path,
