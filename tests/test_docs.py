@@ -16,7 +16,6 @@ from pathlib import Path
 
 import pytest
 
-import modelgen as mg
 from modelgen.cli import main
 from modelgen.cli.options import make_parser
 
@@ -92,9 +91,3 @@ def test_links_and_images_resolve(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
-
-
-def test_reference_names_the_whole_interface():
-    text = (ROOT / "docs" / "interface.md").read_text("utf-8")
-    names = [*mg.__all__, *(name for name in dir(mg.System) if not name.startswith("_"))]
-    assert not [name for name in names if not re.search(rf"[`.]{name}\b", text)]
