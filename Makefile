@@ -1,4 +1,5 @@
-# `make demo`, `make test` and `make bench` need only Python 3.11+, make and a C compiler.
+# `make demo`, `make test`, `make docs` and `make bench` need only Python 3.11+, make and a
+# C compiler.
 PYTHON ?= python3
 
 RUNTIME := $(wildcard $(addprefix modelgen/runtime/,*.pyx *.px[di] csrc/*.h csrc/*/*.[ch]))
@@ -11,7 +12,7 @@ export PYTHONDONTWRITEBYTECODE =
 EXTRAS_test = $(call EXTRA,dev)
 EXTRAS_bench = $(call EXTRA,bench)
 
-.PHONY: demo test bench clean
+.PHONY: demo test docs bench clean
 .PRECIOUS: .venv-%/installed
 
 demo: .venv-demo/installed
@@ -22,12 +23,17 @@ demo: .venv-demo/installed
 test: .venv-test/installed
 	.venv-test/bin/python -m pytest -n 2 -m "not slow" $(ARGS)
 
+# A broken link or anchor is a warning, and so an error. Only a fresh build sees them all.
+docs: .venv-docs/installed
+	rm -rf build/site
+	.venv-docs/bin/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 # An editable install builds the runtime in place, with the environment's own Cython, while the
 # other packages arrive. The peers of `bench` would take an age to build, so only wheels are taken.
-INSTALL = .venv-$*/bin/python -m pip install --quiet --only-binary :all: --no-compile
+INSTALL = $(@D)/bin/python -m pip install --quiet --only-binary :all: --no-compile
 .venv-%/installed: pyproject.toml $(COMPILED)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo 'modelgen needs Python 3.11 or newer. Try: make PYTHON=python3.11'; exit 1; }
@@ -37,6 +43,12 @@ INSTALL = .venv-$*/bin/python -m pip install --quiet --only-binary :all: --no-co
 		$(INSTALL) --no-deps --no-build-isolation --editable . ; built=$$?; wait $$! && exit $$built
 	touch $@
 
+# The site only reads the docstrings, so it does without the runtime and most dependencies.
+.venv-docs/installed: pyproject.toml
+	test -x .venv-docs/bin/pip || $(PYTHON) -m venv .venv-docs
+	$(INSTALL) $(call EXTRA,docs)
+	touch $@
+
 clean:
-	rm -rf .venv-demo .venv-test .venv-bench build dist modelgen.egg-info
+	rm -rf .venv-demo .venv-test .venv-docs .venv-bench build dist modelgen.egg-info
 	rm -f modelgen/runtime/_native.*.so modelgen/toolchain/shim.c
