@@ -17,7 +17,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 3
-smartquotes = False  # a docstring's "text" is Python
+smartquotes_action = "D"  # only dashes, since a docstring's "text" is Python
 
 # With stand-ins for these, the site needs no compiler, and its environment is quick to make.
 autodoc_mock_imports = ["modelgen.runtime._native", "filelock", "platformdirs", "scipy", "tqdm"]
