@@ -51,6 +51,7 @@ class System(Kernels, Studies):
 
     Attributes:
         name: The model's name.
+        description: The model's description.
         states: The states' names, in array order.
         params: The parameters' names, in array order.
         contacts: The contacts' names, in array order.

@@ -53,6 +53,7 @@ class Result:
         y: The states, as (states, times). A sample at an event shows the state after it.
         states: The names of the rows of `y`.
         model: The model's name.
+        description: The model's description.
         params: The parameters' values at the start, by name.
         units: The model's units, by name.
         events: The `EventLog` of impacts, changes of contact and your own events.
