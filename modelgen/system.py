@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from modelgen.compiled import Compiled
-from modelgen.compiled.duals import output_slopes
 from modelgen.compiled.inputs import with_inputs
-from modelgen.errors import ModelError, OutOfMemoryError, SimulationError
-from modelgen.quantities import is_group, key_name, listed
+from modelgen.errors import OutOfMemoryError
+from modelgen.kernels import Kernels
+from modelgen.quantities import listed
 from modelgen.result import Result
 from modelgen.runtime import arguments, endless
 from modelgen.runtime.arguments import NO_EVENT_LIMIT
 from modelgen.runtime.backend import Backend, Request
-from modelgen.runtime.points import points_of
 from modelgen.runtime.progress import time_bar
-from modelgen.scipy_events import GapEvent
 from modelgen.studies import Studies
 from modelgen.toolchain.host import cores
-from modelgen.typing import Array, Bounds, Groups, Inputs, Key, Keys, TimeSpan, Values
+from modelgen.typing import Bounds, Groups, Inputs, Key, Keys, TimeSpan, Values
 
 # The studies load SciPy, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -41,100 +38,51 @@ if TYPE_CHECKING:
 _FEWER_SAMPLES = "Use a larger dt, or a shorter span: samples do not affect accuracy."
 
 
-class System(Studies):
-    """A model's kernels, and everything that runs on them.
+class System(Kernels, Studies):
+    """A built model, as `mg.build` returns it. It pickles, and threads may share it.
 
-    Wherever a method takes `p`, it is an array of all parameters or a dict of changes. `rhs`,
-    `jac`, `gaps`, `output` and `inverse_dynamics` also take `y` as (states, k), with one `t` or k
-    of them, and then put k last.
+    Give a state or a parameter by its name or by its SymPy object. The coordinate `x` has the
+    velocity `x_dot` and the acceleration `x_ddot`. A state vector holds the coordinates, then their
+    velocities, then any first-order states.
+
+    `rhs`, `jac`, `gaps`, `output` and `inverse_dynamics` also take k states at once, as (states,
+    k), with one `t` or k of them. The result then has k last. From 200 states on, a small model
+    with no contacts, constraints or switches compiles once more, to take them side by side.
+
+    Attributes:
+        name: The model's name.
+        description: The model's description.
+        states: The states' names, in array order.
+        params: The parameters' names, in array order.
+        contacts: The contacts' names, in array order.
+        tables: The names of the tables whose rows a run's `inputs` can replace.
+        units: The model's units, as a dict by name.
+        p0: The parameters' defaults, read-only.
+        rhs: `rhs(t, y, p=None)` gives the rate of the state `y` at the time `t`, in free motion.
+            `p` is an array of all parameters, or a dict of changes. It pickles, and suits
+            `solve_ivp`.
+        inverse_dynamics: `inverse_dynamics(t, y, acceleration, p=None)` gives the generalised
+            forces to add, one for each speed, for that acceleration. That is `M a` less the forces
+            that the model has already, its damping and friction included. Those of contacts and
+            constraints are left out. `acceleration` is a vector, or (speeds, k).
     """
 
-    rhs: Callable[..., Array]
-    inverse_dynamics: Callable[..., Array]
-
     def __init__(self, backend: Backend) -> None:
-        super().__init__(backend)
+        Kernels.__init__(self, backend)
+        Studies.__init__(self, backend)
         self.name = self._names.model
         self.description = self._names.description
         self.states = self._names.states
         self.params = self._names.params
-        self.contacts = self._names.contacts
         tables = backend.description.tables if isinstance(backend, Compiled) else ()
         self.tables = tuple(dict.fromkeys(name for name, _ in tables if name))
         self.units = dict(self._names.units)
-        self.p0 = _read_only(arguments.parameters(self._names, None))
-        self.rhs = backend.rhs  # bound directly: a wrapper would cost more than the kernel
-        has_masses = backend.kind.has_inverse_dynamics
-        self.inverse_dynamics = backend.inverse_dynamics if has_masses else _no_inverse_dynamics
-        self._output_index = {name: index for index, name in enumerate(backend.output_names)}
 
     def __repr__(self) -> str:
         return f"<System {self.name!r}: {', '.join(self.states)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return System, (self._backend,)
-
-    @cached_property
-    def y0(self) -> Array:
-        """The default start state."""
-        unset = arguments.initial_values(self._names, None)
-        return _read_only(self._backend.start_state(0.0, unset, self.p0))
-
-    def jac(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """The exact Jacobian of `rhs` by the state."""
-        if points := points_of(self._names, t, y, p):
-            return self._backend.at_points("jac", points)
-        return self._backend.jacobian(t, y, p)
-
-    def gaps(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """All gaps, positive where free."""
-        if points := points_of(self._names, t, y, p):
-            return self._backend.at_points("gaps", points)
-        return self._backend.gaps(*self._point(t, y, p))
-
-    def impact(
-        self,
-        t: float,
-        y: ArrayLike,
-        contact: int | Key | Iterable[int | Key],
-        p: Values | None = None,
-    ) -> Array:
-        """The state after an impact at a contact: an index, a name, or a list of them."""
-        t, y, p = self._point(t, y, p)
-        listed = [contact] if isinstance(contact, str) or not np.iterable(contact) else contact
-        return self._backend.impact(t, y, sorted({self._contact_index(c) for c in listed}), p)
-
-    def energy(self, t: float, y: ArrayLike, p: Values | None = None) -> float:
-        """The energy of a Lagrangian model."""
-        _require(self._backend.kind.has_energy, "energy")
-        return self._backend.energy(*self._point(t, y, p))
-
-    def mass_matrix(self, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """The mass matrix of a Lagrangian model."""
-        _require(self._backend.kind.has_mass_matrix, "mass_matrix")
-        return self._backend.mass_matrix(*self._point(t, y, p))
-
-    def output(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Any:
-        """An output of the model, or for a list of names a vector of them."""
-        rows = self._output_rows(name)
-        if points := points_of(self._names, t, y, p):
-            values = self._backend.at_points("outputs", points)
-            for i in np.flatnonzero(~np.isfinite(np.atleast_2d(values[rows])).all(0))[:1]:
-                self._finite_outputs(values[:, i], rows, "The", points.t[i])  # raises
-            return values[rows]
-        return self._finite_outputs(self._backend.outputs(t, y, p), rows, "The", t)
-
-    def output_jac(self, name: Keys, t: float, y: ArrayLike, p: Values | None = None) -> Array:
-        """An output's gradient by the state, or for a list of names a matrix of them."""
-        rows, gradients = self._output_rows(name), self._backend.output_jacobian
-        if isinstance(self._backend, Compiled) and self._backend.description.outputs_use_forces:
-            gradients = partial(output_slopes, self._backend)
-        return self._finite_outputs(gradients(t, y, p), rows, "The gradient of the", t)
-
-    def scipy_events(self, p: Values | None = None) -> list[Callable[..., float]]:
-        """The gaps as terminal events for `solve_ivp`, which can step over them."""
-        values = arguments.parameters(self._names, p)
-        return [GapEvent(self, index, values) for index in range(len(self.contacts))]
 
     def simulate(
         self,
@@ -157,9 +105,44 @@ class System(Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Result:
-        """One run, to an end time or over `(start, end)`. `guess` picks a linkage's branch.
+        """Make one run.
 
-        `inputs` is {name: (times, values)}: held values of a parameter, or a named table's rows.
+        Args:
+            t_span: The end time, or `(start, end)`. It may go backwards if all contacts are elastic
+                and frictionless. With a terminal event or `until`, the end may be infinite.
+            initial: Start values, as a dict of changes, a pandas row read by its labels, or a whole
+                array.
+            params: Parameters, in the same forms.
+            dt: The time between samples. It has no effect on the steps. By default there are 1,001
+                even samples. If an event ends the run within the first tenth of the span, they
+                cover only the run that took place.
+            t_eval: The times of the samples, in place of `dt`. Without it, a run on an endless span
+                is made twice, once to find its end and once to sample it.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise, as one number or one for each
+                state. By default there is none, so the error control has no unit.
+            method: "taylor", "implicit", "moreau", or SciPy's "RK23", "RK45", "DOP853", "Radau",
+                "BDF" or "LSODA". The default takes Taylor steps, and implicit ones while the motion
+                is stiff. The Python backend's default is "DOP853".
+            dense_output: Keep `run.sol`, which gives the state at any time.
+            max_step: The longest step allowed.
+            max_events: More events than this are an error. The default is what fits in 4 GiB of
+                log, and at least ten million with up to 100 states.
+            until: "rest" ends the run once nothing will move again.
+            progress: Show a progress bar.
+            sensitivities: The parameters and start values to differentiate by. Read the derivatives
+                with `run.sensitivity`.
+            step: The length of each step, with `method="moreau"`.
+            guess: A dict of the states to solve for at the start, and where to begin. It picks a
+                linkage's branch. It overrides the model's `initial`, but not the run's.
+            inputs: `{name: (times, values)}`. A parameter holds each value from its time until the
+                next, and has its own before the first. A named `Table` gets these rows.
+
+        Returns:
+            A `Result`.
+
+        Raises:
+            SimulationError: The run could not go on. The error's `result` is the run so far.
         """
         request = self._request(t_span, initial, params, rtol, atol, max_step, max_events, until)
         if guess is not None:
@@ -206,7 +189,24 @@ class System(Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Simulation:
-        """A run that is advanced piece by piece, and can be changed in between."""
+        """Begin a run that you advance piece by piece, and can change in between.
+
+        Args:
+            t: The start time.
+            initial: Start values, as a dict of changes or a whole array.
+            params: Parameters, in the same forms.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            max_step: The longest step allowed.
+            method: "taylor", "implicit" or "moreau". The default chooses between the first two.
+            step: The length of each step, with `method="moreau"`.
+            guess: A dict of the states to solve for at the start, and where to begin.
+            inputs: `{name: (times, values)}`, for held values of a parameter or a named table's
+                rows.
+
+        Returns:
+            A `Simulation`.
+        """
         from modelgen.analysis.control.simulation import Simulation
 
         request = self._request((t, t), initial, params, rtol, atol, max_step, NO_EVENT_LIMIT)
@@ -237,9 +237,41 @@ class System(Studies):
         guess: Values | None = None,
         inputs: Inputs | None = None,
     ) -> Ensemble:
-        """Many runs. Values in `initial`, `params` and `guess` may be arrays, which broadcast.
+        """Make many runs, one for each entry of the arrays in `initial`, `params` and `guess`.
 
-        `section` names an event or a contact, whose Poincaré section is kept of every run.
+        The arrays broadcast, so a row and a column give a grid. A run that fails raises nothing,
+        and spoils no other.
+
+        From 200 runs on, a small model with no contacts, events, switches or constraints computes
+        several at once, by the CPU's vector instructions. They then agree with `simulate` within
+        the tolerance, and not to the bit.
+
+        Args:
+            t_span: The end time, or `(start, end)`.
+            initial: Start values, each a number or an array.
+            params: Parameters, each a number or an array.
+            dt: The time between samples. Without it or `t_eval`, only the ends are kept.
+            t_eval: The times of the samples. An endless span takes this, but not `dt`.
+            rtol: The error allowed in a step, as a part of each state's size.
+            atol: The error below which a state counts as noise. By default there is none.
+            max_step: The longest step allowed.
+            max_events: A run with more events than this fails. By default there is no limit.
+            until: "rest" ends each run once nothing will move again.
+            workers: The number of threads, by default one for each core. The results are the same
+                for any number.
+            executor: A `concurrent.futures.Executor` or a Dask `Client` to run on. Runs that it
+                loses are done locally, with a warning.
+            progress: Show a progress bar.
+            method: "taylor", "implicit" or "moreau". The default chooses between the first two.
+            section: An event or a contact, whose Poincaré section is kept of every run.
+            step: The length of each step, with `method="moreau"`.
+            guess: The states to solve for at the start, and where to begin, each a number or an
+                array.
+            inputs: `{name: (times, values)}`, for held values of a parameter or a named table's
+                rows.
+
+        Returns:
+            An `Ensemble`.
         """
         from modelgen.analysis.ensemble.members import members
         from modelgen.analysis.ensemble.runs import ensemble
@@ -267,9 +299,19 @@ class System(Studies):
         view: tuple[float, float] | None = None,
         speed: float = 1,
     ) -> Explorer:
-        """A web page that runs the model live, saved as an `.html` or shown in a notebook.
+        """Make a web page that runs the model live. It needs the `zig` extra.
 
-        `sliders` is `{name: (low, high)}` of parameters and start values, and `plot` names graphs.
+        Args:
+            path: An `.html` file to write.
+            sliders: `{name: (low, high)}` of parameters and start values. By default each parameter
+                gets one, except integers and those that events reset.
+            plot: Up to 8 graphs, each a name or a list of names. By default they show positions and
+                energy.
+            view: `(elevation, azimuth)` in degrees, for a 3-D view.
+            speed: The model's seconds in each second of play.
+
+        Returns:
+            The page, which shows in a notebook. It has `to_html()` and `save(path)`.
         """
         from modelgen.explore.page import explore
 
@@ -278,48 +320,3 @@ class System(Studies):
     def _driven(self, what: str, request: Request, inputs: Inputs | None) -> Compiled:
         compiled = self._compiled(what)
         return compiled if inputs is None else with_inputs(compiled, request, inputs)
-
-    def _point(self, t: float, y: Any, p: Any) -> tuple[float, Array, Array]:
-        values = self.p0 if p is None else arguments.parameters(self._names, p)
-        return arguments.number(t, "t"), arguments.state(self._names, y), values
-
-    def _output_rows(self, name: Any) -> int | list[int]:
-        if isinstance(name, str) and name in self._output_index:
-            return self._output_index[name]
-        if is_group(name):
-            return [self._output_rows(key_name(each)) for each in name]  # type: ignore[misc]
-        return arguments.index_of(name, self._backend.output_names, "output")
-
-    def _finite_outputs(self, values: Array, rows: int | list[int], what: str, t: float) -> Any:
-        chosen = values[rows]
-        if math.isfinite(chosen) if isinstance(chosen, float) else np.isfinite(chosen).all():
-            return chosen
-        row = next(row for row in np.atleast_1d(rows) if not np.isfinite(values[row]).all())
-        raise SimulationError(
-            f"{what} output {self._backend.output_names[row]!r} is not a finite real number at "
-            f"t = {float(t):.12g}. Check the state, and look for a division by zero, or a root or "
-            "log of a negative value."
-        )
-
-    def _contact_index(self, contact: Any) -> int:
-        if not isinstance(contact, (int, np.integer)):
-            return arguments.index_of(contact, self.contacts, "contact")
-        if not -len(self.contacts) <= contact < len(self.contacts):
-            raise ModelError(f"There is no contact {contact}: the model has {len(self.contacts)}.")
-        return int(contact) % len(self.contacts)
-
-
-def _require(has_it: bool, what: str) -> None:
-    if not has_it:
-        raise ModelError(f"{what} needs a Lagrangian model. For another kind, add an output.")
-
-
-def _no_inverse_dynamics(*_: Any, **__: Any) -> Array:
-    raise ModelError(
-        "inverse_dynamics needs masses and forces. Use an mg.Lagrangian, or Kane's equations."
-    )
-
-
-def _read_only(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
