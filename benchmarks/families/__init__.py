@@ -1,5 +1,6 @@
 """The families of random runs that the soak tries, by name."""
 
+from benchmarks.families.boxes import StackedBoxes, ThrownBoxes
 from benchmarks.families.chains import Chain, JointedChain
 from benchmarks.families.discs import DroppedDiscs, PackedDiscs
 from benchmarks.families.family import Family
@@ -18,6 +19,8 @@ FAMILIES: dict[str, Family] = {
     "shapes": MixedShapes(),
     "dominoes": Dominoes(),
     "dice": ThrownBox(),
+    "boxes": ThrownBoxes(),
+    "boxes-lattice": StackedBoxes(),
     "shaken": ShakenBall(),
     "flush": FlushSquares(tiled=False),
     "flush-tiles": FlushSquares(tiled=True),
@@ -28,5 +31,5 @@ FAMILIES: dict[str, Family] = {
 }
 FAMILIES |= {
     f"{name}-stepped": Stepped(FAMILIES[name])
-    for name in ("masses-discs", "masses-boxes", "packed-10", "shapes")
+    for name in ("masses-discs", "masses-boxes", "packed-10", "shapes", "boxes", "boxes-lattice")
 }

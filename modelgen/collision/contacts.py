@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations, product
 from typing import Any
 
@@ -33,24 +34,39 @@ from modelgen.symbolic.checks import check_name
 from modelgen.symbolic.expressions import as_expression, is_function_of_time, variables_in
 from modelgen.typing import Scalar, Scalars
 
+Law = dict[str, Any]  # keywords of `Contact`
+
 
 def inside(
-    body: Body | Particle,
+    body: Bodies,
     container: Body,
     *,
     restitution: Scalar = 1,
     friction: Scalars = 0,
     name: str | None = None,
 ) -> list[Contact]:
-    """The contacts that keep a body within a container's shape: each corner against each wall."""
+    """The contacts that keep a body within a container's shape: each corner against each wall.
+
+    Args:
+        body: A `Body` or a `Particle`, or a list of them. In a list, a corner that cannot move
+            towards a wall has no contact with it.
+        container: A `Body` with a shape. It may move.
+        restitution: As for a `Contact`.
+        friction: As for a `Contact`.
+        name: Starts the contacts' names, in place of the bodies' own.
+    """
     if not isinstance(container, Body) or container.shape is None:
         raise ModelError(
             "The container must be a Body with a shape. "
             "A fixed box is mg.Body(world, shape=mg.Rectangle(width, height))."
         )
+    law = {"restitution": restitution, "friction": friction}
+    return _of_each(body, name, partial(_inside, container=container, law=law))
+
+
+def _inside(body: Body | Particle, name: str | None, container: Body, law: Law) -> list[Contact]:
     if body is container:
         raise ModelError(f"Body {body.name!r} cannot be inside itself. Pass two bodies.")
-    check_collides(body)
     are_flat([item for item in (body, container) if isinstance(item, Body)])
     inner, outer = collider_of(body, container.frame), enclosure(container.name, container.shape)
     assumed = body.assumed + container.assumed
@@ -60,12 +76,11 @@ def inside(
         )
         if not (room := outer.shape.radius - (inner.reach if inner.sizes else 0)).is_number:
             assumed += (Assumption((room,), fault),)
-    law = {"restitution": restitution, "friction": friction, "assumed": assumed}
-    return _contacts(inner, outer, name, law)
+    return _contacts(inner, outer, name, law | {"assumed": assumed})
 
 
 def on_ground(
-    body: Body | Particle,
+    body: Bodies,
     *,
     height: Scalar = 0,
     frame: Frame | None = None,
@@ -74,23 +89,52 @@ def on_ground(
     name: str | None = None,
     up: str | None = None,
 ) -> list[Contact]:
-    """The contacts that keep a body above a level `height` of a frame, or of the root.
+    """The contacts that keep a body above the ground: one for each corner, or one if it is round.
 
-    `up` is "x", "y" or "z". The default is z for solids, and y for all else.
+    Args:
+        body: A `Body` or a `Particle`, or a list of them. In a list, a corner whose height cannot
+            change has no contact.
+        height: The ground's level in its frame.
+        frame: Which carries the ground, and may move or tilt. By default it is the root.
+        restitution: As for a `Contact`.
+        friction: As for a `Contact`.
+        name: Starts the contacts' names, in place of the body's own.
+        up: "x", "y" or "z". The default is z for solids, and y for all else.
     """
     if frame is not None and not isinstance(frame, Frame):
         raise ModelError(
             f"frame must be a Frame, not {type(frame).__name__}. A body's is `.frame`."
         )
     level = as_expression(height, "The height of the ground")
-    check_collides(body)
-    collider, axis = collider_of(body, frame), _upward_axis(body, up)
-    ground = enclosure("ground" if frame is None else frame.name, HalfSpace(axis, level))
-    assumed = body.assumed + (frame.assumed if frame else ())
-    law = {"restitution": restitution, "friction": friction, "assumed": assumed}
-    if up is None and axis == 1 and (frame is None or frame.pose.rotation.is_planar):
-        law["stands_on_y"] = body.standing
-    return _contacts(collider, ground, name, law)
+
+    def above(item: Body | Particle, name: str | None) -> list[Contact]:
+        collider, axis = collider_of(item, frame), _upward_axis(item, up)
+        ground = enclosure("ground" if frame is None else frame.name, HalfSpace(axis, level))
+        assumed = item.assumed + (frame.assumed if frame else ())
+        law = {"restitution": restitution, "friction": friction, "assumed": assumed}
+        if up is None and axis == 1 and (frame is None or frame.pose.rotation.is_planar):
+            law["stands_on_y"] = item.standing
+        return _contacts(collider, ground, name, law)
+
+    return _of_each(body, name, above)
+
+
+def _of_each(
+    given: Any, name: str | None, make: Callable[[Body | Particle, str | None], list[Contact]]
+) -> list[Contact]:
+    check_name(name, "a body's contacts")
+    items = _listed(given)
+    if not isinstance(given, Iterable):
+        return make(given, name)
+    _check_names(items)
+    made = [x for item in items for x in make(item, name and f"{name}.{item.name}")]
+    return [x for x in made if any(map(is_function_of_time, variables_in(x.gap)))]
+
+
+def _check_names(items: list[Body | Particle]) -> None:
+    for name, count in Counter(item.name for item in items).items():
+        if count > 1:
+            raise ModelError(f"Two bodies are named {name!r}. Give each a name of its own.")
 
 
 def _upward_axis(body: Body | Particle, up: Any) -> int:
@@ -107,9 +151,7 @@ def _upward_axis(body: Body | Particle, up: Any) -> int:
     return "xyz".index(up)
 
 
-def _contacts(body: Collider, outer: Collider, name: Any, law: dict[str, Any]) -> list[Contact]:
-    check_name(name, "a body's contacts")
-
+def _contacts(body: Collider, outer: Collider, name: str | None, law: Law) -> list[Contact]:
     def label(corner: str, wall: str) -> str:
         if name is None:
             return f"{_joined('.', body.name, corner)}:{_joined('.', outer.name, wall)}"
@@ -129,6 +171,7 @@ class _Member:
     arguments: sp.Tuple
     carrier: object  # what it is rigidly fixed to
     is_obstacle: bool
+    whole: object  # the robot that it is a solid of, or None
 
 
 def between(
@@ -141,7 +184,15 @@ def between(
 ) -> list[Contact]:
     """The contacts that keep every two of `bodies` apart, or each of them from each of `others`.
 
-    Either may be one body or particle. Massless bodies are obstacles, and do not meet each other.
+    Massless bodies are obstacles, and do not meet each other. A robot's solids meet obstacles too,
+    but each other only across the two lists.
+
+    Args:
+        bodies: A `Body` or a `Particle`, or a list of them.
+        others: The same again, or None.
+        restitution: As for a `Contact`.
+        friction: As for a `Contact`.
+        name: Starts the contacts' names, before those of the two bodies.
     """
     law = Contact(0, restitution=restitution, friction=friction, slip=0, name=name)
     first, second = _listed(bodies), None if others is None else _listed(others)
@@ -183,16 +234,14 @@ def _members(items: list[Body | Particle]) -> dict[Body | Particle, _Member]:
     carriers = {item: _carrier(item) for item in items}
     massive = {carriers[item] for item in items if not is_zero(item.mass)}
     members: dict[Body | Particle, _Member] = {}
-    named = set()
+    _check_names(items)
     for item in items:
-        if item.name in named:
-            raise ModelError(f"Two bodies are named {item.name!r}. Give each a name of its own.")
-        named.add(item.name)
         collider = for_patterns(collider_of(item, frame), is_flat)
         arguments = collider.arguments()
         is_free = any(map(is_function_of_time, variables_in(arguments)))
-        is_obstacle = not (is_free and carriers[item] in massive)
-        members[item] = _Member(collider, arguments, carriers[item], is_obstacle)
+        whole = item.part_of if isinstance(item, Body) else None
+        is_obstacle = not (is_free and (whole is not None or carriers[item] in massive))
+        members[item] = _Member(collider, arguments, carriers[item], is_obstacle, whole)
     return members
 
 
@@ -231,5 +280,7 @@ def _pairs(
         for a, b in pairs:
             is_repeat = a in in_both and b in in_both and place[a] > place[b]
             are_points = a.collider.kind.rank == b.collider.kind.rank == Rank.PARTICLE
-            if a.carrier is not b.carrier and not is_repeat and not are_points:
+            in_one_list = second is None or (a in in_both and b in in_both)
+            are_joined = a.carrier is b.carrier or (in_one_list and a.whole and a.whole is b.whole)
+            if not (are_joined or is_repeat or are_points):
                 yield a, b

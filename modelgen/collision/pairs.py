@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from modelgen.collision import polygons, spheres, walls
+from modelgen.collision import boxes, polygons, spheres, walls
 from modelgen.collision.colliders import Collider, Kind, Rank
 from modelgen.collision.patterns import Pattern
-from modelgen.errors import ModelError
 
 _BODIES = Rank.PARTICLE, Rank.DISC, Rank.POLYGON, Rank.SPHERE, Rank.BOX
 _PAIRS: dict[tuple[Rank, Rank], Callable[[Pattern, Collider, Collider], None]] = {
     (Rank.PARTICLE, Rank.DISC): spheres.disc_on_disc,
     (Rank.PARTICLE, Rank.POLYGON): polygons.point_on_polygon,
     (Rank.PARTICLE, Rank.SPHERE): spheres.sphere_on_sphere,
+    (Rank.PARTICLE, Rank.BOX): boxes.point_on_box,
     (Rank.DISC, Rank.DISC): spheres.disc_on_disc,
     (Rank.DISC, Rank.POLYGON): polygons.disc_on_polygon,
     (Rank.POLYGON, Rank.POLYGON): polygons.polygon_on_polygon,
     (Rank.SPHERE, Rank.SPHERE): spheres.sphere_on_sphere,
     (Rank.SPHERE, Rank.BOX): spheres.sphere_on_box,
+    (Rank.BOX, Rank.BOX): boxes.box_on_box,
     **{(rank, Rank.WALLS): walls.on_walls for rank in _BODIES},
     **{(rank, Rank.RIM): walls.on_rim for rank in _BODIES},
 }
@@ -37,10 +38,5 @@ def own_pattern(a: Collider, b: Collider) -> Pattern:
 def shared_pattern(a: Collider, b: Collider) -> Pattern:
     """In placeholders, and written once for all pairs of these kinds."""
     if (a.kind, b.kind) not in _shared:
-        if (a.kind.rank, b.kind.rank) not in _PAIRS:
-            raise ModelError(
-                f"{a.name!r} is a {a.kind.name} and {b.name!r} a {b.kind.name}, and between has no "
-                "contacts for that pair. Make one a Sphere, or use mg.on_ground or mg.inside."
-            )
         _shared[a.kind, b.kind] = own_pattern(a.placeholders("a"), b.placeholders("b"))
     return _shared[a.kind, b.kind]

@@ -33,6 +33,7 @@ class ContactPoint(NamedTuple):
     gap: sp.Expr
     slip: Vector
     parts: tuple[str, str] = "", ""  # the names of the corner and the wall, if they have any
+    rate: sp.Expr | None = None  # a cheaper form of the gap's, which is exact where it is closed
 
 
 class Pattern:
@@ -48,6 +49,8 @@ class Pattern:
         self.picks: list[Pick] = []
         self.points: list[ContactPoint] = []
         self.when: Boolean | None = None
+        self.is_when_tight = False  # it fails wherever intervals could show the gaps to be open
+        self._constants: dict[sp.Expr, sp.Expr] = {}
         self.errors: dict[sp.Symbol, Vector] = {}  # the inputs whose errors each stands for
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,6 +66,14 @@ class Pattern:
         symbol = sp.Symbol(f"pick_{len(self.picks)}")
         self.picks.append(Pick(symbol, test, sp.sympify(yes), sp.sympify(no)))
         return symbol
+
+    def constant(self, value: sp.Expr) -> sp.Expr:
+        """A symbol for an expression in picks and sizes, so that it is written only once."""
+        if value.is_Atom:
+            return value
+        if value not in self._constants:
+            self._constants[value] = self.pick(sp.S.One, value, 0)
+        return self._constants[value]
 
     def error_of(self, *inputs: sp.Expr) -> sp.Symbol:
         """For tests: the sum of the errors of the states that these add up. Outside a run, 0."""

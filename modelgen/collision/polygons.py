@@ -11,15 +11,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from modelgen.collision.colliders import Collider
-from modelgen.collision.patterns import ANGLE_ERROR, ContactPoint, Pattern
+from modelgen.collision.patterns import ContactPoint, Pattern
+from modelgen.collision.ties import CLEAR, flush_of, gliding_of
 from modelgen.mechanics.geometry import Vector, add, dot, scaled, subtract
 
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
 _NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
-_FLUSH = 4  # times a gap's error, a length: corners that differ by less are level with each other
-_CLEAR = 8  # times that: a gap that opens even a closed contact
-_STILL = 64  # times a speed's error: it is clear of what a pair at rest may have
-_GLIDING = sp.Rational(1, 1000)  # of a pair's relative speed: a corner that closes slower glides
 
 
 class _Side(NamedTuple):
@@ -76,7 +73,7 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> None:
     view = _View(pattern, point, polygon)
-    flush, gliding = _flush(pattern, point, polygon), _gliding(pattern, view, point, polygon)
+    flush, gliding = flush_of(pattern, point, polygon), _gliding(pattern, view, point, polygon)
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]
@@ -100,7 +97,7 @@ def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None
 def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
-    flush, pick = _flush(pattern, first, second), pattern.pick
+    flush, pick = flush_of(pattern, first, second), pattern.pick
     gliding = _gliding(pattern, ahead, second, first)
     own = _separations(pattern, ahead, first, flush, gliding)
     other = _separations(pattern, behind, second, flush, gliding)
@@ -140,7 +137,7 @@ def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> N
         p, q, n, m = pick(past_near - margin, pick(before_far - margin, within, past), short)
         slip = -dot(_left(n), ahead.speed(q)) - dot(_left(m), behind.speed(p))
         points.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
-        clearance = pick(before_far - flush / 4, clearance, _CLEAR * flush)
+        clearance = pick(before_far - flush / 4, clearance, CLEAR * flush)
     pattern.points = [ContactPoint(gap + clearance, (slip,)) for gap, slip in points]
     pattern.when = _are_near(first, second)
 
@@ -163,16 +160,7 @@ def _separations(
 
 
 def _gliding(pattern: Pattern, view: _View, seen: Collider, seer: Collider) -> sp.Expr:
-    """The speed of closing that counts as none."""
-    parts = [*view.velocity, seen.reach * view.spin]
-    error = pattern.error_of(*seen.velocity, *seer.velocity)
-    error += pattern.error_of(*seen.spin, *seer.spin) * (seen.reach + seer.reach)
-    return _STILL * error + _GLIDING * sum(pattern.pick(part, part, -part) for part in parts)
-
-
-def _flush(pattern: Pattern, a: Collider, b: Collider) -> sp.Expr:
-    """The errors of a gap come from two positions, and from two angles times their arms."""
-    return _FLUSH * (pattern.error_of(*a.position, *b.position) + ANGLE_ERROR * (a.reach + b.reach))
+    return gliding_of(pattern, seen, seer, (*view.velocity, seen.reach * view.spin))
 
 
 def _are_near(a: Collider, b: Collider) -> sp.Expr:

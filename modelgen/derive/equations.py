@@ -65,6 +65,7 @@ class Family:
     contacts: list[tuple[int, ...]]
     states: list[tuple[int, ...]]
     constants: list[tuple[int, ...]]
+    is_when_tight: bool = False  # so bounds on the gaps would let no more members sleep
 
     @property
     def is_timed(self) -> bool:

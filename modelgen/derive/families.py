@@ -57,8 +57,10 @@ class Families:
             alike[key].append(_Member(site, cuts, sorted(places, key=self._roles.__getitem__)))
         for members in alike.values():
             roles = [self._roles[node] for node in members[0].states]
+            template = members[0].site.template
+            is_large = template is not None and template.size > _FEW_NODES  # so it had best sleep
             if (
-                len(members) >= _FEWEST_MEMBERS
+                (len(members) >= _FEWEST_MEMBERS or is_large)
                 and len(roles) <= _MOST_STATES
                 and _OTHER not in roles
             ):
@@ -126,6 +128,7 @@ class Families:
             contacts=[member.site.contacts for member in members],
             states=[tuple([source.data[node][1] for node in member.states]) for member in members],
             constants=list(zip(*constants, strict=True)),
+            is_when_tight=site.template is not None and site.template.is_when_tight,
         )
 
 

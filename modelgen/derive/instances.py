@@ -85,11 +85,12 @@ class Template:
         seeds = zip(values, rates, strict=True)
         drift = Forward(g, {value: rate for value, rate in seeds if g.moves(value)})
         armed = g.one if pattern.when is None else lower(pattern.when)
-        self.contacts = []
+        self.contacts, self.is_when_tight = [], pattern.is_when_tight
         for point in pattern.points:
             gap, slips = lower(point.gap), tuple(map(lower, point.slip if rough else ()))
             slips = tuple(slip for slip in slips if slip != g.zero) or slips[:1]
-            self.contacts.append(ContactNodes(gap, drift([gap])[0], armed, slips))
+            rate = drift([gap])[0] if point.rate is None else lower(point.rate)
+            self.contacts.append(ContactNodes(gap, rate, armed, slips))
         self._roots = [node for *fixed, slips in self.contacts for node in (*fixed, *slips)]
         self.size = len(g.below(self._roots))
         under_gaps = g.support_of(contact.gap for contact in self.contacts)

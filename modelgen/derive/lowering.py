@@ -248,7 +248,9 @@ def unfold(
     for symbol, parts in pattern.errors.items():
         states = {index for part in parts for index in g.states_in_sum(known[part])}
         known[symbol] = g.sum(g.input("atol", index, Level.MODE) for index in sorted(states))
-    lower = partial(Lowering(g, known, {}), where="the contact of two shapes")
+    lowering = Lowering(g, known, {})
+    lowering.products.may_be_unreal = False
+    lower = partial(lowering, where="the contact of two shapes")
     for pick in pattern.picks:
         passes = switches.holds(g, lower(pick.test), ">")
         known[pick.symbol] = g.select(passes, lower(pick.yes), lower(pick.no))

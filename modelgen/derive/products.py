@@ -39,6 +39,7 @@ class Products:
         self._graph, self._node = graph, node_of
         # The exponent of each base that can make a pulse or a pole.
         self.steep: dict[int, float] = {}
+        self.may_be_unreal = True  # a factor, where a step beside it is zero
 
     def power(self, base: sp.Basic, exponent: int, sign: int = 1) -> int:
         """A `sign` of -1 tells that it will be divided by."""
@@ -70,7 +71,7 @@ class Products:
             else:
                 below.append(self.power(base, g.const(count), sign=-1))
         node = _quotient(g, g.product(above), g.product(below)) if below else g.product(above)
-        return _gated(g, node, above), bool(below)
+        return _gated(g, node, above) if self.may_be_unreal else node, bool(below)
 
     def note_steep(self, base: int, exponent: float) -> None:
         g = self._graph

@@ -6,7 +6,7 @@ lane. families.h says what each kernel does.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 
 from modelgen.derive.equations import Family, Guard
@@ -17,7 +17,7 @@ from modelgen.emit.errors import errors_of
 from modelgen.emit.packs import PackBlock
 from modelgen.emit.spelling import guard_info, listed, row_info, table
 from modelgen.graph.core import Level
-from modelgen.graph.differentiate import gradient, has_roots
+from modelgen.graph.differentiate import Forward, gradient, has_roots
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
 
 _GROUP = 8  # as MG_GROUP in C
@@ -39,16 +39,20 @@ class FamilyKernels:
         guard_sums = Sums(self._graph, "sum")
         series = self._guard_series(guard_sums)
         self.history_width = 2 * _GROUP * len(guard_sums.numbers)
-        for_guards = list(self._own)
+        deciding = [*(x.value for x in self._watched), *(law.armed for law in family.laws)]
+        self._in_values = set(self._graph.below(deciding))
+        for_guards = set(self._own)
         held = self._held_series()
+        rows = self._rows([x for x in self._own if x not in for_guards and not self._is_chosen(x)])
+        errors = self._errors()
         self.kernels = "\n".join(
             [
                 *self._tables(),
                 self._may_touch(),
                 self._typed_gaps(),
-                self._values(for_guards),
-                self._errors(),
-                self._rows(list(self._own)[len(for_guards) :]),
+                self._values([x for x in self._own if x in for_guards or self._is_chosen(x)]),
+                errors,
+                rows,
                 series,
                 *held,
             ]
@@ -121,6 +125,14 @@ class FamilyKernels:
             block.line(f"const int *{array} MG_SPARE = {name}_{array} + member * {len(rows[0])};")
         return block
 
+    def _is_chosen(self, node: int) -> bool:
+        """Whether a node follows from the modes, and the `values` kernel has it for the others."""
+        g = self._graph
+        return node in self._in_values and g.level[node] == Level.MODE and g.op[node] not in ("input", "neg")
+
+    def _kept(self, node: int) -> str:
+        return f"MG_AT(own + {self._own.setdefault(node, len(self._own)) * _GROUP})"
+
     def _order_zero_block(self, holds_modes: bool) -> PackBlock:
         """It opens a loop over the packs that have a member. It sets the modes, or reads them."""
         g, family = self._graph, self._family
@@ -133,13 +145,15 @@ class FamilyKernels:
                 return f"MG_OF_STATE({_BY_STATE[kind]}, {j})"
             if kind == "constant":
                 return f"MG_OF_SLOTS(c[{constants} + {j}]])"
+            if kind == "unit":
+                return f"mg_spread(column == {j})"
             if kind == "active":
                 return f"MG_OF_SLOTS(w->active[{self._first_row()} + i * {len(family.rows)} + {j}])"
-            return (
-                f"mg_pack_of(w->mode + {modes[node]})"
-                if node in modes and not holds_modes
-                else None
-            )
+            if holds_modes:
+                return None
+            if node in modes:
+                return f"mg_pack_of(w->mode + {modes[node]})"
+            return self._kept(node) if self._is_chosen(node) else None
 
         block = PackBlock(g, self._shared, own)
         block.mode_places = modes if holds_modes else {}
@@ -174,12 +188,12 @@ class FamilyKernels:
         laws = self._family.laws
         armed = " && ".join(f"{bounds(node)}.high == 0" for node in {law.armed for law in laws})
         block.line(f"if ({armed}) return 0;")
-        for guard in self._gaps:
+        for guard in () if self._family.is_when_tight else self._gaps:
             gap = bounds(guard.value)
             # Behind a wall that has ends, nothing happens either. Bodies that overlap must wake.
             behind = f" || {gap}.high < 0" if guard.setting else ""
             block.line(f"if (!({gap}.low > 0{behind})) return 1;")
-        block.line("return 0;")
+        block.line(f"return {int(self._family.is_when_tight)};")
         arguments = "const mg_work *w, const mg_interval *boxes, int member"
         return block.function(
             "Whether a member must be awake.", f"static int {self._name}_may_touch({arguments})"
@@ -211,7 +225,7 @@ class FamilyKernels:
     def _keep(self, block: PackBlock, nodes: list[int]) -> None:
         """It closes the loop over the packs."""
         for node in nodes:
-            block.line(f"MG_AT(own + {self._own[node] * _GROUP}) = {block.pack(node)};")
+            block.line(f"{self._kept(node)} = {block.pack(node)};")
         block.line("}")
 
     def _errors(self) -> str:
@@ -227,15 +241,13 @@ class FamilyKernels:
         return self._function(block, "How far errors can move the guards.", "errors", _OF_GROUP)
 
     def _rows(self, kept: list[int]) -> str:
-        g, family, block = self._graph, self._family, self._order_zero_block(holds_modes=False)
+        family, block = self._family, self._order_zero_block(holds_modes=False)
         block.line("mg_real *G = mg_slot_gradients(w, g, lane);")
         block.line("const unsigned taken = mg_taken_bits(g, lane);")
-        entries = [gradient(g, [(row.velocity, g.one)], family.speeds) for row in family.rows]
+        self._store_gradients(block, [row.velocity for row in family.rows], family.speeds, 0)
         if not self._context.equations.speeds_are_velocities:
-            entries += [gradient(g, [(x.value, g.one)], family.coordinates) for x in self._gaps]
-        stride = len(family.rows) * len(family.speeds) + len(self._gaps) * len(family.coordinates)
-        for place, entry in enumerate(chain(*entries)):
-            block.line(f"mg_store_slots(~0u, G + {place}, {stride}, {block.pack(entry)});")
+            first = len(family.rows) * len(family.speeds)
+            self._store_gradients(block, [x.value for x in self._gaps], family.coordinates, first)
 
         def store(first: str, stride: int, node: int) -> None:
             block.line(f"mg_store_slots(taken, w->{first}, {stride}, {block.pack(node)});")
@@ -248,6 +260,28 @@ class FamilyKernels:
             store(f"guard + g->slip_guard + lane * {len(slips)} + {n}", len(slips), slip.value)
         self._keep(block, kept)
         return self._function(block, "The rows.", "evaluate_rows", _OF_GROUP)
+
+    def _store_gradients(
+        self, block: PackBlock, nodes: list[int], inputs: Sequence[int], first: int
+    ) -> None:
+        """Row by row; or, if those are many, by a loop over the inputs, which is far less code."""
+        g, family = self._graph, self._family
+        stride = len(family.rows) * len(family.speeds) + len(self._gaps) * len(family.coordinates)
+
+        def store(place: int | str, entry: int) -> None:
+            block.line(f"mg_store_slots(~0u, G + {place}, {stride}, {block.pack(entry)});")
+
+        if len(nodes) <= len(inputs):
+            entries = (gradient(g, [(node, g.one)], inputs) for node in nodes)
+            for place, entry in enumerate(chain(*entries), first):
+                store(place, entry)
+            return
+        seeds = {x: g.input("unit", j, Level.INNER) for j, x in enumerate(inputs)}
+        column = Forward(g, seeds)(nodes)
+        block.hoist(column)
+        with block.scope(f"for (int column = 0; column < {len(inputs)}; column++)"):
+            for row, entry in enumerate(column):
+                store(f"{first + row * len(inputs)} + column", entry)
 
     def _series_block(self) -> Block:
         g, rows = self._graph, len(self._family.rows)
@@ -263,9 +297,7 @@ class FamilyKernels:
         def outside(node: int) -> str | None:
             if g.level[node] == Level.INNER:
                 return inputs[g.data[node][0]](g.data[node][1]) if g.op[node] == "input" else None
-            if g.op[node] == "neg":
-                return None
-            return f"MG_AT(own + {self._own.setdefault(node, len(self._own)) * _GROUP})"
+            return None if g.op[node] == "neg" else self._kept(node)
 
         block = Block(g, outside)
         block.inner_type, block.picks = "mg_pack", True

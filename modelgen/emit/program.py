@@ -29,10 +29,10 @@ _BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _LARGEST_INT = 2**31 - 1
 _ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
-# In long functions most of GCC's time goes to registers, and limits on that cost no speed.
+# In long functions most of GCC's time goes to registers and loop indices. Limits cost no speed.
 _QUICK_REGISTERS = (
     "--param=lra-max-considered-reload-pseudos=10 --param=ira-max-conflict-table-size=1 "
-    "-Wno-unused-command-line-argument"
+    "-fno-ivopts -Wno-unused-command-line-argument -Wno-ignored-optimization-argument"
 )
 _HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, f"-O1 {_QUICK_REGISTERS}"))
 _FAMILY_LEVELS = ((2_400, _HOT_LEVELS[0][1]), _HOT_LEVELS[1])  # packs gain little from -O2

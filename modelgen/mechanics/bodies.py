@@ -60,6 +60,8 @@ class Body:
         label: Text or a symbol, drawn beside it.
     """
 
+    part_of: object = None  # for a robot's solid, that robot, whose links have the mass
+
     def __init__(
         self,
         frame: Frame,

@@ -94,6 +94,15 @@ def nested_dot(a: Iterable[sp.Expr], b: Iterable[sp.Expr]) -> sp.Expr:
     return nested_sum(*map(nested_product, a, b))
 
 
+def nested_difference(a: Vector, b: Vector) -> Vector:
+    return tuple(nested_sum(x, nested_product(-sp.S.One, y)) for x, y in zip(a, b, strict=True))
+
+
+def nested_cross(a: Vector, b: Vector) -> Vector:
+    ahead, behind = ([nested_product(a[i - 2], b[i - 1]) for i in range(3)] for a, b in ((a, b), (b, a)))
+    return nested_difference(tuple(ahead), tuple(behind))
+
+
 @lru_cache(maxsize=1 << 17)
 def _unevaluated(kind: Any, *operands: sp.Expr) -> sp.Expr:
     """The same object each time. SymPy takes exponential time to compare two copies of a tree's

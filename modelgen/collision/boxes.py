@@ -1,0 +1,257 @@
+"""The patterns of a box against a particle or another box.
+
+The axis of greatest separation picks a face of each box, and they can touch only where those two
+overlap. Each corner of that overlap starts a side, which lies along one of the faces' eight edges.
+So each edge has a contact, which is idle while no side lies along it.
+
+The faces are seen from the middle of the lower one, whose outward normal is z.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import sympy as sp
+
+from modelgen.collision.colliders import Collider
+from modelgen.collision.patterns import ANGLE_ERROR, ContactPoint, Pattern
+from modelgen.collision.separation import ONE, ZERO, Separation
+from modelgen.collision.ties import CLEAR
+from modelgen.mechanics.geometry import (
+    ORIGIN,
+    Vector,
+    Z,
+    dot,
+    nested_cross,
+    nested_difference,
+    nested_dot,
+    nested_product,
+    nested_sum,
+    unit,
+)
+
+_NEAR = sp.Rational(1, 8)  # of the reaches' harmonic sum: a pair that is nearer is watched
+_UNEVEN = sp.Rational(10, 11)  # between things that a lattice or a turn of 45° would make equal
+_LEVEL = sp.sqrt(ANGLE_ERROR)  # radians: faces or edges that differ by less are parallel
+# Anticlockwise. Edge k runs from corner k to the next, along the face's axis k % 2.
+_CORNERS = (-1, -1), (1, -1), (1, 1), (-1, 1)
+_FORWARD, _OUTWARD = (1, 1, -1, -1), (-1, 1, 1, -1)  # of each edge, along its axis and the other
+
+Terms = list[tuple[sp.Expr, sp.Expr]]  # a sum of constants, each times a value that moves
+
+
+class _Touch(NamedTuple):
+    """One way for a contact to touch. Its place lies in the lower face."""
+
+    gap: Terms
+    place: Sequence[Terms]
+    directions: Sequence[Sequence[Terms]]  # two tangents, and then the normal
+
+
+def point_on_box(pattern: Pattern, point: Collider, box: Collider) -> None:
+    pair = Separation(pattern, box, point)
+    axes = _face_axes(pair.best.sizes, dot(pair.best.signs, pair.best.sizes))
+    gap = nested_sum(nested_dot(axes[Z], pair.centre), -dot(pair.best.sizes, box.sizes[1:]))
+    pattern.points = [ContactPoint(gap, tuple(nested_dot(x, pair.velocity) for x in axes[:Z]))]
+    pattern.when = _are_near(pair, box.reach)
+
+
+def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
+    pair, size = Separation(pattern, lower, upper), 1 / (1 / lower.reach + 1 / upper.reach)
+    faces = _Faces(pattern, pair, lower, upper)
+    clearance = pattern.constant(CLEAR * pair.flush * _meet_along_an_edge(pattern, pair))
+    for options in faces.options():
+        idle = pattern.constant(1 - sp.Add(*(is_so for is_so, _ in options)))
+        point = _blended(pattern, options, faces.velocity_at)
+        pattern.points.append(point._replace(gap=nested_sum(point.gap, clearance + idle * size)))
+    pattern.when, pattern.is_when_tight = _are_near(pair, size), True
+
+
+def _are_near(pair: Separation, size: sp.Expr) -> sp.Expr:
+    return sp.And(*(sp.Lt(x, _NEAR * size, evaluate=False) for x in pair.of_faces))
+
+
+def _meet_along_an_edge(pattern: Pattern, pair: Separation) -> sp.Expr:
+    """1 if two faces of a box both separate. Either may then be picked, so the boxes stand a little
+    clear, and take no force before their motion has shown which face they glide along."""
+    apart = [pattern.pick(nested_sum(x, pair.flush / 4), 1, 0) for x in pair.of_faces]
+    pairs = [apart[box + i] * apart[box + (i + 1) % 3] for box in (0, 3) for i in range(3)]
+    return 1 - sp.Mul(*(1 - both for both in pairs))
+
+
+def _face_axes(chosen: Vector, sense: sp.Expr) -> list[Vector]:
+    """Right-handed, with the normal last. `chosen` is 1 for the axis of the box that it is along."""
+    turned = [tuple(chosen[i - turns] for i in range(3)) for turns in (1, 2, 0)]
+    return [turned[0], *(tuple(sense * x for x in axis) for axis in turned[1:])]
+
+
+def _most(pattern: Pattern, scores: Sequence[sp.Expr]) -> Vector:
+    weighed = [(nested_product(_UNEVEN**i, score), unit(i)) for i, score in enumerate(scores)]
+    chosen: Vector = pattern.greatest(weighed)
+    return chosen
+
+
+class _Faces:
+    """The two that face each other. The upper has its centre, its two axes and its normal."""
+
+    def __init__(self, pattern: Pattern, pair: Separation, lower: Collider, upper: Collider) -> None:
+        self._pattern, best = pattern, pair.best
+        chosen = _most(pattern, best.sizes)
+        own = _face_axes(chosen, dot(best.signs, chosen))
+
+        def seen(vector: Vector) -> Vector:
+            return tuple(nested_dot(axis, vector) for axis in own)
+
+        # Of the faces that hold the nearest corner or edge, take one that is not seen edge on.
+        axes = [seen(axis) for axis in pair.axes]
+        chosen = _most(pattern, [nested_product(x, y[Z]) for x, y in zip(best.in_upper, axes, strict=True)])
+        its = _face_axes(chosen, dot(chosen, [dot(own[Z], signs) for signs in pair.signs]))
+        *self._axes, self._normal = (
+            tuple(nested_dot(weights, row) for row in zip(*axes, strict=True)) for weights in its
+        )
+        halves = [
+            [pattern.constant(dot([x**2 for x in axis], box.sizes[1:])) for axis in frame]
+            for frame, box in ((own, lower), (its, upper))
+        ]
+        middle = nested_difference(seen(pair.centre), (ZERO, ZERO, halves[0][Z]))
+        down = tuple(nested_product(halves[1][Z], x) for x in self._normal)
+        self._centre, self._spin = nested_difference(middle, down), seen(pair.spin)
+        self._velocity = nested_difference(seen(pair.velocity), nested_cross(self._spin, middle))
+        self._settle_ties(pair, halves, _LEVEL * sp.sqrt(lower.reach * upper.reach))
+
+    def _settle_ties(self, pair: Separation, halves: list[list[sp.Expr]], margin: sp.Expr) -> None:
+        """A face that separates the boxes is taken a little larger, which cannot bring them nearer.
+        So flush corners take its normal, and are not left to rounding. So is the lower face, if the
+        two are parallel. Edges that are parallel do not cross."""
+        pick, constant, best = self._pattern.pick, self._pattern.constant, pair.best
+        slopes = [axis[Z] for axis in self._axes]
+        tilted = nested_sum(nested_dot(slopes, slopes), -(_LEVEL**2))
+        grown = pick(tilted, (best.is_lower_face, best.is_upper_face), (1, 0))
+        self._halves = [
+            (constant(x + is_grown * margin), constant(y + is_grown * margin * _UNEVEN))
+            for (x, y, _), is_grown in zip(halves, grown, strict=True)
+        ]
+        parallel = constant(-((ANGLE_ERROR + sum(grown) * _LEVEL * _UNEVEN**2) ** 2))
+        self._crosses = [
+            [pick(nested_sum(nested_product(x, x), parallel), 1, 0) for x in axis[:Z]]
+            for axis in self._axes
+        ]
+
+    def velocity_at(self, place: Vector) -> Vector:
+        """Of the upper box."""
+        return tuple(map(nested_sum, self._velocity, nested_cross(self._spin, (*place, ZERO))))
+
+    def options(self) -> Iterator[list[tuple[sp.Expr, _Touch]]]:
+        """For each edge, where its side of the overlap may start, each with 1 if it does so: at the
+        edge's own corner, or where it enters across an edge of the other face."""
+        outside, edges = self._outside(), list(product(range(4), repeat=2))
+        enters: list[dict[tuple[int, int], sp.Expr]] = [{}, {}]  # by the lower edge and the upper
+        for face, (i, k) in product(range(2), edges):
+            own, other = (k, i) if face else (i, k)
+            mine, its = outside[face], outside[1 - face]
+            straddles = mine[own][other] * (1 - mine[own - 3][other])
+            straddles *= its[other - 3][own] * (1 - its[other][own])
+            enters[face][i, k] = self._pattern.constant(straddles * self._crosses[k % 2][1 - i % 2])
+
+        def crossing(face: int, i: int, k: int) -> tuple[sp.Expr, _Touch]:
+            alike = [(j, l) for j, l in edges if j % 2 == i % 2 and l % 2 == k % 2]
+            count = sp.Add(*(each[edge] for each in enters for edge in alike))
+            sense = _FORWARD[k] * _OUTWARD[i] * (-1 if face else 1)
+            return enters[face][i, k], self._crossing(i, k, sense, count)
+
+        for face, own in product((1, 0), range(4)):
+            is_inside = self._pattern.constant(sp.Mul(*(1 - x for x in outside[face][own])))
+            corner = self._upper_corner(own) if face else self._lower_corner(own)
+            pairs = [(other, own) if face else (own, other) for other in range(4)]
+            yield [(is_inside, corner), *(crossing(face, i, k) for i, k in pairs)]
+
+    def _corner(self, face: int, k: int) -> Vector:
+        return tuple(x * half for x, half in zip(_CORNERS[k], self._halves[face], strict=True))
+
+    def _outside(self) -> list[list[Vector]]:
+        """By face, corner, and edge of the other face: 1 if the corner lies beyond that edge."""
+        centre = self._centre[:Z]
+        u, v = (
+            tuple(map(nested_product, crosses, axis))
+            for crosses, axis in zip(self._crosses, self._axes, strict=True)
+        )
+
+        def area(a: Vector, b: Vector) -> sp.Expr:
+            return nested_cross((*a, ZERO), (*b, ZERO))[Z]
+
+        def beyond(place: Vector, halves: Vector, scale: sp.Expr) -> Vector:
+            terms = ((_OUTWARD[i], -halves[1 - i % 2], place[1 - i % 2]) for i in range(4))
+            tests = (nested_dot((sp.S(sense), half), (x, scale)) for sense, half, x in terms)
+            return tuple(self._pattern.pick(test, 1, 0) for test in tests)
+
+        lower, upper = [], []
+        for k in range(4):
+            corner = self._corner(0, k)
+            place = (area(corner, v), area(u, corner)), (area(centre, v), area(u, centre))
+            lower.append(beyond(nested_difference(*place), self._halves[1], area(u, v)))
+            weights = (ONE, *self._corner(1, k))
+            shadow = tuple(nested_dot(weights, parts) for parts in zip(centre, u, v, strict=True))
+            upper.append(beyond(shadow, self._halves[0], ONE))
+        return [lower, upper]
+
+    def _upper_corner(self, k: int) -> _Touch:
+        weights = (ONE, *self._corner(1, k))
+        *place, height = (
+            list(zip(weights, parts, strict=True))
+            for parts in zip(self._centre, *self._axes, strict=True)
+        )
+        return _Touch(height, place, [[[(x, ONE)] for x in unit(axis)] for axis in range(3)])
+
+    def _lower_corner(self, i: int) -> _Touch:
+        corner = self._corner(0, i)
+        gap = [(ONE, nested_dot(self._normal, self._centre))]
+        gap += [(-x, slope) for x, slope in zip(corner, self._normal, strict=False)]
+        directions = [[[(ONE, x)] for x in axis] for axis in (*self._axes, self._normal)]
+        return _Touch(gap, [[(x, ONE)] for x in corner], directions)
+
+    def _crossing(self, i: int, k: int, sense: int, count: sp.Expr) -> _Touch:
+        """Of the lower edge i with the upper edge k, whose axis goes across it in this sense.
+
+        `count` is of the contacts on edges like these. With none the two may be parallel, and so
+        nothing is divided by their angle.
+        """
+        along, across = i % 2, 1 - i % 2
+        edge, aside = self._axes[k % 2], self._axes[1 - k % 2]
+        line, offset = _OUTWARD[i] * self._halves[0][across], _OUTWARD[k] * self._halves[1][1 - k % 2]
+        used = self._pattern.constant(sp.Min(count, 1))
+        run, rise = nested_sum(nested_product(used, edge[across]), 1 - used), edge[Z]
+        scale = sp.Pow(nested_dot((run, rise), (run, rise)), -sp.S.Half, evaluate=False)
+        normal = list(ORIGIN)
+        normal[across], normal[Z] = nested_product(-ONE, rise, scale), nested_product(run, scale)
+        gap = [(ONE, nested_dot(normal, self._centre)), (offset, nested_dot(normal, aside))]
+        gap.append((-line, normal[across]))
+        skew = nested_product(edge[along], sp.Pow(run, -1, evaluate=False))
+        start, shift = (nested_sum(x[along], nested_product(-ONE, x[across], skew)) for x in (self._centre, aside))
+        place = {along: [(ONE, start), (offset, shift), (line, skew)], across: [(line, ONE)]}
+        directions: list[list[Terms]] = [[[], [], []] for _ in range(3)]
+        directions[along][along] = [(ONE, ONE)]
+        directions[across][across] = directions[Z][Z] = [(sense * ONE, normal[Z])]
+        directions[across][Z] = [(-sense * ONE, normal[across])]
+        directions[Z][across] = [(sense * ONE, normal[across])]
+        return _Touch([(sense * x, y) for x, y in gap], [place[0], place[1]], directions)
+
+
+def _blended(
+    pattern: Pattern, options: list[tuple[sp.Expr, _Touch]], velocity_at: Callable[[Vector], Vector]
+) -> ContactPoint:
+    """The one of `options` that holds. Their constants are summed first, which costs no series."""
+
+    def blend(part: Callable[[_Touch], Terms]) -> sp.Expr:
+        weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: ZERO)
+        for is_so, touch in options:
+            for weight, value in part(touch):
+                weights[value] += is_so * weight
+        return nested_dot(map(pattern.constant, weights.values()), weights)
+
+    velocity = velocity_at(tuple(blend(lambda x, i=i: x.place[i]) for i in range(Z)))
+    rows = [[blend(lambda x, a=a, i=i: x.directions[a][i]) for i in range(3)] for a in range(3)]
+    *slip, rate = (nested_dot(row, velocity) for row in rows)
+    return ContactPoint(blend(lambda x: x.gap), tuple(slip), rate=rate)
