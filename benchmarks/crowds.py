@@ -8,6 +8,8 @@ import sympy as sp
 
 import modelgen as mg
 
+CRATES, BIN, CRATE_LAW = 30, 5.5, (0.2, 0.4)  # their count, its width, restitution and friction
+
 FILLED = 0.3  # the part of the box that the discs cover
 
 
@@ -112,3 +114,27 @@ def spring_chain(count: int) -> Any:
     kinetic = [m * x.diff(mg.t) ** 2 / 2 for x in q]
     L = sp.Add(*kinetic, *(-k * s**2 / 2 - s**4 / 4 for s in stretches))
     return mg.Lagrangian(L, q, params={k: 1, m: 1}, initial={q[0]: 1})
+
+
+def cubes(
+    count: int, side: float, mass: float, law: tuple[float, float], width: float = 0
+) -> mg.Lagrangian:
+    """On the ground, or in a bin of that width."""
+    world, keywords = mg.Frame("world"), {"restitution": law[0], "friction": law[1]}
+    shape = mg.Box(side, side, side)
+    bodies = [mg.Body(world.free(f"cube{i}"), mass, "uniform", shape=shape) for i in range(count)]
+    place = world.child("bin", x=width / 2, y=width / 2, z=50)
+    walls = (
+        mg.inside(bodies, mg.Body(place, shape=mg.Box(width, width, 100)), **keywords)
+        if width
+        else mg.on_ground(bodies, **keywords)
+    )
+    return mg.Lagrangian(
+        mg.lagrangian_of(bodies, gravity=(0, 0, -9.81)),
+        [q for body in bodies for q in body.frame.q],
+        contacts=[mg.between(bodies, **keywords), walls],
+    )
+
+
+def crates() -> mg.Lagrangian:
+    return cubes(CRATES, 1, 1, CRATE_LAW, BIN)

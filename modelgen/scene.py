@@ -44,6 +44,8 @@ class SceneItem:
     A point is two or three coordinates, a complex expression, a Particle, a Body or a Frame.
     """
 
+    is_round = False  # a box that stands for the cylinder along z within it
+
     color: str | None = None
     label: str | None = None
     up: str | None = None  # of a Ground
@@ -235,6 +237,7 @@ def flatten_scene(model: Model) -> tuple[list[dict[str, Any]], list[sp.Expr]]:
             "color": item.color,
             "label": item.label,
             "up": item.up,
+            "round": item.is_round,
             "fixed": _pivots(item, movers),
             "obstacle": _is_massless(body) and moved_by[index] <= {model.time},
             "like": _owner(index, found, moved_by),
@@ -267,7 +270,7 @@ def _items(scene: Iterable[Any]) -> Iterator[tuple[SceneItem, Body | None]]:
         elif isinstance(item, (list, tuple)):
             yield from _items(item)
         elif isinstance(item, Robot):
-            yield from ((link, None) for link in _links(item))
+            yield from _links(item)
         else:
             raise ModelError(
                 f"The scene holds an item of type {type(item).__name__}, which cannot be drawn. "
@@ -294,8 +297,9 @@ def _body(body: Body) -> SceneItem:
     return SceneItem("box", *looks, pose=_pose(body.frame, 3), sizes=list(shape.sizes))
 
 
-def _links(robot: Robot) -> Iterator[SceneItem]:
-    """Bars from each link's joint to its children's, or from a last link's past its centre."""
+def _links(robot: Robot) -> Iterator[tuple[SceneItem, Body | None]]:
+    """Each link's collision shapes. With none, bars from its joint to its children's, or from a
+    last link's past its centre."""
     children: dict[Frame, list[Frame]] = {frame: [] for frame in robot.frames.values()}
     for frame in children:
         parent = next((f for f in frame.lineage() if f is not frame and f in children), None)
@@ -303,9 +307,15 @@ def _links(robot: Robot) -> Iterator[SceneItem]:
             children[parent].append(frame)
     for name, frame in robot.frames.items():
         body, ends = robot.bodies[name], [child.pose.origin for child in children[frame]]
+        for kind, solid in robot.shapes[name]:
+            item = _body(solid)
+            item.is_round = kind == "cylinder"
+            yield item, solid
+        if robot.shapes[name]:
+            continue
         if not ends:
             ends = [frame.pose(tuple(2 * x for x in body.com))]
-        yield SceneItem("link", body.color, body.label, points=[frame.pose.origin, *ends])
+        yield SceneItem("link", body.color, body.label, points=[frame.pose.origin, *ends]), None
 
 
 def _flattened(item: SceneItem, value: Any) -> Any:

@@ -1,7 +1,12 @@
 <?xml version="1.0"?>
 <!-- An arm that turns at its waist, and bends at its shoulder and elbow. At zero it points up. -->
 <robot name="arm">
-  <link name="stand"/>
+  <link name="stand">
+    <collision>
+      <origin xyz="0 0 0.05"/>
+      <geometry><box size="0.24 0.24 0.1"/></geometry>
+    </collision>
+  </link>
 
   <joint name="waist" type="revolute">
     <parent link="stand"/>
@@ -16,6 +21,10 @@
       <mass value="4"/>
       <inertia ixx="0.0364" iyy="0.0364" izz="0.0128" ixy="0" ixz="0" iyz="0"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.15"/>
+      <geometry><box size="0.12 0.12 0.3"/></geometry>
+    </collision>
   </link>
 
   <joint name="shoulder" type="revolute">
@@ -31,6 +40,10 @@
       <mass value="3"/>
       <inertia ixx="0.0644" iyy="0.0644" izz="0.00375" ixy="0" ixz="0" iyz="0"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.25"/>
+      <geometry><box size="0.08 0.08 0.5"/></geometry>
+    </collision>
   </link>
 
   <joint name="elbow" type="revolute">
@@ -46,6 +59,10 @@
       <mass value="2"/>
       <inertia ixx="0.0275" iyy="0.0275" izz="0.0016" ixy="0" ixz="0" iyz="0"/>
     </inertial>
+    <collision>
+      <origin xyz="0 0 0.18"/>
+      <geometry><box size="0.06 0.06 0.36"/></geometry>
+    </collision>
   </link>
 
   <joint name="mount" type="fixed">
@@ -53,5 +70,10 @@
     <child link="tool"/>
     <origin xyz="0 0 0.4"/>
   </joint>
-  <link name="tool"/>
+  <link name="tool">
+    <collision>
+      <origin xyz="0 0 0"/>
+      <geometry><sphere radius="0.04"/></geometry>
+    </collision>
+  </link>
 </robot>

@@ -86,7 +86,9 @@ class ThrownBoxes(Family):
 
     def gaps(self, run: mg.Result) -> np.ndarray:
         boxes = self.boxes(run)
-        return np.array([*map(height, boxes), *(separation(*two) for two in combinations(boxes, 2))])
+        return np.array(
+            [*map(height, boxes), *(separation(*two) for two in combinations(boxes, 2))]
+        )
 
     def energy(self, run: mg.Result) -> np.ndarray:
         total = np.zeros(len(run.t))
@@ -101,7 +103,9 @@ class StackedBoxes(ThrownBoxes):
     """On a lattice, at right angles or half of them, and mostly touching: all is a tie."""
 
     def sizes(self, random: np.random.Generator) -> np.ndarray:
-        return np.ones(SIZES.shape) if random.integers(2) else random.choice([0.5, 1, 2], SIZES.shape)
+        return (
+            np.ones(SIZES.shape) if random.integers(2) else random.choice([0.5, 1, 2], SIZES.shape)
+        )
 
     def place(self, random: np.random.Generator, sizes: np.ndarray, k: int) -> tuple[Any, ...]:
         eighths = 2 * random.integers(4, size=3) + (random.uniform(size=3) < [0.1, 0.1, 0.2])

@@ -62,6 +62,13 @@ def spheres(count: int, width: float, restitution: float, friction: float) -> Wo
     return World(walls + count * SPHERE, restitution, friction, "CG")
 
 
-def cube(size: float, mass: float, restitution: float, friction: float) -> World:
-    """Its state is laid out as that of a free frame."""
-    return World(CUBE.format(half=size / 2, mass=mass), restitution, friction)
+def cubes(
+    count: int, size: float, mass: float, restitution: float, friction: float, width: float = 0
+) -> World:
+    """Their state is laid out as that of free frames. With a `width` they are in a bin."""
+    contents = count * CUBE.format(half=size / 2, mass=mass)
+    if not width:
+        return World(contents, restitution, friction)
+    return World(
+        (WALLS + FURTHER_WALLS).format(width=width) + contents, restitution, friction, "CG"
+    )

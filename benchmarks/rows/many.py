@@ -37,7 +37,7 @@ def _cold(model: str) -> tuple[float, float]:
         return cpu_with_children() - before, float(making)
 
 
-def _build_row(work: str, model: str, at_most: float) -> Row:
+def build_row(work: str, model: str, at_most: float) -> Row:
     seconds, making = _cold(model)
     notes = f"{amount(making)} of it makes the SymPy model"
     return Row(
@@ -62,7 +62,7 @@ def _impact_row(count: int, typed: bool, at_most: float | None, quick: bool) -> 
 
 def discs(quick: bool) -> Iterator[Row]:
     yield _impact_row(100, False, 8, quick)
-    yield _build_row("100 elastic discs", "crowds.gas(100)", 5)
+    yield build_row("100 elastic discs", "crowds.gas(100)", 5)
 
 
 def typed_discs(quick: bool) -> Iterator[Row]:
@@ -126,9 +126,9 @@ def gravity(quick: bool) -> Iterator[Row]:
     notes = f"tolerances {loosest[0]:g} and {loosest[1]:g}"
     work = f"{count} gravitating bodies"
     yield Row(work, laps[0].seconds, "heyoka", laps[1].seconds, at_least=1.3, notes=notes)
-    yield _build_row(work, f"crowds.gravitating({count})", 3)
+    yield build_row(work, f"crowds.gravitating({count})", 3)
 
 
 def springs(quick: bool) -> Iterator[Row]:
     count = 200 if quick else 1000
-    yield _build_row(f"a chain of {count:,} masses", f"crowds.spring_chain({count})", 4)
+    yield build_row(f"a chain of {count:,} masses", f"crowds.spring_chain({count})", 4)

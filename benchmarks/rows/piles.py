@@ -58,7 +58,7 @@ def thrown_die(quick: bool) -> Iterator[Row]:
     system, end, random = ours.built("thrown_die"), 1.0, np.random.default_rng(0)
     defaults = dict(zip(system.params, system.p0, strict=True))
     size, mass, e, mu = (defaults[name] for name in ("l", "m", "e", "mu"))
-    soft = mujoco_rough.cube(size, mass, e, mu)
+    soft = mujoco_rough.cubes(1, size, mass, e, mu)
     starts = [
         system.y0 + np.r_[np.zeros(10), random.normal(0, 5, 3)] for _ in range(4 if quick else 20)
     ]

@@ -19,7 +19,7 @@ import sympy as sp
 from modelgen.collision.colliders import Collider
 from modelgen.collision.patterns import ANGLE_ERROR, ContactPoint, Pattern
 from modelgen.collision.separation import ONE, ZERO, Separation
-from modelgen.collision.ties import CLEAR
+from modelgen.collision.ties import CLEAR, are_near
 from modelgen.mechanics.geometry import (
     ORIGIN,
     Vector,
@@ -33,7 +33,7 @@ from modelgen.mechanics.geometry import (
     unit,
 )
 
-_NEAR = sp.Rational(1, 8)  # of the reaches' harmonic sum: a pair that is nearer is watched
+_CLOSE = sp.Rational(1, 32)  # of the reaches' harmonic sum: a face further off lets a pair sleep
 _UNEVEN = sp.Rational(10, 11)  # between things that a lattice or a turn of 45° would make equal
 _LEVEL = sp.sqrt(ANGLE_ERROR)  # radians: faces or edges that differ by less are parallel
 # Anticlockwise. Edge k runs from corner k to the next, along the face's axis k % 2.
@@ -46,7 +46,7 @@ Terms = list[tuple[sp.Expr, sp.Expr]]  # a sum of constants, each times a value 
 class _Touch(NamedTuple):
     """One way for a contact to touch. Its place lies in the lower face."""
 
-    gap: Terms
+    offset: Sequence[Terms]  # from the lower box's corner, edge or face to the upper one's
     place: Sequence[Terms]
     directions: Sequence[Sequence[Terms]]  # two tangents, and then the normal
 
@@ -56,7 +56,7 @@ def point_on_box(pattern: Pattern, point: Collider, box: Collider) -> None:
     axes = _face_axes(pair.best.sizes, dot(pair.best.signs, pair.best.sizes))
     gap = nested_sum(nested_dot(axes[Z], pair.centre), -dot(pair.best.sizes, box.sizes[1:]))
     pattern.points = [ContactPoint(gap, tuple(nested_dot(x, pair.velocity) for x in axes[:Z]))]
-    pattern.when = _are_near(pair, box.reach)
+    pattern.when = are_near(point, box)
 
 
 def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
@@ -67,11 +67,8 @@ def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
         idle = pattern.constant(1 - sp.Add(*(is_so for is_so, _ in options)))
         point = _blended(pattern, options, faces.velocity_at)
         pattern.points.append(point._replace(gap=nested_sum(point.gap, clearance + idle * size)))
-    pattern.when, pattern.is_when_tight = _are_near(pair, size), True
-
-
-def _are_near(pair: Separation, size: sp.Expr) -> sp.Expr:
-    return sp.And(*(sp.Lt(x, _NEAR * size, evaluate=False) for x in pair.of_faces))
+    close = (sp.Lt(x, _CLOSE * size, evaluate=False) for x in pair.of_faces)
+    pattern.when, pattern.is_when_tight = sp.And(are_near(lower, upper), *close), True
 
 
 def _meet_along_an_edge(pattern: Pattern, pair: Separation) -> sp.Expr:
@@ -97,7 +94,9 @@ def _most(pattern: Pattern, scores: Sequence[sp.Expr]) -> Vector:
 class _Faces:
     """The two that face each other. The upper has its centre, its two axes and its normal."""
 
-    def __init__(self, pattern: Pattern, pair: Separation, lower: Collider, upper: Collider) -> None:
+    def __init__(
+        self, pattern: Pattern, pair: Separation, lower: Collider, upper: Collider
+    ) -> None:
         self._pattern, best = pattern, pair.best
         chosen = _most(pattern, best.sizes)
         own = _face_axes(chosen, dot(best.signs, chosen))
@@ -107,7 +106,9 @@ class _Faces:
 
         # Of the faces that hold the nearest corner or edge, take one that is not seen edge on.
         axes = [seen(axis) for axis in pair.axes]
-        chosen = _most(pattern, [nested_product(x, y[Z]) for x, y in zip(best.in_upper, axes, strict=True)])
+        chosen = _most(
+            pattern, [nested_product(x, y[Z]) for x, y in zip(best.in_upper, axes, strict=True)]
+        )
         its = _face_axes(chosen, dot(chosen, [dot(own[Z], signs) for signs in pair.signs]))
         *self._axes, self._normal = (
             tuple(nested_dot(weights, row) for row in zip(*axes, strict=True)) for weights in its
@@ -158,9 +159,11 @@ class _Faces:
 
         def crossing(face: int, i: int, k: int) -> tuple[sp.Expr, _Touch]:
             alike = [(j, l) for j, l in edges if j % 2 == i % 2 and l % 2 == k % 2]
-            count = sp.Add(*(each[edge] for each in enters for edge in alike))
+            unused = sp.Mul(*(1 - each[edge] for each in enters for edge in alike))
             sense = _FORWARD[k] * _OUTWARD[i] * (-1 if face else 1)
-            return enters[face][i, k], self._crossing(i, k, sense, count)
+            return enters[face][i, k], self._crossing(
+                i, k, sense, self._pattern.constant(1 - unused)
+            )
 
         for face, own in product((1, 0), range(4)):
             is_inside = self._pattern.constant(sp.Mul(*(1 - x for x in outside[face][own])))
@@ -203,40 +206,48 @@ class _Faces:
             list(zip(weights, parts, strict=True))
             for parts in zip(self._centre, *self._axes, strict=True)
         )
-        return _Touch(height, place, [[[(x, ONE)] for x in unit(axis)] for axis in range(3)])
+        directions = [[[(x, ONE)] for x in unit(axis)] for axis in range(3)]
+        return _Touch([[], [], height], place, directions)
 
     def _lower_corner(self, i: int) -> _Touch:
         corner = self._corner(0, i)
-        gap = [(ONE, nested_dot(self._normal, self._centre))]
-        gap += [(-x, slope) for x, slope in zip(corner, self._normal, strict=False)]
+        offset = [
+            [(ONE, x), (-own, ONE)] for x, own in zip(self._centre, (*corner, ZERO), strict=True)
+        ]
         directions = [[[(ONE, x)] for x in axis] for axis in (*self._axes, self._normal)]
-        return _Touch(gap, [[(x, ONE)] for x in corner], directions)
+        return _Touch(offset, [[(x, ONE)] for x in corner], directions)
 
-    def _crossing(self, i: int, k: int, sense: int, count: sp.Expr) -> _Touch:
+    def _crossing(self, i: int, k: int, sense: int, used: sp.Expr) -> _Touch:
         """Of the lower edge i with the upper edge k, whose axis goes across it in this sense.
 
-        `count` is of the contacts on edges like these. With none the two may be parallel, and so
-        nothing is divided by their angle.
+        `used` is 1 if any contact is on two edges like these. Otherwise they may be parallel, and
+        so nothing is divided by their angle.
         """
         along, across = i % 2, 1 - i % 2
         edge, aside = self._axes[k % 2], self._axes[1 - k % 2]
-        line, offset = _OUTWARD[i] * self._halves[0][across], _OUTWARD[k] * self._halves[1][1 - k % 2]
-        used = self._pattern.constant(sp.Min(count, 1))
+        line, offset = (
+            _OUTWARD[i] * self._halves[0][across],
+            _OUTWARD[k] * self._halves[1][1 - k % 2],
+        )
         run, rise = nested_sum(nested_product(used, edge[across]), 1 - used), edge[Z]
         scale = sp.Pow(nested_dot((run, rise), (run, rise)), -sp.S.Half, evaluate=False)
         normal = list(ORIGIN)
         normal[across], normal[Z] = nested_product(-ONE, rise, scale), nested_product(run, scale)
-        gap = [(ONE, nested_dot(normal, self._centre)), (offset, nested_dot(normal, aside))]
-        gap.append((-line, normal[across]))
+        # Its parts are small where the edges are all but parallel, and so hide the normal's error.
+        apart = [[(ONE, x), (offset, y)] for x, y in zip(self._centre, aside, strict=True)]
+        apart[along], apart[across] = [], [*apart[across], (-line, ONE)]
         skew = nested_product(edge[along], sp.Pow(run, -1, evaluate=False))
-        start, shift = (nested_sum(x[along], nested_product(-ONE, x[across], skew)) for x in (self._centre, aside))
+        start, shift = (
+            nested_sum(x[along], nested_product(-ONE, x[across], skew))
+            for x in (self._centre, aside)
+        )
         place = {along: [(ONE, start), (offset, shift), (line, skew)], across: [(line, ONE)]}
         directions: list[list[Terms]] = [[[], [], []] for _ in range(3)]
         directions[along][along] = [(ONE, ONE)]
         directions[across][across] = directions[Z][Z] = [(sense * ONE, normal[Z])]
         directions[across][Z] = [(-sense * ONE, normal[across])]
         directions[Z][across] = [(sense * ONE, normal[across])]
-        return _Touch([(sense * x, y) for x, y in gap], [place[0], place[1]], directions)
+        return _Touch(apart, [place[0], place[1]], directions)
 
 
 def _blended(
@@ -254,4 +265,5 @@ def _blended(
     velocity = velocity_at(tuple(blend(lambda x, i=i: x.place[i]) for i in range(Z)))
     rows = [[blend(lambda x, a=a, i=i: x.directions[a][i]) for i in range(3)] for a in range(3)]
     *slip, rate = (nested_dot(row, velocity) for row in rows)
-    return ContactPoint(blend(lambda x: x.gap), tuple(slip), rate=rate)
+    offset = [blend(lambda x, i=i: x.offset[i]) for i in range(3)]
+    return ContactPoint(nested_dot(rows[Z], offset), tuple(slip), rate=rate)

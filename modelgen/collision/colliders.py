@@ -52,6 +52,7 @@ class Rank(IntEnum):
     BOX = 4
     WALLS = 5  # the inside of a polygon or a box, or the ground
     RIM = 6  # the inside of a circle or a sphere
+    CORNER = 7  # a flat wall, as one corner of a box meets it
 
 
 _RANKS = {Circle: Rank.DISC, Polygon: Rank.POLYGON, Sphere: Rank.SPHERE, Box: Rank.BOX}

@@ -22,10 +22,11 @@ from modelgen.collision.colliders import (
 )
 from modelgen.collision.pairs import own_pattern, shared_pattern
 from modelgen.collision.patterns import PatternContact
+from modelgen.collision.walls import corners_and_walls
 from modelgen.errors import ModelError
 from modelgen.mechanics.bodies import Bodies, Body, Particle
 from modelgen.mechanics.frames import Frame
-from modelgen.mechanics.geometry import is_zero
+from modelgen.mechanics.geometry import dot, is_zero
 from modelgen.mechanics.motion import rate_in
 from modelgen.mechanics.shapes import HalfSpace, Solid
 from modelgen.model.events import MAX_CONTACTS, Contact, freeze
@@ -48,8 +49,8 @@ def inside(
     """The contacts that keep a body within a container's shape: each corner against each wall.
 
     Args:
-        body: A `Body` or a `Particle`, or a list of them. In a list, a corner that cannot move
-            towards a wall has no contact with it.
+        body: A `Body` or a `Particle`, or a list of them. A corner that cannot move towards a
+            wall has no contact with it.
         container: A `Body` with a shape. It may move.
         restitution: As for a `Contact`.
         friction: As for a `Contact`.
@@ -92,8 +93,8 @@ def on_ground(
     """The contacts that keep a body above the ground: one for each corner, or one if it is round.
 
     Args:
-        body: A `Body` or a `Particle`, or a list of them. In a list, a corner whose height cannot
-            change has no contact.
+        body: A `Body` or a `Particle`, or a list of them. A corner whose height cannot change has
+            no contact.
         height: The ground's level in its frame.
         frame: Which carries the ground, and may move or tilt. By default it is the root.
         restitution: As for a `Contact`.
@@ -124,11 +125,19 @@ def _of_each(
 ) -> list[Contact]:
     check_name(name, "a body's contacts")
     items = _listed(given)
-    if not isinstance(given, Iterable):
-        return make(given, name)
-    _check_names(items)
-    made = [x for item in items for x in make(item, name and f"{name}.{item.name}")]
-    return [x for x in made if any(map(is_function_of_time, variables_in(x.gap)))]
+    if isinstance(given, Iterable):
+        _check_names(items)
+        return [x for item in items for x in make(item, name and f"{name}.{item.name}")]
+    if not (made := make(given, name)):
+        raise ModelError(
+            f"No coordinate moves {given.name!r} towards the ground or a wall, so it cannot touch. "
+            "Check its frame, or leave it out."
+        )
+    return made
+
+
+def _is_free(*expressions: sp.Basic) -> bool:
+    return any(map(is_function_of_time, variables_in(*expressions)))
 
 
 def _check_names(items: list[Body | Particle]) -> None:
@@ -157,8 +166,23 @@ def _contacts(body: Collider, outer: Collider, name: str | None, law: Law) -> li
             return f"{_joined('.', body.name, corner)}:{_joined('.', outer.name, wall)}"
         return _joined(".", name, _joined(":", corner, wall))
 
-    points = own_pattern(body, outer).points
-    return [Contact(x.gap, slip=x.slip, name=label(*x.parts), **law) for x in points]
+    if (body.kind.rank, outer.kind.rank) != (Rank.BOX, Rank.WALLS):
+        points = (x for x in own_pattern(body, outer).points if _is_free(x.gap))
+        return [Contact(x.gap, slip=x.slip, name=label(*x.parts), **law) for x in points]
+    checked, own = Contact(0, slip=0, **law), body.arguments()
+    rows = zip(body.position, body.rotation.rows, strict=True)
+    moves = [sp.S(int(_is_free(place, *row))) for place, row in rows]  # along each axis
+    walls = [x for x in outer.shape.walls if dot(x.normal, moves) != 0 or _is_free(x.offset)]
+    return [
+        PatternContact.like(
+            checked,
+            name=label(*parts),
+            point=0,
+            pattern=shared_pattern(body, corner),
+            arguments=(own, corner.arguments()),
+        )
+        for parts, corner in corners_and_walls(body.shape, walls).items()
+    ]
 
 
 def _joined(separator: str, *parts: str) -> str:
@@ -238,9 +262,8 @@ def _members(items: list[Body | Particle]) -> dict[Body | Particle, _Member]:
     for item in items:
         collider = for_patterns(collider_of(item, frame), is_flat)
         arguments = collider.arguments()
-        is_free = any(map(is_function_of_time, variables_in(arguments)))
         whole = item.part_of if isinstance(item, Body) else None
-        is_obstacle = not (is_free and (whole is not None or carriers[item] in massive))
+        is_obstacle = not (_is_free(arguments) and (whole is not None or carriers[item] in massive))
         members[item] = _Member(collider, arguments, carriers[item], is_obstacle, whole)
     return members
 

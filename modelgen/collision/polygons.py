@@ -12,11 +12,10 @@ import sympy as sp
 
 from modelgen.collision.colliders import Collider
 from modelgen.collision.patterns import ContactPoint, Pattern
-from modelgen.collision.ties import CLEAR, flush_of, gliding_of
+from modelgen.collision.ties import CLEAR, are_near, flush_of, gliding_of
 from modelgen.mechanics.geometry import Vector, add, dot, scaled, subtract
 
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
-_NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
 
 
 class _Side(NamedTuple):
@@ -77,7 +76,7 @@ def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> No
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]
-    pattern.when = _are_near(point, polygon)
+    pattern.when = are_near(point, polygon)
 
 
 def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None:
@@ -91,7 +90,7 @@ def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None
     gap = dot(flat, offset) + is_corner * (dot(offset, offset) + radius**2) / (2 * radius) - radius
     normal = add(flat, scaled(is_corner / radius, offset))
     pattern.points = [ContactPoint(gap, (radius * view.spin - dot(_left(normal), view.velocity),))]
-    pattern.when = _are_near(disc, polygon)
+    pattern.when = are_near(disc, polygon)
 
 
 def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> None:
@@ -139,7 +138,7 @@ def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> N
         points.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
         clearance = pick(before_far - flush / 4, clearance, CLEAR * flush)
     pattern.points = [ContactPoint(gap + clearance, (slip,)) for gap, slip in points]
-    pattern.when = _are_near(first, second)
+    pattern.when = are_near(first, second)
 
 
 def _separations(
@@ -161,11 +160,6 @@ def _separations(
 
 def _gliding(pattern: Pattern, view: _View, seen: Collider, seer: Collider) -> sp.Expr:
     return gliding_of(pattern, seen, seer, (*view.velocity, seen.reach * view.spin))
-
-
-def _are_near(a: Collider, b: Collider) -> sp.Expr:
-    offset = subtract(a.position, b.position)
-    return dot(offset, offset) < _NEAR * (a.reach + b.reach) ** 2
 
 
 def _sides(collider: Collider) -> list[_Side]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import chain, product
+
 import sympy as sp
 
-from modelgen.collision.colliders import Collider
+from modelgen.collision.colliders import Collider, Kind, Rank
 from modelgen.collision.patterns import ContactPoint, Pattern
 from modelgen.collision.spheres import tangential
 from modelgen.errors import ModelError
@@ -22,7 +24,7 @@ from modelgen.mechanics.geometry import (
     scaled,
     unit,
 )
-from modelgen.mechanics.shapes import Sphere
+from modelgen.mechanics.shapes import Box, Sphere, Wall
 
 
 def on_walls(pattern: Pattern, body: Collider, enclosure: Collider) -> None:
@@ -54,21 +56,51 @@ def on_rim(pattern: Pattern, body: Collider, enclosure: Collider) -> None:
         pattern.points.append(ContactPoint(gap, slip, (name, "")))
 
 
+def corner_on_wall(pattern: Pattern, box: Collider, corner: Collider) -> None:
+    """One pattern for all of a box's corners and all flat walls, since there are so many."""
+    parts, sizes, normal, *tangents = (corner.sizes[at : at + 3] for at in range(0, 15, 3))
+    ball = _corner(box, _turning(box), tuple(map(sp.Mul, parts, sizes)))
+    gap = kept_sum(corner.sizes[-1], *kept_terms(normal, ball.position))
+    slip = tuple(kept_sum(*kept_terms(tangent, ball.velocity)) for tangent in tangents)
+    pattern.points = [ContactPoint(gap, slip)]
+
+
+def corners_and_walls(shape: Box, walls: list[Wall]) -> dict[tuple[str, str], Collider]:
+    """What `corner_on_wall` takes of each, by their names."""
+    found = {}
+    for name, parts in zip(
+        shape.corner_names, product((-sp.S.Half, sp.S.Half), repeat=3), strict=True
+    ):
+        for wall in walls:
+            sizes = *parts, *shape.sizes, *wall.normal, *chain(*_tangents(wall.normal)), wall.offset
+            kind = Kind(Rank.CORNER, "corner", len(sizes))
+            found[name, wall.name] = Collider(name, kind, None, (), (), (), (), sizes)
+    return found
+
+
 def _balls(body: Collider) -> dict[str, Collider]:
     """What can touch a wall, by name: a round body, or each corner as a ball of no size."""
     if body.sizes:
         return {"": body}
-    # The corners share the products that turn the body's axes.
-    turning = Rotation(cross(body.spin, axis) for axis in body.rotation.inverse().rows).inverse()
-    return {
-        name: body._replace(
-            position=_offset(body.position, body.rotation, in_space(vertex)),
-            velocity=_offset(body.velocity, turning, in_space(vertex)),
-            spin=ORIGIN,
-            sizes=(sp.S.Zero,),
-        )
-        for name, vertex in zip(body.shape.corner_names, body.shape.vertices, strict=True)
-    }
+    turning, corners = (
+        _turning(body),
+        zip(body.shape.corner_names, body.shape.vertices, strict=True),
+    )
+    return {name: _corner(body, turning, in_space(vertex)) for name, vertex in corners}
+
+
+def _turning(body: Collider) -> Rotation:
+    """The rates of its axes. Its corners share these products."""
+    return Rotation(cross(body.spin, axis) for axis in body.rotation.inverse().rows).inverse()
+
+
+def _corner(body: Collider, turning: Rotation, vertex: Vector) -> Collider:
+    return body._replace(
+        position=_offset(body.position, body.rotation, vertex),
+        velocity=_offset(body.velocity, turning, vertex),
+        spin=ORIGIN,
+        sizes=(sp.S.Zero,),
+    )
 
 
 def _offset(start: Vector, matrix: Rotation, vertex: Vector) -> Vector:
@@ -76,13 +108,18 @@ def _offset(start: Vector, matrix: Rotation, vertex: Vector) -> Vector:
     return tuple(kept_sum(x, kept_sum(*kept_terms(vertex, row))) for x, row in rows)
 
 
-def _slip(ball: Collider, normal: Vector) -> Vector:
-    """First along the normal turned clockwise about z, to the right on a floor; then along z.
+def _tangents(normal: Vector) -> tuple[Vector, Vector]:
+    """The normal turned clockwise about z, which is to the right on a floor; and then z.
 
-    On a wall that faces along z, it is along x and then y.
+    On a wall that faces along z, they are x and y.
     """
-    level = is_zero(normal[Z])
-    tangents = ((normal[1], -normal[0], sp.S.Zero), unit(Z)) if level else (unit(0), unit(1))
+    return (
+        ((normal[1], -normal[0], sp.S.Zero), unit(Z)) if is_zero(normal[Z]) else (unit(0), unit(1))
+    )
+
+
+def _slip(ball: Collider, normal: Vector) -> Vector:
+    level, tangents = is_zero(normal[Z]), _tangents(normal)
     axles = (unit(Z), scaled(-1, tangents[0])) if level else [cross(x, normal) for x in tangents]
     along, across = (
         kept_sum(ball.reach * dot(axle, ball.spin), *kept_terms(tangent, ball.velocity))

@@ -37,13 +37,16 @@ class Families:
 
     def sort(self, sites: list[Site], apart: set[int]) -> tuple[list[Family], list[Site]]:
         """The families, and the sites that are in none, as those of the contacts `apart`."""
-        size = sum(site.template.size for site in sites if site.template)
-        if sum(len(site.contacts) for site in sites) <= _FEW_CONTACTS and size <= _FEW_NODES:
-            return [], sites
+        small = [site for site in sites if not _is_large(site)]
+        size = sum(site.template.size for site in small if site.template)
+        are_few = sum(len(site.contacts) for site in small) <= _FEW_CONTACTS and size <= _FEW_NODES
         cut, alike = Cutter(self._graph, self._roles), defaultdict(list)
-        families, rest = [], [site for site in sites if not apart.isdisjoint(site.contacts)]
-        for site in (site for site in sites if apart.isdisjoint(site.contacts)):
-            groups = [self._without_root(site.typed)] if site.typed else site.arguments
+        families, rest = [], []
+        for site in sites:
+            if not apart.isdisjoint(site.contacts) or (are_few and not _is_large(site)):
+                rest.append(site)
+                continue
+            groups = [self._without_root(site.typed)] if site.typed else self._parted(site)
             cuts = [cut(list(site.friction)), cut([site.restitution]), *map(cut, groups)]
             places: dict[int, int] = {}
             sharing = tuple([places.setdefault(n, len(places)) for x in cuts for n in x.states])
@@ -57,10 +60,8 @@ class Families:
             alike[key].append(_Member(site, cuts, sorted(places, key=self._roles.__getitem__)))
         for members in alike.values():
             roles = [self._roles[node] for node in members[0].states]
-            template = members[0].site.template
-            is_large = template is not None and template.size > _FEW_NODES  # so it had best sleep
             if (
-                (len(members) >= _FEWEST_MEMBERS or is_large)
+                (len(members) >= _FEWEST_MEMBERS or _is_large(members[0].site))
                 and len(roles) <= _MOST_STATES
                 and _OTHER not in roles
             ):
@@ -68,6 +69,13 @@ class Families:
             else:
                 rest += [member.site for member in members]
         return families, sorted(rest, key=lambda site: site.contacts)
+
+    def _parted(self, site: Site) -> list[tuple[int, ...]]:
+        """Its arguments. Those of an obstacle go one by one, or it would matter which are equal."""
+        groups: list[tuple[int, ...]] = []
+        for group in site.arguments:
+            groups += [group] if any(map(self._graph.moves, group)) else [(x,) for x in group]
+        return groups
 
     def _without_root(self, typed: ContactNodes) -> tuple[int, ...]:
         """The gap as typed, and then the nodes that stand for the contact's.
@@ -130,6 +138,11 @@ class Families:
             constants=list(zip(*constants, strict=True)),
             is_when_tight=site.template is not None and site.template.is_when_tight,
         )
+
+
+def _is_large(site: Site) -> bool:
+    """Even one such pair had best sleep while it can."""
+    return site.template is not None and site.template.size > _FEW_NODES
 
 
 def _as_distance(g: Graph, gap: int) -> tuple[int, int, int, int] | None:

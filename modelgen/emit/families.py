@@ -16,7 +16,7 @@ from modelgen.emit.context import Context, padded, row_forces
 from modelgen.emit.errors import errors_of
 from modelgen.emit.packs import PackBlock
 from modelgen.emit.spelling import guard_info, listed, row_info, table
-from modelgen.graph.core import Level
+from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward, gradient, has_roots
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
 
@@ -31,6 +31,7 @@ class FamilyKernels:
         self._context, self._family, self._name = context, family, name
         self._graph = family.graph
         self._gaps = [guard for guard in family.guards if guard.kind == "gap"]
+        self._bounded_gaps = [] if family.is_when_tight else self._gaps
         self._slips = [guard for guard in family.guards if guard.kind == "slip"]
         self._watched = [guard for guard in family.guards if guard.kind != "slip"]
         self._own: dict[int, int] = {}  # the places of the nodes that the series read
@@ -62,7 +63,7 @@ class FamilyKernels:
         """Its mg_family."""
         g, family = self._graph, self._family
         deciding = [law.armed for law in family.laws]
-        nodes = set(g.below([*deciding, *(gap.value for gap in self._gaps)]))
+        nodes = set(g.below([*deciding, *(gap.value for gap in self._bounded_gaps)]))
         inputs = family.coordinates + family.speeds
         fields = {
             "members": len(family.contacts),
@@ -128,7 +129,11 @@ class FamilyKernels:
     def _is_chosen(self, node: int) -> bool:
         """Whether a node follows from the modes, and the `values` kernel has it for the others."""
         g = self._graph
-        return node in self._in_values and g.level[node] == Level.MODE and g.op[node] not in ("input", "neg")
+        return (
+            node in self._in_values
+            and g.level[node] == Level.MODE
+            and g.op[node] not in ("input", "neg")
+        )
 
     def _kept(self, node: int) -> str:
         return f"MG_AT(own + {self._own.setdefault(node, len(self._own)) * _GROUP})"
@@ -185,10 +190,11 @@ class FamilyKernels:
             block,
             lambda n: f"boxes[{time if g.data[n][0] == 'time' else f'state[{g.data[n][1]}]'}]",
         )
-        laws = self._family.laws
-        armed = " && ".join(f"{bounds(node)}.high == 0" for node in {law.armed for law in laws})
-        block.line(f"if ({armed}) return 0;")
-        for guard in () if self._family.is_when_tight else self._gaps:
+        armed = {law.armed for law in self._family.laws}
+        for needed in [[part] for part in _conjuncts(g, *armed)] if len(armed) == 1 else [armed]:
+            fails = " && ".join(f"{bounds(node)}.high == 0" for node in needed)
+            block.line(f"if ({fails}) return 0;")
+        for guard in self._bounded_gaps:
             gap = bounds(guard.value)
             # Behind a wall that has ends, nothing happens either. Bodies that overlap must wake.
             behind = f" || {gap}.high < 0" if guard.setting else ""
@@ -219,7 +225,7 @@ class FamilyKernels:
         for switch in self._family.switches:
             block.line(f"(void){block(switch)};")
         self._keep(block, kept)
-        block.line("EACH_VACANT_SLOT(g, lane) mg_vacate(w, g, lane);")
+        block.line("EACH_PACK_WITH_ROOM(g, lane) mg_vacate(w, g, lane);")
         return self._function(block, "The guards, at order 0.", "values", _OF_GROUP)
 
     def _keep(self, block: PackBlock, nodes: list[int]) -> None:
@@ -237,7 +243,7 @@ class FamilyKernels:
             if has_roots(g, [guard.value]):
                 block.line(f"MG_EACH_SLOT(i) mg_bound_error(w, {place} + i);")
         block.line("}")
-        block.line("EACH_VACANT_SLOT(g, lane) mg_clear_errors(w, g, lane);")
+        block.line("EACH_PACK_WITH_ROOM(g, lane) mg_clear_errors(w, g, lane);")
         return self._function(block, "How far errors can move the guards.", "errors", _OF_GROUP)
 
     def _rows(self, kept: list[int]) -> str:
@@ -408,6 +414,14 @@ class FamilyKernels:
             self._function(before, "What earlier orders give.", "add_residuals", _OF_ORDER),
             self._function(after, "What later orders need.", "finish_order", _OF_ORDER),
         ]
+
+
+def _conjuncts(g: Graph, condition: int) -> list[int]:
+    """The conditions that must all hold, the cheapest first."""
+    if g.op[condition] != "select" or g.args[condition][2] != g.zero:
+        return [condition]
+    parts = [part for each in g.args[condition][:2] for part in _conjuncts(g, each)]
+    return sorted(parts, key=lambda part: len(g.below([part])))
 
 
 def _pack(block: Block, node: int) -> str:

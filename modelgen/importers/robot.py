@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,14 +16,16 @@ from numpy.typing import NDArray
 from modelgen.errors import ModelError
 from modelgen.files import PathLike, as_path
 from modelgen.importers.urdf import Joint, Link, Tree, read_urdf
-from modelgen.mechanics.bodies import Body
-from modelgen.mechanics.energies import lagrangian_of
+from modelgen.mechanics.bodies import Bodies, Body
+from modelgen.mechanics.energies import lagrangian_of, listed_bodies
 from modelgen.mechanics.frames import Frame
+from modelgen.mechanics.shapes import Box, Sphere
 from modelgen.model.events import Contact, as_contacts, freeze
 from modelgen.model.keywords import added_forces
 from modelgen.model.kinds import Lagrangian
+from modelgen.quantities import alternatives, listed
 from modelgen.symbolic.checks import as_dict
-from modelgen.symbolic.expressions import name_of, t
+from modelgen.symbolic.expressions import entries, name_of, t
 from modelgen.typing import Scalars
 from modelgen.warning import warn
 
@@ -30,11 +34,19 @@ _PLANAR_PARTS = ("x", "y", "angle")
 
 
 class Robot:
-    """`q` has a coordinate named after each moving joint. `frames` and `bodies` are by link."""
+    """A tree of links from a URDF file. Make one with `Robot.from_urdf`.
+
+    Attributes:
+        name: The robot's name in the file.
+        q: The coordinates: one named after each joint that moves, depth first from the root.
+        frames: Each link's `Frame`, by the link's name.
+        bodies: Each link's `Body`, with its mass and inertia, by the link's name.
+    """
 
     def __init__(self, tree: Tree, floating: bool = False) -> None:
         self.name, self._tree = tree.name, tree
         root = Frame("world").free("base") if floating else Frame(tree.root)
+        root.root.is_any_root = True
         self.q: tuple[sp.Expr, ...] = root.q
         # Each link rides on the frame of the nearest joint that moves, at a constant pose.
         self._mounts = {tree.root: (root, np.eye(4))}
@@ -51,20 +63,82 @@ class Robot:
 
     @classmethod
     def from_urdf(cls, path: PathLike, *, floating: bool = False) -> Robot:
-        """With `floating`, the root link is a free frame named `base`."""
+        """Reads a URDF file.
+
+        Args:
+            path: The file.
+            floating: Whether the root link is a free frame, named `base`. Otherwise it is fixed.
+        """
         return cls(read_urdf(as_path(path)), floating)
 
     def __repr__(self) -> str:
         return f"<Robot {self.name!r}: {', '.join(map(name_of, self.q))}>"
 
-    def model(
-        self, *, gravity: Scalars = (0, 0, -9.81), limits: bool = True, **keywords: Any
-    ) -> Lagrangian:
-        """The Lagrangian, to which any of that class's keywords are added.
+    def solids(self, links: str | Iterable[str] | None = None) -> list[Body]:
+        """A massless `Body` for each `<collision>` box and sphere, to give contacts to.
 
-        Each joint has a parameter `<joint>_effort`, and the file's damping and friction. Its limits
-        are plastic contacts, and if they exclude 0 it starts at their middle.
+        Each is named after its link, and numbered if the link has several, as in `foot_2`.
+
+        Args:
+            links: The names of the links, by default all. A mesh or a cylinder in one is an error.
         """
+        names = list(self.frames if links is None else map(str, listed(links)))
+        for name in names:
+            if name not in self.frames:
+                raise ModelError(
+                    f"The robot has no link {name!r}. {alternatives(name, [*self.frames])}"
+                )
+            for each in self._tree.links[name].collisions:
+                if each.kind not in ("box", "sphere"):
+                    raise ModelError(
+                        f"The link {name!r} cannot collide: {each.fault or 'it has a cylinder.'} "
+                        "Only boxes and spheres do. Name other links, or give this one a shape of "
+                        f"your own, as mg.Body(robot.frames[{name!r}], shape=mg.Sphere(radius))."
+                    )
+        return [body for name in dict.fromkeys(names) for _, body in self.shapes[name]]
+
+    @cached_property
+    def shapes(self) -> dict[str, list[tuple[str, Body]]]:
+        """By link, the kind of each `<collision>` box, sphere and cylinder, with a massless body.
+
+        A cylinder's body is the box that just holds it.
+        """
+        found: dict[str, list[tuple[str, Body]]] = {name: [] for name in self.frames}
+        taken = set(self.frames)
+        for link, (frame, pose) in self._mounts.items():
+            for each in (x for x in self._tree.links[link].collisions if x.kind):
+                numbered = (f"{link}_{number}" for number in count(2))
+                name = next(x for x in numbered if x not in taken) if found[link] else link
+                taken.add(name)
+                sizes = [sp.Float(size) for size in each.sizes]
+                shape = Sphere(sizes[0] / 2) if each.kind == "sphere" else Box(*sizes)
+                body = Body(_placed(frame, pose @ each.origin, name), shape=shape, name=name)
+                body.part_of = self
+                found[link].append((each.kind, body))
+        return found
+
+    def model(
+        self,
+        *,
+        gravity: Scalars = (0, 0, -9.81),
+        limits: bool = True,
+        bodies: Bodies = (),
+        q: Any = (),
+        **keywords: Any,
+    ) -> Lagrangian:
+        """The robot's Lagrangian model.
+
+        Each joint has a parameter `<joint>_effort`, and the file's damping and friction.
+
+        Args:
+            gravity: A vector in the root's axes.
+            limits: Whether the joints' limits are plastic contacts. A joint whose limits exclude 0
+                starts at their middle.
+            bodies: More bodies and particles, beside the robot. They are drawn with it.
+            q: Their coordinates, which follow the robot's own.
+            **keywords: Any of `Lagrangian`'s. `forces`, `contacts` and `params` add to the robot's.
+        """
+        others, q = listed_bodies(bodies, "bodies"), (*self.q, *entries(q))
         joints = [j for j in self._tree.joints.values() if _has_one_axis(j) and not j.mimic]
         if not keywords.get("constraints"):
             self._check_masses(joints, as_dict(keywords.get("drivers"), "drivers"))
@@ -77,11 +151,11 @@ class Robot:
         if isinstance(guess := keywords.get("guess") or {}, Mapping):
             keywords["guess"] = middles | {name_of(key): value for key, value in guess.items()}
         stops = [stop for joint in joints if limits for stop in _stops(joint)]
-        keywords = {"scene": [self], "name": self.name} | keywords
+        keywords = {"scene": [self, *others], "name": self.name} | keywords
         model = Lagrangian(
-            lagrangian_of(self._merged, gravity),
-            self.q,
-            forces=added_forces(self.q, self._forces(efforts), keywords.pop("forces", None)),
+            lagrangian_of(self._merged + others, gravity),
+            q,
+            forces=added_forces(q, self._forces(efforts), keywords.pop("forces", None)),
             contacts=[*stops, *as_contacts(keywords.pop("contacts", None))],
             params=defaults | params,
             **keywords,

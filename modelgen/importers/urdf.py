@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
@@ -27,11 +27,22 @@ _EXPAND = "Expand it first, as with `xacro robot.xacro > robot.urdf`."
 
 
 @dataclass(frozen=True)
+class Collision:
+    """A <collision> element. One that cannot be used has only its `fault`, to raise if it is."""
+
+    kind: str = ""  # "box", "sphere" or "cylinder"
+    sizes: tuple[float, ...] = ()  # those of the box that just holds it
+    origin: NDArray = field(default_factory=lambda: np.eye(4))
+    fault: str = ""
+
+
+@dataclass(frozen=True)
 class Link:
     name: str
     mass: float
     com: NDArray
     inertia: NDArray  # about the centre of mass, in the link's axes
+    collisions: tuple[Collision, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -145,7 +156,7 @@ def _parse(file: Path) -> _Element:
     if len(content) > MAX_BYTES:
         raise ModelError(
             f"{file} is past the limit of {MAX_BYTES >> 20} MB for a URDF file. Remove its "
-            "<visual> and <collision> elements, which are not needed."
+            "<visual> elements, which are not needed."
         )
     parser, open_elements = expat.ParserCreate(), [_Element("", {}, str(file))]
 
@@ -181,15 +192,36 @@ def _by_name(robot: _Element, tag: str) -> dict[str, _Element]:
 
 
 def _link(name: str, element: _Element) -> Link:
-    inertial = element.one("inertial")
+    inertial, collisions = element.one("inertial"), tuple(map(_collision, element.all("collision")))
     if not inertial.children:
-        return Link(name, 0.0, np.zeros(3), np.zeros((3, 3)))
+        return Link(name, 0.0, np.zeros(3), np.zeros((3, 3)), collisions)
     pose, moments = _origin(inertial), inertial.one("inertia")
     keys = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
     # Products of inertia are often left out, and so is the whole element of a point mass.
     defaults = [None if key[1] == key[2] and moments.attributes else "0" for key in keys]
     inertia, R = np.reshape(list(map(moments.number, keys, defaults)), (3, 3)), pose[:3, :3]
-    return Link(name, inertial.one("mass").amount("value"), pose[:3, 3], R @ inertia @ R.T)
+    mass = inertial.one("mass").amount("value")
+    return Link(name, mass, pose[:3, 3], R @ inertia @ R.T, collisions)
+
+
+def _collision(element: _Element) -> Collision:
+    try:
+        shape, *others = element.one("geometry").children or [element.one("nothing")]
+        if others or shape.tag not in ("box", "sphere", "cylinder"):
+            what = (
+                "several shapes" if others else f"a {shape.tag}" if shape.attributes else "no shape"
+            )
+            raise shape.fault(f"its <collision> is {what}.")
+        if shape.tag == "box":
+            sizes = shape.numbers("size", 3, None).tolist()
+        else:
+            width = 2 * shape.number("radius")
+            sizes = [width, width, shape.number("length") if shape.tag == "cylinder" else width]
+        if min(sizes) <= 0:
+            raise shape.fault(f"its <{shape.tag}> has a size that is not positive.")
+        return Collision(shape.tag, tuple(sizes), _origin(element))
+    except ModelError as error:
+        return Collision(fault=str(error))
 
 
 def _joint(name: str, element: _Element) -> Joint:

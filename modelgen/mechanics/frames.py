@@ -50,6 +50,7 @@ class Frame:
         self.name = name
         self.parent: Frame | None = None
         self.root = self
+        self.is_any_root = False  # a robot's root is the same as whichever the user makes
         self.local = Pose()  # seen from the parent
         self.q: tuple[sp.Expr, ...] = ()  # its own coordinates, if it is free
         self._pose: Pose | None = Pose()
@@ -178,13 +179,13 @@ class Frame:
         """The nearest frame that is this one or above it, and likewise for the other."""
         if not isinstance(other, Frame):
             raise ModelError(f"Expected a Frame, not {type(other).__name__}. A body's is `.frame`.")
-        if other.root is not self.root:
+        if other.root is not self.root and not (self.root.is_any_root or other.root.is_any_root):
             raise ModelError(
                 f"Frames {self.name!r} and {other.name!r} have different roots. "
                 "Make one root with mg.Frame, and all other frames with child()."
             )
         shared = set(other.lineage())
-        return next(frame for frame in self.lineage() if frame in shared)
+        return next((frame for frame in self.lineage() if frame in shared), self.root)
 
     def lineage(self) -> Iterator[Frame]:
         """This frame, its parent, and so on up to the root."""
@@ -216,7 +217,7 @@ class Frame:
         return child
 
     def _below(self, ancestor: Frame) -> Pose:
-        if ancestor is self.root:
+        if ancestor.parent is None:
             return self.pose
         path = list(self.lineage())
         pose = Pose()

@@ -99,7 +99,9 @@ def nested_difference(a: Vector, b: Vector) -> Vector:
 
 
 def nested_cross(a: Vector, b: Vector) -> Vector:
-    ahead, behind = ([nested_product(a[i - 2], b[i - 1]) for i in range(3)] for a, b in ((a, b), (b, a)))
+    ahead, behind = (
+        [nested_product(a[i - 2], b[i - 1]) for i in range(3)] for a, b in ((a, b), (b, a))
+    )
     return nested_difference(tuple(ahead), tuple(behind))
 
 

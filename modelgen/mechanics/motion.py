@@ -101,7 +101,7 @@ def rate_in(frames: Iterable[Frame | None], *more: sp.Expr) -> TimeDerivative:
 def relative_motion(frame: Frame, seer: Frame) -> tuple[Vector, Vector]:
     """The velocity of a frame's origin and its angular velocity, as another frame sees them."""
     base, rate = frame.common_ancestor(seer), rate_in([frame, seer])
-    motion, pose = Motion(rate, base), frame.seen_from(seer)
+    motion, pose = Motion(rate, base if base.parent else None), frame.seen_from(seer)
     own, other = frame.seen_from(base), seer.seen_from(base)
     velocity = other.rotation.undo(tuple(map(rate, subtract(own.origin, other.origin))))
     return (

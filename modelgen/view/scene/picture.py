@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from modelgen.view.scene.film import Film, Item
 
 
-_SOLIDS = {"box": solids.box, "sphere": solids.sphere}
+_SOLIDS = "box", "sphere"
 TRACE_WIDTH = 1.2
 TRACE_PIECES = 125  # a full trace is cut into these, and each passes behind or before a solid
 COMPASS = 34, 18  # pixels from the corner, and in length
@@ -78,7 +78,7 @@ def _in_depth(film: Film, frame: int, placed: list[tuple[Item, Array]]) -> Itera
         yield from _floor(ground, film, frame, placed if ground is grounds[0] else None)
     containers = [(item, anchors) for item, anchors in placed if item.hollow]
     for item, anchors in containers:
-        yield from _SOLIDS[item.shape.kind](item.colour, anchors, hollow=True, side=-1)
+        yield from _solid(item, anchors, side=-1)
     pieces = [
         piece
         for item, anchors in _with_rods_cut(placed)
@@ -87,10 +87,17 @@ def _in_depth(film: Film, frame: int, placed: list[tuple[Item, Array]]) -> Itera
     for piece in solids.back_to_front(pieces):
         yield from piece.marks
     for item, anchors in containers:
-        yield from _SOLIDS[item.shape.kind](item.colour, anchors, hollow=True)
+        yield from _solid(item, anchors)
     for item, anchors in placed:
         if item.shape.kind in IN_FRONT:
             yield from _stroked(item, anchors)
+
+
+def _solid(item: Item, anchors: Array, side: int = 1) -> Iterator[Mark]:
+    if item.shape.kind == "sphere":
+        return solids.sphere(item.colour, anchors, hollow=item.hollow, side=side)
+    is_round = item.shape.recipe["round"]
+    return solids.box(item.colour, anchors, hollow=item.hollow, side=side, is_round=is_round)
 
 
 def _with_rods_cut(placed: list[tuple[Item, Array]]) -> Iterator[tuple[Item, Array]]:
@@ -118,7 +125,7 @@ def _pieces(item: Item, anchors: Array, film: Film, frame: int) -> Iterator[Piec
     elif kind in _SOLIDS and not item.hollow:
         axes = anchors[1:] - anchors[0]
         radius = float(np.linalg.norm(axes if kind == "box" else axes[0]))
-        drawn = list(_SOLIDS[kind](item.colour, anchors))
+        drawn = list(_solid(item, anchors))
         yield Piece(drawn, anchors[0], radius, axes if kind == "box" else None)
     elif item.strokes and kind not in IN_FRONT:
         centred = kind in ("circle", "slider")
@@ -143,7 +150,8 @@ def _floor(
     floor = np.array([origin, *spans, np.cross(*spans)])
     for item, anchors in casting or ():
         if item.shape.kind in _SOLIDS:
-            yield from () if item.hollow else solids.shadow(item.shape.kind, anchors, floor)
+            shade = solids.shadow(item.shape.kind, anchors, floor, item.shape.recipe["round"])
+            yield from () if item.hollow else shade
         elif item.shape.kind not in IN_FRONT:
             for stroke in item.strokes:
                 if stroke.offsets is None:

@@ -153,7 +153,7 @@ def _recipe(shape: Mapping[str, Any], up: int | None) -> dict[str, Any]:
         halves = [[scale / 2, row] for scale, row in shape.get("sizes", ())]
         reach = halves or [shape.get("radius", _ONE)] * count
         ends = [[reach[i] if i == j else _ZERO for j in range(count)] for i in range(-1, count)]
-        return {"pose": pose, "points": ends}
+        return {"pose": pose, "points": ends, "round": bool(shape.get("round"))}
     if "angle" not in shape:
         return {"points": padded(shape["points"])}
     height = 1 if kind == "slider" or up is None else "xyz".index(shape.get("up") or "xyz"[up])

@@ -1,4 +1,4 @@
-"""Boxes, spheres and floors in a 3-D view, and which hides which. solids.js does the same.
+"""Boxes, cylinders, spheres and floors in a 3-D view, and which hides which. solids.js does the same.
 
 Points are in pixels from the picture's centre, with z towards the eye.
 """
@@ -21,6 +21,7 @@ LIGHT = np.array([-0.36, 0.8, 0.48])  # towards it: from above, the left and the
 GLASS = 0.07  # the opacity of a container's wall
 SHADES = 6, 32  # discs that make a sphere look round: one for every two pixels, within these
 _HALF_TURN = np.linspace(-np.pi / 2, np.pi / 2, 17)
+_RIM = RING[::4]  # of a cylinder
 _EDGE_ON = 1e-3  # pixels: rounding must not choose between two faces that are seen edge on
 
 
@@ -34,14 +35,17 @@ class Piece:
     axes: Array | None = None  # a box's half axes
 
 
-def box(colour: str, anchors: Array, *, hollow: bool = False, side: int = 1) -> Iterator[Mark]:
+def box(
+    colour: str, anchors: Array, *, hollow: bool = False, side: int = 1, is_round: bool = False
+) -> Iterator[Mark]:
     """The faces that look at the eye, or with a `side` of -1 those that look away."""
-    for normal, corners in _faces(anchors, np.array([0, 0, side])):
+    for normal, corners in _faces(anchors, np.array([0, 0, side]), is_round):
         if hollow:
             yield Pen(colour, 1.3 if side > 0 else 0.7, fill=GLASS), corners[:, :2]
         else:
             tone = round(12 * float(normal @ LIGHT)) / 24 + 0.05
-            yield Pen(colour, 1.0, fill=1.0, tone=tone, line_tone=-0.35), corners[:, :2]
+            edge = tone if is_round and len(corners) == len(SQUARE) else -0.35
+            yield Pen(colour, 1.0, fill=1.0, tone=tone, line_tone=edge), corners[:, :2]
 
 
 def sphere(colour: str, anchors: Array, *, hollow: bool = False, side: int = 1) -> Iterator[Mark]:
@@ -61,11 +65,11 @@ def sphere(colour: str, anchors: Array, *, hollow: bool = False, side: int = 1) 
         yield Pen(colour, 0.5 if hollow else 0.8, line_tone=0 if hollow else -0.4), centre + arc
 
 
-def shadow(kind: str, anchors: Array, floor: Array) -> Iterator[Mark]:
+def shadow(kind: str, anchors: Array, floor: Array, is_round: bool) -> Iterator[Mark]:
     """A solid's shadow from straight above. `floor` holds a point, two axes and the normal."""
     pen = Pen(SHADOW, 1.0, fill=1.0)
     if kind == "box":
-        for _, corners in _faces(anchors, floor[3]):
+        for _, corners in _faces(anchors, floor[3], is_round):
             yield pen, flattened(corners, floor)[:, :2]
     else:
         radius = np.linalg.norm(anchors[1] - anchors[0])
@@ -130,10 +134,15 @@ def back_to_front(pieces: Sequence[Piece]) -> list[Piece]:
     return order
 
 
-def _faces(anchors: Array, towards: Array) -> Iterator[tuple[Array, Array]]:
-    """The normal and the corners of each face of a box that looks that way."""
+def _faces(anchors: Array, towards: Array, is_round: bool) -> Iterator[tuple[Array, Array]]:
+    """The normal and the corners of each face that looks that way, of a box or of its cylinder."""
     axes = anchors[1:] - anchors[0]
-    for index, axis in enumerate(axes):
-        out = axis if axis @ towards > -_EDGE_ON else -axis
-        corners = anchors[0] + out + SQUARE @ axes[[index - 2, index - 1]]
+    rim = _RIM @ axes[:2]
+    for a, b in zip(rim, np.roll(rim, -1, axis=0), strict=True) if is_round else ():
+        if (a + b) @ towards > _EDGE_ON:
+            corners = anchors[0] + np.array([a - axes[2], b - axes[2], b + axes[2], a + axes[2]])
+            yield (a + b) / np.linalg.norm(a + b), corners
+    for index in range(2 * is_round, 3):
+        out = axes[index] if axes[index] @ towards > -_EDGE_ON else -axes[index]
+        corners = anchors[0] + out + (rim if is_round else SQUARE @ axes[[index - 2, index - 1]])
         yield out / max(float(np.linalg.norm(out)), 1e-9), corners

@@ -51,8 +51,11 @@ static void occupy(mg_run *run, mg_group *g, int lane, int member, mg_contact_st
 
 static bool is_in_use(const mg_run *run, const mg_group *g, int lane) {
     bool any = false;
-    for (int n = 0, i = g->contact + lane; n < g->family->contacts; n++, i += MG_GROUP)
-        any |= contact_at(run, i)->state == CLOSED || contact_at(run, i)->past.rests;
+    for (int n = 0, i = g->contact + lane; n < g->family->contacts; n++, i += MG_GROUP) {
+        const mg_contact *c = contact_at(run, i);
+        any |= c->state == CLOSED || c->past.rests ||
+               (run->now->is_mean && run->now->w.force[c->normal_row] != 0);
+    }
     return any;
 }
 
@@ -123,13 +126,16 @@ static mg_status review(mg_run *run, mg_contact_state state, bool may_sleep, mg_
         const mg_member member = b->due[k];
         const mg_family *family = &run->model->family[member.family];
         const int slot = run->slots->slot_of[member.family][member.index] - 1;
+        if (slot >= 0 &&
+            (!may_sleep || is_in_use(run, &s->groups[slot / MG_GROUP], slot % MG_GROUP)))
+            continue;
         const bool matters = family->may_touch(&run->now->w, b->box, member.index) ||
                              (state == OPEN && has_bad_law(run, family, member.index));
         if (matters == (slot >= 0))
             continue;
         if (slot < 0)
             b->due[waking++] = member;
-        else if (may_sleep && !is_in_use(run, &s->groups[slot / MG_GROUP], slot % MG_GROUP))
+        else
             occupy(run, &s->groups[slot / MG_GROUP], slot % MG_GROUP, -1, OFF),
                 *outcome = SOME_WOKE;
     }
@@ -141,7 +147,8 @@ static mg_status review(mg_run *run, mg_contact_state state, bool may_sleep, mg_
     int kept = s->group_count;
     while (*outcome != NONE_WOKE && kept && is_empty(&s->groups[kept - 1]))
         kept--;
-    if (s->group_count > kept + 1) /* the next to wake would only make a last one again */
+    /* The next to wake would only make a last one again, but switches cost more to keep. */
+    if (s->group_count > kept && (s->group_count > kept + 1 || s->groups[kept].family->switches))
         s->group_count = kept;
     if (s->group_count == groups)
         return MG_OK;

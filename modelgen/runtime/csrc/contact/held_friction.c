@@ -32,6 +32,13 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
             p->given[p->cones[k].row + 1 + a] = mg_slip_direction(f, c, a);
     }
     p->solver.least_norm = false;
+    p->solver.newton_steps = MOST_ITERATIONS; /* as it may have no solution */
+    /* Redundant rows disagree by their speeds' rounding, which is large beside so slow a slip. */
+    p->solver.tolerable = INFINITY;
+    for (int i = 0; i < p->size; i++) {
+        const double error = mg_velocity_error(run, f, p->rows[i]) / sqrt(p->compliance[i]);
+        p->solver.tolerable = smaller(error > 0 ? error / JUMPED : INFINITY, p->solver.tolerable);
+    }
     const mg_status status = mg_solve_euler_step(run);
     if (!(*solved = status == MG_OK))
         return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;

@@ -20,6 +20,16 @@ double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact 
     return error;
 }
 
+/* Its low terms count only as far as its series reaches. With friction that turns in a slow slip,
+ * that is a tiny part of the unit of time. */
+static double force_size(const mg_run *run, const mg_expansion *f, int row) {
+    double c[LOW_TERMS + 1] = {0};
+    for (int k = 0; k <= LOW_TERMS && k < f->order; k++)
+        c[k] = mg_size(f->w.force[k * MG_PAD(run->model->solved_rows) + row]);
+    const double reach = c[3] > c[1] + c[2] ? (c[1] + c[2]) / c[3] : 1;
+    return c[0] + reach * (c[1] + reach * c[2]);
+}
+
 /* The factors have the islands of the active rows and of the speeds. */
 static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
     const mg_model *m = run->model;
@@ -34,9 +44,8 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
         if (u >= count)
             size = mg_size(rates_of(run, f)[m->speed_state[index]]) /
                    (fabs(f->unit) * f->scale[index]);
-        for (int order = 0; u < count && order < LOW_TERMS && order < f->order; order++)
-            size +=
-                mg_size(f->w.force[order * MG_PAD(m->solved_rows) + index]) * f->row_length[index];
+        else
+            size = force_size(run, f, index) * f->row_length[index];
         if (u < count && m->row[index].kind == MG_ROW_SLIDING)
             size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / f->row_length[index];
         largest[island_of[u]] = larger(size, largest[island_of[u]]);

@@ -19,9 +19,9 @@
     })
 #define MG_OF_STATE(array, j) MG_OF_SLOTS((array)[g->state[lane + i][j]])
 #define MG_MEMBER_IN(i) (g->member[lane + i] < 0 ? 0 : g->member[lane + i])
-#define EACH_VACANT_SLOT(g, lane)                                                                  \
-    for (int lane = 0; lane < MG_GROUP; lane++)                                                    \
-        if (g->member[lane] < 0)
+#define EACH_PACK_WITH_ROOM(g, lane)                                                               \
+    for (int lane = 0; lane < MG_GROUP; lane += MG_PACK)                                           \
+        if (mg_taken_bits(g, lane) != mg_pack_bits(~0u, 0))
 
 MG_INLINE mg_pack mg_spread(mg_real x) { return x - (mg_pack){0}; }
 
@@ -30,7 +30,9 @@ MG_INLINE mg_pack mg_spread(mg_real x) { return x - (mg_pack){0}; }
 #define MG_COMPARE(x, relation) mg_number(mg_value(x) relation 0)
 #define mg_pick(condition, a, b) (mg_value(condition) != 0 ? (a) : (b))
 #define mg_hold_signs(mode, x) mg_number(mg_hold(mode, mg_sign(x)))
+#define MG_FILL(taken, x, value) *(x) = *(taken) ? *(x) : value
 #else
+#define MG_FILL(taken, x, value) MG_AT(x) = mg_pick(MG_AT(taken), MG_AT(x), mg_spread(value))
 #define MG_IN_SLOT(pack, i) (pack)[i]
 #define MG_COMPARE(x, relation) mg_choose((x)relation 0, mg_spread(1), mg_spread(0))
 #define mg_pick(condition, a, b) mg_choose((condition) != 0, a, b)
@@ -69,20 +71,6 @@ MG_INLINE void mg_bound_error(mg_work *w, int guard) {
         w->error[guard] = UNBOUNDED_ERROR * mg_size(w->guard[guard]) + SMALLEST_ATOL;
 }
 
-/* An empty slot's contacts are off, and its guards stand still, clear of their bounds. */
-static __attribute__((unused)) void mg_vacate(mg_work *w, const mg_group *g, int lane) {
-    const mg_family *family = g->family;
-    for (int n = 0, at = lane; n < family->contacts; n++, at += MG_GROUP)
-        w->guard[g->contact + at] = 1, w->armed[g->contact + at] = 0;
-    for (int n = 0, at = lane; n < family->switches; n++, at += MG_GROUP) {
-        w->guard[g->switch_guard + at] = w->mode[g->mode + at] = 1;
-        w->lower[g->switch_guard + at] = 0;
-        w->upper[g->switch_guard + at] = INFINITY;
-    }
-    for (int n = 0, at = lane; n < family->function_guards; n++, at += MG_GROUP)
-        w->guard[g->function_guard + at] = 1;
-}
-
 MG_INLINE unsigned mg_taken_bits(const mg_group *g, int lane) {
     unsigned bits = 0;
     MG_EACH_SLOT(i) bits |= (unsigned)(g->member[lane + i] >= 0) << i;
@@ -101,10 +89,25 @@ static __attribute__((unused)) void mg_clear_series(mg_work *w, const mg_group *
                     mg_spread(0);
 }
 
+/* Gives the empty slots of a pack this value, in `count` arrays that follow each other. */
+#define MG_FILL_VACANT(array, count, value)                                                        \
+    for (int at = lane; at < (count) * MG_GROUP; at += MG_GROUP)                                   \
+    MG_FILL(g->taken + lane, (array) + at, value)
+
+/* An empty slot's contacts are off, and its guards stand still, clear of their bounds. */
+static __attribute__((unused)) void mg_vacate(mg_work *w, const mg_group *g, int lane) {
+    const mg_family *family = g->family;
+    MG_FILL_VACANT(w->guard + g->contact, family->contacts, 1);
+    MG_FILL_VACANT(w->armed + g->contact, family->contacts, 0);
+    MG_FILL_VACANT(w->guard + g->switch_guard, family->switches, 1);
+    MG_FILL_VACANT(w->mode + g->mode, family->switches, 1);
+    MG_FILL_VACANT(w->lower + g->switch_guard, family->switches, 0);
+    MG_FILL_VACANT(w->upper + g->switch_guard, family->switches, INFINITY);
+    MG_FILL_VACANT(w->guard + g->function_guard, family->function_guards, 1);
+}
+
 static __attribute__((unused)) void mg_clear_errors(mg_work *w, const mg_group *g, int lane) {
-    const int first[] = {g->contact, g->switch_guard, g->function_guard},
-              count[] = {g->family->contacts, g->family->switches, g->family->function_guards};
-    for (int section = 0; section < 3; section++)
-        for (int n = 0; n < count[section]; n++)
-            w->error[first[section] + lane + n * MG_GROUP] = 0;
+    MG_FILL_VACANT(w->error + g->contact, g->family->contacts, 0);
+    MG_FILL_VACANT(w->error + g->switch_guard, g->family->switches, 0);
+    MG_FILL_VACANT(w->error + g->function_guard, g->family->function_guards, 0);
 }

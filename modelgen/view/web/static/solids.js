@@ -11,26 +11,40 @@ const ring = (count) =>
     Math.cos((2 * Math.PI * i) / count),
     Math.sin((2 * Math.PI * i) / count),
   ]);
-const [RING, COARSE_RING] = [ring(96), ring(48)];
+const [RING, COARSE_RING, RIM] = [ring(96), ring(48), ring(24)];
 const flattened = (point, [origin, , , normal]) =>
   minus(point, times(normal, dot(minus(point, origin), normal)));
 
-function faces(anchors, towards) {
+// Of a box, or of the cylinder within it.
+function faces(anchors, towards, isRound) {
   const axes = halfAxes(anchors);
-  return axes.map((axis, i) => {
-    const out = times(axis, dot(axis, towards) > -EDGE_ON ? 1 : -1);
-    const corners = SQUARE.map((corner) =>
-      add(add(anchors[0], out), mix(corner, [axes[(i + 1) % 3], axes[(i + 2) % 3]])),
-    );
-    return [times(out, 1 / Math.max(norm(out), 1e-9)), corners];
+  const placed = (out, corners) => [
+    times(out, 1 / Math.max(norm(out), 1e-9)),
+    corners.map((corner) => add(anchors[0], corner)),
+  ];
+  const rim = isRound ? RIM.map((way) => mix(way, axes.slice(0, 2))) : [];
+  const sides = rim.flatMap((a, i) => {
+    const b = rim[(i + 1) % rim.length];
+    const corners = [minus(a, axes[2]), minus(b, axes[2]), add(b, axes[2]), add(a, axes[2])];
+    return dot(add(a, b), towards) > EDGE_ON ? [placed(add(a, b), corners)] : [];
   });
+  const flats = (isRound ? [2] : range(3)).map((i) => {
+    const out = times(axes[i], dot(axes[i], towards) > -EDGE_ON ? 1 : -1);
+    const square = () => SQUARE.map((corner) => mix(corner, [axes[(i + 1) % 3], axes[(i + 2) % 3]]));
+    return placed(
+      out,
+      (isRound ? rim : square()).map((corner) => add(out, corner)),
+    );
+  });
+  return [...sides, ...flats];
 }
 
-function box({ colour, hollow }, anchors, side) {
-  return faces(anchors, [0, 0, side]).map(([normal, corners]) => {
+function box({ colour, hollow, recipe }, anchors, side) {
+  return faces(anchors, [0, 0, side], recipe.round).map(([normal, corners]) => {
     if (hollow) return [{ colour, width: side > 0 ? 1.3 : 0.7, fill: page.style.glass }, corners];
     const tone = Math.round(12 * dot(normal, page.style.light)) / 24 + 0.05;
-    return [{ colour, width: 1, fill: 1, tone, line_tone: -0.35 }, corners];
+    const edge = recipe.round && corners.length === SQUARE.length ? tone : -0.35;
+    return [{ colour, width: 1, fill: 1, tone, line_tone: edge }, corners];
   });
 }
 
@@ -67,7 +81,7 @@ function shadow({ item, anchors }, floor) {
   const pen = { colour, width: 1, fill: 1 };
   if (item.hollow || IN_FRONT.includes(item.kind)) return [];
   if (item.kind === "box")
-    return faces(anchors, floor[3]).map(([, corners]) => [pen, corners.map(flat)]);
+    return faces(anchors, floor[3], item.recipe.round).map(([, all]) => [pen, all.map(flat)]);
   if (item.kind === "sphere") {
     const [centre, radius] = [flat(anchors[0]), norm(minus(anchors[1], anchors[0]))];
     return [[pen, COARSE_RING.map((way) => add(centre, times(mix(way, floor.slice(1)), radius)))]];

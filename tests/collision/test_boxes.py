@@ -1,0 +1,173 @@
+"""A box against a box or a particle."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy as sp
+from pytest import approx
+from scipy.spatial.transform import Rotation
+
+import modelgen as mg
+from benchmarks.families import FAMILIES
+from benchmarks.families.boxes import separation
+from benchmarks.soak import soak_family
+
+g, e, mu = sp.symbols("g e mu")
+G, CUBE = 9.81, mg.Box(1, 1, 1)
+MOREAU = {"method": "moreau", "step": 1e-3}
+METHODS = pytest.mark.parametrize("options", [{}, MOREAU], ids=["default", "moreau"])
+LAW = {"restitution": e, "friction": mu}
+
+
+def model_of(bodies, contacts, **keywords):
+    L, q = mg.lagrangian_of(bodies, (0, 0, -g)), [body.frame.q for body in bodies]
+    return mg.Lagrangian(L, q, contacts=contacts, params={g: G, e: 0, mu: 0.5}, **keywords)
+
+
+@cache
+def cubes():
+    """Five, which stand apart until they are placed."""
+    world = mg.Frame()
+    bodies = [mg.Body(world.free(name), 1, "uniform", shape=CUBE) for name in "abcde"]
+    start = {
+        f"{x}_{axis}": v for k, x in enumerate("abcde") for axis, v in (("y", 9 * k), ("z", 0.5))
+    }
+    return mg.build(
+        model_of(bodies, [mg.between(bodies, **LAW), mg.on_ground(bodies, **LAW)], initial=start)
+    )
+
+
+@cache
+def on_tiles():
+    world = mg.Frame()
+    cube = mg.Body(world.free("a"), 1, "uniform", shape=CUBE)
+    tiles = [mg.Body(world.child("tile", x=x, z=-0.5), shape=mg.Box(8, 4, 1)) for x in (-4, 4)]
+    return mg.build(model_of([cube], mg.between(cube, tiles, **LAW), initial={"a_z": 0.5}))
+
+
+def placed(name, x=0, y=0, z=0.5, turn=(0, 0, 0), **speeds):
+    attitude = Rotation.from_rotvec(turn, degrees=True).as_quat()
+    values = dict(zip(["x", "y", "z", "qx", "qy", "qz", "qw"], [x, y, z, *attitude], strict=True))
+    return {f"{name}_{key}": value for key, value in (values | speeds).items()}
+
+
+def total(run, part):
+    return sum(
+        x[-1] for name, x in zip(run.contacts, run.contact_forces, strict=True) if part in name
+    )
+
+
+@METHODS
+def test_a_turned_cube_rests_on_edges_alone(options):
+    run = cubes().simulate(1, initial=placed("b", z=1.51, turn=(0, 0, 45)), **options)
+    assert run["b_z"][-1] == approx(1.5, abs=1e-7)
+    assert [run[f"a:b.{k}"][-1] for k in range(8)] == approx(
+        [G / 8] * 8, abs=1e-5 if not options else G
+    )
+    assert total(run, "a:b") == approx(G, rel=1e-5)
+
+
+@METHODS
+@pytest.mark.parametrize("offset", [0, 0.1])
+def test_a_stack_stands(offset, options):
+    start = {
+        k: v for i, x in enumerate("abcde") for k, v in placed(x, offset * i, z=i + 0.5).items()
+    }
+    run = cubes().simulate(3, initial=start, **options)
+    assert np.ptp(run.y, axis=1) == approx(0, abs=1e-7)
+    assert total(run, "ground") == approx(5 * G, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", [None, "implicit", "DOP853", "moreau"])
+@pytest.mark.parametrize(
+    "turns", [[(0, 0, 0)] * 2, [(0, 45, 0), (0, 0, 45)]], ids=["faces", "edges"]
+)
+def test_elastic_cubes_swap_velocities_with_no_spin(turns, method):
+    start = placed("a", 0, 0, 5, turns[0], x_dot=2) | placed("b", 2, 0, 5, turns[1], x_dot=-1)
+    options = MOREAU if method == "moreau" else {"method": method}
+    run = cubes().simulate(1, initial=start, params={g: 0, e: 1}, **options)
+    assert [run["a_x_dot"][-1], run["b_x_dot"][-1]] == approx([-1, 2], abs=1e-7)
+    assert [run[f"{x}_w{axis}"][-1] for x in "ab" for axis in "xyz"] == approx([0] * 6, abs=1e-7)
+
+
+@METHODS
+@pytest.mark.parametrize("yaw", [0, 30, 45])
+@pytest.mark.parametrize("speed", [0.5, 4])
+def test_a_cube_slides_over_a_seam(speed, yaw, options):
+    reach = (np.cos(np.radians(yaw)) + np.sin(np.radians(yaw))) / 2
+    way = speed**2 / (2 * 0.5 * G)
+    start = placed("a", -reach - way / 4, turn=(0, 0, yaw), x_dot=speed)
+    run = on_tiles().simulate(1, initial=start, **options)
+    assert run["a_x"][-1] - start["a_x"] == approx(way, abs=3e-3 if options else 1e-6)
+    assert run["a_z"] == approx(0.5, abs=1e-6)
+
+
+def test_a_cube_tips_over_an_edge_once_its_centre_is_past():
+    """It pivots, with the inertia 1/6 + r², until friction lets go."""
+    run = on_tiles().simulate(0.1, initial=placed("a", 8.1), params={mu: 5})
+    angle, arm = 2 * np.arcsin(run["a_qy"][-1]), np.hypot(0.1, 0.5)
+    fallen = 0.5 - arm * np.cos(np.arctan2(0.1, 0.5) + angle)
+    assert angle > 0.01 and run["a_z"][-1] == approx(0.5 - fallen, abs=1e-7)
+    assert (1 / 6 + arm**2) * run["a_wy"][-1] ** 2 / 2 == approx(G * fallen, rel=1e-5)
+
+
+def test_the_gaps_close_just_where_the_boxes_touch():
+    random, system = np.random.default_rng(0), cubes()
+    for _ in range(200):
+        turns, way = Rotation.random(2, random), random.normal(size=3)
+        boxes = [[np.zeros((1, 3)), turn.as_matrix()[None], np.full(3, 0.5)] for turn in turns]
+        near, far = 0, 2 / np.linalg.norm(way)
+        for _ in range(50):
+            boxes[1][0] = way[None] * (near + far) / 2
+            near, far = (
+                ((near + far) / 2, far) if separation(*boxes) < 0 else (near, (near + far) / 2)
+            )
+        for scale in (0.999, 1, 1.001):
+            y = system.y0.copy()
+            y[:14] = np.c_[[np.zeros(3), scale * far * way], np.roll(turns.as_quat(), 1, 1)].ravel()
+            assert np.sign(system.gaps(0, y)[:8].min().round(7)) == np.sign(scale - 1)
+
+
+def test_a_start_inside_another_box_is_refused():
+    with pytest.raises(mg.ModelgenError, match="a:b.*inside"):
+        cubes().simulate(1, initial=placed("b", 0.3, z=1.2, turn=(10, 20, 30)))
+
+
+def test_a_fast_cube_does_not_pass_through_by_fixed_steps():
+    run = on_tiles().simulate(0.02, initial=placed("a", -2, z=9, z_dot=-5000), **MOREAU)
+    assert run["a_z"].min() == approx(0.5, abs=1e-6)
+
+
+@METHODS
+def test_a_particle_slides_over_a_seam_and_off_the_end(options):
+    x, y, z = mg.coordinates("x y z")
+    point, world = mg.Particle((x, y, z), 1), mg.Frame()
+    tiles = [mg.Body(world.child("tile", x=at, z=-0.5), shape=CUBE) for at in (-0.5, 0.5)]
+    L, contacts = mg.lagrangian_of([point], (0, 0, -G)), mg.between(point, tiles, friction=0.1)
+    system = mg.build(mg.Lagrangian(L, [x, y, z], contacts=contacts, initial={x: -1, "x_dot": 3}))
+    speed = np.sqrt(9 - 2 * 0.1 * G * 2)
+    flight, run = 1 - (3 - speed) / (0.1 * G), system.simulate(1, **options)
+    expected = [1 + speed * flight, 0, -G * flight**2 / 2]
+    assert run.y[:3, -1] == approx(expected, abs=1e-2 if options else 1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "family", ["boxes", "boxes-lattice", "boxes-stepped", "boxes-lattice-stepped"]
+)
+def test_three_boxes_obey_the_laws(family):
+    assert soak_family(FAMILIES[family], range(4)).faults == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "seed",
+    [
+        21,  # friction that turns in a slip of mere rounding must not set the size of any speed
+        30,  # a gap between edges that are all but parallel has no larger an error
+        63,  # held friction's correction ends, though its rows disagree by rounding
+    ],
+)
+def test_a_stack_that_needs_its_remedy(seed):
+    assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
