@@ -26,7 +26,7 @@ from benchmarks.relations import RELATIONS, soak_relation
 DEEPEST_GAP = -1e-6
 MOMENTUM_DRIFT = 1e-7
 ENERGY_RISE = 1e-9  # of the energy in play, between two samples
-FAMILY_SECONDS = float(os.environ.get("FS", 20))  # DBG  # for one run
+FAMILY_SECONDS = 20.0  # for one run
 
 
 @dataclass

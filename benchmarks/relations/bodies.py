@@ -1,4 +1,7 @@
-"""Discs and boxes, whose contacts come from `mg.between`, `mg.on_ground` and `mg.inside`."""
+"""Discs and boxes, whose contacts come from `mg.between`, `mg.on_ground` and `mg.inside`.
+
+A cuboid is an `mg.Box` that moves in the plane, so it must do just what its rectangle would.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,8 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
     left = sheet.length(
         "left", 0, 0.5, 0.25, zero=0.5, nudge="lift" if support == "room" else "shift"
     )
-    bottom, made = sp.S.Zero, []
+    bottom, made, is_solid = sp.S.Zero, [], "cuboid" in kinds
+    sheet.has_solids |= is_solid
     for i, kind in enumerate(kinds):
         m, width = sheet.mass(f"m{i}"), sheet.length(f"width{i}", 0.5, 1, 0.5)
         if kind == "disc":
@@ -43,6 +47,8 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
         y = sheet.slider(f"y{i}", m, bottom + high / 2, v, m * sheet.g)
         a = sheet.slider(f"a{i}", inertia, tilt, sheet.spin(f"spin{i}", 0.8), turns=True)
         frame = world.child(f"{sheet.prefix}{kind}{i}", x=x, y=y, angle=a)
+        if is_solid:
+            frame, outline = _cuboid(sheet, frame, i, width, height)
         made.append((mg.Body(frame, m, inertia, shape=outline), Shape(x, y, a, width, height)))
         left += (1 - stacked) * wide + sheet.length(f"apart{i}", 0, 0.25, 0.25, zero=0.5)
         bottom = stacked * (bottom + high)
@@ -51,13 +57,17 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
         x, y = floor.x.place + x * sheet.metre, floor.y.place + y * sheet.metre
         width, height = width * sheet.metre, height * sheet.metre
         frame = world.child(sheet.prefix + name, x=x, y=y)
-        return mg.Body(frame, shape=mg.Rectangle(width, height)), Shape(x, y, 0, width, height)
+        depth = (FAR if name == "room" else 1) * sheet.metre
+        outline = mg.Box(width, height, depth) if is_solid else mg.Rectangle(width, height)
+        return mg.Body(frame, shape=outline), Shape(x, y, 0, width, height)
 
     _, ground = fixture("ground", 0, -1, FAR, 2)
     if support == "ground":
         frame = world.child(f"{sheet.prefix}floor", x=floor.x.place, y=floor.y.place)
         for body, shape in made:
-            sheet.add(mg.on_ground(body, frame=frame, **laws), e, mu, shape=shape, others=[ground])
+            sheet.add(
+                mg.on_ground(body, frame=frame, up="y", **laws), e, mu, shape=shape, others=[ground]
+            )
     elif support == "room":
         wide = 2 * len(kinds) + 1  # with play, so that nothing wedges
         room, _ = fixture("room", wide / 2, FAR / 2, wide, FAR)
@@ -71,6 +81,22 @@ def bodies(sheet: Sheet, floor: Floor, kinds: tuple[str, ...], support: str) -> 
     ]:
         sheet.add(mg.between(body, other, **laws), e, mu, shape=shape, others=[its])
     return sheet.random.choice([made[0][1].x, made[-1][1].y])
+
+
+def _cuboid(sheet: Sheet, frame: mg.Frame, i: int, width: Any, height: Any) -> tuple[Any, ...]:
+    """Its front and back are often flush with its neighbours'. Its own axes may be turned."""
+    depth, z = (
+        sheet.length(f"depth{i}", 0.5, 1, 0.5),
+        sheet.length(f"z{i}", 0, 0.25, 0.25, zero=0.5),
+    )
+    if sheet.random.random() < 0.5:
+        return frame.child(frame.name, z=z), mg.Box(width, height, depth)
+    return frame.child(frame.name, z=z, angle=sp.pi / 2, axis="x"), mg.Box(width, depth, height)
+
+
+def cuboids(sheet: Sheet, floor: Floor) -> Any:
+    count, support = sheet.random.choice([(2, "ground"), (3, "ground"), (2, "room"), (1, "tiles")])
+    return bodies(sheet, floor, ("cuboid",) * count, support)
 
 
 def discs(sheet: Sheet, floor: Floor) -> Any:

@@ -60,6 +60,8 @@ def share(
         wanted = np.concatenate([load, reported.ravel()])
         wanted[[n + 2 * pair + 1 for pair in discs]] = 0
         kept += range(n + 1, len(matrix))
+        matrix[[n + 2 + 2 * pair for pair in now.unsigned]] = 0
+        wanted[[n + 1 + 2 * pair for pair in now.unsigned]] = 0
     weights, _ = nnls(matrix[kept], wanted, maxiter=1000)
     left = np.abs(matrix[kept] @ weights - wanted).max()
     for pair, parts in discs.items() if reported is not None else ():

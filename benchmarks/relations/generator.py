@@ -19,6 +19,7 @@ from benchmarks.relations.sheet import Sheet, Spelling, Unspellable, t
 
 STRUCTURES = 48  # that take turns
 ERA = 100_000  # seeds, after which there are new structures
+SOLID_ERA = 6  # from this on, the last of the first parts is of cuboids
 END = 1.3719  # off the lattice, as are the samples
 TIMES = np.linspace(0, END, 18)[1:]
 SECONDS = 2.0  # for one run, which usually takes under a millisecond
@@ -68,7 +69,8 @@ class Structure:
 def _compose(structure: Structure) -> Sheet:
     sheet = Sheet(structure.index, structure.spelling)
     turn, place = divmod(structure.index, len(FIRST))
-    chosen = [FIRST[place]]
+    is_solid = place == len(FIRST) - 1 and structure.index >= STRUCTURES * SOLID_ERA
+    chosen = [bodies.cuboids if is_solid else FIRST[place]]
     if sheet.random.random() < 0.4:
         chosen.append(sheet.random.choice(SECOND))
     alone = {parts.gears, parts.track, parts.latch}.issuperset(chosen)

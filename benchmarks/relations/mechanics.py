@@ -36,6 +36,7 @@ class Instant:
     kicks: np.ndarray
     named: np.ndarray  # NaN for a speed that the change does not name
     touches: list[Touch]
+    unsigned: list[int]  # the pairs whose friction is reported as a size
 
 
 class Mechanics:
@@ -164,6 +165,9 @@ class Mechanics:
             stops=dict(zip(self.sheet.stops, found["stops"], strict=True)),
             corners=found["corner_rows"].reshape(-1, width)[abs(found["corners"]) < geometry.NEAR],
             touches=touches,
+            unsigned=[
+                k for k, x in enumerate(self.sheet.pairs) if x.shape and self.sheet.has_solids
+            ],
             **{
                 name: found[name]
                 for name in ("mass", "momenta", "forces", "laws", "kicks", "named")

@@ -110,6 +110,7 @@ class Sheet:
         self.named: dict[Any, Any] = {}  # by coordinate, the speed that the change gives it
         self.sampled: list[Any] = []  # parameters that a clock resets
         self.passive = True  # nothing does work on it
+        self.has_solids = False  # whose friction is reported as a size, with no sign
         self.steps = False  # a driver has a step
         self.switch = self.random.choice(SWITCHES)
         self.metre, self.second, self.kilogram = UNITS if spelling.rescaled else (1, 1, 1)

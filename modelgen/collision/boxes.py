@@ -60,14 +60,16 @@ def point_on_box(pattern: Pattern, point: Collider, box: Collider) -> None:
 
 
 def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
-    pair, size = Separation(pattern, lower, upper), 1 / (1 / lower.reach + 1 / upper.reach)
+    pair = Separation(pattern, lower, upper)
     faces = _Faces(pattern, pair, lower, upper)
     clearance = pattern.constant(CLEAR * pair.flush * _meet_along_an_edge(pattern, pair))
     for options in faces.options():
         idle = pattern.constant(1 - sp.Add(*(is_so for is_so, _ in options)))
         point = _blended(pattern, options, faces.velocity_at)
-        pattern.points.append(point._replace(gap=nested_sum(point.gap, clearance + idle * size)))
-    close = (sp.Lt(x, _CLOSE * size, evaluate=False) for x in pair.of_faces)
+        pattern.points.append(
+            point._replace(gap=nested_sum(point.gap, clearance + idle * pair.size))
+        )
+    close = (sp.Lt(x, _CLOSE * pair.size, evaluate=False) for x in pair.of_faces)
     pattern.when, pattern.is_when_tight = sp.And(are_near(lower, upper), *close), True
 
 
@@ -86,7 +88,11 @@ def _face_axes(chosen: Vector, sense: sp.Expr) -> list[Vector]:
 
 
 def _most(pattern: Pattern, scores: Sequence[sp.Expr]) -> Vector:
-    weighed = [(nested_product(_UNEVEN**i, score), unit(i)) for i, score in enumerate(scores)]
+    """1 for the axis with about the greatest. Two that are equal, even at zero, make no tie."""
+    weighed = [
+        (nested_sum(nested_product(_UNEVEN**i, score), -i * ANGLE_ERROR), unit(i))
+        for i, score in enumerate(scores)
+    ]
     chosen: Vector = pattern.greatest(weighed)
     return chosen
 
@@ -130,7 +136,10 @@ class _Faces:
         pick, constant, best = self._pattern.pick, self._pattern.constant, pair.best
         slopes = [axis[Z] for axis in self._axes]
         tilted = nested_sum(nested_dot(slopes, slopes), -(_LEVEL**2))
-        grown = pick(tilted, (best.is_lower_face, best.is_upper_face), (1, 0))
+        # A face may win a tie though the other box lies a little behind it.
+        leading = best.is_lower_face, best.is_upper_face
+        behind = nested_sum(best.separation, pair.flush)
+        grown = pick(tilted, pick(behind, leading, (0, 0)), (1, 0))
         self._halves = [
             (constant(x + is_grown * margin), constant(y + is_grown * margin * _UNEVEN))
             for (x, y, _), is_grown in zip(halves, grown, strict=True)

@@ -72,7 +72,10 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> None:
     view = _View(pattern, point, polygon)
-    flush, gliding = flush_of(pattern, point, polygon), _gliding(pattern, view, point, polygon)
+    flush, gliding = (
+        flush_of(pattern, point, polygon, polygon.reach + point.reach),
+        _gliding(pattern, view, point, polygon),
+    )
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]
@@ -96,7 +99,7 @@ def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None
 def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
-    flush, pick = flush_of(pattern, first, second), pattern.pick
+    flush, pick = flush_of(pattern, first, second, first.reach + second.reach), pattern.pick
     gliding = _gliding(pattern, ahead, second, first)
     own = _separations(pattern, ahead, first, flush, gliding)
     other = _separations(pattern, behind, second, flush, gliding)

@@ -7,7 +7,7 @@ an edge of each. All is in the axes of the lower box, from which the upper one i
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import sympy as sp
@@ -28,6 +28,8 @@ from modelgen.mechanics.geometry import (
 
 ONE, ZERO = sp.S.One, sp.S.Zero
 _AXES = range(3)
+# How many times an angle's error counts, as guards add up the errors of two attitudes.
+_IN_GAP, _IN_SEPARATION = 16, 24
 
 
 class Axis(NamedTuple):
@@ -40,6 +42,7 @@ class Axis(NamedTuple):
     in_upper: Vector  # its components in the axes of the upper box
     is_lower_face: sp.Expr = ZERO
     is_upper_face: sp.Expr = ZERO
+    closes: sp.Expr = ZERO  # 1 while the separation shrinks
 
 
 class Separation:
@@ -58,7 +61,10 @@ class Separation:
         self.velocity = seen(nested_difference(moving, nested_cross(lower.spin, apart)))
         self.spin = seen(nested_difference(upper.spin, lower.spin))
         self.axes = [seen(upper.axes[j::3]) for j in _AXES] if upper.axes else []  # the upper box's
-        self.flush = flush_of(pattern, lower, upper)
+        # Lengths: that of the smaller one, or near it; and what is lost in a gap's error.
+        self.size = 1 / (1 / lower.reach + 1 / upper.reach) if upper.axes else ZERO
+        self.flush = flush_of(pattern, lower, upper, _IN_GAP * self.size)
+        self._blur = flush_of(pattern, lower, upper, _IN_SEPARATION * (lower.reach + upper.reach))
         self.signs = [tuple(pattern.pick(x, 1, -1) for x in axis) for axis in self.axes]
         self._rates = [nested_cross(self.spin, axis) for axis in self.axes]
         faces = [*self._lower_faces(), *self._upper_faces()]
@@ -71,22 +77,24 @@ class Separation:
     ) -> Axis:
         """Each must beat those before it by a margin, so that a tie goes to the first.
 
-        An edge's margin does not shrink with its axis, so parallel edges never win.
+        An axis on which the boxes close counts for twice the margin less. So at a seam, the face
+        that a box glides along wins over the one that it would strike. An edge's margin does not
+        shrink with its axis, and is clear of all errors, so parallel edges never win.
         """
-        best = self._handicapped(*faces[0])
-        for margin, others in (self.flush / 2, faces[1:]), (self.flush, edges):
-            for axis in (self._handicapped(*each) for each in others):
-                lead = nested_sum(axis.separation, -margin)
-                test = nested_dot((lead, best.separation), (best.length, -axis.length))
-                best = self._pattern.pick(test, axis, best)
+        pick = self._pattern.pick
+        best, *others = (
+            axis._replace(closes=pick(nested_sum(rate, self._gliding), 0, 1))
+            for axis, rate in chain(faces, edges)
+        )
+        for index, axis in enumerate(others, start=1):
+            margin = self.flush if index < len(faces) else self._blur
+            lead, held = (
+                nested_sum(x.separation, nested_product(-2 * margin * x.closes, x.length))
+                for x in (axis, best)
+            )
+            test = nested_dot((nested_sum(lead, -margin), held), (best.length, -axis.length))
+            best = pick(test, axis, best)
         return best
-
-    def _handicapped(self, axis: Axis, rate: sp.Expr) -> Axis:
-        """An axis on which the boxes close counts for less. So at a seam, the face that a box
-        glides along wins over the one that it would strike."""
-        handicap = self._pattern.pick(nested_sum(rate, self._gliding), 0, -2 * self.flush)
-        lowered = nested_sum(axis.separation, nested_product(handicap, axis.length))
-        return axis._replace(separation=lowered)
 
     def _along(
         self, distance: Vector, fixed: sp.Expr, arms: list[tuple[sp.Expr, int, int]]
@@ -96,7 +104,7 @@ class Separation:
         `distance` is that between the centres, and its rate. The shadows' half lengths add up to
         `fixed`, and each of `arms` times the size of the cosine between axes i and j.
         """
-        sense = self._pattern.pick(nested_sum(distance[0], -self.flush), 1, -1)
+        sense = self._pattern.pick(nested_sum(distance[0], -self._blur), 1, -1)
         weights = [sense, *(-arm * self.signs[j][i] for arm, i, j in arms)]
         separation, rate = (
             nested_dot(weights, [apart, *(cosines[j][i] for _, i, j in arms)])

@@ -11,7 +11,6 @@ from modelgen.mechanics.geometry import Vector, dot, subtract
 CLEAR = 8  # times `flush`: a gap that opens even a closed contact
 _NEAR = sp.Rational(5, 4)  # of the squared sum of the reaches: nearer than this, a pair is watched
 _FLUSH = 4  # times a gap's error, a length: corners that differ by less are level with each other
-_IN_SPACE = 24  # angles' errors in the attitude of one box to another, as a guard's error adds them
 _STILL = 64  # times a speed's error: it is clear of what a pair at rest may have
 _GLIDING = sp.Rational(1, 1000)  # of a pair's relative speed: a corner that closes slower glides
 
@@ -21,10 +20,9 @@ def are_near(a: Collider, b: Collider) -> sp.Expr:
     return dot(offset, offset) < _NEAR * (a.reach + b.reach) ** 2
 
 
-def flush_of(pattern: Pattern, a: Collider, b: Collider) -> sp.Expr:
-    """The errors of a gap come from two positions, and from two angles times their arms."""
-    angles = ANGLE_ERROR * (_IN_SPACE if len(a.position) == 3 else 1)
-    return _FLUSH * (pattern.error_of(*a.position, *b.position) + angles * (a.reach + b.reach))
+def flush_of(pattern: Pattern, a: Collider, b: Collider, arms: sp.Expr) -> sp.Expr:
+    """The errors of a gap come from two positions, and from angles times their arms."""
+    return _FLUSH * (pattern.error_of(*a.position, *b.position) + ANGLE_ERROR * arms)
 
 
 def gliding_of(pattern: Pattern, a: Collider, b: Collider, speeds: Vector) -> sp.Expr:

@@ -30,13 +30,13 @@ void mg_add_responses(const mg_run *run, double factor, const mg_real *P, mg_rea
 }
 
 /* Whatever it finds is then judged by a sweep. */
-static mg_status take_newton_steps(mg_run *run, bool is_rescue, mg_real *x) {
+static mg_status take_newton_steps(mg_run *run, bool is_exact, bool is_rescue, mg_real *x) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(p->is_formed ? MG_OK : mg_form_problem(run));
     mg_add_responses(run, -1, p->P, x);
     for (int i = 0; i < p->size; i++)
         p->w[i] = mg_end_velocity(run, i, x);
-    p->solver.tolerance = p->size <= MOST_EXACT_ROWS ? EXACT_MISS : RANK;
+    p->solver.tolerance = is_exact ? EXACT_MISS : RANK;
     p->solver.newton_steps = is_rescue ? RESCUE_STEPS : 2 * PATIENT_STEPS;
     p->solver.least_norm = false;
     NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
@@ -51,7 +51,8 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
                                          &d->responses, d->diagonal, p->given};
     mg_add_responses(run, 1, p->P, x);
     double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
-    const bool is_exact = p->size <= MOST_EXACT_ROWS, follows = miss <= SWEPT_MISS * fall;
+    const bool is_exact = p->size <= MOST_EXACT_ROWS || swept_miss == 0,
+               follows = miss <= SWEPT_MISS * fall;
     const double wanted = fall * (!is_exact ? swept_miss
                                   : follows ? FOLLOWING_MISS
                                             : EXACT_MISS),
@@ -67,7 +68,7 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
     for (int is_rescue = !is_exact; is_rescue <= 1; is_rescue++) {
         if (!(miss > (is_rescue ? WORST_MISS * fall : wanted)))
             continue;
-        TRY(take_newton_steps(run, is_rescue, x));
+        TRY(take_newton_steps(run, is_exact, is_rescue, x));
         miss = mg_sweep_speeds(&problem, p->P, x);
     }
     return miss <= WORST_MISS * fall ? MG_OK : MG_CONTACTS_UNSOLVED;

@@ -40,6 +40,7 @@ static mg_status notice_changes(mg_run *run, bool *changed) {
     if (!jumped)
         return MG_OK;
     CLEAR(moreau->last_force, m->solved_rows);
+    moreau->has_last_forces = false;
     CLEAR(moreau->last_rates, m->states);
     CLEAR(moreau->free_rates, m->states);
     CLEAR(moreau->trend, m->speeds);

@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct mg_moreau {
     /* The step that is being taken. */
+    bool has_last_forces;
     bool has_step, arrives;
     bool ends_off_constraints; /* one of them has had a step, which the coordinates must follow */
     mg_wide end_time;

@@ -195,6 +195,7 @@ static void remember(mg_run *run, const mg_real *rates) {
         moreau->trend[j] = mg_value(a * b) <= 0 ? 0 : mg_size(a) < mg_size(b) ? a : b;
     }
     COPY(moreau->last_force, moreau->next_force, m->solved_rows);
+    moreau->has_last_forces = true;
     COPY(moreau->last_rates, rates, m->states);
 }
 
