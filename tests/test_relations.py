@@ -44,6 +44,9 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("balance", 407826),  # an impact on a corner does not stand in for passing it
         ("balance", 413500),  # a gap that has always been zero takes a share of another's error,
         ("balance", 400396),  # also when that is pushed out
+        ("balance", 601343),  # capturing two hops side by side must not stop a body's turning
+        ("nudge", 600167),  # a cuboid that leaves a large tile has no overlap with it
+        ("path", 601043),  # two faces that both score zero make no guard without an error
         ("stepping", 401543),  # the last step of a lift's jump leaves boxes in each other
         ("nudge", 412370),  # a force that is only rounding cuts no step
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act

@@ -23,6 +23,7 @@ SOLID_ERA = 6  # from this on, the last of the first parts is of cuboids
 END = 1.3719  # off the lattice, as are the samples
 TIMES = np.linspace(0, END, 18)[1:]
 SECONDS = 2.0  # for one run, which usually takes under a millisecond
+SOLID_SECONDS = 20.0  # a step of cuboids costs ten times as much
 
 ON_THE_FLOOR = parts.point, parts.kink, parts.ball, parts.pendulum, parts.dumbbell, parts.skate
 FIRST = (
@@ -145,7 +146,7 @@ class Case:
 
     def simulate(self, times: Any = TIMES, **options: Any) -> mg.Result:
         system, second = self.structure.system, self.params.get("second", 1)
-        with time_limit(SECONDS):
+        with time_limit(SOLID_SECONDS if self.structure.sheet.has_solids else SECONDS):
             return system.simulate(
                 END * second,
                 t_eval=times * second,

@@ -71,12 +71,17 @@ def _numerator(g: Graph, denominator: int) -> int | None:
     for node in g.below([denominator]):
         op, args = g.op[node], g.args[node]
         has_pole = op in ("div", "tan") and g.moves(args[-1])
-        depth[node] = has_pole + max((depth[arg] for arg in args), default=0)
+        args_that_count = args if g.moves(node) else ()
+        depth[node] = has_pole + max((depth[arg] for arg in args_that_count), default=0)
         above[node], below[node] = node, g.one
         if depth[node] > _DEEPEST_FRACTION:
             return None
         if depth[node] and op == "tan":
             above[node], below[node] = g.apply("sin", *args), g.apply("cos", *args)
+        elif depth[node] and op == "select":
+            above[node], below[node] = (
+                g.select(args[0], x[args[1]], x[args[2]]) for x in (above, below)
+            )
         elif depth[node] and op == "neg":
             above[node], below[node] = g.neg(above[args[0]]), below[args[0]]
         elif depth[node] and op in ("mul", "div", "add", "sub"):
@@ -88,7 +93,9 @@ def _numerator(g: Graph, denominator: int) -> int | None:
                 a, c, b = (a, c, b) if b == d else (g.mul(a, d), g.mul(c, b), g.mul(b, d))
                 above[node], below[node] = (g.add if op == "add" else g.sub)(a, c), b
     found = above[denominator]
-    has_poles = any(g.op[n] in ("div", "tan") and g.moves(g.args[n][-1]) for n in g.below([found]))
+    has_poles = any(
+        g.op[n] in ("div", "tan") and g.moves(g.args[n][-1]) for n in g.below([found], g.moves)
+    )
     return found if g.moves(found) and not has_poles else None
 
 

@@ -76,8 +76,8 @@ class Products:
     def note_steep(self, base: int, exponent: float) -> None:
         g = self._graph
         base = g.unsigned(base)[1]  # a quotient takes the sign outside
-        # An exponential has a guard of its own, and as a denominator it may overflow.
-        is_wild = exponent < 0 and any(g.op[node] in _GROWING for node in g.below([base]))
+        # A sum of exponentials has guards of its own and no zero, and it may overflow.
+        is_wild = exponent < 0 and _only_grows(g, base)
         if not (-PULSING if is_wild else 0) < exponent < _HIGH_POWER and exponent and g.moves(base):
             self.steep[base] = max(exponent, self.steep.get(base, 0), key=abs)
 
@@ -92,6 +92,17 @@ class Products:
         for used in (numbers[0], *powers):
             factors.remove(used)
         return [joined if numbers[0] > 0 else g.neg(joined)]
+
+
+def _only_grows(g: Graph, node: int) -> bool:
+    """Whether it holds an exponential, and nothing is taken from that."""
+    parts = [
+        g.op[part]
+        for part in g.below([node], lambda n: g.op[n] in ("add", "mul", "sub", "neg", *_GROWING))
+    ]
+    outer = g.below([node], lambda n: g.moves(n) and g.op[n] in ("add", "mul", "sub", "neg"))
+    signs = [g.op[n] in ("sub", "neg") or any(g.unsigned(x)[0] for x in g.args[n]) for n in outer]
+    return bool({"exp", "cosh"} & set(parts)) and not any(signs)
 
 
 def over_expm1(g: Graph, u: int) -> int:

@@ -87,6 +87,7 @@ class Batch(FollowedRun):
     section: int
     shifts: _Array | None
     goes_on: _Array | None
+    on_switch: _Array | None
     def take_points(self) -> _Array: ...
     def run_all(
         self, t0: float, t1: float, options: Options, budget: int, *arrays: _Array | None

@@ -6,6 +6,7 @@ cdef class Batch(FollowedRun):
     cdef public int section  # the source whose occurrences are kept, if the options keep events
     cdef public object shifts  # of each run's span, if any; it then has its own row of `times`
     cdef public object goes_on  # if not None: not 0 for each run that starts where the last ended
+    cdef public object on_switch  # if not None, it gets each run's `is_on_switch`
     cdef mg_log points  # rows of: the run, the time, and the state after
 
     def __dealloc__(self):
@@ -51,6 +52,7 @@ cdef class Batch(FollowedRun):
         cdef Py_ssize_t each = count * self.library.width  # doubles, for a quantity of one run
         cdef const double *shifts = data(self.shifts, runs)
         cdef const double *goes_on = data(self.goes_on, runs)
+        cdef double *on_switch = data(self.on_switch, runs)
         cdef double shift
         cdef double *start
         cdef Py_ssize_t tangents = self.job.directions * count
@@ -88,6 +90,8 @@ cdef class Batch(FollowedRun):
                 end[0], end[1], end[2] = <int>status, r.culprit, r.amount
                 end[3], end[4] = r.t, r.events
                 end += 5
+                if on_switch:
+                    on_switch[i] = r.is_on_switch
                 options.c.guess = options.c.guess + m.states if options.c.guess else NULL
                 s.t = s.t + count if shifts else s.t
                 s.y = s.y + each * m.states if s.y else NULL

@@ -12,7 +12,7 @@ from modelgen.compiled import Compiled
 from modelgen.emit.sources import template
 from modelgen.files import atomic_path
 from modelgen.standalone.model_description import model_description, model_identifier
-from modelgen.standalone.sources import export_files
+from modelgen.standalone.sources import c_strings, export_files
 from modelgen.toolchain import portability
 from modelgen.toolchain.build_directory import build_directory
 from modelgen.toolchain.cache import key_of
@@ -26,7 +26,11 @@ def write_fmu(path: Path, compiled: Compiled, y0: Array, inputs: Collection[int]
     files = export_files(compiled)
     del files["Makefile"], files["example.c"]
     guid = key_of(*files.values(), repr(sorted(inputs)))
-    files["fmu.c"] = template("fmu.c.in", "modelgen.standalone").substitute(guid=guid)
+    files["fmu.c"] = template("fmu.c.in", "modelgen.standalone").substitute(
+        guid=guid,
+        guards=c_strings([*(f"{label}." for label in compiled.description.guards), ""]),
+        assumptions=c_strings([*compiled.description.assumptions, ""]),
+    )
     levels = {name: "-O2" for name in files if name.endswith(".c")}
     levels |= {unit.name: unit.optimise for unit in compiled.program.units}
     contents = {"modelDescription.xml": model_description(compiled, y0, inputs, guid, levels)}

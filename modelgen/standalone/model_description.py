@@ -37,6 +37,10 @@ def model_description(
             raise ModelError(f"An FMU cannot hold the control character in {text!r}. Rename it.")
     root = Element("fmiModelDescription", fmiVersion="2.0", modelName=compiled.names.model)
     root.attrib.update(guid=guid, generationTool="modelgen")
+    if text := " ".join(
+        "".join(x if x.isprintable() else " " for x in compiled.names.description).split()
+    ):
+        root.set("description", text)
     unit = SubElement(root, "CoSimulation", modelIdentifier=model_identifier(compiled))
     for ability in _ABILITIES:
         unit.set(ability, "true")

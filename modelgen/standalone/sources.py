@@ -28,15 +28,15 @@ def export_files(compiled: Compiled) -> dict[str, str]:
         "state_count": len(names.states),
         "param_count": len(defaults),
         "source_count": len(sources),
-        "state_names": _strings(names.states),
-        "param_names": _strings(names.params),
-        "source_names": _strings(sources),
+        "state_names": c_strings(names.states),
+        "param_names": c_strings(names.params),
+        "source_names": c_strings(sources),
         "output_count": len(outputs),
         "force_count": len(forces),
-        "output_names": _strings(outputs),
-        "force_names": _strings(forces),
-        "event_kind_names": _strings(kind.name.lower() for kind in EventKind),
-        "status_texts": _strings(map(status_text, Status)),
+        "output_names": c_strings(outputs),
+        "force_names": c_strings(forces),
+        "event_kind_names": c_strings(kind.name.lower() for kind in EventKind),
+        "status_texts": c_strings(map(status_text, Status)),
         "defaults": _numbers(defaults),
         "tables": _numbers(array("d", program.data)),
         "levels": "\n".join(f"{u.name[:-2]}.o: OPTIMISE = {u.optimise}" for u in program.units),
@@ -50,7 +50,7 @@ def export_files(compiled: Compiled) -> dict[str, str]:
     return engine_sources() | program.headers | units | written
 
 
-def _strings(names: Iterable[str]) -> str:
+def c_strings(names: Iterable[str]) -> str:
     return "".join(f'\n    "{"".join(map(_character, name.encode()))}",' for name in names)
 
 

@@ -229,3 +229,12 @@ def test_a_pole_is_seen_behind_a_division(inner, backend):
     model = mg.ODE({x: -1, y: 1e-12 / (1e-9 + inner)}, initial={x: 1})
     with pytest.raises(mg.SimulationError, match="t = 1.0000000"):
         mg.build(model, backend=backend).simulate(2)
+
+
+@pytest.mark.parametrize("method", [None, "implicit"])
+@pytest.mark.parametrize(
+    "rate", [x / sp.sin(x), 1e-3 / (3 / x - 1), 1e-12 / (sp.exp(x) - 20)], ids=str
+)
+def test_a_pole_is_seen_in_any_quotient_by_any_method(rate, method):
+    with pytest.raises(mg.SimulationError, match="blows up"):
+        mg.build(mg.ODE({x: 1, y: rate}, initial={x: 1})).simulate(3, method=method)

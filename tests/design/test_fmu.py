@@ -1,5 +1,6 @@
 """FMUs, as FMPy validates and runs them."""
 
+import os
 from contextlib import contextmanager
 from tempfile import mkdtemp
 from zipfile import ZipFile
@@ -119,6 +120,27 @@ def test_a_bad_value_and_a_failed_step_are_errors(fmu):
             unit.write(u=np.nan)
         with pytest.raises(FMICallException, match="fmi2DoStep"):
             unit.doStep(0, 2)
+
+
+def test_a_failure_names_its_contact(fmu, capsys):
+    with pytest.raises(FMICallException), instance(fmu, y=-1):
+        pass
+    assert "inside its wall. See contact 'floor'." in capsys.readouterr().out
+
+
+def test_a_host_may_keep_its_time_in_single_precision(fmu):
+    with instance(fmu, g=2) as unit:
+        for k in range(5):
+            unit.doStep(float(np.float32(k / 10)), 0.1)
+        assert_allclose(unit.read("y"), [0.75], atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("MODELGEN_WINDOWS"), reason="Zig takes minutes to prepare")
+def test_an_fmu_has_a_binary_for_windows(tmp_path):
+    with ZipFile(export(ball(), tmp_path / "ball.fmu")) as archive:
+        [name] = [x for x in archive.namelist() if x.startswith("binaries/win64/")]
+        assert archive.read(name).startswith(b"MZ") and b"fmi2DoStep" in archive.read(name)
 
 
 def test_inputs_need_an_fmu_and_parameters(tmp_path):

@@ -247,3 +247,26 @@ def test_one_step_and_many_give_an_oscillators_own_matrices(dt, size):
     many = system.step(np.column_stack([y, y]), dt, inputs=[push])
     for found in (system.step(y, dt, inputs=[push]), [x[..., 1] for x in many]):
         assert_allclose(np.column_stack(found), np.column_stack([A @ y, A, B]), atol=1e-8)
+
+
+def test_a_control_that_can_grow_for_ever_is_told_so():
+    best = pushed().optimize(1, terminal=x, controls=[u], intervals=10)
+    assert not best.success and "falls without end" in best.message
+
+
+def test_a_step_of_a_stuck_body_with_no_force_feels_its_friction():
+    model = mg.Lagrangian(
+        x.diff(t) ** 2 / 2, [x], forces={x: u - sp.sign(x.diff(t))}, params={u: 0}
+    )
+    _, A, B = mg.build(model).step([0, 0], 2, inputs=u)
+    assert_allclose(np.hstack([A, B]), [[1, 0, 0], [0, 0, 0]], atol=1e-6)
+
+
+def test_a_step_that_lifts_off_at_once_is_one_of_free_flight():
+    assert_allclose(ball().step([0, 0, 0, 0], 1, {u: 4})[1], np.eye(4) + np.eye(4, k=2), atol=1e-9)
+
+
+def test_a_step_takes_no_nan_and_any_length():
+    with pytest.raises(mg.ModelError, match="NaN"):
+        pushed().step([np.nan, 0], 1)
+    assert_allclose(pushed().step([1, 0], 1e-320)[0], [1, 0])

@@ -59,7 +59,10 @@ def optimize(
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
     search = _Search(shooting, z, limits)
-    first_slope = search.slope
+    first_slope, bottomless = (
+        search.slope,
+        cost_of(goal, shooting(z, False))[0] - search.cost_size / _NOISE,
+    )
     for number in range(ROUNDS):
         z = search.solve(number * ITERATIONS, report)
         if (fault := search.fault(first_slope)) is None:
@@ -68,13 +71,16 @@ def optimize(
             search = _Search(shooting, z, limits)
         except ModelgenError:  # it has run away to where the model fails
             break
+    cost = float(cost_of(goal, shooting(z, False))[0])
+    if fault and cost < bottomless:
+        fault = "The best point is not stationary: the cost falls without end. Give bounds."
     request = shooting.request_at(z)
     starts = np.linspace(request.t0, request.t1, goal.intervals + 1)[:-1] if goal.controls else z
     inputs = {name: (starts, z[shooting.controls[:, i]]) for i, name in enumerate(goal.controls)}
     run = _fresh_run(with_inputs(compiled, request, inputs), request, goal)
     fault = fault or search.fault_of(run)
     return Optimum(
-        cost=float(cost_of(goal, shooting(z, False))[0]),
+        cost=cost,
         values=dict(zip(goal.free, z[shooting.free].tolist(), strict=True)),
         inputs=inputs,
         run=run,
@@ -159,12 +165,12 @@ class _Search:
         self.slope = float(
             abs(cost[1:] * self._sizes @ self._ways(shot.defects[:, 1:] * self._sizes)).sum()
         )
-        self._cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
-        if self.slope > _NOISE * self._cost_size:
-            self._cost_size = min(self._cost_size, self.slope)
-        if not self._cost_size:  # as at no effort: take that of unknowns as large as their sizes
+        self.cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
+        if self.slope > _NOISE * self.cost_size:
+            self.cost_size = min(self.cost_size, self.slope)
+        if not self.cost_size:  # as at no effort: take that of unknowns as large as their sizes
             moved = np.clip(z + self._sizes, *limits.T)
-            self._cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
+            self.cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
         self._cached = lru_cache(maxsize=4)(self._evaluate)
 
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
@@ -226,7 +232,7 @@ class _Search:
             lowest = np.where(np.arange(len(pushes)) < len(equalities), -np.inf, 0)[joins:]
             left = lsq_linear((pushes[joins:] @ ways).T, left, (lowest, np.inf), method="bvls").fun
         sizes = np.maximum(abs(x[: len(left)]), 1)
-        steepest = max(abs(slopes) @ sizes, first_slope / self._cost_size)
+        steepest = max(abs(slopes) @ sizes, first_slope / self.cost_size)
         if abs(left) @ sizes <= _STATIONARY * steepest + _NOISE * max(abs(cost[0]), 1):
             return None
         return (
@@ -290,7 +296,7 @@ class _Search:
             if np.isfinite(bound)
         ]
         terms = _Terms(
-            cost_of(goal, shot) * by / self._cost_size,
+            cost_of(goal, shot) * by / self.cost_size,
             np.vstack(equalities) * by,
             np.vstack([np.zeros((0, len(by))), *margins]) * by,
         )

@@ -12,6 +12,7 @@ import numpy as np
 from modelgen.analysis.ensemble.chunks import END_COLUMNS
 from modelgen.analysis.tangents.core import go_in_lanes
 from modelgen.analysis.tangents.dual_runs import ON_THE_WALL, start_impacts
+from modelgen.analysis.tangents.sensitivities import simulate_with
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import derivative, seeded
 from modelgen.errors import ModelError, SimulationError
@@ -47,6 +48,7 @@ class StepSlopes(NamedTuple):
 
     y: Array  # at the ends
     of: Callable[[str], Array]  # a quantity at the samples
+    on_switch: Sequence[int] = ()  # the steps that rest on a switch, which a tangent leaves
 
 
 def take_steps(compiled: Compiled, request: Request, starts: Starts) -> Stepped:
@@ -77,9 +79,15 @@ def slopes_of_steps(
         for values, ways in ((starts.y, y_ways), (starts.p, p_ways))
     )
     each = Starts(starts.t.repeat(len(y_ways)), y, p)
-    ends, samples = _run(_native.Batch(compiled.dual.library), compiled.dual, request, each)
+    batch, flags = _native.Batch(compiled.dual.library), np.zeros(shape)
+    batch.on_switch = flags
+    ends, samples = _run(batch, compiled.dual, request, each)
     duals = _split(samples, shape).by_name()
-    return StepSlopes(derivative(ends).reshape(*shape, n), lambda name: derivative(duals[name]))
+    return StepSlopes(
+        derivative(ends).reshape(*shape, n),
+        lambda name: derivative(duals[name]),
+        np.flatnonzero(flags.any(axis=1)).tolist(),
+    )
 
 
 class Steps:
@@ -121,6 +129,8 @@ class Steps:
         states, times = arguments.states(names, y), arguments.finite_array(t, "t")
         if states.ndim != 2 or len(states) != len(names.states):
             states = arguments.state(names, y)
+        if np.isnan(states).any():  # which a start would take for a value to fill in
+            raise ModelError("y holds a NaN. Give a number for each state.")
         values = _parameter_columns(compiled, p)
         try:
             shape = np.broadcast_shapes(states.shape[1:], values.shape[1:], times.shape)
@@ -136,9 +146,25 @@ class Steps:
         starts, end, _ = take_steps(compiled, request, Starts(np.broadcast_to(times, count), y, p))
         if names.contacts:
             _check_starts(compiled, replace(self._request, t1=0.0), starts)
-        slopes = slopes_of_steps(compiled, request, starts, by).y.T
+        stepped = slopes_of_steps(compiled, request, starts, by)
+        for row in stepped.on_switch:
+            stepped.y[row] = _across_switches(
+                compiled, request, Starts(*(x[row] for x in starts[:3])), by
+            )
+        slopes = stepped.y.T
         found = end.T, slopes[:, : len(states)], slopes[:, len(states) :]
         return found if shape else (found[0][..., 0], found[1][..., 0], found[2][..., 0])
+
+
+def _across_switches(compiled: Compiled, request: Request, start: Starts, by: list[int]) -> Array:
+    """One step's slopes as a run's sensitivities, which take the mean of a switch's two sides."""
+    names, t = compiled.names, float(start.t)
+    own = replace(
+        request, t0=t, t1=t + request.t1, times=t + request.times, initial=start.y, p=start.p
+    )
+    causes = [*names.states, *(names.params[index] for index in by)]
+    run = simulate_with(compiled, own, causes)
+    return np.array([[run.sensitivity(x, cause)[-1] for x in names.states] for cause in causes])
 
 
 def _ways(compiled: Compiled, by: Sequence[int]) -> tuple[Array, Array]:

@@ -70,6 +70,8 @@ int mg_squared_cone_polynomial(const mg_run *run, const mg_crossing *x, double *
 void mg_limit_pulses(mg_run *run);
 /* Whether the present series has a true pole within a denominator's error. */
 bool mg_is_at_pole(mg_run *run);
+/* Whether a denominator is lost in its rounding. Only a series can tell if it makes a pole. */
+bool mg_is_near_pole(const mg_run *run);
 
 /* tangents.c */
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x);

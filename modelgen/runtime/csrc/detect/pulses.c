@@ -86,11 +86,23 @@ static bool has_pole_in(mg_run *run, double units) {
     return any;
 }
 
+static bool is_vanishing(const mg_run *run, int guard) {
+    const mg_guard_info *info = &run->model->guard[guard];
+    return info->kind == MG_GUARD_POWER && info->setting < 0 &&
+           is_blurred(run, guard, guard_of(run->now, guard) * POLE_STEP * POLE_STEP);
+}
+
+bool mg_is_near_pole(const mg_run *run) {
+    bool any = false;
+    for (int g = switch_guard(run->model, run->model->switches); g < run->model->free_guards; g++)
+        any |= guard_of(run->now, g) != 0 && is_vanishing(run, g);
+    return any;
+}
+
 bool mg_is_at_pole(mg_run *run) {
     const mg_model *m = run->model;
     for (int g = switch_guard(m, m->switches); g < m->free_guards; g++) {
-        if (m->guard[g].kind != MG_GUARD_POWER || m->guard[g].setting >= 0 ||
-            !is_blurred(run, g, guard_of(run->now, g) * POLE_STEP * POLE_STEP))
+        if (!is_vanishing(run, g))
             continue;
         const mg_slopes u = mg_guard_at(run, run->now, g, 0);
         const double units = -mg_value(u.value / u.slope);

@@ -259,7 +259,7 @@ static mg_status begin_call(mg_run *run, double to) {
     const double span = fabs(to - run->start);
     run->end = to;
     run->span = larger(is_first ? 0 : run->span, span < INFINITY ? span : 0);
-    if (run->span == 0)
+    if (run->span < SMALLEST_FLOOR)
         run->span = 1; /* a guess, which steps soon correct */
     if (is_first)
         run->accuracy.time_error = time_error(run, FIRST_UNIT * run->span);

@@ -78,6 +78,22 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     return MG_OK;
 }
 
+/* The slow hop of a contact that has just been captured counts as an error. But beside another that
+ * is all but the same, stopping it would stop a body's turning, which is far more than that. */
+static bool would_lever(const mg_run *run, const mg_expansion *f) {
+    double hop = 0, change = 0;
+    for (int a = run->model->constraints; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        if (mg_size(f->w.velocity[row]) > mg_velocity_error(run, f, row))
+            hop = larger(mg_size(f->w.velocity[row]) /
+                             mg_scaled_length(mg_row_of(run, f, row), f->scale),
+                         hop);
+    }
+    for (int j = 0; hop > 0 && j < run->model->speeds; j++)
+        change = larger(mg_size(run->dynamics->change[j]) / f->scale[j], change);
+    return APART * WEDGE_ANGLE * change > hop;
+}
+
 /* The factors of the active rows are current. */
 static void remove_speeds(mg_run *run, mg_expansion *f) {
     mg_dynamics *d = run->dynamics;
@@ -85,6 +101,8 @@ static void remove_speeds(mg_run *run, mg_expansion *f) {
     for (int a = 0; a < run->active->count; a++)
         d->multipliers[a] = -f->w.velocity[run->active->rows[a]];
     mg_solve_kkt(mg_active_factors(run, f), d->change, d->multipliers);
+    if (would_lever(run, f))
+        return;
     mg_add_to_speeds(run, f, d->change);
     mg_compute_values(run, f);
     mg_compute_rows(run, f);

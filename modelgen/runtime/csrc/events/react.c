@@ -65,6 +65,16 @@ static mg_status hold_inputs(mg_run *run) {
                                      : MG_OK;
 }
 
+/* A contact that lifts off at the very start never held, so it takes nothing from the tangents. */
+static void restore_start_tangents(mg_run *run, const mg_crossing *x) {
+    if (x->trigger != NORMAL_FORCE || time_of(run->now) != run->start || run->report.events)
+        return;
+    mg_real *y = run->now->w.y;
+    for (int i = 0; i < run->model->states; i++)
+        y[i] = mg_dual(mg_value(y[i]), mg_tangent(run->report.y[i]));
+    mg_compute_values(run, run->now);
+}
+
 mg_status mg_react(mg_run *run, const mg_crossing *x) {
     const mg_model *m = run->model;
     const mg_guard_kind kind = x->trigger == GUARD   ? m->guard[x->index].kind
@@ -74,6 +84,8 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
     bool jumped = false;
     mg_note_change(run);
     TRY(mg_count_crossing(run, x));
+    if (MG_IS_DUAL)
+        restore_start_tangents(run, x);
     if ((jumped = mg_take_inputs(run)))
         TRY(hold_inputs(run));
     if (m->events)

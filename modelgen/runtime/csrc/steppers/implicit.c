@@ -136,6 +136,8 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     const mg_hand_over *hand_over = run->steppers->hand_over;
     if (!run->active->is_expanded)
         return MG_RESTART;
+    if (mg_is_near_pole(run))
+        return mg_hand_back(run);
     begin(run);
     const double horizon = mg_size(units_to(run->now, step->to) * run->now->unit),
                  rounding = ROUNDING * fabs(time_of(run->now) - run->start);
