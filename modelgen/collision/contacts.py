@@ -49,8 +49,8 @@ def inside(
     """The contacts that keep a body within a container's shape: each corner against each wall.
 
     Args:
-        body: A `Body` or a `Particle`, or a list of them. A corner that cannot move towards a
-            wall has no contact with it.
+        body: A `Body` or a `Particle`, or a list of them. In a list, a corner that cannot move
+            towards a wall has no contact with it.
         container: A `Body` with a shape. It may move.
         restitution: As for a `Contact`.
         friction: As for a `Contact`.
@@ -65,7 +65,9 @@ def inside(
     return _of_each(body, name, partial(_inside, container=container, law=law))
 
 
-def _inside(body: Body | Particle, name: str | None, container: Body, law: Law) -> list[Contact]:
+def _inside(
+    body: Body | Particle, name: str | None, keeps_all: bool, container: Body, law: Law
+) -> list[Contact]:
     if body is container:
         raise ModelError(f"Body {body.name!r} cannot be inside itself. Pass two bodies.")
     are_flat([item for item in (body, container) if isinstance(item, Body)])
@@ -77,7 +79,7 @@ def _inside(body: Body | Particle, name: str | None, container: Body, law: Law) 
         )
         if not (room := outer.shape.radius - (inner.reach if inner.sizes else 0)).is_number:
             assumed += (Assumption((room,), fault),)
-    return _contacts(inner, outer, name, law | {"assumed": assumed})
+    return _contacts(inner, outer, name, law | {"assumed": assumed}, keeps_all)
 
 
 def on_ground(
@@ -93,8 +95,8 @@ def on_ground(
     """The contacts that keep a body above the ground: one for each corner, or one if it is round.
 
     Args:
-        body: A `Body` or a `Particle`, or a list of them. A corner whose height cannot change has
-            no contact.
+        body: A `Body` or a `Particle`, or a list of them. In a list, a corner whose height cannot
+            change has no contact.
         height: The ground's level in its frame.
         frame: Which carries the ground, and may move or tilt. By default it is the root.
         restitution: As for a `Contact`.
@@ -108,32 +110,26 @@ def on_ground(
         )
     level = as_expression(height, "The height of the ground")
 
-    def above(item: Body | Particle, name: str | None) -> list[Contact]:
+    def above(item: Body | Particle, name: str | None, keeps_all: bool) -> list[Contact]:
         collider, axis = collider_of(item, frame), _upward_axis(item, up)
         ground = enclosure("ground" if frame is None else frame.name, HalfSpace(axis, level))
         assumed = item.assumed + (frame.assumed if frame else ())
         law = {"restitution": restitution, "friction": friction, "assumed": assumed}
         if up is None and axis == 1 and (frame is None or frame.pose.rotation.is_planar):
             law["stands_on_y"] = item.standing
-        return _contacts(collider, ground, name, law)
+        return _contacts(collider, ground, name, law, keeps_all)
 
     return _of_each(body, name, above)
 
 
-def _of_each(
-    given: Any, name: str | None, make: Callable[[Body | Particle, str | None], list[Contact]]
-) -> list[Contact]:
+def _of_each(given: Any, name: str | None, make: Callable[..., list[Contact]]) -> list[Contact]:
+    """`make` takes a body, a name, and whether to keep the contacts that no coordinate moves."""
     check_name(name, "a body's contacts")
     items = _listed(given)
-    if isinstance(given, Iterable):
-        _check_names(items)
-        return [x for item in items for x in make(item, name and f"{name}.{item.name}")]
-    if not (made := make(given, name)):
-        raise ModelError(
-            f"No coordinate moves {given.name!r} towards the ground or a wall, so it cannot touch. "
-            "Check its frame, or leave it out."
-        )
-    return made
+    if not isinstance(given, Iterable):
+        return make(given, name, True)
+    _check_names(items)
+    return [x for item in items for x in make(item, name and f"{name}.{item.name}", False)]
 
 
 def _is_free(*expressions: sp.Basic) -> bool:
@@ -160,18 +156,22 @@ def _upward_axis(body: Body | Particle, up: Any) -> int:
     return "xyz".index(up)
 
 
-def _contacts(body: Collider, outer: Collider, name: str | None, law: Law) -> list[Contact]:
+def _contacts(
+    body: Collider, outer: Collider, name: str | None, law: Law, keeps_all: bool
+) -> list[Contact]:
     def label(corner: str, wall: str) -> str:
         if name is None:
             return f"{_joined('.', body.name, corner)}:{_joined('.', outer.name, wall)}"
         return _joined(".", name, _joined(":", corner, wall))
 
     if (body.kind.rank, outer.kind.rank) != (Rank.BOX, Rank.WALLS):
-        points = (x for x in own_pattern(body, outer).points if _is_free(x.gap))
+        points = (x for x in own_pattern(body, outer).points if keeps_all or _is_free(x.gap))
         return [Contact(x.gap, slip=x.slip, name=label(*x.parts), **law) for x in points]
     checked, own = Contact(0, slip=0, **law), body.arguments()
     rows = zip(body.position, body.rotation.rows, strict=True)
-    moves = [sp.S(int(_is_free(place, *row))) for place, row in rows]  # along each axis
+    moves = [
+        sp.S(int(keeps_all or _is_free(place, *row))) for place, row in rows
+    ]  # along each axis
     walls = [x for x in outer.shape.walls if dot(x.normal, moves) != 0 or _is_free(x.offset)]
     return [
         PatternContact.like(

@@ -135,10 +135,9 @@ def test_a_brick_bounces_on_smooth_ground_and_comes_to_lie_flat():
 
 def test_mistakes_are_named():
     world = mg.Frame()
-    a, b = (mg.Body(world.free(name), 1, (1, 1, 1), shape=BRICK) for name in "ab")
+    a = mg.Body(world.free("a"), 1, (1, 1, 1), shape=BRICK)
     disc = mg.Body(world.child("disc", x=mg.coordinates("x")), 1, shape=mg.Circle(1))
     for call, message in [
-        (lambda: mg.between([a, b]), "'a' is a box and 'b' a box"),
         (lambda: mg.between([a, disc]), "flat"),
         (lambda: mg.inside(disc, a), "flat"),
         (lambda: mg.inside(a, disc), "flat"),

@@ -81,16 +81,18 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
 /* The slow hop of a contact that has just been captured counts as an error. But beside another that
  * is all but the same, stopping it would stop a body's turning, which is far more than that. */
 static bool would_lever(const mg_run *run, const mg_expansion *f) {
-    double hop = 0, change = 0;
-    for (int a = run->model->constraints; a < run->active->count; a++) {
+    const mg_model *m = run->model;
+    double hop = 0, change = 0; /* in errors */
+    for (int a = m->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        if (mg_size(f->w.velocity[row]) > mg_velocity_error(run, f, row))
-            hop = larger(mg_size(f->w.velocity[row]) /
-                             mg_scaled_length(mg_row_of(run, f, row), f->scale),
-                         hop);
+        hop = larger(mg_size(f->w.velocity[row]) / mg_velocity_error(run, f, row), hop);
     }
-    for (int j = 0; hop > 0 && j < run->model->speeds; j++)
-        change = larger(mg_size(run->dynamics->change[j]) / f->scale[j], change);
+    for (int j = 0; hop > 1 && j < m->speeds; j++) {
+        const int i = m->speed_state[j];
+        const double error = mg_value(f->w.state_error[i]);
+        if (run->scales->was_held[i])
+            change = larger(mg_size(run->dynamics->change[j]) / error, change);
+    }
     return APART * WEDGE_ANGLE * change > hop;
 }
 
