@@ -21,7 +21,10 @@ model = robot.model(
     bodies=[crate],
     q=crate.frame.q,
     forces=forces,
-    contacts=[mg.between(robot.solids(["forearm", "tool"]), crate, **law), mg.on_ground(crate, **law)],
+    contacts=[
+        mg.between(robot.solids(["forearm", "tool"]), crate, **law),
+        mg.on_ground(crate, **law),
+    ],
     params={mass: 2, mu: 0.4, stiffness: 600, damping: 30},
     initial={waist: -0.55, shoulder: 1.39, elbow: 0.86, "crate_x": 0.76, "crate_z": 0.125},
     scene=[mg.Ground(), robot, crate],

@@ -68,7 +68,7 @@ def dice(quick: bool) -> Iterator[Row]:
     )
     require(sunk < 1e-6, f"modelgen: the dice sink by {sunk:.1e} of a side.")
     met = sum(any(name.startswith("cube0:cube1") for name in run.events.name) for run in runs)
-    notes = f"they meet in {met} of {len(runs)} throws; sunk by {sunk:.0e} and {soft_sunk:.0%} of a side"
+    notes = f"they meet in {met} throws; sunk by {sunk:.0e} and {soft_sunk:.0%} of a side"
     work, count = "two dice, thrown to rest", len(runs)
     yield Row(
         work,

@@ -10,7 +10,7 @@ The faces are seen from the middle of the lower one, whose outward normal is z.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ def _meet_along_an_edge(pattern: Pattern, pair: Separation) -> sp.Expr:
 
 
 def _face_axes(chosen: Vector, sense: sp.Expr) -> list[Vector]:
-    """Right-handed, with the normal last. `chosen` is 1 for the axis of the box that it is along."""
+    """Right-handed, with the normal last. `chosen` is 1 for the box's axis along that."""
     turned = [tuple(chosen[i - turns] for i in range(3)) for turns in (1, 2, 0)]
     return [turned[0], *(tuple(sense * x for x in axis) for axis in turned[1:])]
 
@@ -167,7 +167,7 @@ class _Faces:
             enters[face][i, k] = self._pattern.constant(straddles * self._crosses[k % 2][1 - i % 2])
 
         def crossing(face: int, i: int, k: int) -> tuple[sp.Expr, _Touch]:
-            alike = [(j, l) for j, l in edges if j % 2 == i % 2 and l % 2 == k % 2]
+            alike = [(a, b) for a, b in edges if a % 2 == i % 2 and b % 2 == k % 2]
             unused = sp.Mul(*(1 - each[edge] for each in enters for edge in alike))
             sense = _FORWARD[k] * _OUTWARD[i] * (-1 if face else 1)
             return enters[face][i, k], self._crossing(
@@ -264,15 +264,19 @@ def _blended(
 ) -> ContactPoint:
     """The one of `options` that holds. Their constants are summed first, which costs no series."""
 
-    def blend(part: Callable[[_Touch], Terms]) -> sp.Expr:
+    def blend(each: Iterable[Terms]) -> sp.Expr:
         weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: ZERO)
-        for is_so, touch in options:
-            for weight, value in part(touch):
+        for is_so, terms in zip(conditions, each, strict=True):
+            for weight, value in terms:
                 weights[value] += is_so * weight
         return nested_dot(map(pattern.constant, weights.values()), weights)
 
-    velocity = velocity_at(tuple(blend(lambda x, i=i: x.place[i]) for i in range(Z)))
-    rows = [[blend(lambda x, a=a, i=i: x.directions[a][i]) for i in range(3)] for a in range(3)]
+    def vector(each: Iterable[Sequence[Terms]]) -> Vector:
+        return tuple(map(blend, zip(*each, strict=True)))
+
+    conditions, touches = zip(*options, strict=True)
+    velocity = velocity_at(vector(touch.place for touch in touches))
+    rows = [vector(touch.directions[k] for touch in touches) for k in range(3)]
     *slip, rate = (nested_dot(row, velocity) for row in rows)
-    offset = [blend(lambda x, i=i: x.offset[i]) for i in range(3)]
+    offset = vector(touch.offset for touch in touches)
     return ContactPoint(nested_dot(rows[Z], offset), tuple(slip), rate=rate)

@@ -62,16 +62,22 @@ def inside(
             "A fixed box is mg.Body(world, shape=mg.Rectangle(width, height))."
         )
     law = {"restitution": restitution, "friction": friction}
-    return _of_each(body, name, partial(_inside, container=container, law=law))
+    outer = enclosure(container.name, container.shape)
+    return _of_each(body, name, partial(_inside, container=container, outer=outer, law=law))
 
 
 def _inside(
-    body: Body | Particle, name: str | None, keeps_all: bool, container: Body, law: Law
+    body: Body | Particle,
+    name: str | None,
+    keeps_all: bool,
+    container: Body,
+    outer: Collider,
+    law: Law,
 ) -> list[Contact]:
     if body is container:
         raise ModelError(f"Body {body.name!r} cannot be inside itself. Pass two bodies.")
     are_flat([item for item in (body, container) if isinstance(item, Body)])
-    inner, outer = collider_of(body, container.frame), enclosure(container.name, container.shape)
+    inner = collider_of(body, container.frame)
     assumed = body.assumed + container.assumed
     if outer.kind.rank == Rank.RIM:
         fault = (
@@ -169,9 +175,7 @@ def _contacts(
         return [Contact(x.gap, slip=x.slip, name=label(*x.parts), **law) for x in points]
     checked, own = Contact(0, slip=0, **law), body.arguments()
     rows = zip(body.position, body.rotation.rows, strict=True)
-    moves = [
-        sp.S(int(keeps_all or _is_free(place, *row))) for place, row in rows
-    ]  # along each axis
+    moves = [sp.S(int(keeps_all or _is_free(place, *row))) for place, row in rows]  # by axis
     walls = [x for x in outer.shape.walls if dot(x.normal, moves) != 0 or _is_free(x.offset)]
     return [
         PatternContact.like(

@@ -1,4 +1,4 @@
-"""Boxes, cylinders, spheres and floors in a 3-D view, and which hides which. solids.js does the same.
+"""Solids and floors in a 3-D view, and which hides which. solids.js does the same.
 
 Points are in pixels from the picture's centre, with z towards the eye.
 """
