@@ -40,6 +40,9 @@ CLIPS = {
     "tippe_top": (3.5, {"size": 260, "fps": 12}),
     "dzhanibekov": (4, {}),
     "computed_torque": (3.5, {}),
+    "two_dice": (0.7, {"speed": 0.2}),
+    "tower": (0.8, {"speed": 0.2, "follow": False}),
+    "arm_and_crate": (3.5, {"fps": 12}),
 }
 
 

@@ -167,8 +167,10 @@ class Model:
     def equations(self, *, solved: bool = False, order: int = 0) -> list[sp.Eq]:
         """The equations of motion as `modelgen show` prints them, the constraints, then `odes`.
 
-        `solved` puts each acceleration alone on the left. `order` is 1 or 2 for the loops,
-        constraints and drivers as equations in the velocities or the accelerations.
+        Args:
+            solved: Whether to put each acceleration alone on the left.
+            order: 1 or 2 for the loops, constraints and drivers as equations in the velocities or
+                the accelerations.
         """
         return as_sympy(self, solved, order, lambda: assembled(self))
 
@@ -183,7 +185,11 @@ class Model:
         return laws.as_matrix(laws.mass_matrix(), len(self.u))
 
     def impact_equations(self, contact: Key | int | Contact) -> list[sp.Eq]:
-        """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`."""
+        """A contact's frictionless law, in the symbols `impulse` and `<coordinate>_dot_plus`.
+
+        Args:
+            contact: Its name, its index, or the `Contact` itself.
+        """
         laws = self._with_masses("impacts")
         return laws.as_equations(laws.impact(self.find_contact(contact)))
 

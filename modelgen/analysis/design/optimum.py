@@ -36,9 +36,20 @@ _FAILED = 1e6  # stands for the cost and each miss where the model cannot run
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
+    """What `System.optimize` found.
+
+    Attributes:
+        cost: Its value there.
+        values: The free values, by name.
+        inputs: The controls, as `simulate` takes them.
+        run: A fresh run with those values and inputs.
+        success: Whether the point is both feasible and stationary.
+        message: Says so, or which of the two it is not.
+    """
+
     cost: float
-    values: dict[str, float]  # the free ones
-    inputs: dict[str, tuple[Array, Array]]  # the controls, as `simulate` takes them
+    values: dict[str, float]
+    inputs: dict[str, tuple[Array, Array]]
     run: Result
     success: bool
     message: str
