@@ -41,7 +41,7 @@ CLIPS = {
     "dzhanibekov": (4, {}),
     "computed_torque": (3.5, {}),
     "two_dice": (0.7, {"speed": 0.2}),
-    "tower": (0.8, {"speed": 0.2, "follow": False}),
+    "tower": (0.6, {"speed": 0.2, "follow": False, "view": (20, -75), "size": 400}),
     "arm_and_crate": (3.5, {"fps": 12}),
 }
 

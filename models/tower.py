@@ -15,7 +15,7 @@ blocks = [
 ball = mg.Body(world.free("ball"), mass=0.1, inertia="uniform", shape=mg.Sphere(0.018))
 bodies, law = [*blocks, ball], {"restitution": e, "friction": mu}
 
-start = {"ball_x": -0.15, "ball_y": 0.005, "ball_z": 0.1, "ball_x_dot": 1.3}
+start = {"ball_x": -0.15, "ball_y": 0.005, "ball_z": 0.13, "ball_x_dot": 1.8}
 for k in range(COUNT):
     start |= {f"block{k}_z": SIDE * (k + 0.5), f"block{k}_qw": 1, f"block{k}_qz": 0.1 * k}
 
@@ -23,7 +23,7 @@ model = mg.Lagrangian(
     mg.lagrangian_of(bodies, gravity=(0, 0, -g)),
     q=[body.frame.q for body in bodies],
     contacts=[mg.between(bodies, **law), mg.on_ground(bodies, **law)],
-    params={g: 9.81, e: 0.1, mu: 0.5},
+    params={g: 9.81, e: 0.3, mu: 0.5},
     initial=start,
     scene=[mg.Ground(), bodies],
     name="tower",

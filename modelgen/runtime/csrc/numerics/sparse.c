@@ -64,6 +64,8 @@ static double eliminate_row(mg_sparse *lu, const mg_real *values, double least, 
         const int step = lu->step_of_column[column[e]];
         const mg_real multiple = factor[e] = x[column[e]];
         x[column[e]] = mg_number(0);
+        if (multiple == 0)
+            continue; /* as in all the row of a contact that separates */
         for (int f = lu->upper[step], end = lu->lower[step + 1]; f < end; f++)
             x[column[f]] -= multiple * factor[f];
     }
