@@ -343,16 +343,16 @@ class Model:
             found += contact.expressions()
         for event in self.events:
             found += [event.every, *event.impact]
-        return [
-            expression for expression in [*found, *self.odes.values()] if expression is not None
-        ]
+        found += self.odes.values()
+        return [expression for expression in found if expression is not None]
 
     def _start_values(self, given: Any, what: str) -> dict[str, sp.Expr]:
         names = self.state_names
         if given is not None and not is_labelled(given):
-            if len(entries(given)) != len(names):
+            given = entries(given)
+            if len(given) != len(names):
                 raise ModelError(f"{what} must be a dict, or a value for each of {quoted(names)}.")
-            given = dict(zip(names, entries(given), strict=True))
+            given = dict(zip(names, given, strict=True))
         values: dict[str, sp.Expr] = {}
         named, states = set(names), set(self.states)
         for key, value in () if given is None else given.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -131,7 +131,7 @@ def as_constraints(given: Any, word: str) -> tuple[Constraint, ...]:
     if isinstance(given, Mapping):
         items = [(name_of(name), value) for name, value in given.items()]
     else:
-        items = list(enumerate(given if isinstance(given, (list, tuple)) else [given]))
+        items = list(enumerate(given if isinstance(given, (list, tuple, Iterator)) else [given]))
     found = []
     for key, value in items:
         if isinstance(value, Joint):

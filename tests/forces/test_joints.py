@@ -220,3 +220,12 @@ def test_a_joint_in_space_assembles_from_any_guess_or_says_why_not(kind):
             refusals.append(str(error))
     assert_allclose(traces, 3)
     assert len(refusals) < 6 and all("guess" in message for message in refusals)
+
+
+def test_joints_may_come_from_a_generator():
+    world = mg.Frame()
+    frame = world.child("rod", x, y, angle=theta)
+    L = mg.lagrangian_of(mg.Body(frame, 1, 1), DOWN)
+    hinges = (mg.Joint("revolute", world, each) for each in [frame])
+    model = mg.Lagrangian(L, [x, y, theta], constraints=hinges)
+    assert [row.expression for row in model.constraints] == [x, y]

@@ -116,3 +116,7 @@ def test_a_model_with_events_and_tables_survives_copying(clone):
     run = mg.build(clone(model), backend="python").simulate(1.6, dt=1.6)
     assert run.events.after[0] == pytest.approx([0])
     assert run["x_dot"][-1] == pytest.approx(2.2)
+
+
+def test_start_values_may_come_from_a_generator():
+    assert list(free(initial=map(int, "12")).initial.values()) == [1, 2]
