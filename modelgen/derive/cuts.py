@@ -46,9 +46,8 @@ class Cutter:
             node = stack.pop()
             operands = self._operands(node)
             stack += [arg for arg in dict.fromkeys(operands) if arg not in places]
-            steps.append(
-                (self._label(node), *[places.setdefault(a, len(places)) for a in operands])
-            )
+            numbers = [places.setdefault(arg, len(places)) for arg in operands]
+            steps.append((self._label(node), *numbers))
             if node in self._roles:
                 states.append(node)
             elif not self._varies(node):

@@ -82,5 +82,5 @@ def _ranges(model: Model, g: Graph, sites: list[Site]) -> dict[str, _Limits]:
     return {
         model.param_names[g.data[node][1]]: limits
         for node, limits in ranges.items()
-        if g.op[node] == "input" and g.data[node][0] == "param"
+        if g.is_input(node, "param")
     }

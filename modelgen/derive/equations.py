@@ -85,6 +85,10 @@ class EventLaw:
     states: dict[int, int]  # new values, by index
     params: dict[int, int]
 
+    @property
+    def has_reset(self) -> bool:
+        return bool(self.states or self.params)
+
 
 @dataclass(frozen=True)
 class CornerLaw:
@@ -128,3 +132,8 @@ class Equations:
     mechanical_states: int  # the coordinates and their speeds; or all, if there are no speeds
     corner_law: CornerLaw | None
     sensed: tuple[int, ...]  # the multipliers that events use, as inputs of their own
+
+    @property
+    def rates_and_forces(self) -> dict[int, int]:
+        """By index, each explicit state's rate, and then the force on each implicit one."""
+        return self.rates | dict(zip(self.implicit, self.forces, strict=True))

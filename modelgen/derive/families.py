@@ -50,13 +50,8 @@ class Families:
             cuts = [cut(list(site.friction)), cut([site.restitution]), *map(cut, groups)]
             places: dict[int, int] = {}
             sharing = tuple([places.setdefault(n, len(places)) for x in cuts for n in x.states])
-            key = (
-                site.template,
-                site.points,
-                site.may_start_behind,
-                sharing,
-                *[each.shape for each in cuts],
-            )
+            shapes = [each.shape for each in cuts]
+            key = site.template, site.points, site.may_start_behind, sharing, *shapes
             alike[key].append(_Member(site, cuts, sorted(places, key=self._roles.__getitem__)))
         for members in alike.values():
             roles = [self._roles[node] for node in members[0].states]

@@ -59,7 +59,7 @@ class UsedForces:
 
 
 def sensed_under(g: Graph, roots: Sequence[int]) -> list[int]:
-    return [n for n in g.below(roots) if g.op[n] == "input" and g.data[n][0] == "sensed"]
+    return [n for n in g.below(roots) if g.is_input(n, "sensed")]
 
 
 def as_sampled(g: Graph, outputs: list[int]) -> list[int]:

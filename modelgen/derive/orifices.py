@@ -52,6 +52,6 @@ def _error_of(g: Graph, total: int) -> int:
     """Of a sum, as far as its terms are multiples of states."""
     errors = []
     for factor, rest in map(g.factor, g.terms(total)):
-        if g.op[rest] == "input" and g.data[rest][0] == "state":
+        if g.is_input(rest, "state"):
             errors.append(g.mul(g.size(factor), g.input("atol", g.data[rest][1], Level.MODE)))
     return g.sum(errors)

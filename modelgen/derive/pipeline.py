@@ -152,15 +152,13 @@ class _Derivation:
         g, model, of_state = self.graph, self.model, self.variables.of_state
         speeds = self.variables.speeds
         if isinstance(model, Hamiltonian):
-            return hamiltonian_corners(
-                g, energy, speeds, [self.rates[i] for i in range(len(speeds))]
-            )
+            velocities = [self.rates[i] for i in range(len(speeds))]
+            return hamiltonian_corners(g, energy, speeds, velocities)
         if isinstance(model, Lagrangian):
             return lagrangian_corners(g, of_state(model.L, "the Lagrangian"), speeds)
         if isinstance(model, Kane) and model.kinetic_energy is not None:
-            return lagrangian_corners(
-                g, of_state(model.kinetic_energy, "the kinetic energy"), speeds
-            )
+            kinetic = of_state(model.kinetic_energy, "the kinetic energy")
+            return lagrangian_corners(g, kinetic, speeds)
         return None
 
     def _add_constraints(self) -> None:
@@ -168,18 +166,16 @@ class _Derivation:
         values = [self.variables.of_state(row.expression, row.label) for row in constraints]
         for index, (constraint, value) in enumerate(zip(constraints, values, strict=True)):
             if self.variables.has_speeds(value):
-                row = Row(
-                    "constraint", index, self.variables.checked_velocity(value, constraint.label)
-                )
+                velocity = self.variables.checked_velocity(value, constraint.label)
+                row = Row("constraint", index, velocity)
             elif g.is_const(value) and abs(g.data[value]) <= _ROUNDING:
                 row = Row("constraint", index, g.zero, g.zero)
             elif g.level[value] == Level.PARAMETER and any(map(g.moves, values)):
                 # An entry of a transform, say. The start checks that it is zero.
                 row = Row("constraint", index, g.zero, value)
             else:
-                row = Row(
-                    "constraint", index, self.variables.velocity_of(value, constraint.label), value
-                )
+                velocity = self.variables.velocity_of(value, constraint.label)
+                row = Row("constraint", index, velocity, value)
             self.rows.append(row)
 
     def _contacts(
@@ -238,9 +234,8 @@ class _Derivation:
             if event.impact and not self.model.kind.takes_impulses:
                 raise ModelError(f"The {what} needs masses. Use a Lagrangian, or write a reset.")
             for expression in event.impact:
-                velocity = self.variables.velocity_of(
-                    self.variables.of_state(expression, what), f"The {what}"
-                )
+                position = self.variables.of_state(expression, what)
+                velocity = self.variables.velocity_of(position, f"The {what}")
                 self.rows.append(Row("impact", index, velocity))
 
     def _add_invariants(self) -> None:

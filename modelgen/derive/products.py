@@ -10,6 +10,7 @@ from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
 
 _OVERFLOWING = 1e200  # a denominator this much larger than its numerator gives a flat zero
+_POLYNOMIAL = ("add", "sub", "mul", "neg")
 _GROWING = ("exp", "expm1", "cosh", "sinh")
 PARTIAL = ("pow", "log", "log1p", "asin", "acos", "acosh", "atanh")  # not real everywhere
 # The series of u / (exp(u) - 1) + u / 2 in u², which is exact to rounding for |u| < 1/4.
@@ -94,22 +95,23 @@ class Products:
         return [joined if numbers[0] > 0 else g.neg(joined)]
 
 
+def _growing_parts(g: Graph, node: int) -> list[int]:
+    """Its sums, products and growing functions, as far down as there is nothing else."""
+    return g.below([node], lambda n: g.op[n] in _POLYNOMIAL or g.op[n] in _GROWING)
+
+
 def _only_grows(g: Graph, node: int) -> bool:
     """Whether it holds an exponential, and nothing is taken from that."""
-    parts = [
-        g.op[part]
-        for part in g.below([node], lambda n: g.op[n] in ("add", "mul", "sub", "neg", *_GROWING))
-    ]
-    outer = g.below([node], lambda n: g.moves(n) and g.op[n] in ("add", "mul", "sub", "neg"))
+    parts = [g.op[part] for part in _growing_parts(g, node)]
+    outer = g.below([node], lambda n: g.moves(n) and g.op[n] in _POLYNOMIAL)
     signs = [g.op[n] in ("sub", "neg") or any(g.unsigned(x)[0] for x in g.args[n]) for n in outer]
     return bool({"exp", "cosh"} & set(parts)) and not any(signs)
 
 
 def over_expm1(g: Graph, u: int) -> int:
     """`u / (exp(u) - 1)`. Near zero a quotient of series would magnify rounding, so sum one."""
-    square, series = g.mul(u, u), g.zero
-    for coefficient in reversed(_BERNOULLI):
-        series = g.add(g.mul(series, square), g.const(coefficient))
+    square = g.mul(u, u)
+    series = g.polynomial(square, _BERNOULLI)
     near = switches.holds(g, g.sub(square, g.const(1 / 16)), "<")
     far = _quotient(g, u, g.apply("expm1", u))
     return g.select(near, g.sub(series, g.scale(0.5, u)), far, continuous=True)
@@ -149,8 +151,8 @@ def _quotient(g: Graph, numerator: int, denominator: int) -> int:
     """Where only the denominator can overflow, as in `1 / (1 + exp(u))`, the quotient survives."""
 
     def grows(node: int) -> bool:
-        arithmetic = g.below([node], lambda n: g.op[n] in ("add", "sub", "mul", "neg", *_GROWING))
-        return any(g.op[n] in _GROWING and g.level[n] == Level.MOVING for n in arithmetic)
+        parts = _growing_parts(g, node)
+        return any(g.op[n] in _GROWING and g.level[n] == Level.MOVING for n in parts)
 
     quotient = g.div(numerator, denominator)
     if not grows(denominator) or grows(numerator):

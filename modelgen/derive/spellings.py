@@ -28,9 +28,8 @@ def _acot(g: Graph, u: int) -> int:
 
 
 def _heaviside(g: Graph, u: int, at_zero: int | None = None) -> int:
-    below = g.select(
-        switches.holds(g, u, "<"), g.zero, g.const(0.5) if at_zero is None else at_zero
-    )
+    is_negative = switches.holds(g, u, "<")
+    below = g.select(is_negative, g.zero, g.const(0.5) if at_zero is None else at_zero)
     return g.select(switches.holds(g, u, ">"), g.one, below)
 
 

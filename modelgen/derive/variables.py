@@ -63,7 +63,7 @@ class Variables:
     def _rates_under(self, root: int) -> list[int]:
         g = self.graph
         nodes = g.below([root], lambda node: node not in self._free_of_rates)
-        used = [n for n in nodes if g.op[n] == "input" and g.data[n][0] == "rate"]
+        used = [n for n in nodes if g.is_input(n, "rate")]
         if not used:
             self._free_of_rates.update(nodes)
         return used

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from modelgen.emit.loops import FEWEST_ROLLED, SCRATCH, roll
-from modelgen.emit.spelling import HOLD, literal, operation
+from modelgen.emit.spelling import HOLD, literal, operation, padded
 from modelgen.graph.core import Graph, Level
 
 _FEW_ANGLES = 64
@@ -78,7 +78,7 @@ class Block:
     @contextmanager
     def columns_in_packs(self, count: int) -> Iterator[None]:
         """A loop over a matrix's columns, in which the input ("column", j) is a unit vector's."""
-        width = (count + 7) & ~7
+        width = padded(count)
         self.inner_type = "mg_pack"
         self.line(f"static const double one[{2 * width}] = {{[{width}] = 1}};")
         with self.scope(f"for (int column = 0; column < {count}; column += MG_PACK)"):
@@ -202,7 +202,7 @@ class Block:
             if text is None:
                 return False
             self._names[node] = text
-            if g.op[node] == "input" and g.data[node][0] == "time":
+            if g.is_input(node, "time"):
                 self._wide[node] = "w->time"
         return True
 

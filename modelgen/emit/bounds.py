@@ -5,24 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from modelgen.emit.block import Block
-from modelgen.graph.core import RELATIONS, Level
+from modelgen.graph.core import ARITHMETIC, RELATIONS, Level
 
-_DIRECT = ("add", "sub", "neg", "div", "select", "sin", "cos")
+_DIRECT = (*ARITHMETIC, "select", "sin", "cos")
 _MONOTONIC = (
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "sinh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-    "asin",
-    "acos",
-    "atan",
-    "erf",
-    "erfc",
+    *("exp", "expm1", "log", "log1p", "erf", "erfc"),
+    *("asin", "acos", "atan", "sinh", "tanh", "asinh", "acosh", "atanh"),
 )
 
 
@@ -55,13 +43,8 @@ class Bounds:
         if op == "mul" and not self._varies(args[0]):
             return f"mg_bound_scale({self._number(args[0])}, {self(args[1])})"
         first = self(args[0])
-        if op == "mul":
-            is_square = args[0] == args[1]
-            return (
-                f"mg_bound_square({first})"
-                if is_square
-                else f"mg_bound_mul({first}, {self(args[1])})"
-            )
+        if op == "mul" and args[0] == args[1]:
+            return f"mg_bound_square({first})"
         if op in _DIRECT:
             return f"mg_bound_{op}({', '.join(map(self, args))})"
         if op in _MONOTONIC:

@@ -7,13 +7,9 @@ from functools import cached_property
 
 from modelgen.derive.equations import Equations, Row
 from modelgen.emit.block import Block, Scratch, Store
+from modelgen.emit.spelling import padded
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import gradient
-
-
-def padded(count: int) -> int:
-    """As MG_PAD in C."""
-    return (count + 7) & ~7
 
 
 class Context:
@@ -99,10 +95,8 @@ class Context:
         columns: list[int] = []
         last = None
         for row in rows:
-            force = (
-                row.kind,
-                contacts[row.owner] if row.kind in ("normal", "tangent") else row.owner,
-            )
+            owner = contacts[row.owner] if row.kind in ("normal", "tangent") else row.owner
+            force = row.kind, owner
             columns.append(columns[-1] + 1 if force == last else self._first_columns[force])
             last = force
         return columns

@@ -43,5 +43,4 @@ def output_jacobian_kernel(context: Context) -> str:
 
 def inputs_of_outputs(context: Context) -> set[str]:
     """Their kinds, such as "rate" and "multiplier"."""
-    g = context.graph
-    return {g.data[node][0] for node in g.below(context.equations.outputs) if g.op[node] == "input"}
+    return {kind for kind, _ in context.graph.inputs_under(context.equations.outputs)}

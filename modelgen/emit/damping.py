@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from modelgen.emit.context import Context, padded
+from modelgen.emit.context import Context
 from modelgen.emit.mass import Mass
+from modelgen.emit.spelling import padded
 from modelgen.graph.differentiate import gradient
 
 

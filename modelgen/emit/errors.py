@@ -10,7 +10,7 @@ from modelgen.emit.context import Context
 from modelgen.graph.core import Graph
 from modelgen.graph.differentiate import ErrorBound
 
-_ROUNDING = 8 * sys.float_info.epsilon  # as ROUNDING in C
+ROUNDING = 8 * sys.float_info.epsilon  # as ROUNDING in C
 
 
 def errors_of(
@@ -21,7 +21,7 @@ def errors_of(
     seeds = {node: g.input("error", index) for index, node in enumerate(states)}
     seeds |= {node: g.input("sensed_error", g.data[node][1]) for node in sensed}
     usual = ErrorBound(g, seeds | {time: g.input("time_error")})
-    rounding = ErrorBound(g, {node: g.scale(_ROUNDING, g.size(node)) for node in (*seeds, time)})
+    rounding = ErrorBound(g, {node: g.scale(ROUNDING, g.size(node)) for node in (*seeds, time)})
     return [
         (rounding if guard.kind == "power" and guard.setting < 0 else usual)([guard.value])[0]
         for guard in guards
@@ -43,9 +43,9 @@ def rate_errors(context: Context) -> str:
     g, equations, block = context.graph, context.equations, context.block()
     inputs = (*equations.states, equations.time)
     bound = ErrorBound(g, {node: g.input("error", index) for index, node in enumerate(inputs)})
-    rates = dict(equations.rates) | dict(zip(equations.implicit, equations.forces, strict=True))
+    rates = equations.rates_and_forces
     for (index, rate), error in zip(rates.items(), bound(rates.values()), strict=True):
-        block.assign(f"out[{index}]", g.add(error, g.scale(_ROUNDING, g.size(rate))))
+        block.assign(f"out[{index}]", g.add(error, g.scale(ROUNDING, g.size(rate))))
     return block.function(
         "How far the given errors can move each state's rate, or the force on a speed.",
         "void mg_model_rate_errors(mg_work *w, const mg_real *given, mg_real *out)",
@@ -74,8 +74,7 @@ def errors_read(equations: Equations) -> list[int]:
 
 
 def _errors_under(g: Graph, roots: Iterable[int]) -> set[int]:
-    inputs = (g.data[node] for node in g.below(roots) if g.op[node] == "input")
-    return {index for kind, index in inputs if kind == "atol"}
+    return {index for kind, index in g.inputs_under(roots) if kind == "atol"}
 
 
 def _under_sines(g: Graph, roots: Iterable[int]) -> set[int]:

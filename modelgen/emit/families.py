@@ -12,10 +12,10 @@ from itertools import chain
 from modelgen.derive.equations import Family, Guard
 from modelgen.emit.block import Block
 from modelgen.emit.bounds import Bounds
-from modelgen.emit.context import Context, padded, row_forces
+from modelgen.emit.context import Context, row_forces
 from modelgen.emit.errors import errors_of
 from modelgen.emit.packs import PackBlock
-from modelgen.emit.spelling import guard_info, listed, row_info, table
+from modelgen.emit.spelling import guard_info, listed, padded, row_info, table
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward, gradient, has_roots
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
@@ -315,9 +315,8 @@ class FamilyKernels:
         seeds = dict(zip(family.coordinates + family.speeds, terms, strict=True))
         if not with_speeds:
             seeds |= dict.fromkeys(family.speeds, g.zero)
-        return Coefficients(
-            g, seeds | {g.input("time"): g.input("time_step", 0, Level.INNER)}, sums
-        )
+        seeds |= {g.input("time"): g.input("time_step", 0, Level.INNER)}
+        return Coefficients(g, seeds, sums)
 
     def _each_pack(self, block: Block, closed_only: bool) -> None:
         block.line("for (int lane = 0; lane < MG_GROUP; lane += MG_PACK) {")

@@ -11,7 +11,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from modelgen.emit.context import padded
+from modelgen.emit.groups import Groups
+from modelgen.emit.spelling import padded
 
 Pair = tuple[int, int]
 
@@ -62,19 +63,14 @@ def _like_clusters(
     sums: dict[int, Pair],
 ) -> dict[tuple[Pair, ...], list[tuple[list[int], list[int]]]]:
     """Each cluster's sums and operands, by its shape: which of those operands each sum takes."""
-    leader: dict[int, int] = {}
-
-    def find(node: int) -> int:
-        while leader.setdefault(node, node) != node:
-            leader[node] = leader[leader[node]]
-            node = leader[node]
-        return node
-
+    if len(sums) < _FEWEST_SHARING:
+        return {}
+    groups = Groups()
     for left, right in sums.values():
-        leader[find(left)] = find(right)
+        groups.join(left, right)
     clusters, by_shape = defaultdict(list), defaultdict(list)
-    for number, (left, _) in sums.items() if len(sums) >= _FEWEST_SHARING else ():
-        clusters[find(left)].append(number)
+    for number, (left, _) in sums.items():
+        clusters[groups.leader(left)].append(number)
     for numbers in clusters.values():
         nodes = list(dict.fromkeys(node for number in numbers for node in sums[number]))
         role = {node: index for index, node in enumerate(nodes)}

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
-from modelgen.emit.context import Context, padded
+from modelgen.emit.context import Context
+from modelgen.emit.groups import Groups
 from modelgen.emit.mass import Mass
-from modelgen.emit.spelling import table
+from modelgen.emit.spelling import padded, table
 from modelgen.graph.core import Level
 from modelgen.graph.differentiate import Forward
 
@@ -57,9 +59,7 @@ def jacobian_kernel(context: Context, mass: Mass) -> JacobianKernel:
     )
     if not pattern:
         return JacobianKernel(text, count, "", f".colours = {count}")
-    starts = [0]
-    for column in pattern:
-        starts.append(starts[-1] + len(column))
+    starts = list(accumulate(map(len, pattern), initial=0))
     rows = [row for column in pattern for row in column]
     tables = {"colour": colours, "pattern_start": starts, "pattern_row": rows}
     return JacobianKernel(
@@ -123,25 +123,18 @@ def _coupled_speeds(context: Context, residuals: list[int]) -> set[tuple[int, in
         if row.kind in ("normal", "tangent"):
             joined = by_contact[row.owner] = joined | by_contact.get(row.owner, 0)
         links.append((joined, g.support[residual]))
-    leader = {bit: bit for bit in own}
-    groups = {bit: (bit, 0) for bit in own}
-
-    def find(bit: int) -> int:
-        while leader[bit] != bit:
-            leader[bit] = leader[leader[bit]]
-            bit = leader[bit]
-        return bit
-
+    groups, by_leader = Groups(), {bit: (bit, 0) for bit in own}
     for joined, inputs in links:
         if not joined:
             continue
-        first = find(joined & -joined)
-        members, known = groups[first]
-        for other in {find(bit) for bit in _bits(joined & ~members)}:
-            more_members, more_known = groups.pop(other)
-            members, known, leader[other] = members | more_members, known | more_known, first
-        groups[first] = members, known | inputs
-    return set(groups.values())
+        first = groups.leader(joined & -joined)
+        members, known = by_leader[first]
+        for other in {groups.leader(bit) for bit in _bits(joined & ~members)}:
+            more_members, more_known = by_leader.pop(other)
+            members, known = members | more_members, known | more_known
+            groups.join(other, first)
+        by_leader[first] = members, known | inputs
+    return set(by_leader.values())
 
 
 def _colours(columns: list[list[int]]) -> list[int]:

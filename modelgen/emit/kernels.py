@@ -38,9 +38,8 @@ def value_targets(context: Context, inverse: Inverse | None) -> list[tuple[str, 
         for i, guard in enumerate(context.free_guards)
     ]
     targets += [(f"w->armed[{i}]", contact.armed) for i, contact in enumerate(equations.contacts)]
-    return targets + [
-        (f"w->margin[{i}]", m) for i, m in enumerate(inverse.margins if inverse else ())
-    ]
+    margins = inverse.margins if inverse else ()
+    return targets + [(f"w->margin[{i}]", margin) for i, margin in enumerate(margins)]
 
 
 def values(context: Context, inverse: Inverse | None) -> str:

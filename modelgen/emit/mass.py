@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from modelgen.emit.context import Context, padded
-from modelgen.emit.pivots import pivot_plan
-from modelgen.emit.spelling import pattern_tables, table
+from modelgen.emit.context import Context
+from modelgen.emit.groups import Groups
+from modelgen.emit.pivots import pivot_plan, symmetric_pattern
+from modelgen.emit.spelling import padded, pattern_tables, table
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward
 
@@ -89,18 +91,14 @@ class Mass:
         count = len(self._context.speeds)
         if self._entries is None and count > _MOST_PLANNED:
             return ""
-        rows = [{i} | columns for i, columns in enumerate(self._coupled)]
-        for i, columns in enumerate(self._coupled):
-            for j in columns:
-                rows[j].add(i)
+        rows = symmetric_pattern(self._coupled)
         is_full = all(len(row) == count for row in rows)
         return "" if is_full else pattern_tables("mass", list(map(sorted, rows)))
 
     def pivot_table(self) -> str:
         """The plan for mg_invert, or a null pointer if the matrix is to be taken as dense."""
-        is_planned = (
-            self.inverse is None and _FEW_SPEEDS < len(self._context.speeds) <= _MOST_PLANNED
-        )
+        count = len(self._context.speeds)
+        is_planned = self.inverse is None and _FEW_SPEEDS < count <= _MOST_PLANNED
         plan = pivot_plan(self._coupled) if is_planned else []
         return table("pivots", plan) if plan else "static const int *const pivots = 0;"
 
@@ -143,13 +141,12 @@ class Mass:
 
 def _blocks(entries: Entries, count: int) -> list[list[int]]:
     """The sets of speeds that are coupled to each other."""
-    group = [{index} for index in range(count)]
+    groups, blocks = Groups(), defaultdict(list)
     for i, j in entries:
-        if group[i] is not group[j]:
-            merged = group[i] | group[j]
-            for index in merged:
-                group[index] = merged
-    return [sorted(members) for index, members in enumerate(group) if index == min(members)]
+        groups.join(i, j)
+    for index in range(count):
+        blocks[groups.leader(index)].append(index)
+    return list(blocks.values())
 
 
 def _eliminate(g: Graph, entries: Entries, count: int) -> Inverse | None:

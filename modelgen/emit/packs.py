@@ -6,9 +6,7 @@ from collections.abc import Callable
 
 from modelgen.emit.block import Block
 from modelgen.emit.spelling import HOLD, operation
-from modelgen.graph.core import Graph
-
-_ARITHMETIC = ("add", "sub", "mul", "div")
+from modelgen.graph.core import ARITHMETIC, Graph
 
 
 class PackBlock(Block):
@@ -50,7 +48,7 @@ class PackBlock(Block):
             super()._compute(node)
         elif self._is_wide(node):
             self._compute_wide(node)
-        elif op in _ARITHMETIC or op == "neg":
+        elif op in ARITHMETIC:
             self._define(node, operation(g, node, [self._names[arg] for arg in args]))
         elif op == "select":
             self._define(node, f"mg_pick({', '.join(map(self.pack, args))})")

@@ -7,6 +7,15 @@ from collections.abc import Sequence
 _WORTHWHILE = 0.7  # of a dense elimination's work, which needs no table
 
 
+def symmetric_pattern(coupled: Sequence[set[int]]) -> list[set[int]]:
+    """Each row's columns, with the diagonal and the mirror image of every entry."""
+    rows = [{i, *columns} for i, columns in enumerate(coupled)]
+    for i, columns in enumerate(coupled):
+        for j in columns:
+            rows[j].add(i)
+    return rows
+
+
 def pivot_plan(coupled: Sequence[set[int]]) -> list[int]:
     """For each pivot of Gauss-Jordan: its index, how many other rows it changes, and those rows.
 
@@ -16,10 +25,7 @@ def pivot_plan(coupled: Sequence[set[int]]) -> list[int]:
     count = len(coupled)
     if sum(map(len, coupled)) > _WORTHWHILE * count**2:
         return []
-    rows = [{i, *columns} for i, columns in enumerate(coupled)]
-    for i, columns in enumerate(coupled):
-        for j in columns:
-            rows[j].add(i)
+    rows = symmetric_pattern(coupled)
     waiting, plan = dict(enumerate(map(len, rows))), []
     while waiting:
         pivot = min(waiting, key=lambda i: (waiting[i], len(coupled[i])))

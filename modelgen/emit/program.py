@@ -44,24 +44,15 @@ def emit(equations: Equations) -> Program:
     context = Context(equations)
     g, mass, rows = context.graph, Mass(context), Rows(context)
     free = _ABSENT if context.constraint_count else series_kernel(context, mass.inverse, held=False)
-    roots = [
-        *context.values.slots,
-        *equations.switches,
-        *equations.forces,
-        *equations.rates.values(),
-    ]
+    roots = [*context.values.slots, *equations.switches, *equations.rates_and_forces.values()]
     roots += [node for _, node in kernels.value_targets(context, mass.inverse)]
     context.in_values = set(g.below(roots, lambda node: g.level[node] >= Level.MODE))
     held = series_kernel(context, None, held=True) if context.has_rows else _ABSENT
     for_held = [node for node in context.values.slots if node not in context.in_values]
 
     smooth = [free.text, mass.kernel()]
-    hot = [held.text, errors.guard_errors(context)]
-    hot += [
-        rows.kernel(for_held),
-        control.inverse_dynamics_kernel(context),
-        mass.rates_kernel(),
-    ]
+    hot = [held.text, errors.guard_errors(context), rows.kernel(for_held)]
+    hot += [control.inverse_dynamics_kernel(context), mass.rates_kernel()]
     start_and_outputs = [kernels.start(context), kernels.outputs(context)]
     jacobian = jacobian_kernel(context, mass)
     cold = [kernels.event_applies(context), kernels.reset(context)]
@@ -76,7 +67,7 @@ def emit(equations: Equations) -> Program:
 
     legend = _legend(equations.description, equations.own_contacts)
     model_c = template("model.c.in").substitute(
-        _table(context, mass, free, held, families),
+        _model_fields(context, mass, free, held, families),
         legend=legend,
         row_tables=rows.tables(),
         damping_table=table("damping_place", damping.places),
@@ -96,9 +87,9 @@ def emit(equations: Equations) -> Program:
     jacobian_c = template("jacobian.c.in").substitute(kernel=jacobian.text)
     return Program(
         units=(
-            Unit("model.c", model_c, _level(model_c, _HOT_LEVELS)),
-            Unit("model_cold.c", cold_c, _level(cold_c, _COLD_LEVELS)),
-            Unit(JACOBIAN_UNIT, jacobian_c, _level(jacobian_c, _COLD_LEVELS)),
+            Unit("model.c", model_c, _optimisation(model_c, _HOT_LEVELS)),
+            Unit("model_cold.c", cold_c, _optimisation(cold_c, _COLD_LEVELS)),
+            Unit(JACOBIAN_UNIT, jacobian_c, _optimisation(jacobian_c, _COLD_LEVELS)),
             *_family_units(families),
         ),
         headers=dict(kernel_headers()),
@@ -108,7 +99,7 @@ def emit(equations: Equations) -> Program:
             outputs_use_forces="multiplier" in control.inputs_of_outputs(context),
             is_smooth=_is_smooth(equations),
             has_jumps=_has_jumps(context),
-            **_switches(context),
+            **_switch_fields(equations),
         ),
         data=equations.tables,
     )
@@ -121,7 +112,7 @@ def _family_units(families: list[FamilyKernels]) -> list[Unit]:
         kernels="\n".join(family.kernels for family in families),
         entries=listed(family.entry() for family in families),
     )
-    return [Unit("model_families.c", text, _level(text, _FAMILY_LEVELS))]
+    return [Unit("model_families.c", text, _optimisation(text, _FAMILY_LEVELS))]
 
 
 def _runs_in_lanes(context: Context) -> bool:
@@ -140,7 +131,7 @@ def _runs_in_lanes(context: Context) -> bool:
 
 def _is_smooth(equations: Equations) -> bool:
     """Whether no row, reset or switch can act. A root's base is a switch that seldom flips."""
-    resets = any(event.states or event.params for event in equations.events)
+    resets = any(event.has_reset for event in equations.events)
     switches = any(guard.kind in ("sign", "stair") for guard in equations.guards)
     return not (equations.rows or equations.families or resets or switches)
 
@@ -148,7 +139,7 @@ def _is_smooth(equations: Equations) -> bool:
 def _has_jumps(context: Context) -> bool:
     """Kinks, such as those of `Abs` and of tables, leave the rates continuous."""
     g, equations = context.graph, context.equations
-    resets = any(event.states or event.params for event in equations.events)
+    resets = any(event.has_reset for event in equations.events)
     is_held = any(row.kind not in ("constraint", "invariant") for row in equations.rows)
     if resets or is_held or equations.families or equations.corner_law:
         return True
@@ -170,30 +161,27 @@ def _moves_rows(equations: Equations) -> list[int]:
     roots += [x for law in equations.contacts for x in astuple(law)]
     roots += [x for family in equations.families for own in family.constants for x in own]
     for guard in equations.guards:
-        if guard.kind == "gap" or (
-            guard.kind == "event" and equations.events[guard.owner].is_clock
-        ):
+        is_period = guard.kind == "event" and equations.events[guard.owner].is_clock
+        if guard.kind == "gap" or is_period:
             roots.append(guard.value)
-    g = equations.graph
-    inputs = {g.data[node] for node in g.below(roots) if g.op[node] == "input"}
+    inputs = equations.graph.inputs_under(roots)
     return [int(("param", i) in inputs) for i in range(equations.parameter_count)]
 
 
-def _switches(context: Context) -> dict[str, Any]:
-    g, names = context.graph, context.equations.description.names
-    equations = context.equations
+def _switch_fields(equations: Equations) -> dict[str, Any]:
+    """The fields of the `Description` that tell of switches."""
+    g, names = equations.graph, equations.description.names
     roots = [*equations.rates.values(), *equations.forces, *equations.momenta, *equations.outputs]
     roots += [*(guard.value for guard in equations.guards), *equations.initial.values()]
     fixed = [n for n in g.below(roots) if g.op[n] == "switch" and g.level[n] <= Level.PARAMETER]
-    inputs = (g.data[node] for node in g.below(fixed) if g.op[node] == "input")
-    kinked = sorted(index for _, index in inputs if index < len(names.params))
+    kinked = sorted(index for _, index in g.inputs_under(fixed) if index < len(names.params))
     return {
-        "has_switches": bool(fixed or context.equations.switches),
+        "has_switches": bool(fixed or equations.switches),
         "kinked_params": tuple(names.params[index] for index in kinked),
     }
 
 
-def _level(text: str, levels: Sequence[tuple[int, str]]) -> str:
+def _optimisation(text: str, levels: Sequence[tuple[int, str]]) -> str:
     lines = text.count("\n")
     size = min(lines + _LINES_PER_BRANCH * text.count(" ? "), max(lines, levels[-1][0]))
     return next((flag for limit, flag in levels if size <= limit), "-O0")
@@ -212,13 +200,14 @@ def _legend(description: Description, own_contacts: Iterable[int]) -> str:
     return "\n * ".join(lines).replace(" \n", "\n")
 
 
-def _table(
+def _model_fields(
     context: Context,
     mass: Mass,
     free: SeriesKernel,
     held: SeriesKernel,
     families: list[FamilyKernels],
 ) -> dict[str, Any]:
+    """What model.c.in takes, besides its kernels."""
     g, equations = context.graph, context.equations
     law, mass_tables = equations.corner_law, mass.pattern()
     description, observed = equations.description, control.inputs_of_outputs(context)
@@ -250,8 +239,8 @@ def _table(
         "all_guards": context.count("guards", len(equations.guards)),
         "all_free_guards": context.count("free_guards", len(context.free_guards)),
         "families": len(families),
-        "public_contacts": len(equations.description.names.contacts),
-        "public_rows": len(equations.description.forces),
+        "public_contacts": len(description.names.contacts),
+        "public_rows": len(description.forces),
         "public_contact": table("public_contact", equations.own_contacts),
         "public_row": table(
             "public_row", context.force_columns(context.solved_rows, equations.own_contacts)
@@ -263,7 +252,7 @@ def _table(
         "free_degree": 0 if context.constraint_count else free_degree(equations, mass.inverse),
         "mass_is_constant": int(mass.is_constant),
         "speeds_are_velocities": int(equations.speeds_are_velocities),
-        "is_linkage": int(equations.description.kind.is_kinematic),
+        "is_linkage": int(description.kind.is_kinematic),
         "series_needs_inverse": int(mass.inverse is None),
         "free_size": f"{free.operations}, {free.full_sums}",
         "held_size": f"{held.operations}, {held.full_sums}",
@@ -273,8 +262,8 @@ def _table(
         "held_series": "held_series" if held.text else "0",
         "vanishing": VANISHING,
         "negligible": NEGLIGIBLE,
-        "quaternions": len(equations.description.names.quaternions),
-        "quaternion_state": ", ".join(map(str, equations.description.names.quaternions)) or "0",
+        "quaternions": len(description.names.quaternions),
+        "quaternion_state": ", ".join(map(str, description.names.quaternions)) or "0",
         "mechanical_states": equations.mechanical_states,
         "discontinuities": len(law.corners) if law else 0,
         "speed_switches": len(law.speed_switches) if law else 0,
@@ -294,7 +283,7 @@ def _table(
         "guard_info": listed(map(guard_info, equations.guards)),
         "event_info": listed(
             f"{event.direction}, {min(event.terminal, _LARGEST_INT)}, "
-            f"{int(bool(event.states or event.params))}, {int(event.is_clock)}, "
+            f"{int(event.has_reset)}, {int(event.is_clock)}, "
             f"{int(event.is_on_force)}"
             for event in equations.events
         ),

@@ -46,23 +46,21 @@ def rest_bounds_kernel(context: Context) -> str:
 
 def _write_bounds(context: Context, block: Block) -> bool:
     g, equations = context.graph, context.equations
-    acting = [i for i, x in enumerate(equations.events) if x.states or x.params or x.has_impact]
+    acting = [i for i, x in enumerate(equations.events) if x.has_reset or x.has_impact]
     if any(family.is_timed for family in equations.families):
         return False
     if any(equations.events[index].is_clock for index in acting):
         return False
-    guards_of_acting = [equations.guards[len(equations.contacts) + i].value for i in acting]
-    is_driven = equations.description.depends_on_time or equations.mechanical_states < len(
-        equations.states
-    )
+    first_event = len(equations.contacts)
+    guards_of_acting = [equations.guards[first_event + i].value for i in acting]
+    first_order = range(equations.mechanical_states, len(equations.states))
+    is_driven = equations.description.depends_on_time or bool(first_order)
     if is_driven and g.support_of(guards_of_acting) & g.support_of(equations.sensed):
         return False
-    first_event = len(equations.contacts)
     guards = [*range(first_event), *(first_event + index for index in acting)]
-    driving = equations.rates | dict(zip(equations.implicit, equations.forces, strict=True))
+    driving = equations.rates_and_forces
     fixed = _must_stay_fixed(context)
 
-    first_order = range(equations.mechanical_states, len(equations.states))
     boxes = {equations.time: "box[0]"} | {equations.states[i]: f"box[{1 + i}]" for i in first_order}
     varying = set(boxes)
     for node in g.below([*fixed, *driving.values(), *(equations.guards[i].value for i in guards)]):

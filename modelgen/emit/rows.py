@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from modelgen.emit.context import Context
+from modelgen.emit.errors import ROUNDING
 from modelgen.emit.spelling import pattern_tables
 from modelgen.graph.core import Graph
 from modelgen.graph.differentiate import ErrorBound, Forward, gradient
-
-_ROUNDING = 2.0**-49
 
 
 def _columns(g: Graph, *rows: Sequence[int]) -> list[int]:
@@ -101,7 +100,7 @@ class Rows:
             if g.moves(position):
                 [error] = bound([position])
             else:
-                error = g.scale(_ROUNDING, g.sum(map(g.size, g.terms(position))))
+                error = g.scale(ROUNDING, g.sum(map(g.size, g.terms(position))))
             block.assign(f"out[{4 * index + 3}]", error)
         return block.function(
             "How far errors can move each constraint's gradient, velocity and position.",

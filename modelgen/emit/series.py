@@ -12,10 +12,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from modelgen.emit.block import Block
-from modelgen.emit.context import Context, padded
+from modelgen.emit.context import Context
 from modelgen.emit.degrees import HIGHEST, degrees, state_degrees
 from modelgen.emit.histories import Histories, lay_out
 from modelgen.emit.mass import Inverse
+from modelgen.emit.spelling import padded
 from modelgen.graph.core import Level
 from modelgen.graph.taylor import Coefficients, LaggingCoefficients, Sums
 
@@ -59,9 +60,7 @@ class _Writer:
         self.sums = Sums(g, "sum")
         self.step = self._inner("step")
         # Each state's rate or force at the order before is carried through the loop.
-        self.sources = equations.rates | dict(
-            zip(equations.implicit, equations.forces, strict=True)
-        )
+        self.sources = equations.rates_and_forces
         sourced = [index for index, source in self.sources.items() if source != g.zero]
         self.carried_places = {index: place for place, index in enumerate(sourced)}
         self.carried = dict.fromkeys(self.sources, g.zero) | {
@@ -80,9 +79,8 @@ class _Writer:
 
     def _coefficients(self, speeds: list[int]) -> Coefficients:
         seeds = self.explicit | dict(zip(self.context.speeds, speeds, strict=True))
-        return Coefficients(
-            self.graph, seeds, self.sums, self.graph.support_of(self.context.speeds)
-        )
+        late = self.graph.support_of(self.context.speeds)
+        return Coefficients(self.graph, seeds, self.sums, late)
 
     def _lagging(self, multipliers: list[int]) -> LaggingCoefficients:
         seeds = dict(zip(self.multipliers, multipliers, strict=True))
@@ -181,11 +179,8 @@ class _Writer:
         zeros = dict.fromkeys([*ending, self._inner("time_step")], g.zero)
         late = _Order(*(g.substitute(nodes, zeros) for nodes in order))
         last = 1 + int(max(ending.values(), default=0))
-        return (
-            (last, late)
-            if len(ending) < len(carried) and size(late) < _SHORTER * size(order)
-            else None
-        )
+        is_worthwhile = len(ending) < len(carried) and size(late) < _SHORTER * size(order)
+        return (last, late) if is_worthwhile else None
 
     def _write_order(self, order: _Order) -> None:
         block, context = self.block, self.context
@@ -232,11 +227,11 @@ class _Writer:
         short: dict[int, tuple[int, int]] = {}
         degree = 0
         for number, ((left, right), (a, b)) in enumerate(zip(operands, sides, strict=True)):
-            is_short = min(of[a], of[b]) <= HIGHEST
-            (short if is_short else full)[number] = (
-                (right, left) if of[b] < of[a] else (left, right)
-            )
-            degree = max(degree, int(min(of[a], of[b])) if is_short else 0)
+            pair = (right, left) if of[b] < of[a] else (left, right)
+            if (lower := min(of[a], of[b])) <= HIGHEST:
+                short[number], degree = pair, max(degree, int(lower))
+            else:
+                full[number] = pair
         return lay_out(full, short), degree
 
     def _write_solve(self, residuals: list[int]) -> None:

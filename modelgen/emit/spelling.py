@@ -8,11 +8,10 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 
 from modelgen.derive.equations import Guard, Row
-from modelgen.graph.core import Graph
+from modelgen.graph.core import ARITHMETIC, Graph
 
 # A switch's mode, which is set from its value if it is unset.
 HOLD = "mg_number(mg_hold(&{0}, mg_value({1})))"
-_ARITHMETIC = ("add", "sub", "mul", "div", "neg")
 _PLAIN = ("compare", "switch", "entry")  # their expressions are doubles
 
 
@@ -20,6 +19,11 @@ def literal(value: float) -> str:
     """A double that reads back exactly."""
     text = "NAN" if math.isnan(value) else repr(value).replace("inf", "INFINITY")
     return f"({text})" if value < 0 else text
+
+
+def padded(count: int) -> int:
+    """As MG_PAD in C."""
+    return (count + 7) & ~7
 
 
 def comment_text(name: str) -> str:
@@ -35,7 +39,7 @@ def call(name: str, *operands: str) -> str:
 def operation(g: Graph, node: int, operands: Sequence[str]) -> str:
     """The node's operation on the given texts of its operands."""
     op = g.op[node]
-    if op in _ARITHMETIC:
+    if op in ARITHMETIC:
         return call(op, *operands)
     args = [
         f"mg_number({text})" if g.is_const(arg) else text

@@ -1,4 +1,4 @@
-"""A model's laws, derived in the symbols of its self."""
+"""A model's laws, derived in the symbols of its notation."""
 
 from __future__ import annotations
 

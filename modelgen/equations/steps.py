@@ -151,9 +151,8 @@ class Steps:
             self._operation[step] = operation
             operands = list(dict.fromkeys(x for x in subexpressions(operation) if x.is_Symbol))
             self._operands[step] = operands
-            sizes, depths = zip(
-                (1, 0), *(self._extent.get(x, (1, 0)) for x in operands), strict=True
-            )
+            extents = [self._extent.get(x, (1, 0)) for x in operands]
+            sizes, depths = zip((1, 0), *extents, strict=True)
             self._extent[step] = sum(sizes), 1 + max(depths)
         return self._symbol[operation]
 

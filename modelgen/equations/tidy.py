@@ -102,7 +102,7 @@ class Tidier:
         for base, power in [factor.as_base_exp() for factor in sp.Mul.make_args(term)]:
             if isinstance(base, sp.sin) and power.is_Integer and 2 <= power <= MAX_TRIG_DEGREE:
                 for _ in range(power // 2):
-                    term = self._times(term, (1 - sp.cos(*base.args) ** 2))
+                    term = self._times(term, 1 - sp.cos(*base.args) ** 2)
                 term = self._times(term, base ** (power % 2 - power))
         return term
 
@@ -127,9 +127,8 @@ class Tidier:
             factors = sp.Mul.make_args(term)
             key = [factor for factor in factors if factor in self._accelerations]
             key = key or [x for x in factors if not self._is_constant(x)]
-            groups.setdefault(sp.Mul(*key), []).append(
-                sp.Mul(*(x for x in factors if x not in key))
-            )
+            coefficient = sp.Mul(*(x for x in factors if x not in key))
+            groups.setdefault(sp.Mul(*key), []).append(coefficient)
         return sp.Add(*(key * self._factored(sp.Add(*rest)) for key, rest in groups.items()))
 
     def _is_constant(self, factor: sp.Expr) -> bool:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -16,6 +16,7 @@ from modelgen.graph.functions import value_of
 
 MAX_NODES = 2_000_000
 
+ARITHMETIC = ("add", "sub", "mul", "div", "neg")
 RELATIONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -95,6 +96,9 @@ class Graph:
     def is_const(self, *nodes: int) -> bool:
         return all(self.op[node] == "const" for node in nodes)
 
+    def is_input(self, node: int, kind: str) -> bool:
+        return self.op[node] == "input" and self.data[node][0] == kind
+
     def moves(self, node: int) -> bool:
         return self.level[node] >= Level.MOVING
 
@@ -114,6 +118,10 @@ class Graph:
                 seen.add(node)
                 stack += self.args[node]
         return sorted(seen)
+
+    def inputs_under(self, roots: Iterable[int]) -> set[tuple[str, int]]:
+        """The kind and the index of each input that the roots use."""
+        return {self.data[node] for node in self.below(roots) if self.op[node] == "input"}
 
     def neg(self, a: int) -> int:
         if self.op[a] == "const":
@@ -161,8 +169,7 @@ class Graph:
     def states_in_sum(self, a: int) -> list[int]:
         """The indices of the states that are themselves terms of `a`, of either sign."""
         terms = (self.unsigned(term)[1] for term in self.terms(a))
-        inputs = (self.data[term] for term in terms if self.op[term] == "input")
-        return sorted({index for kind, index in inputs if kind == "state"})
+        return sorted({self.data[term][1] for term in terms if self.is_input(term, "state")})
 
     def terms(self, a: int) -> list[int]:
         """Nodes that add up to `a`. Sums are taken apart, also within a factor that is fixed."""
@@ -244,6 +251,13 @@ class Graph:
                 result = self.mul(result, a)
         return result
 
+    def polynomial(self, a: int, coefficients: Sequence[float]) -> int:
+        """By Horner's rule. The coefficients run from the lowest power up."""
+        total = self.zero
+        for coefficient in reversed(coefficients):
+            total = self.add(self.mul(total, a), self.const(coefficient))
+        return total
+
     def fixed_power(self, a: int, exponent: int, mode: int | None = None) -> int:
         """`a` to an exponent that does not move. Given `mode`, `a` is held to that side of zero."""
         if self.is_const(a, exponent):
@@ -290,7 +304,7 @@ class Graph:
         op, data = self.op[node], self.data[node]
         if args == self.args[node]:
             return node
-        if op in ("add", "sub", "mul", "div", "neg"):
+        if op in ARITHMETIC:
             return int(getattr(self, op)(*args))
         if op == "select":
             return self.select(args[0], args[1], args[2], data)
@@ -314,7 +328,6 @@ class Graph:
                 copies[node] = self.input(data[0], data[1], source.level[node])
             else:
                 cap = Level.MODE if op in ("switch", "compare") else Level.INNER
-                copies[node] = self.node(
-                    op, tuple([copies[a] for a in source.args[node]]), data, cap
-                )
+                args = tuple([copies[arg] for arg in source.args[node]])
+                copies[node] = self.node(op, args, data, cap)
         return [copies[root] for root in roots]

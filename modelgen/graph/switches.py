@@ -11,7 +11,8 @@ import math
 from modelgen.graph.core import Graph, Level
 
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
-_SINC_TERMS = 12  # the next is below 1e-25 for |u| < 1, so derivatives stay exact too
+# The series of sinc in u². Its next term is below 1e-25 for |u| < 1, so derivatives stay exact too.
+_SINC = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(12))
 _LARGEST_WHOLE_EXPONENT = 1 << 20
 
 # Columns of a table's piece; its polynomial's coefficients follow.
@@ -70,9 +71,8 @@ def atan2(g: Graph, y: int, x: int) -> int:
 
 
 def sinc(g: Graph, u: int) -> int:
-    square, series = g.mul(u, u), g.zero
-    for k in reversed(range(_SINC_TERMS)):
-        series = g.add(g.mul(series, square), g.const((-1) ** k / math.factorial(2 * k + 1)))
+    square = g.mul(u, u)
+    series = g.polynomial(square, _SINC)
     near = holds(g, g.sub(square, g.one), "<")
     return g.select(near, series, g.div(g.apply("sin", u), u), continuous=True)
 

@@ -11,12 +11,11 @@ import math
 from collections import defaultdict
 
 from modelgen.graph import laurent
-from modelgen.graph.core import Graph
+from modelgen.graph.core import ARITHMETIC, Graph
 from modelgen.graph.laurent import ONE, Monomial, Polynomial
 
 Form = tuple[Polynomial, Polynomial]
 
-_ARITHMETIC = ("add", "sub", "neg", "mul", "div")
 _MAX_ANGLE_TERMS = 6
 # Costs, in additions of series. An angle that the original lacks may be needed nowhere else.
 _PRODUCT, _QUOTIENT, _ANGLE, _NEW_ANGLE = 3, 50, 6, 9
@@ -59,7 +58,7 @@ class Simplifier:
             back = tuple((variable, -count) for variable, count in turn)
             halves = (0.5, 0.5) if op == "cos" else (-0.5j, 0.5j)
             return laurent.add({turn: halves[0]}, {back: halves[1]}), ONE
-        if op not in _ARITHMETIC:
+        if op not in ARITHMETIC:
             return _variable(node)
         if any(arg in self._has_angles for arg in args):
             self._has_angles.add(node)
@@ -139,7 +138,7 @@ class Simplifier:
             op, args = g.op[part], g.args[part]
             if op in ("sin", "cos"):
                 angles.add(args[0])
-            elif op in _ARITHMETIC:
+            elif op in ARITHMETIC:
                 stack += args
                 price = 1 if op in ("add", "sub") else 0
                 if op == "mul" and g.level[args[0]] == g.level[args[1]]:
@@ -148,9 +147,8 @@ class Simplifier:
                     cost += _QUOTIENT
                 cost += price * (1 if g.moves(part) else _FIXED)
         for angle in angles:
-            cost += (_ANGLE if angle in old_angles else _NEW_ANGLE) * (
-                1 if g.moves(angle) else _FIXED
-            )
+            price = _ANGLE if angle in old_angles else _NEW_ANGLE
+            cost += price * (1 if g.moves(angle) else _FIXED)
         return cost
 
 

@@ -11,6 +11,7 @@ import sympy as sp
 from modelgen.errors import ModelError
 from modelgen.mechanics.attitudes import Attitude
 from modelgen.mechanics.geometry import (
+    AXES,
     Pose,
     Rotation,
     Turn,
@@ -25,7 +26,6 @@ from modelgen.symbolic.assumptions import Assumption, rigidity
 from modelgen.symbolic.expressions import as_expression, entries, is_variable, t
 from modelgen.typing import Scalar, Scalars
 
-_AXES = ("x", "y", "z")
 _MULTIPLIED_OUT = 6  # frames below a turn in space, after which SymPy's evaluation is too slow
 _RIGID_TOLERANCE = 1e-3  # a rotation copied from a data sheet has about four digits
 
@@ -91,15 +91,15 @@ class Frame:
         """
         child = Frame(name)
         what = f"frame {name!r}"
-        if axis not in _AXES:
+        if axis not in AXES:
             raise ModelError(f'The axis of {what} must be "x", "y" or "z", not {axis!r}.')
         origin = tuple(
             as_expression(value, f"{key} of {what}")
-            for key, value in zip(_AXES, (x, y, z), strict=True)
+            for key, value in zip(AXES, (x, y, z), strict=True)
         )
         angle = as_expression(angle, f"The angle of {what}")
         if transform is None:
-            child.local = Pose(Turn(_AXES.index(axis), angle), origin)
+            child.local = Pose(Turn(AXES.index(axis), angle), origin)
         elif is_zero(*origin, angle):
             child.local, child.assumed = _rigid_pose(transform, f"The transform of {what}")
         else:
@@ -120,7 +120,7 @@ class Frame:
             name: The new frame's name, with which its states' names begin.
         """
         child, attitude = Frame(name), Attitude(name)
-        origin = tuple(sp.Function(f"{name}_{axis}")(t) for axis in _AXES)
+        origin = tuple(sp.Function(f"{name}_{axis}")(t) for axis in AXES)
         child.local, child.q = Pose(attitude, origin), origin + attitude.quaternion
         return self._adopt(child)
 

@@ -19,6 +19,7 @@ Vector = tuple[sp.Expr, ...]
 Rate = Callable[[sp.Expr], sp.Expr]
 
 ORIGIN: Vector = (sp.S.Zero,) * 3
+AXES = ("x", "y", "z")
 Z = 2
 
 

@@ -12,13 +12,12 @@ from sympy.core.function import AppliedUndef
 from modelgen.errors import ModelError
 from modelgen.mechanics.bodies import Body
 from modelgen.mechanics.frames import Frame
-from modelgen.mechanics.geometry import ORIGIN, Rotation, Vector, is_zero, subtract, unit
+from modelgen.mechanics.geometry import AXES, ORIGIN, Rotation, Vector, is_zero, subtract, unit
 from modelgen.quantities import JOINT_COMPONENTS
 from modelgen.symbolic.checks import check_name, quoted
 from modelgen.symbolic.expressions import entries, evaluated
 from modelgen.typing import Array
 
-_AXES = ("x", "y", "z")
 # Whether each kind lets `b` slide along the axis; and about how many axes it lets it turn.
 _FREEDOMS = {
     "revolute": (False, 1),
@@ -63,7 +62,7 @@ class Joint:
         check_name(name, "a joint")
         if not isinstance(kind, str) or kind not in _FREEDOMS:
             raise ModelError(f"A Joint's kind is one of {quoted(_FREEDOMS)}, not {kind!r}.")
-        if axis not in _AXES:
+        if axis not in AXES:
             raise ModelError(f'The axis of a Joint must be "x", "y" or "z", not {axis!r}.')
         self.kind, self.a, self.b, self.axis, self.name = kind, _frame(a), _frame(b), axis, name
         if self.a is self.b:
@@ -82,13 +81,13 @@ class Joint:
             offset = subtract(offset, self.a.seen_from(seer).origin)
         return [
             JointRow(offset[i], f"along {axis}", (*seer.pose.rotation(unit(i)), *ORIGIN))
-            for i, axis in enumerate(_AXES)
+            for i, axis in enumerate(AXES)
             if not (slides and axis == self.axis)
         ]
 
     def _attitude_rows(self) -> list[JointRow]:
         """Each is twice the tangent of half an angle. Its sine would be zero at half a turn too."""
-        turns, k = _FREEDOMS[self.kind][1], _AXES.index(self.axis)
+        turns, k = _FREEDOMS[self.kind][1], AXES.index(self.axis)
         if turns == 3:
             return []
         R, i, j = self.b.seen_from(self.a).rotation.rows, (k + 1) % 3, (k + 2) % 3
@@ -102,9 +101,7 @@ class Joint:
             )
         axes: Rotation = self.a.pose.rotation
         return [
-            JointRow(
-                2 * above / below, f"about {_AXES[n]}", (*ORIGIN, *axes(unit(n))), (below - 1,)
-            )
+            JointRow(2 * above / below, f"about {AXES[n]}", (*ORIGIN, *axes(unit(n))), (below - 1,))
             for n, (above, below) in sorted(angles.items())
         ]
 

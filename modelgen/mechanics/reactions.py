@@ -6,7 +6,14 @@ import sympy as sp
 
 from modelgen.mechanics.bodies import Bodies, Body, Point, as_point
 from modelgen.mechanics.energies import gravity_field, listed_bodies
-from modelgen.mechanics.geometry import Vector, in_space, nested_dot, nested_product, nested_sum
+from modelgen.mechanics.geometry import (
+    Vector,
+    in_space,
+    nested_difference,
+    nested_dot,
+    nested_product,
+    nested_sum,
+)
 from modelgen.mechanics.motion import Motion, rate_in
 from modelgen.symbolic.expressions import entries
 from modelgen.typing import Scalars
@@ -25,7 +32,7 @@ def reaction(bodies: Bodies, about: Point, *, gravity: Scalars | None = None) ->
         A 6x1 Matrix of the force and then the moment, in the root's axes, for `outputs`.
     """
     items, field = listed_bodies(bodies, "reaction"), gravity_field(gravity)
-    centre = in_space(as_point(about, "The point that a reaction is about"))
+    centre = as_point(about, "The point that a reaction is about")
     frames = [item.frame for item in items if isinstance(item, Body)]
     places = [in_space(item.position) for item in items]
     rate = rate_in(frames, *entries(places))
@@ -36,7 +43,7 @@ def reaction(bodies: Bodies, about: Point, *, gravity: Scalars | None = None) ->
             nested_sum(rate.later(nested_product(item.mass, rate.later(x))), -item.mass * pull)
             for x, pull in zip(place, field, strict=True)
         ]
-        arm = [nested_sum(x, _minus(at)) for x, at in zip(place, centre, strict=True)]
+        arm = nested_difference(place, centre)
         moment = [
             nested_dot((arm[i - 2], _minus(arm[i - 1])), (force[i - 1], force[i - 2]))
             for i in range(3)

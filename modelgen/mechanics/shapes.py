@@ -217,9 +217,7 @@ def _pairs(vertices: Any) -> tuple[Vector, ...]:
             raise ModelError(f"{what} is {pair}. Give finite real numbers.")
         pairs.append(pair)
     # A repeat, such as the first vertex typed again to close the outline, makes no side.
-    pairs = [
-        p for k, p in enumerate(pairs) if not is_zero(*subtract(p, pairs[(k + 1) % len(pairs)]))
-    ]
+    pairs = [a for a, b in pairwise(pairs + pairs[:1]) if not is_zero(*subtract(a, b))]
     if len(pairs) < 3:
         raise ModelError(f"A Polygon needs three different vertices or more, not {len(pairs)}.")
     return tuple(pairs)

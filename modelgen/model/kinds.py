@@ -27,6 +27,7 @@ from modelgen.model.keywords import (
 )
 from modelgen.symbolic.assumptions import carried_by
 from modelgen.symbolic.expressions import as_expression, entries, is_variable, name_of, written_out
+from modelgen.symbolic.rates import unevaluated_derivative
 from modelgen.typing import Expressions, Scalar, Scalars
 
 
@@ -177,7 +178,7 @@ class Hamiltonian(Model):
             q=q,
             p=p,
             u=p,
-            kinematics=tuple(_slope(H, momentum) for momentum in p),
+            kinematics=tuple(unevaluated_derivative(H, momentum) for momentum in p),
             force_names=tuple(map(name_of, q)),
             contacts=as_contacts(contacts),
             odes=as_rates(odes, "odes"),
@@ -270,10 +271,3 @@ def _variables(given: Any, what: str) -> tuple[sp.Expr, ...]:
             f"{what} must list symbols or functions of time, as mg.coordinates makes them."
         )
     return found
-
-
-def _slope(H: sp.Expr, momentum: sp.Expr) -> sp.Expr:
-    """Left for the backends to evaluate. SymPy's constructor would walk every shared subtree."""
-    if is_variable(H):
-        return H.diff(momentum)
-    return sp.Expr.__new__(sp.Derivative, H, sp.Tuple(momentum, 1))

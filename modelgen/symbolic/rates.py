@@ -61,7 +61,7 @@ class TimeDerivative(Directional):
         if not moving or is_variable(expression):
             return self(expression) if moving else sp.S.Zero
         time = moving[0].args[0] if moving[0].args else moving[0]
-        return sp.Expr.__new__(sp.Derivative, expression, sp.Tuple(time, 1))
+        return unevaluated_derivative(expression, time)
 
     def moves(self, *expressions: sp.Expr) -> bool:
         return any(self._of(variable) != 0 for variable in variables_in(*expressions))
@@ -71,6 +71,13 @@ class TimeDerivative(Directional):
         if isinstance(function, AppliedUndef):
             return sp.Derivative(variable, function.args[0])
         return sp.S.One if variable.is_Symbol and variable.name == self._time else sp.S.Zero
+
+
+def unevaluated_derivative(expression: sp.Expr, by: sp.Expr) -> sp.Expr:
+    """Left for the backends to evaluate. SymPy's constructor would walk every shared subtree."""
+    if is_variable(expression):
+        return expression.diff(by)
+    return sp.Expr.__new__(sp.Derivative, expression, sp.Tuple(by, 1))
 
 
 def _partial(node: sp.Expr, index: int) -> tuple[sp.Expr, ...]:
