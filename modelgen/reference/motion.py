@@ -91,9 +91,6 @@ class Motion:
         rates, inertia, F = self._solve(t, y, p, rank)
         return rates, inertia.multipliers(rates[self.v], F)
 
-    def jacobian(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
-        return self.slopes(t, y, p, rank)[: len(y)]
-
     def slopes(self, t: float, y: Array, p: Array, rank: Rank | None = None) -> Array:
         """Of the rates and then the multipliers: it differentiates their equations implicitly."""
         rates, inertia, F = self._solve(t, y, p, rank)

@@ -15,7 +15,8 @@ from modelgen.model.forces import in_multipliers
 from modelgen.reference import functions
 from modelgen.symbolic.expressions import is_variable, subexpressions
 from modelgen.symbolic.forces import Multiplier, NamedForce
-from modelgen.symbolic.removable import without_removable_zero
+from modelgen.symbolic.removable import OverExpm1, without_removable_zero
+from modelgen.symbolic.table import TableLookup
 from modelgen.typing import Array
 
 # Of (t, y, p). With k times, y and p have k columns, and so has the result.
@@ -155,7 +156,7 @@ class Symbols:
 
 
 def _is_constant(node: sp.Expr) -> bool:
-    is_ours = isinstance(node, (functions.TableLookup, functions.OverExpm1))
+    is_ours = isinstance(node, (TableLookup, OverExpm1))
     return not is_ours and all(x.is_Number for x in node.args)
 
 

@@ -1,4 +1,4 @@
-# csrc/include/engine.h, as far as Python needs it. An mg_real is one double or, in a variant, two.
+# engine.h and batch.h, as far as Python needs them. An mg_real is one double or, in a variant, two.
 
 cdef extern from "engine.h" nogil:
     enum: MG_ABI, MG_FIT_ORDER
@@ -9,10 +9,10 @@ cdef extern from "engine.h" nogil:
         MG_OK, MG_PAUSED
 
     ctypedef enum mg_quantity:
-        MG_RATES, MG_START_STATE, MG_OUTPUTS
+        MG_RATES, MG_JACOBIAN, MG_START_STATE, MG_OUTPUTS, MG_INVERSE_DYNAMICS, MG_OUTPUT_JACOBIAN
 
     ctypedef enum mg_method:
-        MG_AUTOMATIC, MG_TAYLOR, MG_IMPLICIT
+        MG_TAYLOR
 
     ctypedef struct mg_series_size:
         int operations
@@ -104,3 +104,23 @@ cdef extern from "batch.h" nogil:
     ctypedef struct mg_lanes:
         void (*run)(const mg_batch *) noexcept nogil
         int (*evaluate)(const mg_points *) noexcept nogil
+
+    ctypedef struct mg_tangent_job:
+        int directions
+        long long sample_count
+        double rtol, length
+        const double *atol
+        const double *tables
+        const double *times
+        const double *p
+        const double *p_tangents
+        const double *y_tangents
+        double *y
+        double *rates
+        double *outputs
+        double *growth
+
+    ctypedef struct mg_dual_lanes:
+        void *(*create)(const mg_tangent_job *, double, const double *, const double *) noexcept nogil
+        int (*follow)(void *, double, const double *, int, double) noexcept nogil
+        void (*destroy)(void *) noexcept nogil

@@ -1,26 +1,5 @@
 # Part of _native.pyx: a smooth run whose tangents follow it in SIMD lanes.
 
-cdef extern from "batch.h" nogil:
-    ctypedef struct mg_tangent_job:
-        int directions
-        long long sample_count
-        double rtol, length
-        const double *atol
-        const double *tables
-        const double *times
-        const double *p
-        const double *p_tangents
-        const double *y_tangents
-        double *y
-        double *rates
-        double *outputs
-        double *growth
-
-    ctypedef struct mg_dual_lanes:
-        void *(*create)(const mg_tangent_job *, double, const double *, const double *) noexcept nogil
-        int (*follow)(void *, double, const double *, int, double) noexcept nogil
-        void (*destroy)(void *) noexcept nogil
-
 
 cdef class FollowedRun(Run):
     """A run that takes its tangents along, step by step. If they give up, it goes on alone.

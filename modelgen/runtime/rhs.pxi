@@ -1,7 +1,5 @@
 # Part of _native.pyx: `rhs` and the kernels for control, with nothing between Python and C.
 
-cdef extern from "engine.h":
-    const mg_quantity MG_INVERSE_DYNAMICS, MG_JACOBIAN, MG_OUTPUT_JACOBIAN
 
 cdef inline bint is_vector(value, Py_ssize_t length):
     if not cnp.PyArray_CheckExact(value):
@@ -37,7 +35,7 @@ cdef class RightHandSide(Run):
 
     def rhs(self, t, y, p=None):
         """The rates of the state `y`, `(n,)` or `(n, k)`. `p` is an array or a dict of changes."""
-        if not (isinstance(t, (float, int)) and is_vector(y, self.n)):
+        if not self.is_plain(t, y):
             return self.general(t, y, p)
         cdef double time = t
         cdef cnp.ndarray out = self.library.empty(self.n)

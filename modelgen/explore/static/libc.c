@@ -86,25 +86,3 @@ int memcmp(const void *left, const void *right, size_t size) {
     }
     return 0;
 }
-
-static void swap(char *a, char *b, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        const char kept = a[i];
-        a[i] = b[i];
-        b[i] = kept;
-    }
-}
-
-/* Shell's sort. */
-void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *)) {
-    for (size_t gap = count; gap > 1;) {
-        gap = gap / 3 + 1;
-        for (size_t i = gap; i < count; i++) {
-            char *item = (char *)base + i * size;
-            for (size_t j = i; j >= gap && compare(item - gap * size, item) > 0; j -= gap) {
-                swap(item - gap * size, item, size);
-                item -= gap * size;
-            }
-        }
-    }
-}

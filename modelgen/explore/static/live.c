@@ -29,7 +29,6 @@ void EXPORT(set_param)(int index, double value) { params[index] = value; }
 mg_status EXPORT(start)(void) {
     mg_options options = mg_default_options();
     options.max_events = LLONG_MAX;
-    options.keep_events = 1;
     return run ? mg_start(run, 0, initial, params, &options) : MG_NO_MEMORY;
 }
 

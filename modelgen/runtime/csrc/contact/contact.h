@@ -123,6 +123,8 @@ mg_status mg_lay_out_contacts(mg_run *run);
 void mg_restart_contacts(mg_run *run);
 /* At an expansion that has its rows. NaN passes, since a gap may have no value out of its reach. */
 mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact);
+/* The same for a contact that is to be struck, which must have one. */
+mg_status mg_require_restitution(mg_run *run, const mg_expansion *f, int contact);
 /* Checks the contacts at a start. One may be `overlap` inside its wall, beyond its errors. */
 mg_status mg_start_contacts(mg_run *run, double overlap);
 /* A contact's speed away from its wall, in errors. */
@@ -153,13 +155,13 @@ mg_status mg_find_touching(mg_run *run, int fired);
 mg_status mg_find_loaded(mg_run *run);
 /* The island of a contact among those; an empty one if it does not touch. */
 mg_island mg_island_of(const mg_run *run, int contact);
-bool mg_is_stepping(const mg_run *run, mg_island island);
+bool mg_is_bridging(const mg_run *run, mg_island island);
 bool mg_is_redundant(const mg_run *run, mg_island island);
 /* With `keep`, prescribes the present forces to an island's rows. Without, drops what it had. */
 void mg_prescribe_forces(mg_run *run, mg_island island, bool keep);
-/* Gives modes again to the contacts of an island, or of all, that are in a time step. */
-mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete);
-mg_status mg_end_time_steps(mg_run *run);
+/* Gives modes again to the contacts of an island, or of all, that are in a bridge. */
+mg_status mg_end_bridge(mg_run *run, mg_island island, bool is_complete);
+mg_status mg_end_bridges(mg_run *run);
 
 /* problem.c */
 /* Lays out the problem of some contacts under Coulomb's law, along the constraints or `held`. */
@@ -169,8 +171,6 @@ mg_status mg_pose_contacts(mg_run *run, mg_expansion *f, mg_island contacts, con
 mg_status mg_begin_problem(mg_run *run, int count);
 mg_status mg_add_cone(mg_run *run, const mg_expansion *f, int row, bool has_friction);
 mg_status mg_form_problem(mg_run *run);
-/* The posed contacts are to be struck, so each needs a restitution. */
-mg_status mg_check_impact(mg_run *run, const mg_expansion *f);
 /* Finds P from w, or gives MG_CONTACTS_UNSOLVED. Without `least_norm` it starts from P. */
 mg_status mg_solve_contacts(mg_run *run);
 /* For a problem that is unsolved: MG_CRUSHED if it has no solution even without friction. */
@@ -194,7 +194,7 @@ mg_status mg_solve_euler_step(mg_run *run);
  */
 mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept_miss);
 /* x += factor times the speeds' response to some impulses on the posed rows. */
-void mg_add_responses(const mg_run *run, double factor, const mg_real *P, mg_real *x);
+void mg_add_speed_response(const mg_run *run, double factor, const mg_real *P, mg_real *x);
 
 MG_INLINE mg_real mg_end_velocity(const mg_run *run, int i, const mg_real *x) {
     return run->contacts->problem.given[i] +
@@ -230,8 +230,8 @@ mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island,
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 
 /* time_stepping.c */
-/* Starts a time step for a contact's island, or ends its jam. Neither is `done` for one alone. */
-mg_status mg_start_time_step(mg_run *run, int contact, bool *done);
+/* Starts a bridge for a contact's island, or ends its jam. Neither is `done` for one alone. */
+mg_status mg_start_bridge(mg_run *run, int contact, bool *done);
 
 /* recovery.c */
 /* Whether modes keep changing with no time passing. */

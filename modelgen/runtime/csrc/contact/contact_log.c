@@ -43,7 +43,7 @@ static void note_last_change(mg_run *run) {
 
 mg_status mg_log_contact_changes(mg_run *run) {
     const bool all_free =
-        !run->active->closed_count && !run->active->stepping_count && !run->contacts->any_rests;
+        !run->active->closed_count && !run->active->bridging_count && !run->contacts->any_rests;
     if (!run->model->contacts || (all_free && !run->detector->any_near))
         return MG_OK;
     run->contacts->any_rests = false;
@@ -52,8 +52,8 @@ mg_status mg_log_contact_changes(mg_run *run) {
         if (all_free && room[i] > 0)
             continue;
         mg_contact *c = contact_at(run, i);
-        run->contacts->any_rests |= c->is_stepping;
-        if (c->is_stepping)
+        run->contacts->any_rests |= c->is_bridging;
+        if (c->is_bridging)
             continue;
         struct mg_contact_history *logged = &c->past;
         const bool closed =

@@ -220,7 +220,7 @@ static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, 
     }
     evaluate(run);
     if ((p->pushes = is_carried)) {
-        TRY(mg_end_time_steps(run));
+        TRY(mg_end_bridges(run));
         TRY(mg_find_touching(run, -1)); /* a wall that has itself jumped pushes nothing */
     }
     COPY(p->miss, run->now->w.position, m->constraints);

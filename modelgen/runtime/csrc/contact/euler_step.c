@@ -21,7 +21,7 @@ mg_status mg_solve_euler_step(mg_run *run) {
     return status;
 }
 
-void mg_add_responses(const mg_run *run, double factor, const mg_real *P, mg_real *x) {
+void mg_add_speed_response(const mg_run *run, double factor, const mg_real *P, mg_real *x) {
     const mg_sparse_rows *R = &run->dynamics->delassus.responses;
     for (int i = 0; i < R->count; i++) {
         if (P[i] != 0)
@@ -33,14 +33,14 @@ void mg_add_responses(const mg_run *run, double factor, const mg_real *P, mg_rea
 static mg_status take_newton_steps(mg_run *run, bool is_exact, bool is_rescue, mg_real *x) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(p->is_formed ? MG_OK : mg_form_problem(run));
-    mg_add_responses(run, -1, p->P, x);
+    mg_add_speed_response(run, -1, p->P, x);
     for (int i = 0; i < p->size; i++)
         p->w[i] = mg_end_velocity(run, i, x);
     p->solver.tolerance = is_exact ? EXACT_MISS : RANK;
     p->solver.newton_steps = is_rescue ? RESCUE_STEPS : 2 * PATIENT_STEPS;
     p->solver.least_norm = false;
     NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
-    mg_add_responses(run, 1, p->P, x);
+    mg_add_speed_response(run, 1, p->P, x);
     return MG_OK;
 }
 
@@ -49,7 +49,7 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
     const mg_delassus *d = &run->dynamics->delassus;
     const mg_unformed_problem problem = {p->count,      p->cones,    &d->G,
                                          &d->responses, d->diagonal, p->given};
-    mg_add_responses(run, 1, p->P, x);
+    mg_add_speed_response(run, 1, p->P, x);
     double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
     const bool is_exact = p->size <= MOST_EXACT_ROWS || swept_miss == 0,
                follows = miss <= SWEPT_MISS * fall;

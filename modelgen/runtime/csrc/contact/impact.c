@@ -113,9 +113,10 @@ static bool is_slight(mg_run *run, const mg_expansion *f, bool has_grazed) {
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(read_velocities(run, f));
-    TRY(mg_check_impact(run, f));
-    for (int k = 0; k < p->count; k++)
+    for (int k = 0; k < p->count; k++) {
+        TRY(mg_require_restitution(run, f, p->contact[k]));
         p->cones[k].friction = run->active->coefficients[p->contact[k]].sliding;
+    }
     for (int i = 0; p->count > 1 && i < p->size; i++) {
         const mg_row G = mg_row_of(run, f, p->rows[i]);
         for (const int *j = G.column; j < G.column + G.count; j++) {

@@ -7,7 +7,7 @@ static mg_status push_out(mg_run *run, mg_island island) {
     bool has_sunk = false;
     for (const int *i = island.member; i < island.member + island.count; i++)
         has_sunk |= mg_value(w->guard[*i]) < -mg_value(w->error[*i]);
-    if (!has_sunk || mg_is_stepping(run, island))
+    if (!has_sunk || mg_is_bridging(run, island))
         return MG_OK;
     COPY(rows, run->dynamics->counting, count);
     EACH_IN(c, island) rows[count++] = c->normal_row;
@@ -102,9 +102,9 @@ mg_island mg_island_of(const mg_run *run, int contact) {
     return (mg_island){0, run->contacts->touching};
 }
 
-bool mg_is_stepping(const mg_run *run, mg_island island) {
+bool mg_is_bridging(const mg_run *run, mg_island island) {
     bool any = false;
-    EACH_IN(c, island) any |= c->is_stepping && c->state == CLOSED;
+    EACH_IN(c, island) any |= c->is_bridging && c->state == CLOSED;
     return any;
 }
 
@@ -136,15 +136,15 @@ void mg_prescribe_forces(mg_run *run, mg_island island, bool keep) {
 }
 
 /* The step's forces stay prescribed, as the sharing that is likeliest to hold. */
-mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
-    if (!mg_is_stepping(run, island))
+mg_status mg_end_bridge(mg_run *run, mg_island island, bool is_complete) {
+    if (!mg_is_bridging(run, island))
         return MG_OK;
     mg_update_rows(run);
     TRY(mg_solve_rates(run, run->now));
     mg_prescribe_forces(run, island, true);
     /* The solver's modes are those of the end. Short of it, the velocities decide. */
     EACH_IN(c, island) {
-        c->is_stepping = false;
+        c->is_bridging = false;
         if (c->state != CLOSED)
             continue;
         if (!(mg_value(run->active->prescribed[c->normal_row]) > 0) ||
@@ -157,10 +157,10 @@ mg_status mg_end_time_step(mg_run *run, mg_island island, bool is_complete) {
     return mg_close_rows(run);
 }
 
-mg_status mg_end_time_steps(mg_run *run) {
-    if (run->active->stepping_count)
+mg_status mg_end_bridges(mg_run *run) {
+    if (run->active->bridging_count)
         TRY(mg_find_touching(run, -1));
-    for (int k = 0; run->active->stepping_count && k < run->contacts->islands.count; k++)
-        TRY(mg_end_time_step(run, mg_touching_island(run, k), false));
+    for (int k = 0; run->active->bridging_count && k < run->contacts->islands.count; k++)
+        TRY(mg_end_bridge(run, mg_touching_island(run, k), false));
     return MG_OK;
 }

@@ -80,15 +80,14 @@ static void strike(mg_run *run) {
     mg_apply_impulses(run, f, p->total, direction);
     for (int i = 0; i < p->size; i++)
         f->w.velocity[p->rows[i]] = direction * p->after[i];
-    const double error = p->count > 1 ? p->solver.tolerance * mg_largest_impulse(p, p->total) : 0;
+    const double largest = p->count > 1 ? mg_largest_impulse(p, p->total) : 0;
     for (int i = 0; is_unit_free(run) && i < p->size; i++)
-        mg_note_touch(run, f, p->rows[i], error);
-    const double least = p->count > 1 ? LEAST_IMPULSE * mg_largest_impulse(p, p->total) : 0;
+        mg_note_touch(run, f, p->rows[i], p->solver.tolerance * largest);
     for (int k = 0; k < p->count; k++) {
         const int normal = p->cones[k].row, tangents = p->cones[k].tangents;
         const mg_real *P = p->total + normal;
         const mg_real friction = tangents == 1 ? P[1] : tangents ? mg_length(P + 1, tangents) : 0;
-        const bool is_felt = mg_value(*P) * sqrt(p->compliance[normal]) > least;
+        const bool is_felt = mg_value(*P) * sqrt(p->compliance[normal]) > LEAST_IMPULSE * largest;
         contacts->impulse[p->contact[k]] = is_felt ? (mg_impulse){*P, friction} : (mg_impulse){0};
         contacts->role[p->contact[k]] = STRUCK;
     }
@@ -128,7 +127,7 @@ static bool is_disturbed(const mg_run *run, const mg_contact *c) {
 /* A switch leaves most islands as they were. Their open contacts are left to their own crossings,
  * which can tell a hop that is only an error. */
 static bool takes_part(const mg_run *run, const mg_jump *jump, mg_island island, bool has_moved) {
-    if (mg_is_stepping(run, island))
+    if (mg_is_bridging(run, island))
         return false;
     if (has_moved && was_moved(run, island))
         return true;
@@ -165,7 +164,7 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
     if (is_forced(jump) && !must_meet)
         return MG_OK;
     if (must_meet)
-        TRY(mg_end_time_steps(run));
+        TRY(mg_end_bridges(run));
     /* The next fixed step makes the contacts' part of a jump, but it would let them bounce. */
     TRY(contacts->modeless_step && jump->is_plastic ? mg_find_loaded(run)
                                                     : mg_find_touching(run, fired(jump)));
@@ -280,8 +279,8 @@ static void swap_modes(mg_run *run) {
     mg_compute_rows(run, run->now);
 }
 
-/* Most switches leave the contacts of a time step as they were, and then it goes on. */
-static bool has_turned_time_step(mg_run *run) {
+/* Most switches leave the contacts of a bridge as they were, and then it goes on. */
+static bool has_turned_bridge(mg_run *run) {
     mg_real *before = run->contacts->multipliers;
     const mg_real *after = run->now->w.velocity;
     bool has_turned = false;
@@ -290,7 +289,7 @@ static bool has_turned_time_step(mg_run *run) {
     swap_modes(run);
     EACH_CONTACT(c) {
         const int row = c->normal_row;
-        has_turned |= c->is_stepping &&
+        has_turned |= c->is_bridging &&
                       !(mg_size(after[row] - before[row]) <= mg_velocity_error(run, run->now, row));
     }
     return has_turned;
@@ -304,8 +303,8 @@ mg_status mg_meet_rows(mg_run *run) {
         FAIL_IF(round > MOST_ITERATIONS, MG_CHATTER, switch_guard(run->model, 0), 0);
         run->dynamics->halt.rank = -1; /* a constraint may have been switched on */
         mg_arm_contacts(run);
-        if (run->active->stepping_count && has_turned_time_step(run))
-            TRY(mg_end_time_steps(run));
+        if (run->active->bridging_count && has_turned_bridge(run))
+            TRY(mg_end_bridges(run));
         TRY(mg_follow_constraints(run, NULL, NULL));
         TRY(mg_make_jump(run, &(mg_jump){.is_general = true}));
         if (run->model->constraints)

@@ -1,4 +1,4 @@
-/* Puts contacts to the cone solver. Impacts, the choice of modes and time steps all go through
+/* Puts contacts to the cone solver. Impacts, the choice of modes and Euler steps all go through
  * here. */
 #include "contact.h"
 
@@ -59,15 +59,6 @@ mg_status mg_form_problem(mg_run *run) {
     p->solver.tolerance = CONE_TOLERANCE;
     p->solver.newton_steps = MOST_STEPS;
     p->solver.least_norm = p->is_formed = true;
-    return MG_OK;
-}
-
-mg_status mg_check_impact(mg_run *run, const mg_expansion *f) {
-    const mg_contact_problem *p = &run->contacts->problem;
-    for (const int *i = p->contact; i < p->contact + p->count; i++) {
-        FAIL_IF(isnan(mg_value(f->w.restitution[*i])), MG_BAD_RESTITUTION, *i, NAN);
-        TRY(mg_check_restitution(run, f, *i));
-    }
     return MG_OK;
 }
 

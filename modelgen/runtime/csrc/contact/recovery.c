@@ -2,7 +2,7 @@
  *
  * A crossing changes its own contact. If anything then goes wrong at once, the modes of its whole
  * island are chosen together. If that fails or goes round in circles, or if friction jams or the
- * steps collapse, the island takes a time step without modes. A lone contact or a switch cannot,
+ * steps collapse, the island takes a bridge, without modes. A lone contact or a switch cannot,
  * so their crossings are taken late, and their impacts without rebound. At last the run fails. */
 #include "contact.h"
 
@@ -50,8 +50,8 @@ static int count_choices(mg_run *run, mg_island island, int more) {
     return most.choices + more;
 }
 
-static mg_status step_over(mg_run *run, int contact, bool *done) {
-    TRY(mg_start_time_step(run, contact, done));
+static mg_status bridge_over(mg_run *run, int contact, bool *done) {
+    TRY(mg_start_bridge(run, contact, done));
     const mg_island island = mg_island_of(run, contact);
     count_choices(run, island, *done ? -count_choices(run, island, 0) : 0);
     return MG_OK;
@@ -65,22 +65,22 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
         mg_break_loose(run, x);
         return MG_OK;
     }
-    if (is_gap && c->state == OPEN && !is_futile && !x->grazed && !run->active->stepping_count)
+    if (is_gap && c->state == OPEN && !is_futile && !x->grazed && !run->active->bridging_count)
         return mg_make_jump(run, &(mg_jump){.crossing = x});
-    TRY(mg_find_touching(run, is_gap || x->trigger == STEP_END ? contact : -1));
+    TRY(mg_find_touching(run, is_gap || x->trigger == BRIDGE_END ? contact : -1));
     const mg_island island = mg_island_of(run, contact);
-    const bool was_stepping = mg_is_stepping(run, island);
-    TRY(mg_end_time_step(run, island, x->trigger == STEP_END));
-    if (x->trigger == STEP_END)
+    const bool was_bridging = mg_is_bridging(run, island);
+    TRY(mg_end_bridge(run, island, x->trigger == BRIDGE_END));
+    if (x->trigger == BRIDGE_END)
         return MG_OK;
     bool done = false;
     if (count_choices(run, island, is_futile) > MOST_CHOICES && (x->at == 0 || x->grazed))
-        TRY(step_over(run, contact, &done));
+        TRY(bridge_over(run, contact, &done));
     if (!done && x->trigger == FRICTION_CONE && is_round(c))
         TRY(mg_share_friction(run, x, mg_island_of(run, contact), &done));
-    if (!done && x->at == 0 && !was_stepping) {
+    if (!done && x->at == 0 && !was_bridging) {
         const mg_status status = mg_choose_together(run, x, mg_island_of(run, contact), &done);
-        TRY(status == MG_CONTACTS_UNSOLVED ? step_over(run, contact, &done) : status);
+        TRY(status == MG_CONTACTS_UNSOLVED ? bridge_over(run, contact, &done) : status);
     }
     return done ? MG_OK : mg_follow_crossing(run, x, mg_island_of(run, contact));
 }
@@ -114,7 +114,7 @@ static mg_status unjam(mg_run *run, int contact, bool is_singular) {
     FAIL_IF(is_paradox ? is_again : is_hopeless(run), MG_PAINLEVE, contact, 0);
     bool done = false;
     if (is_again)
-        TRY(step_over(run, contact, &done));
+        TRY(bridge_over(run, contact, &done));
     if (!done && (!is_again || is_singular))
         open_slipping_contacts(run, mg_island_of(run, contact));
     return MG_OK;
@@ -139,7 +139,7 @@ mg_status mg_recover_from_collapse(mg_run *run, bool *recovered) {
     for (int i = 0; i < run->model->contacts; i++) {
         bool done = false;
         if (holds(contact_at(run, i)))
-            TRY(step_over(run, i, &done));
+            TRY(bridge_over(run, i, &done));
         *recovered |= done;
     }
     for (int i = 0; !*recovered && i < run->model->contacts; i++) {

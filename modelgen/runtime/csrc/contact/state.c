@@ -37,6 +37,11 @@ mg_status mg_check_restitution(mg_run *run, const mg_expansion *f, int contact) 
     return e < 0 || e > 1 ? fail(run, MG_BAD_RESTITUTION, contact, e) : MG_OK;
 }
 
+mg_status mg_require_restitution(mg_run *run, const mg_expansion *f, int contact) {
+    FAIL_IF(isnan(mg_value(f->w.restitution[contact])), MG_BAD_RESTITUTION, contact, NAN);
+    return mg_check_restitution(run, f, contact);
+}
+
 mg_status mg_start_contacts(mg_run *run, double overlap) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;

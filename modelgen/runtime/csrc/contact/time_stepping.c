@@ -1,5 +1,4 @@
-/* Where the contacts of an island find no modes that hold, a time step takes them on without any.
- * The manual and the report call it a bridge.
+/* Where the contacts of an island find no modes that hold, a bridge takes them on without any.
  *
  * It is one short step of the implicit Euler method for the contacts' velocities. That cone problem
  * needs no direction of slip to be known, so it has a solution even where the accelerations have
@@ -8,18 +7,19 @@
  * friction has jammed, and they are an impact. */
 #include "contact.h"
 
-#define LONGEST_STEP 16.0 /* of the contacts' time scale */
+#define LONGEST_BRIDGE 16.0 /* of the contacts' time scale */
 #define JAM_GAIN 100.0 /* times what the forces could do in a step: such a change is a jam's */
 #define JAM_STEPS 7 /* ever shorter ones, which lead the solver to a jam's impulse */
 
-/* The longest step that any of the posed contacts has only just ended, or 0. */
-static double last_step(const mg_run *run) {
+/* The longest bridge that any of the posed contacts has only just ended, or 0. */
+static double last_bridge(const mg_run *run) {
     const mg_contact_problem *p = &run->contacts->problem;
     double longest = 0;
     for (int k = 0; k < p->count; k++) {
         const mg_contact *c = contact_at(run, p->contact[k]);
-        longest = time_of(run->now) - c->step_end < 2 * c->past.step ? larger(c->past.step, longest)
-                                                                     : longest;
+        longest = time_of(run->now) - c->bridge_end < 2 * c->past.bridge
+                      ? larger(c->past.bridge, longest)
+                      : longest;
     }
     return longest;
 }
@@ -31,7 +31,7 @@ static mg_status let_go(mg_run *run, mg_island island, double *time_scale) {
     mg_prescribe_forces(run, island, false);
     EACH_IN(c, island) {
         c->state = CLOSED;
-        c->is_stepping = true;
+        c->is_bridging = true;
     }
     mg_update_rows(run);
     TRY(mg_prepare_solve(run, f));
@@ -72,7 +72,7 @@ static mg_status strike_jam(mg_run *run, double h) {
     COPY(p->after, p->before, p->size);
     mg_add_response(p, 1, p->total, p->after);
     for (int k = 0; k < p->count; k++)
-        contact_at(run, p->contact[k])->is_stepping = false;
+        contact_at(run, p->contact[k])->is_bridging = false;
     return mg_make_found_jump(run);
 }
 
@@ -98,9 +98,9 @@ static void prescribe_forces(mg_run *run, double h, double time_scale) {
             run->active->prescribed[p->rows[row]] = part * p->P[row] / h;
         c->state = CLOSED;
         c->has_prescribed = true;
-        c->step_end = time_of(run->now) + h;
+        c->bridge_end = time_of(run->now) + h;
         c->lowest_gap = smaller(mg_value(w->guard[i]), 0) - APART / DEEP * mg_value(w->error[i]);
-        c->past.step = h;
+        c->past.bridge = h;
         c->past.time_scale = time_scale;
     }
     run->report.bridges++;
@@ -120,7 +120,7 @@ static double softness(const mg_run *run) {
     return WEDGE_ANGLE * part * part;
 }
 
-mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
+mg_status mg_start_bridge(mg_run *run, int contact, bool *done) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(mg_find_touching(run, -1));
     if (!(*done = mg_island_of(run, contact).count > 1 && run->options.direction > 0))
@@ -131,7 +131,7 @@ mg_status mg_start_time_step(mg_run *run, int contact, bool *done) {
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));
     /* One that follows hard on another is twice as long. */
-    const double h = smaller(larger(time_scale, 2 * last_step(run)), LONGEST_STEP * time_scale);
+    const double h = smaller(larger(time_scale, 2 * last_bridge(run)), LONGEST_BRIDGE * time_scale);
     p->solver.softness = softness(run);
     TRY(solve_step(run, h, false));
     if (jams(p, h))

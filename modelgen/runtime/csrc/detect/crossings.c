@@ -213,12 +213,12 @@ static void enter_redundant(mg_run *run, race *r, int side) {
     }
 }
 
-static void enter_step_ends(mg_run *run, race *r) {
+static void enter_bridge_ends(mg_run *run, race *r) {
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = contact_at(run, i);
-        const double at = larger(mg_value(units_to(run->now, c->step_end)), 0);
-        if (c->is_stepping && at <= r->end)
-            lead(r, (mg_crossing){STEP_END, i, .at = at});
+        const double at = larger(mg_value(units_to(run->now, c->bridge_end)), 0);
+        if (c->is_bridging && at <= r->end)
+            lead(r, (mg_crossing){BRIDGE_END, i, .at = at});
     }
 }
 
@@ -228,8 +228,8 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
     race r = {NO_CROSSING, window, window, is_late};
     if (!m->guards)
         return r.first;
-    if (run->active->stepping_count)
-        enter_step_ends(run, &r);
+    if (run->active->bridging_count)
+        enter_bridge_ends(run, &r);
     if (switch_guard(m, m->switches) < m->free_guards)
         mg_limit_pulses(run);
     mg_detector *d = run->detector;

@@ -17,7 +17,7 @@ typedef enum {
     BREAKAWAY, /* index: a contact that starts to slip, and still has its static friction */
     BLEND, /* index: a sliding switch; side: the mode it will take */
     INPUT, /* a held input's time */
-    STEP_END /* index: a contact whose time step ends */
+    BRIDGE_END /* index: a contact whose bridge ends */
 } mg_trigger;
 
 typedef struct {

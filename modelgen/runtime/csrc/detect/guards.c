@@ -26,9 +26,9 @@ void mg_crossing_polynomial(const mg_run *run, const mg_crossing *x, mg_real *c)
         c[0] += isinf(limit) ? 0 : x->side * limit;
         return;
     }
-    if (x->trigger == STEP_END) {
+    if (x->trigger == BRIDGE_END) {
         CLEAR(c, f->order + 1);
-        c[0] = units_to(f, contact_at(run, x->index)->step_end), c[1] = -1;
+        c[0] = units_to(f, contact_at(run, x->index)->bridge_end), c[1] = -1;
         return;
     }
     if (x->trigger == BREAKAWAY) {

@@ -64,7 +64,7 @@ static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
         return MG_OK;
     if (stepper->settles_modes && !stepper->solves_contacts && !step->is_brief)
         TRY(mg_log_contact_changes(run));
-    const bool may_rest = run->options.until_rest && !run->active->stepping_count &&
+    const bool may_rest = run->options.until_rest && !run->active->bridging_count &&
                           run->events->inputs_taken == run->options.input_count;
     return may_rest ? mg_look_for_rest(run, step->window) : MG_OK;
 }
@@ -242,7 +242,7 @@ mg_status mg_finish_call(mg_run *run, mg_status status) {
         run->report.t = time_of(run->now);
         COPY(run->report.y, run->now->w.y, run->model->states);
     }
-    run->report.closed_contacts = run->active->closed_count + run->active->stepping_count;
+    run->report.closed_contacts = run->active->closed_count + run->active->bridging_count;
     if (status == MG_STOPPED || status == MG_AT_REST || status >= MG_NO_MEMORY)
         mg_take_last_sample(run);
     return mg_publish_culprit(run, status);

@@ -5,7 +5,7 @@
  * either in balance or has stayed for long; or once the span ends. The run then returns there. */
 #include "drive.h"
 
-#define STRAYING 2.0 /* times that: a state that goes further has moved again */
+#define STRAYING 2.0 /* times its allowance: a state that goes further has moved again */
 #define BALANCED 1e-13 /* of the largest so far, or of the forces in balance: less is rounding */
 #define MID_STEP 0.382 /* of a step: where else it is looked at. No period divides this evenly. */
 #define STEPS_AT_REST 64 /* that a state out of balance must stay, besides doubling the run */
@@ -123,7 +123,7 @@ bool mg_return_to_anchor(mg_run *run) {
     rest->is_anchored = false;
     if (run->report.steps == rest->report.steps)
         return true;
-    mg_end_time_steps(run); /* the anchor has modes, and is put back whatever this gives */
+    mg_end_bridges(run); /* the anchor has modes, and is put back whatever this gives */
     mg_report *report = &run->report;
     report->events = rest->report.events;
     report->event_log.count = rest->report.event_log.count;

@@ -35,9 +35,6 @@ static void take_options(mg_run *run, const mg_options *options) {
     /* The error alone is zero for a guard such as x^2 at x = 0. */
     accuracy->guard_relative = larger(run->rtol, ROUNDING);
     accuracy->time_error = 0;
-    accuracy->least = SMALLEST_ATOL;
-    accuracy->rounding = ROUNDING;
-    accuracy->near = FLAT;
 }
 
 static mg_status forget_last_run(mg_run *run, double t, double tolerance) {

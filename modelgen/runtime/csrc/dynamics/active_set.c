@@ -49,7 +49,7 @@ void mg_clear_bounds(mg_run *run) {
 void mg_bound_gap(mg_run *run, int contact) {
     const mg_contact_state state = contact_at(run, contact)->state;
     mg_bound(&run->now->w, contact, (state == OPEN) - (state == BEHIND));
-    if (state == CLOSED && contact_at(run, contact)->is_stepping)
+    if (state == CLOSED && contact_at(run, contact)->is_bridging)
         run->now->w.lower[contact] = contact_at(run, contact)->lowest_gap;
 }
 
@@ -57,7 +57,7 @@ static void add_contact(mg_run *run, int index) {
     mg_active_set *active = run->active;
     mg_work *w = &run->now->w;
     mg_contact *c = &active->contact[index];
-    c->is_stepping &= c->state == CLOSED;
+    c->is_bridging &= c->state == CLOSED;
     c->has_prescribed &= c->state == CLOSED;
     mg_bound_gap(run, index);
     if (c->tangents == 1)
@@ -68,7 +68,7 @@ static void add_contact(mg_run *run, int index) {
         return;
     active->has_turning |= c->turning;
     active->has_prescribed |= c->has_prescribed;
-    active->stepping_count += c->is_stepping;
+    active->bridging_count += c->is_bridging;
     active->closed_count += holds(c);
     if (holds(c))
         active->rows[active->count++] = c->normal_row;
@@ -81,7 +81,7 @@ void mg_update_rows(mg_run *run) {
     mg_active_set *active = run->active;
     for (active->count = 0; active->count < m->constraints; active->count++)
         active->rows[active->count] = active->count;
-    active->closed_count = active->stepping_count = 0;
+    active->closed_count = active->bridging_count = 0;
     active->has_turning = active->has_prescribed = false;
     run->dynamics->held_at = NULL;
     for (int i = 0; i < m->contacts; i++)

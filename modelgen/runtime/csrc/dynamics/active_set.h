@@ -29,15 +29,15 @@ typedef struct {
     mg_real direction[MG_MAX_TANGENTS];
     double sway, creep;
 
-    /* In a time step, a closed contact has no active rows. It pushes with its prescribed forces
-     * until the step ends, or until it has sunk to `lowest_gap`. */
-    bool is_stepping, has_prescribed;
-    double step_end, lowest_gap;
+    /* In a bridge, a closed contact has no active rows. It pushes with its prescribed forces
+     * until the bridge ends, or until it has sunk to `lowest_gap`. */
+    bool is_bridging, has_prescribed;
+    double bridge_end, lowest_gap;
 
     /* What contact/ remembers of it. This starts zeroed. */
     struct mg_contact_history {
         double held_since; /* when friction was last given a direction to hold */
-        double time_scale, step; /* its island's, as they were last found */
+        double time_scale, bridge; /* its island's, as last found; the length of its last bridge */
         double choices_at; /* the time of the first of its island's futile choices */
         int choices; /* and their count */
         int rattles; /* slight impacts in a row */
@@ -76,7 +76,7 @@ typedef struct mg_active_set {
 
     /* These follow from the above. */
     int *rows, count; /* constraints first */
-    int closed_count, stepping_count; /* of contacts with active rows, and in a time step */
+    int closed_count, bridging_count; /* of contacts with active rows, and in a bridge */
     bool has_turning, has_prescribed;
     bool *is_further_tangent; /* for each row */
 
@@ -104,7 +104,7 @@ MG_INLINE void mg_bound(mg_work *w, int guard, double side) {
     w->upper[guard] = side < 0 ? 0 : INFINITY;
 }
 
-MG_INLINE bool holds(const mg_contact *c) { return c->state == CLOSED && !c->is_stepping; }
+MG_INLINE bool holds(const mg_contact *c) { return c->state == CLOSED && !c->is_bridging; }
 MG_INLINE bool rubs(const mg_contact *c) { return holds(c) && c->has_friction; }
 MG_INLINE bool slips(const mg_contact *c) { return rubs(c) && c->slip; }
 MG_INLINE bool is_round(const mg_contact *c) { return c->has_friction && c->tangents > 1; }
@@ -116,7 +116,7 @@ MG_INLINE bool mg_has_far_side(const mg_run *run, int contact) {
 
 /* Whether any row has a force. */
 MG_INLINE bool is_held(const mg_run *run) {
-    return run->active->count || run->active->stepping_count;
+    return run->active->count || run->active->bridging_count;
 }
 
 /* Of the active rows: contacts' and switches' forces are watched, and all if events use any. */

@@ -288,14 +288,14 @@ bool mg_excuse_overlap(mg_run *run, int contact);
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */
 void mg_floor_held(mg_run *run, mg_expansion *f);
-/* The same for gaps that are about to be pushed out. */
-void mg_note_pushed(mg_run *run, const int *rows, int count);
 void mg_floor_newborn(mg_run *run, const mg_expansion *f);
-/* Finds the rounding in the rates, where it counts in a step of that duration: at an expansion that
- * has its rates, or at the present state. */
+/* The same for the states of gaps that are about to be pushed out. */
+void mg_note_pushed(mg_run *run, const int *rows, int count);
+/* The rounding in the rates of an expansion that has them, for a step of that duration. */
 const mg_real *mg_find_rate_errors(mg_run *run, mg_expansion *f, double duration);
 /* After that: whether the terms of any rate or force cancel, to a small part of their size. */
 bool mg_is_losing_digits(mg_run *run, mg_expansion *f);
+/* These keep it as `noise` where it counts: at such an expansion, or at the present state. */
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);

@@ -92,7 +92,7 @@ static void complete_forces(const mg_run *run, mg_expansion *f) {
 
 static void note_closed_slots(mg_run *run) {
     EACH_GROUP(g) g->closed = 0;
-    if (!run->active->closed_count && !run->active->stepping_count)
+    if (!run->active->closed_count && !run->active->bridging_count)
         return;
     for (int i = run->compiled->contacts; i < run->model->contacts; i++) {
         /* The choice of modes needs the slips of the open contacts that touch, too. */

@@ -78,7 +78,7 @@ static void add_prescribed(mg_run *run, mg_expansion *f, mg_real unit) {
             continue;
         prescribe(run, f, c->normal_row, given[c->normal_row], unit);
         for (int a = 0, row = c->tangent_row; c->has_friction && a < c->tangents; a++, row++) {
-            const bool follows = c->slip && !c->is_stepping;
+            const bool follows = c->slip && !c->is_bridging;
             const mg_real ratio = follows ? mg_friction_per_normal(run, f, c, a) : 0;
             prescribe(run, f, row, follows ? ratio * given[c->normal_row] : given[row], unit);
         }

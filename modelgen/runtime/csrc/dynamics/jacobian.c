@@ -17,7 +17,7 @@ static void solve_colour(mg_run *run, int colour) {
         d->multipliers[a] =
             row < run->compiled->solved_rows ? summed_row(run, m->states + row)[colour] : 0;
     }
-    mg_solve_kkt(d->factored, d->change, d->multipliers);
+    mg_solve(run, d->change, d->multipliers);
     for (int j = 0; j < m->speeds; j++)
         summed_row(run, m->speed_state[j])[colour] = d->change[j];
 }

@@ -130,7 +130,7 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     const bool is_on_speeds = s->index >= m->discontinuities;
     if (!is_on_speeds && (*reflected = only_touches(run, x->index, x->side, x->at)))
         return MG_OK;
-    TRY(mg_end_time_steps(run));
+    TRY(mg_end_bridges(run));
     TRY(mg_find_touching(run, -1));
     /* An impact here comes first. If the body still goes through, it then crosses again. */
     const mg_island touching = {run->contacts->islands.size, run->contacts->touching};

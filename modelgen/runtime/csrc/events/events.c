@@ -128,7 +128,7 @@ mg_status mg_load_state(mg_run *run, const mg_real *p) {
     mg_real *y = run->now->w.y;
     for (int i = 0; i < m->states; i++)
         FAIL_IF(!isfinite(mg_value(events->new_state[i])), MG_NOT_FINITE, i, 1);
-    TRY(mg_end_time_steps(run));
+    TRY(mg_end_bridges(run));
     COPY(events->old_state, y, m->states);
     bool moves = run->contacts->is_starting || mg_would_move_rows(run, p);
     for (int i = 0; i < m->states; i++) {

@@ -14,8 +14,7 @@ typedef struct {
     const volatile double *cancelled;
 } mg_batch;
 
-/* The rates, or their Jacobian if that is dense, at many points. Arrays end in an axis for those.
- */
+/* The rates, or their Jacobian if it is dense, at many points, which are the arrays' last axis. */
 typedef struct {
     long long count;
     int is_jacobian;
@@ -49,6 +48,6 @@ typedef struct {
     /* `initial` is as for mg_start, and `y` the state that it gave. Null if memory is short. */
     void *(*create)(const mg_tangent_job *, double t, const double *initial, const double *y);
     /* Carries the tangents to the end of the run's next step. Returns 0 if it gives up. */
-    int (*follow)(void *external, double t, const double *y, int order, double step_part);
-    void (*destroy)(void *external);
+    int (*follow)(void *follower, double t, const double *y, int order, double step_part);
+    void (*destroy)(void *follower);
 } mg_dual_lanes;

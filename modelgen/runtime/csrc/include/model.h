@@ -1,4 +1,5 @@
-/* What a compiled model gives the engine. Any change here, or in engine.h, is a new MG_ABI. */
+/* What a compiled model gives the engine. After a release, a change here or in engine.h needs a
+ * new MG_ABI. */
 #pragma once
 
 #include "real.h"
@@ -27,8 +28,6 @@ typedef struct {
     double tangent_atol; /* what a derivative's tolerance has beyond its state's */
     double state_noise; /* the relative part of a state's error */
     double guard_relative; /* the relative part of a guard's tolerance */
-    double least, rounding;
-    double near; /* in errors: a guard that comes this close to a bound needs a closer look */
 } mg_accuracy;
 
 /* The largest last and second-last terms, in tolerances. `last` is NaN if any is not finite. */

@@ -77,10 +77,9 @@ MG_INLINE void mg_guard_tolerances(mg_work *w, int guards, int count) {
         const mg_real *c = w->guard + g;
         const mg_plain size = mg_abs(mg_read(c)) + mg_abs(mg_read(c + MG_PAD(guards))) +
                               mg_abs(mg_read(c + 2 * MG_PAD(guards)));
-        const mg_plain error = mg_read(w->error + g),
-                       most = mg_max(APART * error, a.rounding * size);
+        const mg_plain error = mg_read(w->error + g), most = mg_max(APART * error, ROUNDING * size);
         MG_PLAIN_AT(w->guard_tolerance + g) =
-            error + a.least + mg_min(most, a.guard_relative * size);
+            error + SMALLEST_ATOL + mg_min(most, a.guard_relative * size);
     }
 }
 
@@ -92,7 +91,7 @@ MG_INLINE double mg_tangent_scale(const mg_work *w, int states) {
     for (int i = 0; i < states; i++)
         norm =
             mg_max(fabs(mg_tangent(w->y[i])) / (w->tolerance[i] + w->accuracy->tangent_atol), norm);
-    return MG_DUAL_SCALE + (w->accuracy->rtol + w->accuracy->rounding) * norm;
+    return MG_DUAL_SCALE + (w->accuracy->rtol + ROUNDING) * norm;
 }
 #endif
 
@@ -130,7 +129,7 @@ MG_INLINE double mg_guard_mismatch(const mg_work *now, const mg_work *next, int 
         const mg_plain end = MG_PLAIN_AT(expected + g),
                        miss = mg_abs(end - mg_read(next->guard + g));
         const mg_plain allowed = MG_PLAIN_AT(now->guard_tolerance + g) + mg_read(next->error + g) +
-                                 now->accuracy->rounding * mg_abs(end);
+                                 ROUNDING * mg_abs(end);
         worst = mg_max(miss / allowed + 0 * miss, worst);
     }
     return mg_largest(worst);
@@ -149,14 +148,14 @@ MG_INLINE double mg_rate_mismatch(const mg_work *now, const mg_work *next, int s
         const mg_plain ends = mg_max(mg_abs(mg_read(now->y + i)), mg_abs(mg_read(next->y + i)));
         const mg_plain allowed = MG_PLAIN_AT(a.floor + i) + MG_PLAIN_AT(a.noise + i) * duration +
                                  a.rtol * ends +
-                                 (a.rounding + a.term_weight * a.rtol) * length * mg_abs(fresh);
+                                 (ROUNDING + a.term_weight * a.rtol) * length * mg_abs(fresh);
         mg_plain miss = mg_abs(mg_read(slope + i) - fresh) * length / allowed;
         poison += 0 * miss;
 #ifdef MG_DUAL
         const double tangent = mg_tangent(next->y[MG_PAD(states) + i]) * ratio;
         const double size = fabs(tangent) * length;
         miss = mg_max(TANGENT_CHECK * fabs(mg_tangent(slope[i]) - tangent) * length /
-                          (scale * (allowed + a.tangent_atol) + (a.rtol + a.rounding) * size),
+                          (scale * (allowed + a.tangent_atol) + (a.rtol + ROUNDING) * size),
                       miss);
 #endif
         worst = mg_max(miss, worst);
@@ -199,8 +198,8 @@ MG_INLINE int mg_enclose(const mg_work *w, int guards, int order, int count, dou
             b[k];
         MG_PLAIN_AT(hull->low + g) = low;
         MG_PLAIN_AT(hull->high + g) = high;
-        /* One that starts on its bound and leaves it is clear. */
-        const mg_plain error = mg_read(w->error + g), margin = w->accuracy->near * error;
+        /* One within FLAT errors of a bound has no room, unless it starts there and leaves. */
+        const mg_plain error = mg_read(w->error + g), margin = FLAT * error;
         low = mg_min(mg_min(b[n], low) - margin, b[0] + error);
         high = mg_max(mg_max(b[n], high) + margin, b[0] - error);
         const mg_plain room =

@@ -4,7 +4,6 @@
  * not depend on its neighbours. A run that meets any trouble is left to the engine. The lanes also
  * evaluate the rates and their Jacobian at many points. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "batch.h"
 #include "error_norms.h"

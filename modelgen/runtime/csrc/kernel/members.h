@@ -48,7 +48,7 @@ MG_INLINE void mg_pack_sincos(mg_pack angle, mg_pack *both) {
 }
 
 MG_INLINE mg_real *mg_pack_history(const mg_work *w, const mg_group *g, int lane) {
-    return w->members->history + g->history + lane * (MG_MAX_ORDER + 1) * g->family->history_width;
+    return w->members->history + g->history + lane * MG_ORDERS * g->family->history_width;
 }
 
 /* The bits for one pack, of a bit for each lane. */

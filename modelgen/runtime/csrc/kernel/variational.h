@@ -37,9 +37,9 @@ typedef struct {
     mg_work w;
     int bundle_count;
     bundle bundles[];
-} external;
+} follower;
 
-MG_INLINE double atol_of(const external *f, int i) {
+MG_INLINE double atol_of(const follower *f, int i) {
     return f->job.atol ? f->job.atol[i] : TANGENT_ATOL;
 }
 MG_INLINE mg_simd magnitude(mg_simd x) { return (mg_simd)((mg_mask)x & 0x7fffffffffffffffLL); }
@@ -54,7 +54,7 @@ MG_INLINE double greatest(mg_simd x) {
 }
 
 /* Expands the motion from the state in `y`. Returns whether the modes and the mass matrix hold. */
-static int expand(external *f, mg_real *y, double t, int order, double unit) {
+static int expand(follower *f, mg_real *y, double t, int order, double unit) {
     mg_work *w = &f->w;
     w->y = y, w->time.high = mg_number(t);
     for (int i = 0; i < MG_SWITCHES; i++)
@@ -76,7 +76,7 @@ static int expand(external *f, mg_real *y, double t, int order, double unit) {
 
 /* The step that the tangents' series allow, in units, or NaN. It also checks the last step against
  * the fresh rates. A tangent's tolerance is its state's, and grows with the tangent's norm. */
-static double allowed_step(const external *f, const bundle *b, int order, double unit) {
+static double allowed_step(const follower *f, const bundle *b, int order, double unit) {
     mg_simd norm = {0}, last = {0}, before = {0}, miss = {0}, poison = {0};
     EACH_STATE(i) {
         const mg_real *y = f->series + i;
@@ -95,7 +95,7 @@ static double allowed_step(const external *f, const bundle *b, int order, double
 }
 
 /* Horner's rule for every state, and for its tangents' slopes. */
-MG_INLINE void sum_series(const external *f, int order, double at, mg_real *y, mg_simd *slope) {
+MG_INLINE void sum_series(const follower *f, int order, double at, mg_real *y, mg_simd *slope) {
     enum { block = 3 };
     for (int first = 0; first < MG_STATES; first += block) {
         const int count = MG_STATES - first < block ? MG_STATES - first : block;
@@ -115,7 +115,7 @@ MG_INLINE void sum_series(const external *f, int order, double at, mg_real *y, m
 }
 
 /* Writes the bundle's tangents of `count` numbers into an array [direction][sample][count]. */
-static void store(const external *f, const bundle *b, const mg_real *from, int count, double *to) {
+static void store(const follower *f, const bundle *b, const mg_real *from, int count, double *to) {
     const int first = (int)(b - f->bundles) * MG_SIMD_WIDTH;
     for (int lane = 0; lane < MG_SIMD_WIDTH && first + lane < f->job.directions; lane++) {
         double *row = to + ((first + lane) * f->job.sample_count + b->sampled) * count;
@@ -125,7 +125,7 @@ static void store(const external *f, const bundle *b, const mg_real *from, int c
 }
 
 /* Takes the samples of the series' step, which runs from t to `end`. */
-static int take_samples(external *f, bundle *b, int order, double t, double end, double unit) {
+static int take_samples(follower *f, bundle *b, int order, double t, double end, double unit) {
     for (; b->sampled < f->job.sample_count; b->sampled++) {
         const double time = f->job.times[b->sampled];
         if ((time - end) / unit > 0)
@@ -145,7 +145,7 @@ static int take_samples(external *f, bundle *b, int order, double t, double end,
 }
 
 /* It tries the low `order` first. */
-static int carry(external *f, bundle *b, double to, int order, int full_order) {
+static int carry(follower *f, bundle *b, double to, int order, int full_order) {
     f->w.p = b->p, f->w.constants = b->constants;
     b->spare_steps += STEPS_PER_STEP;
     double t = f->t;
@@ -172,7 +172,7 @@ static int carry(external *f, bundle *b, double to, int order, int full_order) {
 
 /* Modified Gram-Schmidt, to the length that the job gives. Adds up the logs of the stretches.
  * Returns whether those were near enough to each other for every direction to keep its digits. */
-static int orthonormalise(external *f) {
+static int orthonormalise(follower *f) {
     const double length = f->job.length;
     double least = 1, most = 1;
     for (int direction = 0; direction < f->job.directions; direction++) {
@@ -204,7 +204,7 @@ static int orthonormalise(external *f) {
 }
 
 /* The terms fall off faster over a step that was cut short. Two more are kept, to judge it by. */
-static int order_for(const external *f, int order, double step_part) {
+static int order_for(const follower *f, int order, double step_part) {
     const double digits = log(f->job.rtol),
                  needed =
                      step_part < 1 ? 2 + order * digits / (digits + order * log(step_part)) : order;
@@ -212,7 +212,7 @@ static int order_for(const external *f, int order, double step_part) {
 }
 
 static int follow(void *self, double t, const double *y, int order, double step_part) {
-    external *f = self;
+    follower *f = self;
     for (bundle *b = f->bundles; b < f->bundles + f->bundle_count; b++) {
         if (!carry(f, b, t, order_for(f, order, step_part), order))
             return 0;
@@ -228,7 +228,7 @@ static int follow(void *self, double t, const double *y, int order, double step_
 }
 
 /* Reads the bundle's tangents of one number from an array [direction][count]. */
-static mg_simd gather(const external *f, const bundle *b, const double *from, int count) {
+static mg_simd gather(const follower *f, const bundle *b, const double *from, int count) {
     const int first = (int)(b - f->bundles) * MG_SIMD_WIDTH;
     mg_simd tangent = {0};
     for (int lane = 0; lane < MG_SIMD_WIDTH && first + lane < f->job.directions; lane++)
@@ -236,7 +236,7 @@ static mg_simd gather(const external *f, const bundle *b, const double *from, in
     return tangent;
 }
 
-static void start_bundle(external *f, bundle *b, const double *initial, const double *y) {
+static void start_bundle(follower *f, bundle *b, const double *initial, const double *y) {
     const mg_tangent_job *job = &f->job;
     f->w.p = b->p, f->w.constants = b->constants;
     for (int i = 0; i < MG_PARAMS; i++)
@@ -253,7 +253,7 @@ static void start_bundle(external *f, bundle *b, const double *initial, const do
 
 static void *create(const mg_tangent_job *job, double t, const double *initial, const double *y) {
     const int count = (job->directions + MG_SIMD_WIDTH - 1) / MG_SIMD_WIDTH;
-    external *f = calloc(1, sizeof *f + (size_t)count * sizeof(bundle));
+    follower *f = calloc(1, sizeof *f + (size_t)count * sizeof(bundle));
     if (!f)
         return NULL;
     f->job = *job, f->t = t, f->bundle_count = count;

@@ -74,8 +74,7 @@ MG_INLINE void mg_convolve_block(const mg_real *left, const mg_real *right, int 
 }
 
 /* sum[i] = the sum over 0 < j < k of left[j][i] * right[k - j][i]. The orders are `width` apart.
- * Past the first `full`, the left ones are
- * polynomials of at most the given degree. */
+ * Past the first `full`, the left ones are polynomials of at most the given degree. */
 MG_INLINE void mg_convolve(const mg_real *left, const mg_real *right, int width, int count,
                            int full, int degree, int k, mg_real *sum) {
     const int packs = MG_PACKS(full), whole = packs / MG_BLOCK * MG_BLOCK * MG_PACK;

@@ -2,8 +2,6 @@
  * those of the sparse LU for a real system of twice the size. */
 #pragma once
 
-#include "arena.h"
-#include "numerics.h"
 #include "sparse.h"
 
 typedef struct {

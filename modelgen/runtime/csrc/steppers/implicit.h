@@ -27,8 +27,8 @@ typedef struct mg_implicit {
     mg_radau radau;
     mg_radau_problem problem;
     double proposal; /* in time: the length of the next step */
-    double error, last_error; /* in tolerances: of the step being taken, and of the one before */
     double ceiling; /* on that length, since Newton's method last failed */
+    double error, last_error; /* in tolerances: of the step being taken, and of the one before */
     double judged; /* in time: how far ahead the contacts' log has looked */
     bool was_cut; /* the step being taken is not the one that was first tried */
 

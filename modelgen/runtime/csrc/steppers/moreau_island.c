@@ -7,9 +7,7 @@
 #include "moreau.h"
 
 #define SHORTEST_HOP 2.0 /* falls: a slower bounce is dropped, which ends a Zeno sequence */
-#define ROUGH_MISS                                                                                 \
-    3.0 /* falls, in a large island's mean speeds and rebounds: those do not last                  \
-         */
+#define ROUGH_MISS 3.0 /* falls, in a large island's mean speeds and rebounds: neither lasts */
 #define APPROACH_PART 5e-3 /* of an island's fastest approach, which counts in its fall */
 
 static mg_island_step *island_of(const mg_run *run) { return &run->steppers->moreau->island; }
@@ -144,7 +142,7 @@ static mg_status stop(mg_run *run, double h) {
     mg_real *x = run->steppers->moreau->kicked;
     TRY(solve(run, x, SWEPT_MISS));
     if (run->active->has_stiction && mg_revise_grip(run, h)) {
-        mg_add_responses(run, -1, p->P, x);
+        mg_add_speed_response(run, -1, p->P, x);
         TRY(solve(run, x, SWEPT_MISS));
     }
     COPY(p->compression, p->P, p->size);
@@ -207,8 +205,7 @@ static mg_status rebound(mg_run *run, double h) {
         const int n = p->cones[k].row, i = p->contact[k];
         if (!s->facts[k].touches)
             continue;
-        FAIL_IF(isnan(mg_value(run->now->w.restitution[i])), MG_BAD_RESTITUTION, i, NAN);
-        TRY(mg_check_restitution(run, run->now, i));
+        TRY(mg_require_restitution(run, run->now, i));
         const mg_real back = run->now->w.restitution[i] * part *
                              (p->compression[n] - h * moreau->last_force[p->rows[n]]);
         if (mg_value(back) * run->dynamics->delassus.diagonal[n] > SHORTEST_HOP * s->facts[k].fall)
@@ -228,7 +225,7 @@ static mg_status rebound(mg_run *run, double h) {
         s->rebound[i] += p->P[i];
     const double kept = larger(part_without_gain(run), 0);
     if (kept < 1)
-        mg_add_responses(run, kept - 1, s->rebound, moreau->kicked);
+        mg_add_speed_response(run, kept - 1, s->rebound, moreau->kicked);
     for (int i = 0; i < p->size; i++)
         p->total[i] += kept * s->rebound[i];
     return MG_OK;

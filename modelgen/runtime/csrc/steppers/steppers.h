@@ -1,7 +1,7 @@
 /* What the loop asks of a method of integration.
  *
  * A stepper fills the expansions `now` and `next`, and keeps its own state in a struct that is
- * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers above
+ * listed in mg_steppers. The loop finds the crossings, takes the samples, and has the layers below
  * react. */
 #pragma once
 

@@ -4,8 +4,9 @@
 
 #define MAX_TINY_STEPS 400 /* below the time's rounding: enough to leave a root's branch point */
 #define ORDINARY_STEP 1e-6 /* of the time so far: steps this long have got past a collapse */
-#define TOGGLE_ERROR 1e-6 /* relative: so has a step across that misses by more than this, */
-#define TOGGLE_MISMATCH 100.0 /* and by this many times what END_CHECK allows */
+/* A step across a singular position has met a toggle if it misses by more than both of these. */
+#define TOGGLE_ERROR 1e-6 /* relative */
+#define TOGGLE_MISMATCH 100.0 /* times what END_CHECK allows */
 
 mg_status mg_lay_out_taylor(mg_run *run) {
     const mg_model *m = run->model;

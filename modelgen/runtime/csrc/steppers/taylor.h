@@ -52,10 +52,6 @@ double mg_step_cost(const mg_run *run, int order);
 mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatch);
 
 /* progress.c */
-/* Rejected steps and futile flips so far. */
-MG_INLINE long long mg_troubles(const mg_run *run) {
-    return run->report.rejected + run->events->futile_flips;
-}
 /* The states' largest term of order k, `length` along the present series, in tolerances. */
 double mg_largest_term(const mg_run *run, int k, double length);
 /* Whether the states' own series allow less than twice this length, whatever the guards' do. */
