@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 from modelgen.errors import ModelError
@@ -19,8 +20,9 @@ def find(name: str) -> Path:
     for model in models:
         if name in (model.stem, model.name):
             return model
-    names = ", ".join(sorted(model.stem for model in models))
-    raise ModelError(f"The gallery has no model {name!r}. Choose one of {names}.")
+    names = sorted(model.stem for model in models)
+    hint = "".join(f"Did you mean {x!r}? " for x in get_close_matches(name, names, n=1))
+    raise ModelError(f"The gallery has no model {name!r}. {hint}Choose one of {', '.join(names)}.")
 
 
 def companions(model: Path) -> list[Path]:

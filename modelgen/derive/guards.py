@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from modelgen.derive.equations import Guard
@@ -63,40 +64,44 @@ def function_guards(
 def _numerator(g: Graph, denominator: int) -> int | None:
     """What vanishes with a denominator, and lacks its poles, which would halt the steps.
 
-    There is none for a pivot deep in an elimination, since its degree doubles at each level.
+    Common factors cancel, as a multiple zero cannot be seen to be that of a 0 / 0. There is no
+    numerator for a pivot deep in an elimination, since its degree doubles at each level.
     """
-    above: dict[int, int] = {}
-    below: dict[int, int] = {}
-    depth: dict[int, int] = {}
-    for node in g.below([denominator]):
-        op, args = g.op[node], g.args[node]
-        has_pole = op in ("div", "tan") and g.moves(args[-1])
-        args_that_count = args if g.moves(node) else ()
-        depth[node] = has_pole + max((depth[arg] for arg in args_that_count), default=0)
-        above[node], below[node] = node, g.one
-        if depth[node] > _DEEPEST_FRACTION:
-            return None
-        if depth[node] and op == "tan":
-            above[node], below[node] = g.apply("sin", *args), g.apply("cos", *args)
-        elif depth[node] and op == "select":
-            above[node], below[node] = (
-                g.select(args[0], x[args[1]], x[args[2]]) for x in (above, below)
-            )
-        elif depth[node] and op == "neg":
-            above[node], below[node] = g.neg(above[args[0]]), below[args[0]]
-        elif depth[node] and op in ("mul", "div", "add", "sub"):
-            (a, b), (c, d) = ((above[arg], below[arg]) for arg in args)
-            if op in ("mul", "div"):
-                c, d = (c, d) if op == "mul" else (d, c)
-                above[node], below[node] = g.mul(a, c), g.mul(b, d)
-            else:
-                a, c, b = (a, c, b) if b == d else (g.mul(a, d), g.mul(c, b), g.mul(b, d))
-                above[node], below[node] = (g.add if op == "add" else g.sub)(a, c), b
-    found = above[denominator]
-    has_poles = any(
-        g.op[n] in ("div", "tan") and g.moves(g.args[n][-1]) for n in g.below([found], g.moves)
-    )
+    nodes, depth = g.below([denominator]), dict[int, int]()
+    for node in nodes:
+        args = g.args[node] if g.moves(node) else ()
+        depth[node] = _has_pole(g, node) + max((depth[arg] for arg in args), default=0)
+    if depth[denominator] > _DEEPEST_FRACTION:
+        return None
+    if not depth[denominator]:
+        return denominator
+    powers: dict[int, Counter[int]] = {}  # of each node's factors; negative in its denominator
+    for node in nodes:
+        op, args = g.op[node] if g.moves(node) else "const", g.args[node]
+        own = powers[node] = Counter()
+        if op in ("mul", "div"):
+            own.update(powers[args[0]])
+            (own.update if op == "mul" else own.subtract)(powers[args[1]])
+        elif op == "neg":
+            own.update([g.const(-1)])
+            own.update(powers[args[0]])
+        elif op == "tan":
+            own.update({g.apply("sin", *args): 1, g.apply("cos", *args): -1})
+        elif op in ("add", "sub", "select") and depth[node]:
+            a, b = (powers[arg] for arg in args[-2:])
+            own.update({factor: min(a[factor], b[factor]) for factor in [*a, *b]})
+            rest = [g.product((x - own).elements()) for x in (a, b)]
+            joined = g.select(args[0], *rest) if op == "select" else getattr(g, op)(*rest)
+            own[joined] += 1
+        else:
+            own[node] = 1
+    found = g.product(powers[denominator].elements())
+    has_poles = any(_has_pole(g, node) for node in g.below([found], g.moves))
     return found if g.moves(found) and not has_poles else None
+
+
+def _has_pole(g: Graph, node: int) -> bool:
+    return g.op[node] in ("div", "tan") and g.moves(g.args[node][-1])
 
 
 def _factors(g: Graph, products: list[int]) -> list[int]:

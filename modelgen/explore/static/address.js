@@ -1,18 +1,20 @@
 // The moved sliders' values in the page's address, as in page.html#e=0.3&g=1.62.
 const ADDRESS_DELAY = 250; // ms after the last change, since browsers limit how often it may change
-const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 let addressTimer;
 
-// Anyone can write an address. Only a slider's name with a number counts, within its range.
+// Anyone can write an address. Returns its parts that are not a slider's name with a number.
 function readAddress() {
   clearTimeout(addressTimer);
-  const given = new URLSearchParams(location.hash.slice(1));
   setDefaults();
-  for (const slider of sliders) {
-    const text = (given.get(slider.name) ?? "").replaceAll(" ", "+"); // as in 1e+3
-    if (DECIMAL.test(text)) setSlider(slider, Number(text));
+  const ignored = [];
+  for (const [name, text] of new URLSearchParams(location.hash.slice(1))) {
+    const slider = sliders.find((each) => each.name === name);
+    const value = numberIn(text.replaceAll(" ", "+")); // as in 1e+3
+    if (slider && Number.isFinite(value)) setSlider(slider, value);
+    else ignored.push(`${name}=${text}`);
   }
+  return ignored;
 }
 
 function writeAddress() {

@@ -72,7 +72,10 @@ function finish({ status, text, culprit }, time) {
   const when = time === undefined ? "" : ` at ${instant(rounded(time, 6))}`;
   const remedy = sliders.length ? "Move a slider, or press Defaults." : "Reset starts it again.";
   [run.ended, run.resume, run.fresh] = [true, playing, true];
-  if (run.rescue && !run.taken) return useDefaults();
+  if (run.rescue && !run.taken) {
+    useDefaults();
+    return say(`The sliders are back at their defaults, as the run could not start. ${text}`, false);
+  }
   setPlaying(false);
   if (stopped)
     say(`Event "${page.sources[culprit]}" stopped the run${when}. Reset starts it again.`, false);
@@ -163,7 +166,7 @@ function move(slider, value) {
     writeAddress();
     if (slider.is_start || run.ended || !run.last?.[0]) run.outdated = true;
     else run.changes.set(slider.index, slider.value);
-  }
+  } else say(`${slider.name} keeps its value. Type a number such as 1.5 or 2e-3.`, true);
   showSlider(slider, run.started);
 }
 
@@ -174,8 +177,10 @@ function toggle() {
 }
 
 function useAddress() {
-  readAddress();
+  const ignored = readAddress();
   restart(false);
+  if (ignored.length)
+    say(`Ignored in the address, as no slider's name with a number: ${ignored.join(", ")}`, true);
 }
 
 makeSliders(move);

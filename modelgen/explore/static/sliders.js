@@ -1,12 +1,17 @@
 // The sliders' rows: a name, a box to type its value in, a unit, and a range to drag.
 const DRAG_STEPS = 200; // a drag gives round values, and at least this many
 const KEY_STEPS = 100; // presses of an arrow key, from one end to the other
+const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const sliders = page.sliders.map((slider) => ({ ...slider, moved: false }));
 const rows = new Map(); // by slider
 
+// Only a number as Python writes it counts, since "1,5" could mean either of two.
+const numberIn = (text) => (DECIMAL.test(text.trim()) ? Number(text) : NaN);
+
+// A value beyond the range widens it.
 function setSlider(slider, value) {
-  slider.value = clamp(value, slider.low, slider.high);
-  Object.assign(slider, { is_own: false, moved: true });
+  const [low, high] = [Math.min(slider.low, value), Math.max(slider.high, value)];
+  Object.assign(slider, { value, low, high, is_own: false, moved: true });
 }
 
 function setDefaults() {
@@ -17,13 +22,13 @@ function setDefaults() {
 function showSlider(slider, started) {
   const { box, track, hint } = rows.get(slider);
   box.value = rounded(slider.value, slider.moved ? 15 : 6);
-  track.value = slider.value;
+  Object.assign(track, { min: slider.low, max: slider.high, value: slider.value });
   hint.hidden = !slider.waits || slider.value === started.get(slider);
 }
 
 function draggedTo(value, { low, high }) {
   const isEnd = [low, high].some((end) => rounded(end) === rounded(value));
-  return isEnd ? value : Number(tickText(value, (high - low) / DRAG_STEPS));
+  return clamp(isEnd ? value : Number(tickText(value, (high - low) / DRAG_STEPS)), low, high);
 }
 
 // Firefox's own step would be 1, whatever the range.
@@ -41,11 +46,10 @@ function makeSliders(move) {
     const [name, box, unit, track, hint] = row.querySelectorAll("span, input, small, em");
     name.textContent = track.ariaLabel = slider.is_start ? `${slider.name}(0)` : slider.name;
     unit.textContent = slider.unit;
-    box.title = `From ${rounded(slider.low, 6)} to ${rounded(slider.high, 6)}`;
-    Object.assign(track, { min: slider.low, max: slider.high, name: slider.name });
+    track.name = slider.name;
     track.oninput = () => move(slider, draggedTo(track.valueAsNumber, slider));
     track.onkeydown = (event) => nudge(slider, event, move);
-    box.onchange = () => move(slider, box.valueAsNumber);
+    box.onchange = () => move(slider, numberIn(box.value));
     rows.set(slider, { name, box, unit, track, hint });
     element("sliders").append(row);
   }

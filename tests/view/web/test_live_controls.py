@@ -87,11 +87,20 @@ def test_a_typed_value_is_exact_and_the_address_shares_it(browser):
     browser.wait_for("!location.href.includes('#')")
 
 
-def test_a_box_keeps_to_its_range_and_a_drag_gives_the_value_that_it_shows(browser):
+def test_a_box_takes_any_number_and_says_so_if_it_holds_none(browser):
     browser.open(page_of("jack_box.py"), **STILL)
-    for typed, kept in (("7", "1"), ("0.123456789", "0.123456789"), ("e", "0.123456789")):
-        browser.enter(box("e"), typed)
-        assert shown(browser, "e") == kept
+    for typed in ("1.62", "0.123456789", "100"):
+        browser.enter(box("g"), typed)
+        assert shown(browser, "g") == typed and values(browser)["g"] == float(typed)
+        assert browser(f"document.querySelector({track('g')!r}).value") == typed
+    browser.wait_for("!run.outdated")
+    for typed in ("1,5", "1/2", "e"):
+        browser.enter(box("g"), typed)
+        assert shown(browser, "g") == "100" and "Type a number" in browser(MESSAGE)
+
+
+def test_a_drag_gives_the_value_that_it_shows(browser):
+    browser.open(page_of("jack_box.py"), **STILL)
     browser.click(track("e"), 0.99)
     browser.press("ArrowLeft")
     assert shown(browser, "e") == "0.99"
@@ -100,13 +109,14 @@ def test_a_box_keeps_to_its_range_and_a_drag_gives_the_value_that_it_shows(brows
 
 
 def test_only_a_sliders_name_with_a_number_counts_in_an_address(browser):
-    junk = "#e=-5&g=NaN&mu=&l_j=0x1&lift=1e999&torque=1e+3&m_b=<img>&__proto__=1&x=2&%=%"
+    junk = "#e=0&g=NaN&mu=&l_j=0x1&lift=1e999&torque=1e+3&m_b=<img>&__proto__=1&x=2&%=%"
     browser.open(page_of("jack_box.py"), fragment=junk, **STILL)
     own = built("jack_box.py").simulate(0).params
-    assert values(browser) == own | {"e": 0, "lift": 2 * own["lift"], "torque": 1000}
-    browser("location.hash = 'g=5'")
-    browser.wait_for("sliders.some(({ value }) => value === 5)")
-    assert values(browser) == own | {"g": 5} and shown(browser, "g") == "5"
+    assert values(browser) == own | {"e": 0, "torque": 1000}
+    assert "g=NaN, mu=, l_j=0x1, lift=1e999, m_b=<img>" in browser(MESSAGE)
+    browser("location.hash = 'g=1.62'")
+    browser.wait_for("sliders.some(({ value }) => value === 1.62)")
+    assert values(browser) == own | {"g": 1.62} and shown(browser, "g") == "1.62"
 
 
 def test_space_pauses_after_a_click_on_any_control_but_presses_a_button_after_tab(browser):

@@ -229,7 +229,7 @@ mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island,
 /* choice.c: chooses the modes of a whole island, for a crossing that is due at once. */
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 
-/* time_stepping.c */
+/* bridges.c */
 /* Starts a bridge for a contact's island, or ends its jam. Neither is `done` for one alone. */
 mg_status mg_start_bridge(mg_run *run, int contact, bool *done);
 
