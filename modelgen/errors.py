@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 
@@ -41,3 +42,13 @@ class OutOfMemoryError(SimulationError, MemoryError):
     @classmethod
     def of(cls, error: MemoryError, remedy: str) -> OutOfMemoryError:
         return cls(f"Memory ran out{f' ({error})' if str(error) else ''}. {remedy}")
+
+
+def even_if_failed(simulate: Callable[..., Any], *arguments: Any) -> Any:
+    """The run that a call returns, or else the run up to its failure."""
+    try:
+        return simulate(*arguments)
+    except SimulationError as error:
+        if error.result is None:
+            raise
+        return error.result

@@ -118,9 +118,8 @@ def alternatives(name: str, choices: Sequence[str]) -> str:
     """The end of a message about an unknown name."""
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    if parts := [
-        x for x in choices if x.startswith(name) and x[len(name) + 1 :] in JOINT_COMPONENTS
-    ]:
+    parts = [x for x in choices if x.startswith(name) and x[len(name) + 1 :] in JOINT_COMPONENTS]
+    if parts:
         hint = f"A joint's force has components, such as {parts[0]!r}. "
     elif name.endswith("_force") and not any(x.endswith("_force") for x in choices):
         hint = "Only a driver in a model with masses has a force so named. "

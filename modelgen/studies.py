@@ -157,9 +157,8 @@ class Studies:
         from modelgen.analysis.stability.orbits import periodic_orbit
 
         compiled, count = self._compiled("periodic_orbit"), arguments.whole(count, "count", least=1)
-        return periodic_orbit(
-            compiled, self._request(0, initial, params, rtol, atol), event, ignore, count
-        )
+        request = self._request(0, initial, params, rtol, atol)
+        return periodic_orbit(compiled, request, event, ignore, count)
 
     def fit(
         self,
@@ -320,10 +319,8 @@ class Studies:
         from modelgen.analysis.design.goals import checked_goal
         from modelgen.analysis.design.optimum import optimize
 
-        compiled, request = (
-            self._compiled("optimize"),
-            self._request(t_span, initial, params, rtol, atol),
-        )
+        compiled = self._compiled("optimize")
+        request = self._request(t_span, initial, params, rtol, atol)
         goal = checked_goal(
             compiled,
             integral=integral,

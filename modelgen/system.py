@@ -161,9 +161,8 @@ class System(Kernels, Studies):
             if sensitivities is not None and listed(sensitivities):
                 from modelgen.analysis.tangents.sensitivities import simulate_with
 
-                run = partial(
-                    simulate_with, self._driven("sensitivities", request, inputs), by=sensitivities
-                )
+                compiled = self._driven("sensitivities", request, inputs)
+                run = partial(simulate_with, compiled, by=sensitivities)
             if progress:
                 with time_bar(t0, t1, progress) as request.progress:
                     result = run(request)

@@ -29,7 +29,7 @@ from modelgen.toolchain.program import JACOBIAN_UNIT
 from modelgen.typing import Array
 
 _ON_WALL = 1e-12  # beside the states' size: a start gap this small has no side
-FEWEST_IN_LANES = 200  # runs or points; fewer would not repay the compiling of the variant
+_FEWEST_IN_LANES = 200  # runs or points; fewer would not repay the compiling of the variant
 _LARGEST_IN_LANES = 1500  # operations in an order; past this the lanes outgrow the CPU's cache
 _QUICK_JACOBIAN, _LONGEST_QUICK_JACOBIAN = "-O1", 60_000  # lines
 _QUANTITIES = {
@@ -60,14 +60,14 @@ class Compiled:
         # Calls on the scratch run hold the GIL from start to end, so threads can share it.
         self._scratch = _native.Run(self.model.library)
         defaults = arguments.parameters(self.names, None)
-        self._sides = np.ones(len(self.description.sided))
+        # The signs of the gaps that take their free side from the start.
+        self.hidden_parameters = np.ones(len(self.description.sided))
         if self.description.sided:
-            self._sides = self._initial_sides(defaults)
-        self.right_hand_side = self._kernels_of(loaded)
-        kernels = self.right_hand_side
+            self.hidden_parameters = self._initial_sides(defaults)
+        self.right_hand_side = kernels = self._kernels_of(loaded)
         self.rhs, self.outputs = kernels.rhs, kernels.outputs
-        self.output_names = self.description.outputs
-        self.inverse_dynamics, self.kind = kernels.inverse_dynamics, self.description.kind
+        self.inverse_dynamics = kernels.inverse_dynamics
+        self.kind, self.output_names = self.description.kind, self.description.outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (Stamp(), self.program)
@@ -97,10 +97,11 @@ class Compiled:
         return CompiledModel(library, self.description)
 
     def all_parameters(self, p: Array) -> Array:
-        """The user's parameters, then the hidden ones: the signs of gaps taken from the start."""
-        return np.concatenate([p, self._sides]) if len(self._sides) else p
+        """The user's parameters, then the hidden ones."""
+        return np.concatenate([p, self.hidden_parameters]) if len(self.hidden_parameters) else p
 
     def jac(self, t: float, y: Any, p: Any, kernels: Any = None) -> Array:
+        """By default as it was first compiled, so unlike `jacobian` it never runs the compiler."""
         kernels = kernels or self.right_hand_side
         jacobian = kernels.jacobian(t, y, p)
         if not kernels.is_on_switch:
@@ -138,7 +139,7 @@ class Compiled:
         """Whether so many runs or points go through the lanes, which this compiles if so."""
         is_small = self.model.library.operations <= _LARGEST_IN_LANES
         try:
-            suits = count >= FEWEST_IN_LANES and is_small and self.description.runs_in_lanes
+            suits = count >= _FEWEST_IN_LANES and is_small and self.description.runs_in_lanes
             return suits and self.lanes is not None
         except BuildError:  # a generated module must work without a compiler
             return False

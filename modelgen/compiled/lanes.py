@@ -58,9 +58,8 @@ def replay(compiled: Compiled, request: Request) -> Result | None:
     if not steps:
         return None
     run = _native.Run(compiled.model.library)
-    result = result_of(
-        compiled.model, request, Outcome(run, Status.OK, request.times, samples, None)
-    )
+    outcome = Outcome(run, Status.OK, request.times, samples, None)
+    result = result_of(compiled.model, request, outcome)
     result.stats = {"steps": int(steps), "events": 0, "seconds": perf_counter() - started}
     result.resample = partial(_resample, compiled, request)
     return result

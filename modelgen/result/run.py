@@ -77,13 +77,13 @@ class Result:
     t: Array
     y: Array
     states: tuple[str, ...]
-    coordinates: int  # how many of the states are positions; as many velocities follow
+    coordinates: int  # how many of the states are positions
     model: str
     params: dict[str, float]
     events: EventLog
     derivatives: dict[str, Array]
     outputs: dict[str, Array]
-    reset_params: dict[str, Array]  # those that events reset
+    reset_params: dict[str, Array]  # those that events reset, and held inputs
     energy: Array | None
     constraint_forces: Array
     constraint_names: tuple[str | None, ...]
@@ -370,9 +370,8 @@ class Result:
         return self.params[name] if name in self.params else self.derived_params[name]
 
     def _is_constant(self, name: str) -> bool:
-        return name in self.derived_params or (
-            name in self.params and name not in self.reset_params
-        )
+        is_steady = name in self.params and name not in self.reset_params
+        return is_steady or name in self.derived_params
 
     @cached_property
     def _contact_forces(self) -> ContactForces:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modelgen.errors import ModelError, SimulationError
+from modelgen.errors import ModelError, even_if_failed
 from modelgen.files import PathLike
 from modelgen.quantities import UnknownNameError, alternatives, key_name, listed, look_up
 from modelgen.result.events import EVENT_KINDS
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 # The kinds of entry in a log that count as an occurrence. The others are a contact's modes.
-OCCURRENCES = (EVENT_KINDS.index("impact"), EVENT_KINDS.index("event"))
+_OCCURRENCES = (EVENT_KINDS.index("impact"), EVENT_KINDS.index("event"))
 
 
 @dataclass(eq=False, repr=False)
@@ -146,7 +146,7 @@ class Section:
 def section_of(result: Result, name: Any, after: Any) -> Section:
     log = result.events
     source = look_up(name, {each: i for i, each in enumerate(log.sources)}, "event or contact")
-    kept = (log.source == source) & np.isin(log.kind_code, OCCURRENCES) & later(log.t, after)
+    kept = (log.source == source) & np.isin(log.kind_code, _OCCURRENCES) & later(log.t, after)
     backwards = any(len(times) and times[-1] < times[0] for times in (result.t, log.t))
     t, resample = log.t[kept], result.resample
     return Section(
@@ -179,10 +179,5 @@ def just_after(resample: Callable[[Array], Result], t: Array, backwards: bool, n
     sign = -1 if backwards else 1
     beyond = np.nextafter(sign * t, np.inf)
     times = np.unique([sign * t, beyond])
-    try:
-        again = resample(sign * times)
-    except SimulationError as error:  # a failed run fails again, after the same points
-        if error.result is None:
-            raise
-        again = error.result
+    again = even_if_failed(resample, sign * times)  # a failure recurs, after the same points
     return again[name].take(np.searchsorted(times, beyond), mode="clip")

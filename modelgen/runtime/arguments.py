@@ -177,9 +177,8 @@ def time_span(t_span: Any) -> tuple[float, float]:
 
 
 def _end_time(value: Any) -> float:
-    return (
-        float(value) if isinstance(value, float) and math.isinf(value) else number(value, "t_span")
-    )
+    is_endless = isinstance(value, float) and math.isinf(value)
+    return float(value) if is_endless else number(value, "t_span")
 
 
 def check_ending(names: Names, end: float, until: Any) -> None:
@@ -226,7 +225,8 @@ def sample_times(t0: float, t1: float, dt: Any, t_eval: Any, states: int) -> Arr
     if dt is None:
         return even_times(t0, t1)
     direction = 1.0 if t1 >= t0 else -1.0
-    step = positive(direction * number(dt, "dt") if direction * number(dt, "dt") > 0 else dt, "dt")
+    signed = direction * number(dt, "dt")  # a backward run takes either sign
+    step = signed if signed > 0 else positive(dt, "dt")
     intervals = abs(t1 - t0) / step
     check_sample_count(intervals + 1, states)
     rounding = 8 * np.finfo(float).eps * max(abs(t0), abs(t1)) / step

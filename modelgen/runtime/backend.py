@@ -47,9 +47,8 @@ class Request:
         which allows for the states that move only by its rounding."""
         if self.atol is not None:
             return self.atol
-        return np.full(
-            len(self.initial), _SHARED_ERROR * np.max(sizes) + np.finfo(float).tiny ** 0.25
-        )
+        error = _SHARED_ERROR * np.max(sizes) + np.finfo(float).tiny ** 0.25
+        return np.full(len(self.initial), error)
 
     @property
     def time_scale(self) -> float:

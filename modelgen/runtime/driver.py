@@ -40,9 +40,8 @@ class Outcome:
 
 
 def steps_per_pause(model: CompiledModel) -> int:
-    return 1 + _OPERATIONS_PER_PAUSE // (
-        100 + model.library.operations + len(model.names.states) ** 2 // 8
-    )
+    operations = 100 + model.library.operations + len(model.names.states) ** 2 // 8
+    return 1 + _OPERATIONS_PER_PAUSE // operations
 
 
 def advance(
@@ -139,16 +138,16 @@ def result_of(model: CompiledModel, request: Request, outcome: Outcome) -> Resul
         "stopped_by": stopper,
         "sol": dense_output(run, len(states)) if request.dense_output else None,
     }
-    return defer(
-        Result, known, partial(_details, request, outcome.t, outcome.samples, run.take_log(False))
-    )
+    details = partial(_details, request, outcome.t, outcome.samples, run.take_log(False))
+    return defer(Result, known, details)
 
 
 def _details(request: Request, t: Array, samples: Samples, log: Array) -> dict[str, Any]:
     """The rest of a result's fields. They must not keep the run's workspace alive."""
     model, names = samples.model, samples.model.names
     forces, first, p = samples.forces.T, model.first_normal_row, request.p
-    held = request.inputs.series if request.inputs else ()
+    inputs = request.inputs
+    held = {names.params[i]: inputs.at(i, t, p[i]) for i in inputs.series} if inputs else {}
     return {
         "coordinates": names.coordinates,
         "model": names.model,
@@ -157,10 +156,7 @@ def _details(request: Request, t: Array, samples: Samples, log: Array) -> dict[s
         "events": event_log(model, log),
         "derivatives": samples.derivatives,
         "outputs": samples.named_outputs,
-        "reset_params": {
-            names.params[i]: request.inputs.at(i, t, p[i]) for i in held if request.inputs
-        }
-        | samples.reset_params,
+        "reset_params": held | samples.reset_params,
         "derived_params": samples.derived_params,
         "named_forces": samples.named_forces,
         "energy": samples.energy,

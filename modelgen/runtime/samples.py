@@ -117,5 +117,10 @@ class Quantities(Mapping[str, Array]):
         return name != "t" and name not in self.without_contacts and name not in self._params
 
 
+def quantities_of(model: CompiledModel) -> Quantities:
+    """For their names: they hold no samples."""
+    return Samples.empty(model, 0).by_name()
+
+
 def _named(array: Array, columns: dict[str, int]) -> dict[str, Array]:
     return {name: array[..., column] for name, column in columns.items()} if columns else {}

@@ -14,6 +14,12 @@ from modelgen.errors import ModelError
 from modelgen.standalone.sampled_names import force_names, output_names
 from modelgen.typing import Array
 
+_ABILITIES = (
+    "canHandleVariableCommunicationStepSize",
+    "canNotUseMemoryManagementFunctions",
+    "canGetAndSetFMUstate",
+)
+
 
 class _Variable(NamedTuple):
     name: str
@@ -37,10 +43,8 @@ def model_description(
             raise ModelError(f"An FMU cannot hold the control character in {text!r}. Rename it.")
     root = Element("fmiModelDescription", fmiVersion="2.0", modelName=compiled.names.model)
     root.attrib.update(guid=guid, generationTool="modelgen")
-    if text := " ".join(
-        "".join(x if x.isprintable() else " " for x in compiled.names.description).split()
-    ):
-        root.set("description", text)
+    if words := "".join(x if x.isprintable() else " " for x in compiled.names.description).split():
+        root.set("description", " ".join(words))
     unit = SubElement(root, "CoSimulation", modelIdentifier=model_identifier(compiled))
     for ability in _ABILITIES:
         unit.set(ability, "true")
@@ -63,13 +67,6 @@ def model_description(
     _add_list(structure, "InitialUnknowns", "Unknown", "index", calculated)
     indent(root)
     return bytes(tostring(root, "UTF-8", xml_declaration=True))
-
-
-_ABILITIES = (
-    "canHandleVariableCommunicationStepSize",
-    "canNotUseMemoryManagementFunctions",
-    "canGetAndSetFMUstate",
-)
 
 
 def _add_list(parent: Element, tag: str, item: str, key: str, values: Iterable[str]) -> None:

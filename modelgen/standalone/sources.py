@@ -22,7 +22,7 @@ def export_files(compiled: Compiled) -> dict[str, str]:
     program, names = compiled.program, compiled.names
     defaults = compiled.all_parameters(np.array(names.defaults))
     outputs, forces = output_names(compiled.model), force_names(compiled.model)
-    sources = [*names.contacts, *names.events]
+    sources = compiled.model.sources
     fields = {
         "model": comment_text(names.model),
         "state_count": len(names.states),

@@ -161,9 +161,8 @@ def _check_one_table(
             continue
         headings = _headings(cells)
         is_comment = is_inside and cells[0].startswith("#")
-        if (is_inside and headings == _headings(header)) or (
-            is_comment and len(cells) < len(header)
-        ):
+        is_repeat = is_inside and headings == _headings(header)
+        if is_repeat or (is_comment and len(cells) < len(header)):
             continue
         matched = [at for at, heading in enumerate(headings) if names.candidates(heading)[1]]
         below = [row for _, row in (rows if is_inside else above)[index + 1 : index + 3]]

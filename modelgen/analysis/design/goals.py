@@ -13,10 +13,11 @@ from modelgen.compiled import Compiled
 from modelgen.errors import ModelError
 from modelgen.quantities import key_name, listed, look_up
 from modelgen.runtime import arguments
-from modelgen.runtime.samples import Samples
+from modelgen.runtime.samples import quantities_of
 from modelgen.typing import Array
 
 END_TIME = "t"
+_COSTS = "integral", "terminal"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Goal:
 def checked_goal(compiled: Compiled, **given: Any) -> Goal:
     """From the keywords of `optimize`."""
     names = compiled.names
-    known = dict.fromkeys([END_TIME, *names.params, *Samples.empty(compiled.model, 0).by_name()])
+    known = dict.fromkeys([END_TIME, *names.params, *quantities_of(compiled.model)])
 
     def quantity(key: Any) -> str:
         look_up(key, known, "quantity")
@@ -79,9 +80,6 @@ def checked_goal(compiled: Compiled, **given: Any) -> Goal:
     )
 
 
-_COSTS = "integral", "terminal"
-
-
 def _check_unknowns(compiled: Compiled, controls: list[str], free: list[str]) -> None:
     if not (controls or free):
         raise ModelError("optimize has nothing to vary. Name parameters in controls=, or in free=.")
@@ -101,12 +99,12 @@ def _pair(name: str, pair: Any) -> tuple[float, float]:
         low, high = np.array([*pair], dtype=float)
     except (TypeError, ValueError):
         low = high = np.inf
-    low, high = np.nan_to_num(low, nan=-np.inf, neginf=-np.inf, posinf=np.inf), high
+    low, high = np.fmax(low, -np.inf), np.fmin(high, np.inf)  # None has become NaN
     if low == np.inf or low > high:
         raise ModelError(
             f"The bounds of {name!r} must be (lowest, highest), with None for no limit."
         )
-    return float(low), float(np.fmin(high, np.inf))
+    return float(low), float(high)
 
 
 def _within(compiled: Compiled, name: str, pair: tuple[float, float] | None) -> tuple[float, float]:

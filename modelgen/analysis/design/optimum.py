@@ -19,14 +19,14 @@ from modelgen.analysis.design.goals import END_TIME, Goal
 from modelgen.analysis.design.shooting import Shooting, cost_of, times_across
 from modelgen.compiled import Compiled
 from modelgen.compiled.inputs import with_inputs
-from modelgen.errors import ModelError, ModelgenError, SimulationError
+from modelgen.errors import ModelError, ModelgenError, SimulationError, even_if_failed
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
 from modelgen.typing import Array
 
-MOST_UNKNOWNS, MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
-ROUNDS, ITERATIONS = 3, 300  # each round starts from the last, with the sizes found there
+_MOST_UNKNOWNS, _MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
+_ROUNDS, _ITERATIONS = 3, 300  # each round starts from the last, with the sizes found there
 _MET = 1e-6  # of a quantity's size
 _STATIONARY = 1e-4  # of the cost's slope, at the first guess or at the best point
 _NOISE = 1e-10  # of a value: a run cannot tell a smaller change, and a smaller slope is none
@@ -70,12 +70,10 @@ def optimize(
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
     search = _Search(shooting, z, limits)
-    first_slope, bottomless = (
-        search.slope,
-        cost_of(goal, shooting(z, False))[0] - search.cost_size / _NOISE,
-    )
-    for number in range(ROUNDS):
-        z = search.solve(number * ITERATIONS, report)
+    first_slope = search.slope
+    bottomless = cost_of(goal, shooting(z, False))[0] - search.cost_size / _NOISE
+    for number in range(_ROUNDS):
+        z = search.solve(number * _ITERATIONS, report)
         if (fault := search.fault(first_slope)) is None:
             break
         try:
@@ -86,9 +84,11 @@ def optimize(
     if fault and cost < bottomless:
         fault = "The best point is not stationary: the cost falls without end. Give bounds."
     request = shooting.request_at(z)
-    starts = np.linspace(request.t0, request.t1, goal.intervals + 1)[:-1] if goal.controls else z
-    inputs = {name: (starts, z[shooting.controls[:, i]]) for i, name in enumerate(goal.controls)}
-    run = _fresh_run(with_inputs(compiled, request, inputs), request, goal)
+    inputs = {
+        name: (np.linspace(request.t0, request.t1, goal.intervals + 1)[:-1], z[columns])
+        for name, columns in zip(goal.controls, shooting.controls.T, strict=True)
+    }
+    run = even_if_failed(_fresh_run, with_inputs(compiled, request, inputs), request, goal)
     fault = fault or search.fault_of(run)
     return Optimum(
         cost=cost,
@@ -103,10 +103,10 @@ def optimize(
 def _check_size(request: Request, shooting: Shooting) -> None:
     goal = shooting.goal
     conditions = shooting.nodes.size + 2 * goal.intervals * len(goal.path_bounds)
-    if shooting.size > MOST_UNKNOWNS or conditions > MOST_CONDITIONS:
+    if shooting.size > _MOST_UNKNOWNS or conditions > _MOST_CONDITIONS:
         raise ModelError(
             f"This has {shooting.size:,} unknowns and {conditions:,} conditions, and optimize "
-            f"takes {MOST_UNKNOWNS:,} and {MOST_CONDITIONS:,}. Use fewer intervals or bounds."
+            f"takes {_MOST_UNKNOWNS:,} and {_MOST_CONDITIONS:,}. Use fewer intervals or bounds."
         )
     has_end = np.isfinite(request.t1) or not (goal.controls or END_TIME in goal.free)
     if not (request.t1 > request.t0 and has_end):
@@ -133,10 +133,8 @@ def _first_guess(compiled: Compiled, request: Request, shooting: Shooting) -> tu
             shortest = request.t0 + _SHORTEST * (request.t1 - request.t0)
             limits[column, 0] = max(limits[column, 0], shortest)
     for name, columns in zip(goal.controls, shooting.controls.T, strict=True):
-        z[columns], limits[columns] = (
-            along(name, np.linspace(0, 1, len(columns))),
-            goal.limits[name],
-        )
+        z[columns] = along(name, np.linspace(0, 1, len(columns)))
+        limits[columns] = goal.limits[name]
     for name, columns in zip(names.states, shooting.nodes.T, strict=True):
         z[columns] = along(name, shooting.node_times)
     return np.clip(z, *limits.T), limits
@@ -145,13 +143,8 @@ def _first_guess(compiled: Compiled, request: Request, shooting: Shooting) -> tu
 def _fresh_run(compiled: Compiled, request: Request, goal: Goal) -> Result:
     """Its samples include the intervals' ends."""
     count = goal.intervals * -(-(len(arguments.even_times(0, 1)) - 1) // goal.intervals)
-    try:
-        times = times_across(compiled, request, np.linspace(0, 1, count + 1))[0]
-        return compiled.simulate(replace(request, times=times))
-    except SimulationError as error:
-        if error.result is None:
-            raise
-        return error.result
+    times = times_across(compiled, request, np.linspace(0, 1, count + 1))[0]
+    return compiled.simulate(replace(request, times=times))
 
 
 class _Search:
@@ -173,9 +166,8 @@ class _Search:
             self._size_of[name] = max(spread, _NOISE / _MET * abs(seen).max())
         cost = cost_of(goal, shot)
         # A cost's value may be mostly an offset, so its size is at most what the choices change.
-        self.slope = float(
-            abs(cost[1:] * self._sizes @ self._ways(shot.defects[:, 1:] * self._sizes)).sum()
-        )
+        ways = self._ways(shot.defects[:, 1:] * self._sizes)
+        self.slope = float(abs(cost[1:] * self._sizes @ ways).sum())
         self.cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
         if self.slope > _NOISE * self.cost_size:
             self.cost_size = min(self.cost_size, self.slope)
@@ -186,7 +178,6 @@ class _Search:
 
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
-
         rows: tuple[Any, ...] = ..., self._independent_equalities(reached[0]), ...
 
         # SLSQP starts from a curvature of one, and each control has but its share of an integral.
@@ -216,7 +207,7 @@ class _Search:
                 method="SLSQP",
                 bounds=self._limits,
                 constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i][rows[i]])],
-                options={"maxiter": ITERATIONS, "ftol": weights[0] * _MET**2},
+                options={"maxiter": _ITERATIONS, "ftol": weights[0] * _MET**2},
             )
             slopes(np.clip(found.x, *self._limits.T), 0)
         self._best = reached[-1]

@@ -52,20 +52,21 @@ class Shooting:
         self.controls = controls.reshape(goal.intervals, len(goal.controls))
         self.nodes = nodes.reshape(count - 1, len(names.states))
         self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
+        columns = [*self.free, *self.controls[0]]  # of the unknowns that act at the start
+        self._at_start = list(zip(goal.free + goal.controls, columns, strict=True))
         self._last_z = np.empty(0)
 
     def request_at(self, z: Array) -> Request:
         """With the free values, and the first interval's controls."""
         names, request = self._compiled.names, self._request
         initial, p, t1 = request.initial.copy(), request.p.copy(), request.t1
-        columns = [*self.free, *self.controls[0]]
-        for name, value in zip(self.goal.free + self.goal.controls, z[columns], strict=True):
+        for name, column in self._at_start:
             if name in names.param_index:
-                p[names.param_index[name]] = value
+                p[names.param_index[name]] = z[column]
             elif name == END_TIME:
-                t1 = float(value)
+                t1 = float(z[column])
             else:
-                initial[names.state_index[name]] = value
+                initial[names.state_index[name]] = z[column]
         return replace(request, initial=initial, p=p, t1=t1)
 
     def __call__(self, z: Array, with_slopes: bool) -> Shot:
@@ -88,9 +89,8 @@ class Shooting:
         free_params = [name for name in goal.free if name in names.param_index]
         by = [names.param_index[name] for name in goal.controls + free_params]
         shared = [goal.free.index(name) for name in free_params]
-        varied = unknowns[
-            np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))]).astype(int)
-        ]
+        columns = np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))])
+        varied = unknowns[columns.astype(int)]
         firsts = np.concatenate([self._start(request, unknowns)[None], unknowns[self.nodes]])
         p = np.tile(request.p, (goal.intervals, 1))
         p[:, by] = varied[..., 0]
@@ -140,10 +140,7 @@ class Shooting:
         compiled, names, p = self._compiled, self._compiled.names, request.p
         y = compiled.start_state(request.t0, request.initial, p)
         start, p = np.outer(y, np.eye(1, unknowns.shape[1])), compiled.all_parameters(p)
-        varied = zip(
-            self.goal.free + self.goal.controls, [*self.free, *self.controls[0]], strict=True
-        )
-        for name, column in varied if unknowns.shape[1] > 1 else ():
+        for name, column in self._at_start if unknowns.shape[1] > 1 else ():
             dy = np.arange(len(y)) == names.state_index.get(name)
             dp = np.arange(len(p)) == names.param_index.get(name)
             at = request.t0, request.initial, p

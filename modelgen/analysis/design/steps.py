@@ -113,13 +113,9 @@ class Steps:
         y_ways, p_ways = _ways(compiled, self._by(keys))
         if not go_in_lanes(compiled, request, p_ways):
             return None
-        options, budget = (
-            _native.Options(request, keep_events=False),
-            steps_per_pause(compiled.model),
-        )
-        single = _native.SingleStep(
-            compiled.model.library, compiled.right_hand_side, options, budget
-        )
+        model, kernels = compiled.model, compiled.right_hand_side
+        options = _native.Options(request, keep_events=False)
+        single = _native.SingleStep(model.library, kernels, options, steps_per_pause(model))
         single.attach(compiled.dual_lanes, y_ways, p_ways, times=[0], y=np.empty_like(y_ways))
         return single
 
@@ -148,9 +144,8 @@ class Steps:
             _check_starts(compiled, replace(self._request, t1=0.0), starts)
         stepped = slopes_of_steps(compiled, request, starts, by)
         for row in stepped.on_switch:
-            stepped.y[row] = _across_switches(
-                compiled, request, Starts(*(x[row] for x in starts[:3])), by
-            )
+            start = Starts(*(x[row] for x in starts[:3]))
+            stepped.y[row] = _across_switches(compiled, request, start, by)
         slopes = stepped.y.T
         found = end.T, slopes[:, : len(states)], slopes[:, len(states) :]
         return found if shape else (found[0][..., 0], found[1][..., 0], found[2][..., 0])
@@ -169,8 +164,10 @@ def _across_switches(compiled: Compiled, request: Request, start: Starts, by: li
 
 def _ways(compiled: Compiled, by: Sequence[int]) -> tuple[Array, Array]:
     """The tangents at the start, in rows: of the state, and of all parameters."""
-    n, p = len(compiled.names.states), compiled.all_parameters(np.empty(len(compiled.names.params)))
-    ways = np.eye(n + len(p))[[*range(n), *(n + index for index in by)]]
+    n, params = len(compiled.names.states), len(compiled.names.params)
+    ways = np.eye(n + params + len(compiled.hidden_parameters))[
+        [*range(n), *(n + index for index in by)]
+    ]
     return ways[:, :n].copy(), ways[:, n:].copy()
 
 
@@ -204,7 +201,7 @@ def _parameter_columns(compiled: Compiled, p: Any) -> Array:
 
 
 def _with_hidden(compiled: Compiled, p: Array) -> Array:
-    hidden = compiled.all_parameters(np.empty(0))
+    hidden = compiled.hidden_parameters
     return np.hstack([p, np.broadcast_to(hidden, (len(p), len(hidden)))])
 
 

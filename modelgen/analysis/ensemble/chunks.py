@@ -54,10 +54,10 @@ class Chunk:
 def run_chunk(compiled: Compiled, job: Job, runs: Members, cancelled: Array | None = None) -> Chunk:
     cancelled = np.zeros(1) if cancelled is None else cancelled
     initial = runs.initial.rows(runs.count)
-    p = runs.p.rows(runs.count, compiled.all_parameters(np.empty(0)))
+    p = runs.p.rows(runs.count, compiled.hidden_parameters)
     if runs.guess:
         job = replace(job, request=replace(job.request, guess=runs.guess.rows(runs.count)))
-    if runs.guess or not job.in_lanes:
+    if not job.in_lanes:
         return _run_in_engine(compiled, job, initial, p, cancelled)
     arrays, asked = _sample_arrays(compiled, job, runs.count)
     y_final, steps = run_in_lanes(compiled, job.request, initial, p, cancelled, *arrays[:3])

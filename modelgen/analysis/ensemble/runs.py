@@ -14,7 +14,7 @@ from modelgen.analysis.ensemble import chunks
 from modelgen.analysis.ensemble.chunks import Chunk, Job
 from modelgen.analysis.ensemble.members import Members
 from modelgen.compiled import Compiled, lanes
-from modelgen.errors import ModelError, OutOfMemoryError, SimulationError
+from modelgen.errors import ModelError, OutOfMemoryError, even_if_failed
 from modelgen.quantities import key_name, look_up
 from modelgen.result import Result
 from modelgen.result.section import Section, constant, just_after, later
@@ -23,7 +23,7 @@ from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import ending, execute, result_of, stopped_by
 from modelgen.runtime.enums import Status
 from modelgen.runtime.progress import count_bar
-from modelgen.runtime.samples import Samples
+from modelgen.runtime.samples import quantities_of
 from modelgen.runtime.status import FIRST_FAILURE
 from modelgen.typing import Array, Key
 
@@ -69,7 +69,7 @@ class Ensemble:
         if held and names.param_index.get(name) in held.series and name not in names.reset_params:
             before = self._runs.p.rows(len(self))[:, names.param_index[name], None]
             return self._shaped(held.at(names.param_index[name], self._job.request.times, before))
-        look_up(name, Samples.empty(self._compiled.model, 0).by_name(), "quantity")
+        look_up(name, quantities_of(self._compiled.model), "quantity")
         if self.y is None:
             raise ModelError("The ensemble has no samples. Pass dt or t_eval, or use y_final.")
         if name in self.states:
@@ -138,12 +138,7 @@ class Ensemble:
             request.times = arguments.even_times(request.t0, end)
         if self._job.in_lanes and (result := lanes.replay(self._compiled, request)):
             return result
-        try:
-            return self._compiled.simulate(request)
-        except SimulationError as error:
-            if error.result is None:
-                raise
-            return error.result
+        return even_if_failed(self._compiled.simulate, request)
 
     def section(self, name: Key, *, after: float | None = None) -> Section:
         """The sections of all the runs, as one `Section`.
@@ -165,6 +160,9 @@ class Ensemble:
         run, t = points[0].astype(np.intp), points[1]
         params = dict(zip(model.names.params, runs.p.common.tolist(), strict=True))
         params |= {model.names.params[index]: each for index, each in runs.p.columns.items()}
+        inputs = self._job.request.inputs
+        held = [model.names.params[index] for index in inputs.series] if inputs else []
+        sampled = dict.fromkeys([*quantities_of(model), *held])
         return Section(
             name=model.sources[source],
             t=t,
@@ -172,10 +170,8 @@ class Ensemble:
             states=self.states,
             run=run,
             model=model.names.model,
-            params=constant(params, model.names.reset_params),
-            others=tuple(
-                key for key in Samples.empty(model, 0).by_name() if key not in self.states
-            ),
+            params=constant(params, [*model.names.reset_params, *held]),
+            others=tuple(key for key in sampled if key not in self.states),
             units=dict(model.names.units),
             _replay=partial(self._at_points, run, t),
         )
@@ -214,11 +210,12 @@ def ensemble(
     executor: Any,
     progress: bool,
 ) -> Ensemble:
-    job = Job(request, in_lanes=lanes.suits(compiled, request, runs.count))
-    if section is not None:
-        job = Job(
-            request, section=arguments.index_of(section, compiled.model.sources, "event or contact")
-        )
+    if section is None:
+        in_lanes = runs.guess is None and lanes.suits(compiled, request, runs.count)
+        job = Job(request, in_lanes=in_lanes)
+    else:
+        source = arguments.index_of(section, compiled.model.sources, "event or contact")
+        job = Job(request, section=source)
     result, done = Ensemble(compiled, job, runs, workers), 0
     with count_bar(runs.count, progress) as report:
 

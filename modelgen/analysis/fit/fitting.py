@@ -21,7 +21,7 @@ from modelgen.quantities import listed
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
-from modelgen.runtime.samples import Samples
+from modelgen.runtime.samples import quantities_of
 from modelgen.typing import Array
 
 # A wrong start drifts out of phase with long data and ends in a false minimum. So besides the
@@ -63,12 +63,7 @@ class Fit:
 
 
 def fit(
-    compiled: Compiled,
-    request: Request,
-    free: Any,
-    bounds: Any,
-    columns: Any,
-    **given: Any,
+    compiled: Compiled, request: Request, free: Any, bounds: Any, columns: Any, **given: Any
 ) -> Fit:
     """`given` has `data`, `initial`, `sigma` and `t0`: each for all experiments, or a list."""
     names = checked_names(compiled.names, list(free) if isinstance(free, Mapping) else free)
@@ -79,9 +74,8 @@ def fit(
         )
     each = _by_experiment(given)
     experiments = [_experiment(compiled, request, names, columns, **own) for own in each]
-    problem = Problem(
-        experiments, names, _limits(compiled, names, bounds) if names else np.empty(0)
-    )
+    limits = _limits(compiled, names, bounds) if names else np.empty(0)
+    problem = Problem(experiments, names, limits)
     points = problem.points
     if not 0 < len(names) <= points:
         raise ModelError(
@@ -130,7 +124,7 @@ def _by_experiment(given: Mapping[str, Any]) -> list[dict[str, Any]]:
 def _experiment(
     compiled: Compiled, request: Request, free: list[str], columns: Any, **own: Any
 ) -> Experiment:
-    names, quantities = compiled.names, list(Samples.empty(compiled.model, 0).by_name())
+    names, quantities = compiled.names, list(quantities_of(compiled.model))
     settable = [name for name in names.params if name not in names.reset_params]
     measured = measurements(
         own["data"], own["sigma"], quantities, settable, dict(names.units), columns

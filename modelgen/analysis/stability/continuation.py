@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_POINTS = 1000
+_MOST_POINTS = 1000
 _LONGEST, _SHORTEST = 0.04, 1e-7  # steps, with each variable in its own size
 _STRAIGHT = 0.97  # the cosine of the most that a branch may turn in a step
 _SMALL = 0.01  # of the largest state: the least size of another
@@ -166,8 +166,8 @@ class _Path:
         """Returns why it ended early, or None."""
         length = _LONGEST / 4
         while self.stations[-1].z[-1] != self._to:
-            if len(self.stations) >= MOST_POINTS:
-                return f"has run on for {MOST_POINTS:,} points, and may never turn back."
+            if len(self.stations) >= _MOST_POINTS:
+                return f"has run on for {_MOST_POINTS:,} points, and may never turn back."
             try:
                 has_closed = self._advance(length)
             except ModelgenError as error:

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from modelgen.analysis.stability.floquet import LocalMap
 from modelgen.analysis.stability.linearizing import linearize
 from modelgen.analysis.stability.orbits import CycleSearch, Orbit
 from modelgen.analysis.stability.return_map import ReturnMap
@@ -61,10 +60,8 @@ class Cycles:
         self._size = abs(request.p[index])
         first = ReturnMap(compiled, replace(request, initial=orbit.y), *self._section[:2])
         first.enter(point)
-        self._first, self._ticks = (
-            first,
-            round(orbit.t / first.tick(point)) if first.is_clock else 0,
-        )
+        self._first = first
+        self._ticks = round(orbit.t / first.tick(point)) if first.is_clock else 0
         self.start = np.append(point, request.p[index])
         self.measured = np.zeros(len(self.start), bool)
         self.measured[: len(orbit.y)], self.measured[-1] = ~self._section.ignored, True
@@ -99,14 +96,11 @@ class Cycles:
         )
 
     def spectrum(self, z: Array) -> tuple[Any, Array]:
-        values = self._local(z).multipliers(self._request.rtol)
+        values = self._search(z[-1]).local(z[:-1]).multipliers(self._request.rtol)
         return values, abs(values) - 1
 
     def period(self, z: Array) -> float:
         return float(self._search(z[-1]).step(z[:-1])[-1] - z[-2])
-
-    def _local(self, z: Array) -> LocalMap:
-        return self._search(z[-1]).local(z[:-1])
 
     def _search(self, value: float) -> CycleSearch:
         timed = self._compiled.description.depends_on_time

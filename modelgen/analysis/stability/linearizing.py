@@ -18,7 +18,7 @@ from modelgen.errors import ModelError, ModelgenError
 from modelgen.quantities import key_name, listed, look_up
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
-from modelgen.runtime.samples import Samples
+from modelgen.runtime.samples import quantities_of
 from modelgen.typing import Array
 
 _PREFERENCE = 100  # for a velocity whose coordinate is dependent already
@@ -35,7 +35,7 @@ def linearize(
     chosen = [arguments.param_index(names, key) for key in listed(inputs)]
     measured = tuple(map(key_name, listed(outputs)))
     for name in measured:
-        look_up(name, Samples.empty(compiled.model, 0).by_name(), "quantity")
+        look_up(name, quantities_of(compiled.model), "quantity")
     if closed not in (None, True, False):
         raise ModelError(f"closed must be True, False or None, not {closed!r}.")
     y = compiled.start_state(request.t0, request.initial, request.p)
@@ -147,9 +147,8 @@ class _Neighbourhood:
     def _held_point(self, y: Array) -> Point:
         compiled, request = self._compiled, self._request
         if self._closed is None and compiled.names.contacts:
-            with suppress(
-                ModelgenError
-            ):  # a state inside a wall, or at an impact, has no steady force
+            # A state inside a wall, or at an impact, has no steady force.
+            with suppress(ModelgenError):
                 point = Point(compiled, request, y, closed=True, only_loaded=True)
                 if point.closed_contacts.any():
                     return point

@@ -90,9 +90,8 @@ def periodic_orbit(
             if keeps_energy := search.conserves(found, request.rtol):
                 search.check_energy_near(found)
         point = search.at_start_energy() if keeps_energy else search.from_start()
-        if not (step.is_clock or timed) and step.fastest_rate(point) < _CLOSED * step.fastest_rate(
-            step.start
-        ):
+        is_driven = step.is_clock or timed
+        if not is_driven and step.fastest_rate(point) < _CLOSED * step.fastest_rate(step.start):
             raise SimulationError("The motion dies away to an equilibrium.")
     except SimulationError as failure:
         raise SimulationError(

@@ -63,9 +63,8 @@ class ReturnMap:
 
     def tick(self, point: Array) -> float:
         """The period, if the event is a clock."""
-        return float(
-            self._evaluate(Quantity.RESIDUALS, point)[self._constraint_rows + self._source]
-        )
+        residuals = self._evaluate(Quantity.RESIDUALS, point)
+        return float(residuals[self._constraint_rows + self._source])
 
     def slopes(self, point: Array, sizes: Array) -> Array:
         """The map's derivative, with each variable in its own size."""
@@ -103,10 +102,8 @@ class ReturnMap:
         way = np.vstack([point[:-1], way, end[:-1]])
         sizes = np.where(drifts[:-1], np.ptp(way, axis=0), abs(way).max(axis=0))
         largest = sizes[: len(y)][~drifts[: len(y)]].max(initial=0) or _SMALLEST_SIZE
-        least = np.minimum(
-            _SMALLEST_SIZE if request.atol is None else _ATOLS * request.atol, largest
-        )
-        least = np.maximum(least, np.finfo(float).tiny ** 0.25)
+        least = _SMALLEST_SIZE if request.atol is None else _ATOLS * request.atol
+        least = np.maximum(np.minimum(least, largest), np.finfo(float).tiny ** 0.25)
         of_params = np.where(sizes[len(y) :] > 0, sizes[len(y) :], 1)
         return np.concatenate([np.maximum(sizes[: len(y)], least), of_params, [end[-1] - t or 1]])
 

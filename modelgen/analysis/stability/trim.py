@@ -100,9 +100,8 @@ class Rests:
 
     def unmet(self, near: Residual[Array]) -> str:
         index = np.argmin(near.is_met)
-        return (
-            f"{np.array(self._compiled.names.rates)[self._stays][index]} = {near.values[index]:.3g}"
-        )
+        name = np.array(self._compiled.names.rates)[self._stays][index]
+        return f"{name} = {near.values[index]:.3g}"
 
     def _point(self, z: Array) -> Point:
         y, p = self.split(z)

@@ -43,11 +43,9 @@ class Directions:
 
 def go_in_lanes(compiled: Compiled, request: Request, p_tangents: Array) -> bool:
     """Whether tangents can follow a request's run in SIMD lanes, which this compiles if so."""
-    description = compiled.description
-    kinked = [compiled.names.param_index[name] for name in description.kinked_params]
     ends_by_time = isfinite(request.t1) and not request.until_rest
     by_series = request.method in (AUTOMATIC, "taylor")
-    is_smooth = description.is_smooth and not p_tangents[:, kinked].any()
+    is_smooth = compiled.description.is_smooth and not p_tangents[:, _kinked(compiled)].any()
     is_plain = ends_by_time and by_series and request.guess is None and request.inputs is None
     return is_plain and is_smooth and compiled.dual_lanes is not None
 
@@ -58,7 +56,7 @@ class Tangents:
     def __init__(self, compiled: Compiled, request: Request) -> None:
         self._compiled, self._request = compiled, request
         self.p = compiled.all_parameters(request.p)
-        self._kinked = [compiled.names.param_index[x] for x in compiled.description.kinked_params]
+        self._kinked = _kinked(compiled)
 
     def workspace(self, directions: Directions) -> _native.Run | None:
         """In which to make the request's result, which `at_samples` then takes."""
@@ -143,6 +141,10 @@ class Tangents:
         part = side * _OFF_SWITCH * size / abs(way).max()
         moved, p = initial + part * dy, self.p + part * dp
         return nominal.beside(moved, p).tangents(seeded(moved, dy), seeded(p, dp))
+
+
+def _kinked(compiled: Compiled) -> list[int]:
+    return [compiled.names.param_index[name] for name in compiled.description.kinked_params]
 
 
 def _by_name(found: Samples, end_time: float) -> dict[str, Array]:

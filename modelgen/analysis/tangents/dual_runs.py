@@ -70,10 +70,8 @@ class TiedRun(DualRun):
         if status != Status.OK:
             return status
         there, events = self._ahead.pop(), self.stats["events"]
-        if (
-            events - self._events == there.events
-            and (abs(self.y.real - there.y) <= self._near).all()
-        ):
+        is_near = (abs(self.y.real - there.y) <= self._near).all()
+        if is_near and events - self._events == there.events:
             status = self.tie(there.y, there.p)
         self._events = self.stats["events"]
         return status or Status.PAUSED
@@ -210,8 +208,9 @@ class NominalRun:
         samples = execute(model, replace(request, times=times), request.initial, p).samples
         times = times[: len(samples.y) - 1]  # the last may be that of a stop
         params = np.tile(p, (len(samples.y), 1))
-        for index in request.inputs.series if request.inputs else ():
-            params[: len(times), index] = request.inputs.at(index, times, p[index])  # type: ignore[union-attr]
+        if held := request.inputs:
+            for index in held.series:
+                params[: len(times), index] = held.at(index, times, p[index])
         for name, values in samples.reset_params.items():
             params[:, model.names.param_index[name]] = values
         sign = np.sign(request.t1 - request.t0)

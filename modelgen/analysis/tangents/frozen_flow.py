@@ -65,7 +65,7 @@ def _carry(J: Array, basis: Array | None, h: float, tangents: Any) -> tuple[Any,
         shift = exponents.real.max()
         Q, R = np.linalg.qr(scipy.linalg.expm(J * h - shift * np.eye(len(J))) @ tangents)
         return Q, np.log(abs(np.diag(R))) + shift
-    # Elimination leaves each tangent one mode that outgrows the rest, and no earlier one'.
+    # Elimination leaves each tangent one mode that outgrows the rest, and no earlier one's.
     parts = np.linalg.solve(modes, tangents).astype(complex)
     logs = np.empty(parts.shape[1])
     for k in range(len(logs)):

@@ -140,9 +140,8 @@ class _Survey:
         self.sizes = np.where(sizes > least, sizes, least / _LEAST_SIZE)
         self.slow_directions = -max(fast, default=-len(sizes))
         directions = space.independent(run.t, run.y, run.p).shape[1] - len(space.reset)
-        self.is_stiff = (
-            self.slow_directions < directions or 3 * run.stats["implicit_steps"] > run.steps
-        )
+        is_often_implicit = 3 * run.stats["implicit_steps"] > run.steps
+        self.is_stiff = self.slow_directions < directions or is_often_implicit
 
 
 def _by_frozen_flow(space: Space, tangents: Array, times: tuple[float, float]) -> Array:

@@ -114,3 +114,9 @@ def test_a_dask_cluster_with_separate_caches_survives_a_killed_worker(tmp_path):
         assert killed.is_set()
     assert np.array_equal(runs.y_final, jack.ensemble(100, params={"lift": 200 + DROPS}).y_final)
     assert [len(list(tmp_path.glob(f"{pid}/*/model_*"))) for pid in pids] == [1, 1]
+
+
+def test_one_of_many_smooth_runs_is_made_again_from_its_guess():
+    runs = oscillator().ensemble(1, guess={x: np.linspace(2, 3, 200)})
+    run = runs.run(0)
+    assert run["x"][0] == 2 and run.y[:, -1] == approx(runs.y_final[0])

@@ -106,3 +106,11 @@ def test_stops_and_failures_keep_their_places_in_a_grid():
 def test_a_run_of_an_endless_ensemble_is_sampled_up_to_its_stop():
     runs = ball().ensemble(np.inf, params={"e": [0, 0.5]}, until="rest")
     assert runs.run(1).t == approx(np.linspace(0, 3, len(runs.run(1).t)), abs=1e-2)
+
+
+def test_a_held_input_has_its_value_at_each_point():
+    u = sp.Symbol("u")
+    wrap = mg.Event(x - 1, reset={x: 0}, name="wrap")
+    system, inputs = ode({x: u}, params={u: 5}, events=[wrap]), {"u": ([0, 1.5], [1, 2])}
+    runs = system.ensemble(2.5, initial={x: [0, 0.25]}, inputs=inputs, section="wrap")
+    assert list(runs.section("wrap")["u"]) == [1, 2, 2, 1, 2, 2]
