@@ -92,7 +92,15 @@ def _read_inputs(system: System, options: Namespace) -> dict[str, tuple[Any, Any
             f"{options.inputs} {unknown}needs a column t, and others named among "
             f"{', '.join(known[1:]) or 'no parameters'}. Name them so, or with --column."
         )
-    return {name: (times[~np.isnan(x)], x[~np.isnan(x)]) for name, x in table.values.items()}
+    given = {name: (times[~np.isnan(x)], x[~np.isnan(x)]) for name, x in table.values.items()}
+    for name, (own, values) in given.items():
+        if not len(own):
+            raise ModelError(f"The column {name!r} of {options.inputs} is empty. Fill or drop it.")
+        for value in values[np.isnan(own)][:1]:
+            raise ModelError(
+                f"A row of {options.inputs} has {name} = {value:g}, but no time. Give it one."
+            )
+    return given
 
 
 def _check_pictures(system: System, keywords: dict[str, Any], options: Namespace) -> None:

@@ -20,7 +20,7 @@ _PAIRS: dict[tuple[Rank, Rank], Callable[[Pattern, Collider, Collider], None]] =
     (Rank.SPHERE, Rank.SPHERE): spheres.sphere_on_sphere,
     (Rank.SPHERE, Rank.BOX): spheres.sphere_on_box,
     (Rank.BOX, Rank.BOX): boxes.box_on_box,
-    **{(rank, Rank.WALLS): walls.on_walls for rank in _BODIES[:-1]},
+    **{(rank, Rank.WALLS): walls.on_walls for rank in _BODIES if rank != Rank.BOX},
     (Rank.BOX, Rank.CORNER): walls.corner_on_wall,
     **{(rank, Rank.RIM): walls.on_rim for rank in _BODIES},
 }

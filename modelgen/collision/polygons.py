@@ -72,10 +72,8 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> None:
     view = _View(pattern, point, polygon)
-    flush, gliding = (
-        flush_of(pattern, point, polygon, polygon.reach + point.reach),
-        _gliding(pattern, view, point, polygon),
-    )
+    flush = flush_of(pattern, point, polygon, polygon.reach + point.reach)
+    gliding = _gliding(pattern, view, point, polygon)
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]

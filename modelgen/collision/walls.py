@@ -82,10 +82,8 @@ def _balls(body: Collider) -> dict[str, Collider]:
     """What can touch a wall, by name: a round body, or each corner as a ball of no size."""
     if body.sizes:
         return {"": body}
-    turning, corners = (
-        _turning(body),
-        zip(body.shape.corner_names, body.shape.vertices, strict=True),
-    )
+    turning = _turning(body)
+    corners = zip(body.shape.corner_names, body.shape.vertices, strict=True)
     return {name: _corner(body, turning, in_space(vertex)) for name, vertex in corners}
 
 

@@ -211,9 +211,8 @@ class Robot:
         for joint in self._tree.joints.values():
             if joint.mimic and (position := self._position(joint)).has(x):
                 scale, shift = float(position.diff(x)), float(position.subs(x, 0))
-                low, high = [(end - shift) / scale for end in joint.limits][
-                    :: 1 if scale > 0 else -1
-                ]
+                low, high = [(end - shift) / scale for end in joint.limits]
+                low, high = (low, high) if scale > 0 else (high, low)
                 if max(low, lower) < min(high, upper):
                     lower, upper = max(low, lower), min(high, upper)
         return replace(leader, limits=(lower, upper))

@@ -80,7 +80,10 @@ class Lagrangian(Model):
         refuse_feedback(self, [self.L, *(row.expression for row in self.constraints)])
 
     def hamiltonian(self) -> Hamiltonian:
-        return Hamiltonian(**legendre_transform(self))
+        made = Hamiltonian(**legendre_transform(self))
+        made._set(assumptions=self.assumptions)  # H no longer shows those of the frames
+        made._set(assumptions=tuple(dict.fromkeys(made._all_assumptions())))
+        return made
 
 
 class ODE(Model):
@@ -128,7 +131,7 @@ class Linkage(Model):
                 f"and {len(driven)} drivers. Add {freedom - len(closures) - len(driven)} more, as "
                 "drivers or loops (a planar loop counts as two)."
             )
-        unnamed = tuple(Constraint(row.expression, row.label) for row in closures)
+        unnamed = tuple(Constraint(x.expression, x.label, assumed=x.assumed) for x in closures)
         self._set(constraints=unnamed + driven)
         self._finish([*q, *self.u], [], **common)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ def entries(value: Any) -> list[Any]:
         value = value.as_explicit()
     if isinstance(value, (sp.MatrixBase, sp.NDimArray, np.ndarray)):
         value = value.tolist()
-    if isinstance(value, (list, tuple, sp.Tuple, Iterator)):
+    if isinstance(value, (list, tuple, range, sp.Tuple, Iterator, ValuesView)):
         return [entry for item in value for entry in entries(item)]
     return [value]
 

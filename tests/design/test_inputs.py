@@ -77,13 +77,17 @@ def test_a_named_table_takes_other_rows():
     )
 
 
-def test_the_command_reads_them_from_a_file(tmp_path):
+def test_the_command_reads_them_from_a_file(tmp_path, capsys):
     model = "import modelgen as mg, sympy\nx, u = sympy.symbols('x u')\n"
     (tmp_path / "m.py").write_text(f"{model}model = mg.ODE({{x: u}}, params={{u: 0}})")
     (tmp_path / "u.csv").write_text("t,u\n0,1\n1,\n2,-3\n")
     files = [str(tmp_path / name) for name in ("m.py", "u.csv", "run.npz")]
     assert main(["run", files[0], "--t-end", "3", "--inputs", files[1], "-o", files[2]]) == 0
     assert mg.Result.load(files[2])["x"][-1] == pytest.approx(-1)
+    for rows, cause in ("0,1\n,2\n3,1", "u = 2, but no time"), ("0,\n1,", "is empty"):
+        (tmp_path / "u.csv").write_text(f"t,u\n{rows}\n")
+        assert main(["run", files[0], "--t-end", "3", "--inputs", files[1]]) != 0
+        assert cause in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

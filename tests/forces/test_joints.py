@@ -229,3 +229,13 @@ def test_joints_may_come_from_a_generator():
     hinges = (mg.Joint("revolute", world, each) for each in [frame])
     model = mg.Lagrangian(L, [x, y, theta], constraints=hinges)
     assert [row.expression for row in model.constraints] == [x, y]
+
+
+def test_a_linkage_never_assembles_half_a_turn_out_of_place():
+    world = mg.Frame()
+    free = world.free("b")
+    outputs = {"trace": free.transform()[:3, :3].trace()}
+    system = mg.build(mg.Linkage(mg.Joint("fixed", world, free), free.q, outputs=outputs))
+    assert_allclose(system.simulate(1)["trace"], 3)
+    with pytest.raises(mg.ModelError, match="half a turn"):
+        system.simulate(1, guess={"b_qw": 0, "b_qz": 1})

@@ -21,7 +21,7 @@ def page_of(name):
 
 def box(name):
     """The selector of a slider's box. `track` gives that of its range."""
-    return f".slider:has({track(name)}) [type=number]"
+    return f".slider:has({track(name)}) [type=text]"
 
 
 def track(name):
@@ -30,7 +30,7 @@ def track(name):
 
 def slide(browser, index, value):
     browser(
-        f"Object.assign(document.querySelectorAll('[type=number]')[{index}], {{value: {value}}})"
+        f"Object.assign(document.querySelectorAll('[type=text]')[{index}], {{value: {value}}})"
         ".dispatchEvent(new Event('change'))"
     )
     browser.wait_for("!run.outdated")

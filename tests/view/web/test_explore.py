@@ -90,7 +90,8 @@ def test_sliders_that_cannot_start_say_why_and_reset_recovers(browser):
     assert "inside its wall" in browser(MESSAGE)
     browser.click("#reset")
     browser.wait_for("run.last?.[0] > 0")
-    assert browser("[message.hidden, document.querySelector('label input').value]") == [True, "0.5"]
+    assert browser("document.querySelector('label input').value") == "0.5"
+    assert "back at their defaults" in browser(MESSAGE)
 
 
 def test_a_change_that_the_state_forbids_starts_a_new_run(browser):

@@ -47,13 +47,14 @@ static bool list_latecomers(mg_run *run, double h) {
     const mg_expansion *f = run->now;
     mg_moreau *moreau = run->steppers->moreau;
     const int before = moreau->listed_count;
-    for (int *row = moreau->aside; row < moreau->aside + moreau->aside_count; row++) {
+    for (int k = 0; k < moreau->aside_count; k++) {
+        const int row = moreau->aside[k];
         const mg_real mean =
-            f->w.velocity[*row] + mg_row_times(mg_row_of(run, f, *row), moreau->moved);
-        if (guard_of(f, run->model->row[*row].owner) + h * mg_value(mean) >= 0)
+            f->w.velocity[row] + mg_row_times(mg_row_of(run, f, row), moreau->moved);
+        if (guard_of(f, run->model->row[row].owner) + h * mg_value(mean) >= 0)
             continue;
-        moreau->listed[moreau->listed_count++] = *row;
-        *row-- = moreau->aside[--moreau->aside_count];
+        moreau->listed[moreau->listed_count++] = row;
+        moreau->aside[k--] = moreau->aside[--moreau->aside_count];
     }
     return moreau->listed_count > before;
 }

@@ -34,7 +34,7 @@ function watchKeys({ toggle, step, redraw }) {
       if (tabbed && taken("button, select")) return;
       if (taken("button, select")) event.target.blur();
       toggle();
-    } else if (taken("select, [type=number]")) return;
+    } else if (taken("select, [type=text]")) return;
     else if (Object.hasOwn(SHORTCUTS, event.key)) element(SHORTCUTS[event.key]).click();
     else if (!arrow || taken(".slider input")) return;
     else if (event.shiftKey && view) {
