@@ -236,6 +236,4 @@ def test_a_linkage_never_assembles_half_a_turn_out_of_place():
     free = world.free("b")
     outputs = {"trace": free.transform()[:3, :3].trace()}
     system = mg.build(mg.Linkage(mg.Joint("fixed", world, free), free.q, outputs=outputs))
-    assert_allclose(system.simulate(1)["trace"], 3)
-    with pytest.raises(mg.ModelError, match="half a turn"):
-        system.simulate(1, guess={"b_qw": 0, "b_qz": 1})
+    assert_allclose(system.simulate(1, guess={"b_qw": 0, "b_qz": 1})["trace"], 3)

@@ -86,3 +86,13 @@ def test_the_dies_hamiltonian_slides_to_the_same_rest():
 def test_what_has_no_hamiltonian_says_why(make, message):
     with pytest.raises(mg.ModelError, match=message):
         make()
+
+
+def test_it_still_refuses_values_that_make_a_frame_not_rigid():
+    (cos, sin), place = sp.symbols("cos sin"), mg.coordinates("place")
+    turn = sp.diag(sp.Matrix([[cos, -sin], [sin, cos]]), 1, 1)
+    frame = mg.Frame().child("ramp", transform=turn).child("cart", x=place)
+    L = mg.lagrangian_of(mg.Body(frame, 1))
+    model = mg.Lagrangian(L, place, params={cos: 1, sin: 0}).hamiltonian()
+    with pytest.raises(mg.ModelError, match="not rigid"):
+        mg.build(model).simulate(1, params={cos: 2})
