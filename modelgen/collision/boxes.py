@@ -70,7 +70,8 @@ def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
             point._replace(gap=nested_sum(point.gap, clearance + idle * pair.size))
         )
     close = (sp.Lt(x, _CLOSE * pair.size, evaluate=False) for x in pair.of_faces)
-    pattern.when, pattern.is_when_tight = sp.And(are_near(lower, upper), *close), True
+    pattern.when = sp.And(are_near(lower, upper), *close)
+    pattern.is_when_tight = pattern.is_too_large_for_sympy = True
 
 
 def _meet_along_an_edge(pattern: Pattern, pair: Separation) -> sp.Expr:

@@ -32,7 +32,7 @@ from modelgen.mechanics.shapes import HalfSpace, Solid
 from modelgen.model.events import MAX_CONTACTS, Contact, freeze
 from modelgen.symbolic.assumptions import Assumption
 from modelgen.symbolic.checks import check_name
-from modelgen.symbolic.expressions import as_expression, is_function_of_time, variables_in
+from modelgen.symbolic.expressions import as_expression, entries, is_function_of_time, variables_in
 from modelgen.typing import Scalar, Scalars
 
 Law = dict[str, Any]  # keywords of `Contact`
@@ -245,7 +245,7 @@ def between(
 
 
 def _listed(given: Any) -> list[Body | Particle]:
-    items = list(given) if isinstance(given, Iterable) else [given]
+    items = entries(list(given)) if isinstance(given, Iterable) else [given]
     for item in items:
         check_collides(item)
     return list(dict.fromkeys(items))

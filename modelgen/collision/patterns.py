@@ -50,6 +50,7 @@ class Pattern:
         self.points: list[ContactPoint] = []
         self.when: Boolean | None = None
         self.is_when_tight = False  # it fails wherever intervals could show the gaps to be open
+        self.is_too_large_for_sympy = False  # to differentiate, as the reference would
         self._constants: dict[sp.Expr, sp.Expr] = {}
         self.errors: dict[sp.Symbol, Vector] = {}  # the inputs whose errors each stands for
 

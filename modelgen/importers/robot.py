@@ -80,7 +80,8 @@ class Robot:
         Each is named after its link, and numbered if the link has several, as in `foot_2`.
 
         Args:
-            links: The names of the links, by default all. A mesh or a cylinder in one is an error.
+            links: The names of the links, by default all. A mesh or a cylinder in one is an error,
+                and so is a named link with no `<collision>`.
         """
         names = list(self.frames if links is None else map(str, listed(links)))
         for name in names:
@@ -88,13 +89,15 @@ class Robot:
                 raise ModelError(
                     f"The robot has no link {name!r}. {alternatives(name, [*self.frames])}"
                 )
-            for each in self._tree.links[name].collisions:
-                if each.kind not in ("box", "sphere"):
-                    raise ModelError(
-                        f"The link {name!r} cannot collide: {each.fault or 'it has a cylinder.'} "
-                        "Only boxes and spheres do. Name other links, or give this one a shape of "
-                        f"your own, as mg.Body(robot.frames[{name!r}], shape=mg.Sphere(radius))."
-                    )
+            given = self._tree.links[name].collisions
+            unfit = [each for each in given if each.kind not in ("box", "sphere")]
+            faults = [each.fault or "it has a cylinder." for each in unfit]
+            for fault in faults if given or links is None else ["it has no <collision>."]:
+                raise ModelError(
+                    f"The link {name!r} cannot collide: {fault} Give it boxes or spheres in the "
+                    "file, or a shape of your own, as "
+                    f"mg.Body(robot.frames[{name!r}], shape=mg.Sphere(radius))."
+                )
         return [body for name in dict.fromkeys(names) for _, body in self.shapes[name]]
 
     @cached_property

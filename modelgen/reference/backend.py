@@ -34,6 +34,11 @@ class Reference:
     default_method = "DOP853"
 
     def __init__(self, model: Model) -> None:
+        for contact in model.contacts:
+            if (pattern := getattr(contact, "pattern", None)) and pattern.is_too_large_for_sympy:
+                raise NotCovered(
+                    f'The gap of {contact.name!r} is too large for SymPy. Use backend="c".'
+                )
         self.model, self.kind = model, model.kind
         self.names = model.names()
         self.output_names = tuple(model.outputs)

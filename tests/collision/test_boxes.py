@@ -139,15 +139,39 @@ def test_a_fast_cube_does_not_pass_through_by_fixed_steps():
     assert run["a_z"].min() == approx(0.5, abs=1e-6)
 
 
-@METHODS
-def test_a_particle_slides_over_a_seam_and_off_the_end(options):
+def test_fixed_steps_take_a_hit_at_the_very_end_of_a_step():
+    start = placed("a", z=50, x_dot=3) | placed("b", 1.3, 0.25, z=50)
+    run = cubes().simulate(0.2, initial=start, params={g: 0, e: 1, mu: 0}, **MOREAU)
+    assert run["a_x_dot"][-1] + run["b_x_dot"][-1] == approx(3) and run["b_x_dot"][-1] > 2
+
+
+def test_the_python_backend_refuses_two_boxes():
+    world = mg.Frame()
+    bodies = [mg.Body(world.free(name), 1, "uniform", shape=CUBE) for name in "ab"]
+    with pytest.raises(mg.ModelError, match='backend="c"'):
+        mg.build(model_of(bodies, mg.between([bodies], **LAW)), backend="python")
+
+
+@cache
+def particle_on_tiles():
     x, y, z = mg.coordinates("x y z")
     point, world = mg.Particle((x, y, z), 1), mg.Frame()
     tiles = [mg.Body(world.child("tile", x=at, z=-0.5), shape=CUBE) for at in (-0.5, 0.5)]
     L, contacts = mg.lagrangian_of([point], (0, 0, -G)), mg.between(point, tiles, friction=0.1)
-    system = mg.build(mg.Lagrangian(L, [x, y, z], contacts=contacts, initial={x: -1, "x_dot": 3}))
+    return mg.build(mg.Lagrangian(L, [x, y, z], contacts=contacts, initial={x: -1, "x_dot": 3}))
+
+
+@pytest.mark.parametrize("method", [None, "DOP853"])
+def test_a_particle_neither_snags_on_a_seam_nor_sinks_into_it(method):
+    for x, speed in [(0, 0), *np.random.default_rng(0).uniform((-0.3, 0.8), (0, 1.1), (20, 2))]:
+        run = particle_on_tiles().simulate(2, initial={"x": x, "x_dot": speed}, method=method)
+        assert run.y[:3, -1] == approx([x + speed**2 / (2 * 0.1 * G), 0, 0], abs=1e-6)
+
+
+@METHODS
+def test_a_particle_slides_over_a_seam_and_off_the_end(options):
     speed = np.sqrt(9 - 2 * 0.1 * G * 2)
-    flight, run = 1 - (3 - speed) / (0.1 * G), system.simulate(1, **options)
+    flight, run = 1 - (3 - speed) / (0.1 * G), particle_on_tiles().simulate(1, **options)
     expected = [1 + speed * flight, 0, -G * flight**2 / 2]
     assert run.y[:3, -1] == approx(expected, abs=1e-2 if options else 1e-6)
 
@@ -171,3 +195,28 @@ def test_three_boxes_obey_the_laws(family):
 )
 def test_a_stack_that_needs_its_remedy(seed):
     assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
+
+
+@pytest.mark.slow
+def test_a_flat_landing_on_four_feet_leaves_no_slip():
+    frame = (world := mg.Frame()).free("a")
+    places = [(x, y) for x in (-0.3, 0.3) for y in (-0.2, 0.2)]
+    feet = [
+        mg.Body(frame.child(f"foot{k}", x, y, z=-0.2), shape=mg.Box(0.2, 0.1, 0.05))
+        for k, (x, y) in enumerate(places)
+    ]
+    table = mg.Body(world.child("table", z=-0.5), shape=mg.Box(4, 4, 1))
+    system = mg.build(model_of([mg.Body(frame, 3, [0.1] * 3)], mg.between(feet, table, **LAW)))
+    run = system.simulate(0.5, initial={"a_z": 0.3})
+    assert run["a_z"][-1] == approx(0.225) and total(run, "foot") == approx(3 * G)
+    assert run.stats["bridges"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [3, 19])
+def test_a_jam_ends_though_its_steps_stop_shrinking(seed):
+    family = FAMILIES["boxes"]
+    start = family.start(np.random.default_rng(seed))
+    start["params"] |= {"mu": 2, "e": 0}
+    run = family.system.simulate(1.5, **start)
+    assert family.gaps(run).min() > -1e-8 and np.diff(family.energy(run)).max() < 1e-6

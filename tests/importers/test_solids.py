@@ -88,3 +88,10 @@ def test_a_robot_is_drawn_with_its_shapes(tmp_path):
     drawn = [(shape["kind"], shape.get("round", False)) for shape in scene]
     assert drawn == [("sphere", False), ("box", True), ("box", False)]
     assert [size for size, _ in scene[1]["sizes"]] == [0.4, 0.4, 1]
+
+
+def test_a_named_link_with_no_shape_is_an_error(tmp_path):
+    robot = hopper(tmp_path, "")
+    assert len(robot.solids()) == 1
+    with pytest.raises(mg.ModelError, match="'foot'.*no <collision>"):
+        robot.solids("foot")

@@ -83,6 +83,11 @@ static void strike(mg_run *run) {
     const double largest = p->count > 1 ? mg_largest_impulse(p, p->total) : 0;
     for (int i = 0; is_unit_free(run) && i < p->size; i++)
         mg_note_touch(run, f, p->rows[i], p->solver.tolerance * largest);
+    if (is_unit_free(run) && largest > 0) {
+        /* Or the solver's rounding, in speeds that had been zero, would be taken for a slip. */
+        mg_note_sizes(run);
+        mg_compute_errors(run, f);
+    }
     for (int k = 0; k < p->count; k++) {
         const int normal = p->cones[k].row, tangents = p->cones[k].tangents;
         const mg_real *P = p->total + normal;

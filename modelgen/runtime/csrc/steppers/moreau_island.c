@@ -45,7 +45,7 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
     RESERVE(s->facts, rows.count);
     run->dynamics->delassus.scale = run->probe->scale;
     TRY(mg_begin_problem(run, rows.count));
-    double fall = 0, approach = 0, slip = 0;
+    double fall = 0, approach = 0, fastest = 0;
     for (int k = 0; k < rows.count; k++) {
         TRY(add_cone(run, rows.member[k]));
         const mg_cone_facts *facts = &s->facts[k];
@@ -56,11 +56,11 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
                           : facts->gap > 0 && closing > 0 ? -u
                                                           : closing,
                           approach);
-        for (int a = 1; a <= p->cones[k].tangents; a++)
-            slip = larger(mg_size(p->before[p->cones[k].row + a]), slip);
+        for (int a = 0; a <= p->cones[k].tangents; a++)
+            fastest = larger(mg_size(p->before[p->cones[k].row + a]), fastest);
     }
-    /* The finest miss must stay above the rounding of the slips. */
-    s->fall = fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * slip;
+    /* The finest miss must stay above the rounding of the rows' speeds. */
+    s->fall = fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * fastest;
     s->has_impact = approach > SHORTEST_HOP * fall;
     const double miss = p->size <= MOST_EXACT_ROWS ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS;
     run->steppers->moreau->miss = larger(miss, run->steppers->moreau->miss);
