@@ -212,8 +212,8 @@ def between(
 ) -> list[Contact]:
     """The contacts that keep every two of `bodies` apart, or each of them from each of `others`.
 
-    Massless bodies are obstacles, and do not meet each other. A robot's solids meet obstacles too,
-    but each other only across the two lists.
+    Massless bodies are obstacles, and do not meet each other, unless none here has mass. A robot's
+    solids meet obstacles too, but each other only across the two lists.
 
     Args:
         bodies: A `Body` or a `Particle`, or a list of them.
@@ -267,7 +267,9 @@ def _members(items: list[Body | Particle]) -> dict[Body | Particle, _Member]:
         collider = for_patterns(collider_of(item, frame), is_flat)
         arguments = collider.arguments()
         whole = item.part_of if isinstance(item, Body) else None
-        is_obstacle = not (_is_free(arguments) and (whole is not None or carriers[item] in massive))
+        # If none has mass, those that move stand for bodies that are not listed.
+        is_carried = whole is not None or carriers[item] in massive or not massive
+        is_obstacle = not (_is_free(arguments) and is_carried)
         members[item] = _Member(collider, arguments, carriers[item], is_obstacle, whole)
     return members
 

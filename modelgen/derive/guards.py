@@ -90,8 +90,8 @@ def _numerator(g: Graph, denominator: int) -> int | None:
         elif op in ("add", "sub", "select") and depth[node]:
             a, b = (powers[arg] for arg in args[-2:])
             own.update({factor: min(a[factor], b[factor]) for factor in [*a, *b]})
-            rest = [g.product((x - own).elements()) for x in (a, b)]
-            joined = g.select(args[0], *rest) if op == "select" else getattr(g, op)(*rest)
+            x, y = (g.product((each - own).elements()) for each in (a, b))
+            joined = g.select(args[0], x, y) if op == "select" else getattr(g, op)(x, y)
             own[joined] += 1
         else:
             own[node] = 1
