@@ -133,6 +133,11 @@ def cubes(
         mg.lagrangian_of(bodies, gravity=(0, 0, -9.81)),
         [q for body in bodies for q in body.frame.q],
         contacts=[mg.between(bodies, **keywords), walls],
+        initial={
+            f"cube{i}_{axis}": side * at
+            for i in range(count)
+            for axis, at in zip("xyz", (1, 1, 1 + 2 * i), strict=True)
+        },
     )
 
 

@@ -1,6 +1,11 @@
 <robot name="elbow">
   <link name="ground"/>
-  <link name="base"/>
+  <link name="base">
+    <collision>
+      <origin xyz="0 0 0.2" rpy="0.3 0.2 0"/>
+      <geometry><cylinder radius="0.15" length="0.3"/></geometry>
+    </collision>
+  </link>
   <link name="upper"/>
   <link name="lower">
     <inertial>

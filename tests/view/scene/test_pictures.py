@@ -122,8 +122,10 @@ def test_a_shadow_lies_straight_below_its_body():
     assert (*disc.center, disc.radius) == approx((1, 1 + 3 * np.sqrt(0.75), 0.5))
 
 
-def test_a_robots_links_run_from_joint_to_joint():
-    robot = mg.Robot.from_urdf(Path(__file__).parents[3] / "models" / "arm.urdf")
+def test_a_robots_links_run_from_joint_to_joint(tmp_path):
+    text = (Path(__file__).parents[3] / "models" / "arm.urdf").read_text()
+    (tmp_path / "bare.urdf").write_text(text.replace("collision>", "visual>"))
+    robot = mg.Robot.from_urdf(tmp_path / "bare.urdf")
     run = mg.build(robot.model()).simulate(0)
     at_rest = dict.fromkeys(robot.q, 0)
     joints = np.array([f.point().subs(at_rest) for f in robot.frames.values()], float)[:, [0, 2], 0]
