@@ -29,12 +29,14 @@ _BRANCHING = ("select", "compare", "switch", "entry", "atan2")
 _LARGEST_INT = 2**31 - 1
 _ABSENT = SeriesKernel("", 0, 0, 0)
 # Lines of C beyond which a higher optimisation level costs more to compile than it gives back.
-# In long functions most of GCC's time goes to registers and loop indices. Limits cost no speed.
-_QUICK_REGISTERS = (
+# In long functions most of GCC's time goes to registers, loop indices and combining instructions.
+# Limits on those cost no speed.
+_QUICK_PASSES = (
     "--param=lra-max-considered-reload-pseudos=10 --param=ira-max-conflict-table-size=1 "
-    "-fno-ivopts -Wno-unused-command-line-argument -Wno-ignored-optimization-argument"
+    "--param=max-combine-insns=2 -fno-ivopts "
+    "-Wno-unused-command-line-argument -Wno-ignored-optimization-argument"
 )
-_HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, f"-O1 {_QUICK_REGISTERS}"))
+_HOT_LEVELS = ((15_000, "-O2 -fno-tree-slp-vectorize"), (60_000, f"-O1 {_QUICK_PASSES}"))
 _FAMILY_LEVELS = ((2_400, _HOT_LEVELS[0][1]), _HOT_LEVELS[1])  # packs gain little from -O2
 _LINES_PER_BRANCH = 12  # that take as long to optimise; branches alone never bring it to -O0
 _COLD_LEVELS = ((2_400, "-O1"),)
