@@ -13,6 +13,8 @@ from benchmarks.families import FAMILIES
 from benchmarks.families.boxes import separation
 from benchmarks.soak import soak_family
 
+pytestmark = pytest.mark.slow
+
 g, e, mu = sp.symbols("g e mu")
 G, CUBE = 9.81, mg.Box(1, 1, 1)
 MOREAU = {"method": "moreau", "step": 1e-3}
@@ -176,7 +178,6 @@ def test_a_particle_slides_over_a_seam_and_off_the_end(options):
     assert run.y[:3, -1] == approx(expected, abs=1e-2 if options else 1e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", ["boxes", "boxes-lattice", "boxes-stepped", "boxes-lattice-stepped"]
 )
@@ -184,7 +185,6 @@ def test_three_boxes_obey_the_laws(family):
     assert soak_family(FAMILIES[family], range(4)).faults == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     [
@@ -197,7 +197,6 @@ def test_a_stack_that_needs_its_remedy(seed):
     assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
 
 
-@pytest.mark.slow
 def test_a_flat_landing_on_four_feet_leaves_no_slip():
     frame = (world := mg.Frame()).free("a")
     places = [(x, y) for x in (-0.3, 0.3) for y in (-0.2, 0.2)]
@@ -212,7 +211,6 @@ def test_a_flat_landing_on_four_feet_leaves_no_slip():
     assert run.stats["bridges"] == 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, 19])
 def test_a_jam_ends_though_its_steps_stop_shrinking(seed):
     family = FAMILIES["boxes"]

@@ -83,6 +83,7 @@ def test_stiffness_on_a_switch(name):
     assert system.linearize().A[1, 0] == pytest.approx(-4)
 
 
+@pytest.mark.slow
 def test_sensitivity_of_a_run_that_rests_on_a_switch():
     """The force is exactly -4 x, so dx(1) / dx_dot(0) = sin(2) / 2."""
     model = mg.Lagrangian(v**2 / 2, [x], forces={x: SPRINGS["two_one_sided_springs"]})

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import modelgen as mg
 
+pytestmark = pytest.mark.slow
+
 t = mg.t
 x, y = mg.coordinates("x y")
 b, omega = sp.symbols("b omega")

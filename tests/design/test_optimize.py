@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import modelgen as mg
 
+pytestmark = pytest.mark.slow
+
 t = mg.t
 x, y, theta = mg.coordinates("x y theta")
 u, g, angle = sp.symbols("u g angle")

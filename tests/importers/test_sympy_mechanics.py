@@ -11,6 +11,8 @@ from sympy.physics import mechanics as me
 
 import modelgen as mg
 
+pytestmark = pytest.mark.slow
+
 t = me.dynamicsymbols._t
 a, b, c, x, y, T = me.dynamicsymbols("a b c x y T")
 m, g = sp.symbols("m g")
@@ -106,7 +108,6 @@ def test_a_cart_pole_has_the_textbook_accelerations(form, build):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.slow
 def test_a_parallelogram_four_bar_swings_as_a_pendulum(form, build):
     bobs = [particle(unit(a), 1), particle(unit(a) + 2 * unit(b), 3)]
     loop = unit(a) + 2 * unit(b) - unit(c) - 2 * N.x
@@ -118,7 +119,6 @@ def test_a_parallelogram_four_bar_swings_as_a_pendulum(form, build):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.slow
 def test_a_rolling_disc_keeps_its_steady_circle(form, build):
     heading, lean, spin = a, b, c
     yawed = N.orientnew("Y", "Axis", (heading, N.z))
@@ -266,7 +266,6 @@ def test_a_system_whose_potential_energy_would_not_act_is_refused():
         mg.from_sympy(system, params={m: 1, g: 1, T: 0})
 
 
-@pytest.mark.slow
 def test_the_unit_norm_of_a_quaternion_exerts_no_torque(build):
     """A free body keeps its kinetic energy: w.I.w stays 1 + 2 * 0.5^2 + 3 * 0.3^2."""
     e, w = me.dynamicsymbols("e0:4"), me.dynamicsymbols("w1:4")

@@ -15,6 +15,8 @@ from tests.view.browser import DESKTOP, PHONE, PROJECTOR, STILL
 from tests.view.scenes import solid_run
 from tests.view.web.live import MODELS
 
+pytestmark = pytest.mark.slow
+
 # Where the scene's discs are drawn, in the window's pixels.
 PARTICLES = """(() => {
   const [found, { x, y }] = [[], context.canvas.getBoundingClientRect()];
