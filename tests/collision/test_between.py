@@ -11,6 +11,8 @@ import sympy as sp
 import modelgen as mg
 from modelgen.derive import derive
 
+pytestmark = pytest.mark.slow
+
 e, mu, g, width, height = sp.symbols("e mu g width height")
 HALF = sp.S.Half
 SQUARE = mg.Rectangle(1, 1)
@@ -139,7 +141,6 @@ def test_a_flush_stack_stands():
 
 
 @pytest.mark.parametrize(("overhang", "falls"), [(-0.01, False), (0.01, True)])
-@pytest.mark.slow
 def test_a_plank_on_the_edge_of_a_block(overhang, falls):
     start = {"a_x": 8 + overhang, "a_y": 0.1}
     run = on_blocks("box").simulate(
@@ -227,7 +228,6 @@ def test_a_ball_never_passes_through_a_thin_paddle():
     assert set(np.sign(z.imag[on_a_face])) == set(np.sign(z.real[~on_a_face])) == {-1, 1}
 
 
-@pytest.mark.slow
 def test_tumbling_polygons_keep_apart_and_agree_with_the_reference():
     shapes = {
         "a": mg.Polygon([(-0.5, -0.3), (0, -0.3), (0.9, -0.3), (-0.2, 0.6)]),
@@ -310,7 +310,6 @@ def test_bad_input_is_refused():
             mg.between(bodies, **keywords)
 
 
-@pytest.mark.slow
 def test_a_gas_of_a_hundred_discs_keeps_its_energy_and_never_overlaps():
     world, draw = mg.Frame(), np.random.default_rng(0)
     box, discs, start = mg.Body(world, shape=mg.Rectangle(15, 15)), [], {}
@@ -331,7 +330,6 @@ def test_a_gas_of_a_hundred_discs_keeps_its_energy_and_never_overlaps():
         assert len(run.events) and run["energy"] == pytest.approx(energy, abs=1e-8)
 
 
-@pytest.mark.slow
 def test_too_many_pairs_are_refused():
     world = mg.Frame()
     balls = [mg.Particle((x, 0), 1) for x in mg.coordinates("x:450")]

@@ -6,6 +6,8 @@ import sympy as sp
 
 import modelgen as mg
 
+pytestmark = pytest.mark.slow
+
 t = mg.t
 x, y, z, theta, p = mg.coordinates("x y z theta p")
 u = sp.Symbol("u")
@@ -83,7 +85,6 @@ def test_stiffness_on_a_switch(name):
     assert system.linearize().A[1, 0] == pytest.approx(-4)
 
 
-@pytest.mark.slow
 def test_sensitivity_of_a_run_that_rests_on_a_switch():
     """The force is exactly -4 x, so dx(1) / dx_dot(0) = sin(2) / 2."""
     model = mg.Lagrangian(v**2 / 2, [x], forces={x: SPRINGS["two_one_sided_springs"]})
@@ -242,7 +243,6 @@ def test_a_stiff_springs_exponents_at_rest_or_not(count, start):
     assert found == pytest.approx([-1, -1e5, -1e5][:count], rel=1e-4)
 
 
-@pytest.mark.slow
 def test_the_exponents_of_a_stiff_model_that_varies():
     """Its Jacobian is triangular, so they are the means of the diagonal."""
     rates = {x: (sp.cos(t) - 0.5) * x, y: x - 1e6 * (2 + sp.sin(t)) * y}
@@ -275,7 +275,6 @@ def test_mathieus_multipliers_at_rest_keep_their_product():
     assert orbit.floquet.prod() == pytest.approx(np.exp(-np.pi / 10), rel=1e-9)
 
 
-@pytest.mark.slow
 def test_a_stiff_limit_cycle_has_no_growing_exponent():
     system = mg.build(mg.ODE({x: y, y: 1000 * (1 - x**2) * y - x}, initial={x: 2}))
     slow, fast = system.lyapunov(3000, count=2)

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 import modelgen as mg
 
-pytestmark = pytest.mark.slow
 
 t = mg.t
 x, y, theta = mg.coordinates("x y theta")
@@ -123,6 +122,7 @@ def test_a_cart_pole_swings_up_at_a_least_effort_that_ipopt_finds_too():
     assert best.run["theta"][-1] == pytest.approx(np.pi, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_goal_that_cannot_be_met_says_so():
     best = swing_up(0.2)
     assert not best.success and "cannot be met" in best.message
@@ -196,6 +196,7 @@ def test_an_offset_in_the_cost_does_not_hide_its_slope(start, most):
     assert_allclose(best.cost - start, -most / 2, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_an_offset_in_a_state_does_not_hide_a_miss():
     best = pushed().optimize(
         1, integral="effort", controls=[u], initial={x: 1e6}, final={x: 1e6 + 1}, bounds={u: (0, 1)}

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 import modelgen as mg
 from tests.forces.machines import G, t, theta, x, y
 
+pytestmark = pytest.mark.slow
+
 BACKENDS = pytest.mark.parametrize("backend", ["c", "python"])
 PARTS = ["fx", "fy", "fz", "mx", "my", "mz"]
 DOWN = (0, -G)

@@ -9,6 +9,8 @@ from sympy.physics import mechanics
 import modelgen as mg
 from tests.small_models import kinetic, t, x, y, z
 
+pytestmark = pytest.mark.slow
+
 a, b, p = mg.coordinates("a b p")
 n = sp.Symbol("n")
 x_dot, y_dot, z_dot, a_dot, b_dot = (each.diff(t) for each in (x, y, z, a, b))
@@ -319,7 +321,6 @@ def bennett(driver):
     return mg.Linkage(loops, q, drivers={q[0]: driver}, guess=guess), ratio
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("driver", [1 + t, 1 + sp.Heaviside(t - 0.5)], ids=["turned", "stepped"])
 def test_a_bennett_linkage(driver):
     """Bennett's relation is tan(q1 / 2) tan(q2 / 2) = ratio."""
