@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 import modelgen as mg
 
-
 t = mg.t
 x, y, theta = mg.coordinates("x y theta")
 u, g, angle = sp.symbols("u g angle")
