@@ -112,8 +112,7 @@ class Studies:
         Args:
             t_span: The end time, or `(start, end)`.
             count: How many. There is one for each independent state, and for each parameter that an
-                event resets. A stiff model's fast ones need short steps if it has contacts, resets
-                or jumps, so ask only for the slow.
+                event resets.
             transient: How long to run before the averaging begins.
             initial: Start values, as a dict of changes or a whole array.
             params: Parameters, in the same forms.

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from modelgen.description import Description
 from modelgen.errors import ModelgenError
 from modelgen.quantities import ContactForces, driver_force
@@ -54,6 +56,14 @@ class CompiledModel:
             Quantity.ROWS: 3 * len(description.forces),
             Quantity.RESIDUALS: 2 * description.residual_rows + len(self.sources),
         }
+
+    def held_positions(self, residuals: Array, is_held: Any) -> Array:
+        """From RESIDUALS: each held row's, or zero if it has none; and then the invariants'."""
+        first, count = self.first_normal_row, self.description.residual_rows
+        by_row, contacts = np.zeros(len(is_held)), len(self.names.contacts)
+        by_row[:first] = residuals[:first]
+        by_row[first : first + contacts] = residuals[2 * count :][:contacts]
+        return np.append(by_row[is_held], residuals[first:count])
 
     def explain(self, status: int, fault: tuple[int, float], t: float, y: Any) -> ModelgenError:
         return explain(self.description, status, fault, t, y)

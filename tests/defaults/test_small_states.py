@@ -224,7 +224,9 @@ def test_point_masses_do_not_fall_through_each_other():
 
 
 @pytest.mark.parametrize("backend", ["c", "python"])
-@pytest.mark.parametrize("inner", [x / (1 + x**2), sp.tan(x), x], ids=str)
+@pytest.mark.parametrize(
+    "inner", [x / (1 + x**2), sp.tan(x), x, x / (1 + 1 / (2 + 1 / (3 + 1 / (4 + x**2))))], ids=str
+)
 def test_a_pole_is_seen_behind_a_division(inner, backend):
     model = mg.ODE({x: -1, y: 1e-12 / (1e-9 + inner)}, initial={x: 1})
     with pytest.raises(mg.SimulationError, match="t = 1.0000000"):

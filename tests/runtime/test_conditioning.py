@@ -49,3 +49,9 @@ def test_a_clear_pass_is_not():
         gimbal().simulate(2, initial={"roll_dot": 0.01})
         run = crossed_wires().simulate(20, initial={x: 2.5, "x_dot": 0})
     assert run["y"] == approx(np.sin(run["x"]), abs=1e-6)
+
+
+def test_a_miss_of_gimbal_lock_that_costs_most_digits_is_an_error():
+    """The steps do get past it, so only the measure of the rounding can tell."""
+    with pytest.raises(mg.SimulationError, match="nearly singular"):
+        gimbal().simulate(2, initial={"roll_dot": 1e-5}, rtol=1e-9)

@@ -50,7 +50,6 @@ class Point:
         self.is_closed, self._only_loaded = closed, only_loaded
         self._p = compiled.all_parameters(request.p)
         self._run = self._workspace(compiled.model, y, self._p)
-        self._count = compiled.description.residual_rows
         first = compiled.model.first_normal_row
         self._normal_rows = slice(first, first + len(compiled.names.contacts))
         self._places = [(y, self._p)]
@@ -104,11 +103,9 @@ class Point:
 
     def position_slopes(self, change: Change) -> Array:
         """Of the held rows, zero for those with no position; and then of the invariants."""
-        changes = self._along(Quantity.RESIDUALS, change)
-        by_row, constraints = np.zeros(len(self.is_held)), self._normal_rows.start
-        by_row[:constraints] = changes[:constraints]
-        by_row[self._normal_rows] = changes[2 * self._count :][: len(self.closed_contacts)]
-        return np.append(by_row[self.is_held], changes[constraints : self._count])
+        return self._compiled.model.held_positions(
+            self._along(Quantity.RESIDUALS, change), self.is_held
+        )
 
     def velocity_slopes(self, change: Change) -> Array:
         """Of `held_velocities`."""

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from modelgen.analysis.tangents.dual_runs import NoDerivative, NominalRun
-from modelgen.analysis.tangents.growth import LENGTH, Space, checked, growth_in_duals
+from modelgen.analysis.tangents.growth import LENGTH, Space, checked
+from modelgen.analysis.tangents.stiff_growth import growth_in_duals
 from modelgen.compiled import Compiled
 from modelgen.compiled.duals import derivative, seeded
 from modelgen.errors import SimulationError

@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from modelgen.analysis.subspaces import null_space
 from modelgen.analysis.tangents.dual_runs import DualRun
-from modelgen.analysis.tangents.frozen_flow import FrozenFlow
+from modelgen.analysis.tangents.frozen_flow import Linear
 from modelgen.compiled import Compiled
-from modelgen.compiled.duals import Slopes
+from modelgen.compiled.duals import Slopes, derivative, seeded
 from modelgen.errors import ModelError, ModelgenError, SimulationError
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
-from modelgen.runtime.driver import advance, dense_output, steps_per_pause
+from modelgen.runtime.driver import advance, steps_per_pause
 from modelgen.runtime.enums import Quantity, Status
 from modelgen.runtime.model import CompiledModel
 from modelgen.runtime.status import FIRST_FAILURE
@@ -27,27 +27,13 @@ LENGTH = 2.0**60  # of a tangent: so long that its tolerance is purely relative
 _LOOKS, _LOOKS_PER_STEP = 100, 10  # at a plain run, ever more steps apart; and for each Jacobian
 _LEAST_SIZE = 1e-12  # of the largest: a variable that stays below this has no size of its own
 _FOLLOWED = 30.0  # the log of a decay within one step of the motion; faster ones are stiff
-_STEPS_PER_PIECE, _LONGEST_FROZEN = 100, 0.0131  # of the motion that is kept at once; of the span
-_FIRST_LEG = 1.3e-7  # of the span; not round, so that no leg ends on a clock's tick
+FIRST_LEG = 1.3e-7  # of the span; not round, so that no leg ends on a clock's tick
 _STEPS_PER_LEG, _IMPLICIT_STEPS_PER_LEG = 2, 50  # the second are short, and grow from each start
 _PAST_STEP = 0.0382  # of a leg: a step may end on an event, so a leg ends a little later
-_STRETCH_PER_LEG = 4.0  # its log
+STRETCH_PER_LEG = 4.0  # its log
 _FORGOTTEN = 1e3  # times rtol: a tangent that shrinks to this in one leg is only error
 _TOGETHER = 1e4  # times rtol: runs that are further apart are on two sides of an event
 _WAITS = 8  # legs, for such runs to come together
-
-
-def growth_in_duals(space: Space, count: int, times: tuple[float, float]) -> Array:
-    """The logs of the stretches between the two times."""
-    survey = _Survey(space)
-    slow = survey.slow_directions
-    if count <= slow or space.compiled.description.has_jumps:
-        return _InEngine(space, count, survey).growth(*times)
-    growth = _by_frozen_flow(space, space.generic(space.basis, count, mixed=True), times)
-    if not slow:
-        return growth
-    # Its errors are parts of the fastest decay, and would swamp the slow exponents.
-    return np.append(_InEngine(space, slow, survey).growth(*times), np.sort(growth)[::-1][slow:])
 
 
 class Space:
@@ -88,16 +74,39 @@ class Space:
         dp[self.reset] = tangent[n:]
         return tangent[:n], dp
 
-    def jacobian(self, t: float, y: Array) -> tuple[Array, Array | None]:
-        """Along the constraints, if there are any; and the columns in which it is then given."""
-        J = self.compiled.jac(t, y, self.request.p)
-        if not self.compiled.description.residual_rows:
+    def jacobian(
+        self, run: DualRun, t: float, y: Array, sizes: Array, p: Array | None = None
+    ) -> Linear:
+        """With each variable in its size. It is in the run's present modes, unless `p` is given to
+        make the run a mere workspace. The run loses its tangent."""
+        dual, n, p = self.compiled.dual, len(y), None if p is None else seeded(p)
+
+        def at(quantity: Quantity, dy: Any = 0.0) -> Array:
+            return dual.evaluate(run, quantity, t, seeded(y, dy), p)
+
+        J, is_held = np.zeros((len(sizes), len(sizes))), at(Quantity.ROWS).reshape(3, -1)[0] != 0
+        J[:n, :n] = at(Quantity.JACOBIAN).real.reshape(n, n) * sizes[:n]
+        has_rows, held = is_held.any() or self.compiled.description.residual_rows, []
+        for column, way in enumerate(np.diag(sizes) if has_rows or self.reset else ()):
+            dy, dp = self.split(way)
+            if column >= n:
+                run.tie(run.y.real, run.p.real, (dy, dp))
+                J[:n, column] = derivative(at(Quantity.RATES))
+            positions, rows = (derivative(at(x, dy)) for x in (Quantity.RESIDUALS, Quantity.ROWS))
+            held.append(
+                [*dual.held_positions(positions, is_held), *rows.reshape(3, -1)[1, is_held]]
+            )
+        if self.reset:
+            run.tie(run.y.real, run.p.real, self.split(0 * sizes))
+        J /= sizes[:, None]
+        if not has_rows:
             return J, None
-        basis = self.independent(t, y, self.p)[: len(y)]
+        basis = null_space(np.array(held).T)
         return basis.T @ J @ basis, basis
 
-    def start(self, model: CompiledModel, run: _native.Run, keep_steps: bool = False) -> None:
-        request, kind = replace(self.request, dense_output=keep_steps), model.library.dtype
+    def start(self, model: CompiledModel, run: _native.Run, **changes: Any) -> None:
+        """With those changes to the request."""
+        request, kind = replace(self.request, **changes), model.library.dtype
         options = _native.Options(request, keep_events=False)
         initial, p = request.initial.astype(kind), self.p.astype(kind)
         checked(model, run, run.start(request.t0, initial, p, options))
@@ -114,17 +123,18 @@ def checked(model: CompiledModel, run: _native.Run, status: int) -> int:
     return status
 
 
-class _Survey:
-    """A plain run gives the variables' sizes, and shows how many directions its steps can follow.
+class Survey:
+    """A first run gives the variables' sizes, and shows how many directions its steps can follow.
 
     With the sizes, a change of units changes no verdict on what is forgotten.
     """
 
     def __init__(self, space: Space) -> None:
-        model, request = space.compiled.model, space.request
-        run, status = _native.Run(model.library), Status.PAUSED
+        model, request = space.compiled.dual, space.request
+        run, status = DualRun(model.library), Status.PAUSED
         space.start(model, run)
-        sizes, fast = abs(np.append(run.y, run.p[space.reset])), []
+        sizes, slow = abs(np.append(run.y, run.p[space.reset])), []
+        self.fastest_decay = 0.0
         for look in range(_LOOKS):
             began, steps = run.t, run.steps
             status = checked(model, run, run.advance(request.t1, 1 + look**2 // _LOOKS_PER_STEP))
@@ -132,49 +142,33 @@ class _Survey:
             step = (run.t - began) / max(run.steps - steps, 1)
             with suppress(ModelgenError):
                 if look % _LOOKS_PER_STEP == 0 or status != Status.PAUSED:
-                    decays = -np.linalg.eigvals(space.jacobian(run.t, run.y)[0]).real * step
-                    fast.append((decays > _FOLLOWED).sum() - len(decays))
+                    J = space.jacobian(run, run.t, run.y.real, np.ones(len(sizes)))[0]
+                    decays = -np.linalg.eigvals(J).real
+                    self.fastest_decay = abs(decays).max(initial=self.fastest_decay)
+                    if (is_fast := decays * step > _FOLLOWED).any():
+                        slow.append(int(np.sum(~is_fast)))
             if status != Status.PAUSED:
                 break
         least = _LEAST_SIZE * (min(sizes.max(), 1) or 1)
         self.sizes = np.where(sizes > least, sizes, least / _LEAST_SIZE)
-        self.slow_directions = -max(fast, default=-len(sizes))
-        directions = space.independent(run.t, run.y, run.p).shape[1] - len(space.reset)
-        is_often_implicit = 3 * run.stats["implicit_steps"] > run.steps
-        self.is_stiff = self.slow_directions < directions or is_often_implicit
+        self.slow_directions = min(slow, default=len(sizes))
+        self.is_stiff = bool(slow) or 3 * run.stats["implicit_steps"] > run.steps
 
 
-def _by_frozen_flow(space: Space, tangents: Array, times: tuple[float, float]) -> Array:
-    model, request = space.compiled.model, space.request
-    run, span = _native.Run(model.library), request.t1 - request.t0
-    space.start(model, run, keep_steps=True)
-    flow = FrozenFlow(tangents, _FIRST_LEG * span, _LONGEST_FROZEN * abs(span))
-    for time in times:
-        flow.growth[:] = 0
-        while run.t != time:
-            checked(model, run, run.advance(time, _STEPS_PER_PIECE))
-            motion = dense_output(run, len(tangents))
-            for start, end in pairwise([*motion.starts, run.t]):
-                flow.follow(lambda t: space.jacobian(t, motion(t)), start, end)  # noqa: B023
-            if request.progress:
-                request.progress(run.t)
-    return flow.growth
-
-
-class _InEngine:
+class InEngine:
     """A run in dual numbers for each tangent. After each leg, all go on from the first's state."""
 
-    def __init__(self, space: Space, count: int, survey: _Survey) -> None:
+    def __init__(self, space: Space, count: int, survey: Survey) -> None:
         self._space, self._model, request = space, space.compiled.dual, space.request
         self._rtol = max(request.rtol, 1e-12)
         self._sizes, is_stiff = survey.sizes, survey.is_stiff
         # Legs are too short for the default method to find stiffness by itself.
-        space.request = replace(request, method="implicit") if is_stiff else request
+        method = "implicit" if is_stiff else request.method
         self._budget = _IMPLICIT_STEPS_PER_LEG if is_stiff else _STEPS_PER_LEG
         self._runs = [DualRun(self._model.library) for _ in range(count)]
         for run in self._runs:
-            space.start(self._model, run)
-        self._leg = _FIRST_LEG * (request.t1 - request.t0)
+            space.start(self._model, run, method=method)
+        self._leg = FIRST_LEG * (request.t1 - request.t0)
         self._tangents = np.empty((len(self._sizes), 0))  # orthonormal, with each state in its size
 
     def growth(self, after: float, end: float) -> Array:
@@ -184,7 +178,7 @@ class _InEngine:
             self._refill()
             growth = np.zeros(count)
             while self._runs[0].t != time and (time == after or self._tangents.size):
-                stretches = self._orthonormalise(self._advance(time))
+                stretches = self._stretch(time)
                 growth[: len(stretches)] += stretches
                 if time == end:
                     del self._runs[max(len(stretches), 1) :]
@@ -192,6 +186,10 @@ class _InEngine:
                     self._space.request.progress(self._runs[0].t)
         growth[self._tangents.shape[1] :] = -np.inf
         return growth
+
+    def _stretch(self, limit: float) -> Array:
+        """Goes on, at most to `limit`, and gives the logs of the stretches."""
+        return self._orthonormalise(self._advance(limit))
 
     def _refill(self) -> None:
         """Gives a tangent to each run that has none: at the start, and after the transient."""
@@ -238,12 +236,13 @@ class _InEngine:
                 break
             tangents = np.delete(tangents, np.argmax(lost), axis=1)
         self._tangents, logs = Q, np.log(stretches)
-        self._leg *= np.clip(_STRETCH_PER_LEG / abs(logs).max(initial=1), 0.25, 2)
+        self._leg *= np.clip(STRETCH_PER_LEG / abs(logs).max(initial=1), 0.25, 2)
         self._tie()
         return logs
 
-    def _tie(self) -> None:
-        y, p = self._runs[0].y.real, self._runs[0].p.real
+    def _tie(self, y: Array | None = None) -> None:
+        """Gives each run its tangent, and that state, or else the first's."""
+        y, p = self._runs[0].y.real if y is None else y, self._runs[0].p.real
         tangents = np.zeros((len(self._runs), len(self._sizes)))
         tangents[: self._tangents.shape[1]] = LENGTH * self._sizes * self._tangents.T
         for run, tangent in zip(self._runs, tangents, strict=True):

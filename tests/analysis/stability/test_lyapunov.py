@@ -64,3 +64,43 @@ def test_a_reset_that_squeezes_as_much_as_it_stretches_forgets_nothing():
     tick = mg.Event(x - 1, reset={x: 0, y: 1e6 * y, z: z / 1e6})
     found = ode({x: 1, y: 0, z: 0}, events=[tick]).lyapunov(10.5, count=3, transient=0.5)
     assert found == approx(np.log([1e6, 1, 1e-6]), abs=1e-6)
+
+
+def damped_pair(k, push=0, **more):
+    """Two unit masses with a stiff damper between them, and a spring that holds the second."""
+    u, v = x.diff(mg.t), y.diff(mg.t)
+    forces = {x: k * (v - u) + push, y: k * (u - v)}
+    return mg.build(mg.Lagrangian((u**2 + v**2 - y**2) / 2, [x, y], forces=forces, **more))
+
+
+def test_a_stiff_models_exponents_sum_to_liouvilles_through_its_impacts():
+    """A sensor's lag shrinks volumes at its own rate, and each of two impacts by e²."""
+    z = mg.coordinates("z")
+    w = z.diff(mg.t)
+    wall = mg.Contact(z, restitution=0.5)
+    model = mg.Lagrangian(w**2 / 2 - z, [z], odes={x: 1e5 * (z - x)}, contacts=[wall])
+    found = mg.build(model).lyapunov(3.25, count=3, transient=0.25, initial={z: 1})
+    assert found.sum() == approx(-1e5 + 2 * 2 * np.log(0.5) / 3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "held", [{"push": -1, "contacts": [mg.Contact(x)]}, {"push": -sp.sign(x.diff(mg.t))}]
+)
+def test_a_stiff_model_that_is_held_decays_as_the_part_that_is_free(held):
+    """With x fixed, y'' + k y' + y = 0."""
+    found = damped_pair(1e5, initial={y: 0.5}, **held).lyapunov(20, count=4, transient=2)
+    assert found[np.isfinite(found)][-1] == approx(-1e5, rel=1e-6) and found[-1] == -np.inf
+
+
+def test_a_stiff_rate_that_jumps_is_averaged():
+    system = ode({x: 1, y: x - sp.Piecewise((1e5, sp.sin(x) > 0), (3e5, True)) * y})
+    assert system.lyapunov(6 * np.pi, count=2) == approx([0, -2e5], rel=1e-6, abs=1)
+
+
+def test_a_stiff_sensor_in_a_sampled_loop():
+    """Each tick takes a tenth off x, and forgets the last input."""
+    u = sp.Symbol("u")
+    tick = mg.Event(every=0.1, reset={u: -y})
+    system = ode({x: u, y: 1e5 * (x - y)}, params={u: 0}, initial={x: 1}, events=[tick])
+    found = system.lyapunov(0.65, count=3, transient=0.25)
+    assert found[0] == approx(10 * np.log(0.9), rel=1e-3) and found[2] == -np.inf
