@@ -32,6 +32,7 @@ class Options:
         stop: tuple[int, int] = ...,
         time_tangent: float = ...,
         opens_idle: bool = ...,
+        is_piece: bool = ...,
     ) -> None: ...
 
 class Run:

@@ -135,7 +135,9 @@ cdef class Options:
     cdef mg_options c
     cdef cnp.ndarray atol, guess, inputs
 
-    def __init__(self, request, *, keep_events=True, stop=(0, 0), time_tangent=0, opens_idle=False):
+    def __init__(
+        self, request, *, keep_events=True, stop=(0, 0), time_tangent=0, opens_idle=False, is_piece=False
+    ):
         if request.atol is not None:
             self.atol = cnp.PyArray_FROM_OTF(request.atol, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
             self.c.atol = <double *>cnp.PyArray_DATA(self.atol)
@@ -155,7 +157,7 @@ cdef class Options:
         # A multistep method restarts at order 1, and would drift again at once.
         self.c.steady_steps = 50 if request.method in ("BDF", "LSODA") else 0
         self.c.keep_events, self.c.time_tangent = keep_events, time_tangent
-        self.c.opens_idle = opens_idle
+        self.c.opens_idle, self.c.is_piece = opens_idle, is_piece
         self.c.stop_source, self.c.stop_count = stop
 
 

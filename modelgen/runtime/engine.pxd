@@ -31,7 +31,7 @@ cdef extern from "engine.h" nogil:
         long long input_count
         long long max_events
         int direction, until_rest, keep_events, keep_steps, stop_source, stop_count
-        int follows, steady_steps, opens_idle
+        int follows, steady_steps, opens_idle, is_piece
         mg_method method
         double step
 

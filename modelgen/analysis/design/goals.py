@@ -33,9 +33,9 @@ class Goal:
     intervals: int
 
     @property
-    def watched(self) -> list[str]:
-        """The quantities that the cost and the conditions use."""
-        names = [self.integral, self.terminal, *self.final, *self.path_bounds]
+    def at_ends(self) -> list[str]:
+        """The quantities that the cost and the conditions use at the intervals' ends."""
+        names = [self.terminal, *self.final, *self.path_bounds]
         return [name for name in dict.fromkeys(names) if name is not None]
 
 

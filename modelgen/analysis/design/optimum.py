@@ -154,12 +154,16 @@ class _Search:
         self._shooting, self._goal, self._start = shooting, shooting.goal, z
         shot, goal = shooting(z, True), shooting.goal
         self._sizes = np.zeros(len(z))
-        for group in (*shooting.free[:, None], *shooting.controls.T, *shooting.nodes.T):
+        for group in (*shooting.free[:, None], *shooting.controls.T):
             reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
             self._sizes[group] = abs(z[group]).max(initial=0) or reach or 1
+        # A state is at least as large as what the choices can do to it in a segment.
+        moved = (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
+        for group, reach in zip(shooting.nodes.T, moved.T, strict=True):
+            self._sizes[group] = np.maximum(abs(z[group]), reach).max(initial=0) or 1
         self._limits = limits / self._sizes[:, None]
         self._size_of = {}
-        for name, values in shot.quantities.items():
+        for name, values in shot.ends.items():
             asked = np.array([goal.final.get(name, np.inf), *goal.path_bounds.get(name, ())])
             seen = np.append(values[..., 0], asked[np.isfinite(asked)])
             spread = np.ptp(seen) or (abs(values[..., 1:]) @ self._sizes).max() or 1
@@ -174,16 +178,29 @@ class _Search:
         if not self.cost_size:  # as at no effort: take that of unknowns as large as their sizes
             moved = np.clip(z + self._sizes, *limits.T)
             self.cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
+        # A row for the cost, each defect, each final value, and each bound at each interval's end.
+        self._sides = [
+            (name, sign, bound)
+            for name, pair in goal.path_bounds.items()
+            for sign, bound in zip((1, -1), pair, strict=True)
+            if np.isfinite(bound)
+        ]
+        rows = [(0, self.cost_size), *((0, size) for size in self._sizes[shooting.nodes.ravel()])]
+        rows += [(value, self._size_of[name]) for name, value in goal.final.items()]
+        for name, sign, bound in self._sides:
+            rows += [(bound, sign * self._size_of[name])] * goal.intervals
+        self._targets, self._row_sizes = np.transpose(rows)
         self._cached = lru_cache(maxsize=4)(self._evaluate)
 
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
         rows: tuple[Any, ...] = ..., self._independent_equalities(reached[0]), ...
 
-        # SLSQP starts from a curvature of one, and each control has but its share of an integral.
+        # SLSQP starts from a curvature of one, and each control has but its share of a square's
+        # integral.
         goal = self._goal
         is_shared = goal.controls and goal.integral is not None and END_TIME not in goal.free
-        weights = goal.intervals if is_shared else 1, 1, 1
+        weights = goal.intervals / 2 if is_shared else 1, 1, 1
 
         def slopes(x: Array, index: int) -> Array:
             found = weights[index] * self._terms(x, True)[index][..., 1:][rows[index]]
@@ -287,23 +304,14 @@ class _Search:
 
     def _evaluate(self, x: bytes, with_slopes: bool) -> _Terms:
         goal, shot = self._goal, self._shooting(np.frombuffer(x) * self._sizes, with_slopes)
-        by = np.append(1, self._sizes)[: len(shot.length)]
-        one, ends = np.eye(1, len(by))[0], {name: x[:, -1] for name, x in shot.quantities.items()}
-        equalities = [shot.defects / self._sizes[self._shooting.nodes.reshape(-1, 1)]]
-        equalities += [(ends[x][-1] - goal.final[x] * one) / self._size_of[x] for x in goal.final]
-        margins = [
-            sign * (ends[name] - bound * one) / self._size_of[name]
-            for name, pair in goal.path_bounds.items()
-            for sign, bound in zip((1, -1), pair, strict=True)
-            if np.isfinite(bound)
-        ]
-        terms = _Terms(
-            cost_of(goal, shot) * by / self.cost_size,
-            np.vstack(equalities) * by,
-            np.vstack([np.zeros((0, len(by))), *margins]) * by,
-        )
-        if not all(np.isfinite(each).all() for each in terms):
+        rows = [cost_of(goal, shot), shot.defects, *(shot.ends[name][-1] for name in goal.final)]
+        table = np.vstack([*rows, *(shot.ends[name] for name, _, _ in self._sides)])
+        table[:, 0] -= self._targets
+        table /= self._row_sizes[:, None]
+        table[:, 1:] *= self._sizes[: table.shape[1] - 1]
+        first_margin = len(table) - goal.intervals * len(self._sides)
+        if not np.isfinite(table).all():
             raise SimulationError(
                 "The cost or a condition of optimize is not a finite number there."
             )
-        return terms
+        return _Terms(table[0], table[1:first_margin], table[first_margin:])

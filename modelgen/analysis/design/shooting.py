@@ -6,7 +6,7 @@ of all segments but the first. A segment is a few intervals in a row.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,11 +19,13 @@ from modelgen.compiled import Compiled
 from modelgen.compiled.duals import Slopes
 from modelgen.runtime.backend import Request
 from modelgen.runtime.enums import Quantity
+from modelgen.runtime.samples import Quantities
 from modelgen.typing import Array
 
 _SEGMENTS = 10  # more make the solver's dense matrices slow, and gain little
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 _PARTS = np.append((_NODES + 1) / 2, 1)  # of an interval: Gauss's nodes, and then its end
+_MEAN, _END = np.append(_WEIGHTS / 2, 0), np.eye(len(_PARTS))[-1]  # weights for those parts
 _TIME_NUDGE = 1e-4  # of the span, for its central difference
 
 
@@ -31,7 +33,8 @@ _TIME_NUDGE = 1e-4  # of the span, for its central difference
 class Shot:
     """Each array's last axis is the value, and then any derivatives by the unknowns."""
 
-    quantities: dict[str, Array]  # (intervals, parts of one, last axis)
+    ends: dict[str, Array]  # the quantities that are asked about, at each interval's end
+    integrand: Array  # the sum of its means over the intervals
     defects: Array  # how far each segment ends from the next one's start
     length: Array  # of an interval
 
@@ -54,7 +57,14 @@ class Shooting:
         self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
         columns = [*self.free, *self.controls[0]]  # of the unknowns that act at the start
         self._at_start = list(zip(goal.free + goal.controls, columns, strict=True))
-        self._last_z = np.empty(0)
+        self._last_z = b""
+        # Each interval's causes are its start, its controls, and the free parameters.
+        free_params = [name for name in goal.free if name in names.param_index]
+        shared = np.array([goal.free.index(name) for name in free_params], int)
+        self._by = [names.param_index[name] for name in goal.controls + free_params]
+        self._varied = np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))])
+        place = np.arange(goal.intervals) - self._firsts[self._segment_of]
+        self._followers = [np.flatnonzero(place == k) for k in range(1, place.max() + 1)]
 
     def request_at(self, z: Array) -> Request:
         """With the free values, and the first interval's controls."""
@@ -76,76 +86,92 @@ class Shooting:
             column = self.goal.free.index(END_TIME)
             nudge = _TIME_NUDGE * (z[column] - self._request.t0) * np.eye(len(z))[column]
             sides = shot, shoot(z + nudge, False), shoot(z - nudge, False)
-            arrays = ([*x.quantities.values(), x.defects, x.length] for x in sides)
+            arrays = ([*x.ends.values(), x.integrand, x.defects, x.length] for x in sides)
             for own, later, earlier in zip(*arrays, strict=True):
                 own[..., 1 + column] = (later - earlier)[..., 0] / (2 * nudge[column])
         return shot
 
     def _in_steps(self, z: Array, with_slopes: bool) -> Shot:
-        goal, names, request = self.goal, self._compiled.names, self.request_at(z)
-        length = (request.t1 - request.t0) / goal.intervals
-        stepping = replace(request, t0=0.0, t1=length, times=length * _PARTS)
-        unknowns = np.column_stack([z, np.eye(len(z))]) if with_slopes else z[:, None]
-        free_params = [name for name in goal.free if name in names.param_index]
-        by = [names.param_index[name] for name in goal.controls + free_params]
-        shared = [goal.free.index(name) for name in free_params]
-        columns = np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))])
-        varied = unknowns[columns.astype(int)]
-        firsts = np.concatenate([self._start(request, unknowns)[None], unknowns[self.nodes]])
-        p = np.tile(request.p, (goal.intervals, 1))
-        p[:, by] = varied[..., 0]
-        times = request.t0 + length * np.arange(goal.intervals)
-        if not np.array_equal(z, self._last_z):  # the solver asks for slopes where it has just been
-            starts = Starts(times, firsts[self._segment_of, :, 0], p, self._goes_on)
-            self._last_steps, self._last_z = take_steps(self._compiled, stepping, starts), z.copy()
-        starts, y, samples = self._last_steps
-        ends, plain = y[..., None], samples.by_name()
+        goal, names = self.goal, self._compiled.names
+        if z.tobytes() != self._last_z:  # the solver asks for slopes where it has just been
+            self._last_steps, self._last_z = self._steps(z), z.tobytes()
+        request, stepping, starts, y, plain = self._last_steps
+        width, ends, nodes = 1 + len(z) * with_slopes, y[..., None], z[self.nodes, None]
         if with_slopes:
-            slopes = slopes_of_steps(self._compiled, stepping, starts, by)
-            causes, carried = self._chained(slopes.y, firsts[..., 1:], varied[..., 1:])
+            slopes = slopes_of_steps(self._compiled, stepping, starts, self._by)
+            causes, carried = self._chained(request, slopes.y)
             ends = np.concatenate([ends, carried], axis=2)
-        shape = goal.intervals, len(_PARTS), unknowns.shape[1]
-        found = {name: np.zeros(shape) for name in goal.watched}
-        for name, values in found.items():
-            if name in plain:
-                values[..., 0] = plain[name]
-                if with_slopes:
-                    values[..., 1:] = slopes.of(name).transpose(0, 2, 1) @ causes
-            elif name == END_TIME:
-                values[..., 0] = times[:, None] + stepping.times
-            elif (index := names.param_index[name]) in by:
-                values[:] = varied[:, by.index(index), None]
-            else:
-                values[..., 0] = request.p[index]
-        defects = (ends[self._firsts[1:-1] - 1] - firsts[1:]).reshape(self.nodes.size, shape[-1])
-        return Shot(found, defects, length * np.eye(1, shape[-1])[0])
+            nodes = np.concatenate([nodes, causes[self._firsts[1:-1], : y.shape[1]]], axis=2)
+        defects = (ends[self._firsts[1:-1] - 1] - nodes).reshape(self.nodes.size, width)
 
-    def _chained(self, slopes: Array, firsts: Array, varied: Array) -> tuple[Array, Array]:
+        def weighted(name: str, weights: Array) -> Array:
+            if weights is _END and name in names.state_index:
+                return ends[:, names.state_index[name]]
+            found = np.zeros((goal.intervals, width))
+            if name in plain:
+                found[:, 0] = plain[name] @ weights
+                if with_slopes:
+                    found[:, None, 1:] = (slopes.of(name) @ weights)[:, None] @ causes
+            elif name == END_TIME:
+                found[:, 0] = starts.t + stepping.times @ weights
+            else:
+                found[:, 0] = starts.p[:, index := names.param_index[name]]
+                if with_slopes and index in self._by:
+                    found[:, 1:] = causes[:, y.shape[1] + self._by.index(index)]
+            return found
+
+        return self._shot(weighted, defects, np.append(stepping.t1, np.zeros(width - 1)))
+
+    def _shot(self, weighted: Callable[[str, Array], Array], defects: Array, length: Array) -> Shot:
+        """`weighted` sums a quantity over the parts of each interval."""
+        goal = self.goal
+        integrand = weighted(goal.integral, _MEAN).sum(axis=0) if goal.integral else 0 * length
+        return Shot(
+            {name: weighted(name, _END) for name in goal.at_ends}, integrand, defects, length
+        )
+
+    def _steps(self, z: Array) -> tuple[Request, Request, Starts, Array, Quantities]:
+        """The whole run's request, one step's, and the steps' starts, ends and samples."""
+        request = self.request_at(z)
+        length = (request.t1 - request.t0) / self.goal.intervals
+        stepping = replace(request, t0=0.0, t1=length, times=length * _PARTS)
+        start = self._compiled.start_state(request.t0, request.initial, request.p)
+        y = np.concatenate([start[None], z[self.nodes]])[self._segment_of]
+        p = request.p[None].repeat(len(y), axis=0)
+        p[:, self._by] = z[self._varied]
+        starts = Starts(request.t0 + length * np.arange(len(y)), y, p, self._goes_on)
+        starts, ends, samples = take_steps(self._compiled, stepping, starts)
+        return request, stepping, starts, ends, samples.by_name()
+
+    def _chained(self, request: Request, slopes: Array) -> tuple[Array, Array]:
         """The derivatives by the unknowns of each interval's causes, and of its end."""
-        n = firsts.shape[1]
-        causes = np.concatenate([firsts[self._segment_of], varied], axis=1)
-        ends, rows = np.empty_like(causes[:, :n]), self._firsts[:-1]
-        while len(rows):
-            ends[rows] = slopes[rows].transpose(0, 2, 1) @ causes[rows]
-            rows = rows[rows + 1 < self._firsts[self._segment_of[rows] + 1]] + 1
-            causes[rows, :n] = ends[rows - 1]
-        return causes, ends
+        causes, n, slopes = self._causes.copy(), slopes.shape[2], slopes.transpose(0, 2, 1)
+        self._vary_start(request, causes[0, :n])
+        for rows in self._followers:
+            causes[rows, :n] = slopes[rows - 1] @ causes[rows - 1]
+        return causes, slopes @ causes
+
+    @cached_property
+    def _causes(self) -> Array:
+        """Those that are themselves unknowns."""
+        n, rows = self.nodes.shape[1], np.arange(self.goal.intervals)[:, None]
+        causes = np.zeros((self.goal.intervals, n + len(self._by), self.size))
+        causes[rows, n + np.arange(len(self._by)), self._varied] = 1
+        causes[self._firsts[1:-1, None], np.arange(n), self.nodes] = 1
+        return causes
 
     @cached_property
     def _slopes(self) -> Slopes:
         return Slopes(self._compiled)
 
-    def _start(self, request: Request, unknowns: Array) -> Array:
+    def _vary_start(self, request: Request, slopes: Array) -> None:
         """The start may follow from any free value, or from the first controls."""
-        compiled, names, p = self._compiled, self._compiled.names, request.p
-        y = compiled.start_state(request.t0, request.initial, p)
-        start, p = np.outer(y, np.eye(1, unknowns.shape[1])), compiled.all_parameters(p)
-        for name, column in self._at_start if unknowns.shape[1] > 1 else ():
-            dy = np.arange(len(y)) == names.state_index.get(name)
+        names, p = self._compiled.names, self._compiled.all_parameters(request.p)
+        for name, column in self._at_start:
+            dy = np.arange(len(slopes)) == names.state_index.get(name)
             dp = np.arange(len(p)) == names.param_index.get(name)
             at = request.t0, request.initial, p
-            start[:, 1 + column] = self._slopes.along(Quantity.START_STATE, *at, dy, dp)
-        return start
+            slopes[:, column] = self._slopes.along(Quantity.START_STATE, *at, dy, dp)
 
     def _in_one_run(self, z: Array, with_slopes: bool) -> Shot:
         """A terminal event may end it. The intervals then stretch with the time of that."""
@@ -157,7 +183,9 @@ class Shooting:
         run = simulate_with(compiled, request, by) if by else compiled.simulate(request)
         width = 1 + len(z) * with_slopes
         length = span / goal.intervals * np.eye(width)[0]
-        found = {name: np.zeros((len(times), width)) for name in goal.watched}
+        found = {
+            name: np.zeros((len(times), width)) for name in {*goal.at_ends, goal.integral} if name
+        }
         for name, values in found.items():
             values[:, 0] = run[name] if name in run else run.params[name]
         for cause in by:
@@ -165,7 +193,8 @@ class Shooting:
             length[column] = run.sensitivity(END_TIME, cause)[-1] / goal.intervals
             for name, values in found.items():
                 values[:, column] = run.sensitivity(name, cause) if name in run else name == cause
-        return Shot(_with_moving_end(found, length, parts), np.zeros((0, width)), length)
+        found = _with_moving_end(found, length, parts)
+        return self._shot(lambda name, weights: weights @ found[name], np.zeros((0, width)), length)
 
 
 def times_across(compiled: Compiled, request: Request, parts: Array) -> tuple[Array, float]:
@@ -187,9 +216,6 @@ def _with_moving_end(found: Mapping[str, Array], length: Array, parts: Array) ->
 
 
 def cost_of(goal: Goal, shot: Shot) -> Array:
-    cost = np.zeros(len(shot.length))
-    if goal.integral is not None:
-        mean = (_WEIGHTS / 2) @ shot.quantities[goal.integral][:, :-1].sum(axis=0)
-        cost += shot.length[0] * mean
-        cost[1:] += shot.length[1:] * mean[0]
-    return cost if goal.terminal is None else cost + shot.quantities[goal.terminal][-1, -1]
+    cost = shot.length[0] * shot.integrand
+    cost[1:] += shot.length[1:] * shot.integrand[0]
+    return cost if goal.terminal is None else cost + shot.ends[goal.terminal][-1]

@@ -114,7 +114,7 @@ class Steps:
         if not go_in_lanes(compiled, request, p_ways):
             return None
         model, kernels = compiled.model, compiled.right_hand_side
-        options = _native.Options(request, keep_events=False)
+        options = _options(model, request)
         single = _native.SingleStep(model.library, kernels, options, steps_per_pause(model))
         single.attach(compiled.dual_lanes, y_ways, p_ways, times=[0], y=np.empty_like(y_ways))
         return single
@@ -162,6 +162,12 @@ def _across_switches(compiled: Compiled, request: Request, start: Starts, by: li
     return np.array([[run.sensitivity(x, cause)[-1] for x in names.states] for cause in causes])
 
 
+def _options(model: CompiledModel, request: Request) -> _native.Options:
+    """A run begins with tiny steps, to find a force that is flat in time at its start."""
+    is_piece = not model.description.depends_on_time
+    return _native.Options(request, keep_events=False, is_piece=is_piece)
+
+
 def _ways(compiled: Compiled, by: Sequence[int]) -> tuple[Array, Array]:
     """The tangents at the start, in rows: of the state, and of all parameters."""
     n, params = len(compiled.names.states), len(compiled.names.params)
@@ -202,7 +208,7 @@ def _parameter_columns(compiled: Compiled, p: Any) -> Array:
 
 def _with_hidden(compiled: Compiled, p: Array) -> Array:
     hidden = compiled.hidden_parameters
-    return np.hstack([p, np.broadcast_to(hidden, (len(p), len(hidden)))])
+    return np.hstack([p, np.tile(hidden, (len(p), 1))]) if len(hidden) else p
 
 
 def _run(
@@ -221,7 +227,7 @@ def _run(
     batch.run_all(
         0,
         request.t1 - request.t0,
-        _native.Options(request, keep_events=False),
+        _options(model, request),
         steps_per_pause(model),
         np.zeros(1),
         y,
@@ -232,7 +238,7 @@ def _run(
         np.zeros(count, np.int64),
         *(samples.arrays if with_samples else [None] * len(samples.arrays)),
     )
-    for row in np.flatnonzero(ends[:, 0] != Status.OK)[:1]:
+    for row in ends[:, 0].nonzero()[0][:1]:
         status, culprit, amount, time, _ = ends[row]
         if status == Status.STOPPED:
             raise SimulationError(

@@ -101,6 +101,7 @@ typedef struct {
     int follows; /* whether the steps will come from mg_follow */
     int steady_steps; /* how many of those must pass before drift may ask for a restart */
     int opens_idle; /* whether mg_settle then opens the contacts that carry no force */
+    int is_piece; /* of a longer run: it may start with a whole step, as that run would go on */
     double time_tangent; /* in dual numbers, the start time's derivative */
 } mg_options;
 

@@ -68,7 +68,9 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         TRY(mg_avoid_jam(run, expand_here(run)));
     const double unit = fabs(run->now->unit), natural = run->now->natural;
     if (taylor->step_limit == 0)
-        taylor->step_limit = mg_first_step(natural * unit, run->span);
+        taylor->step_limit = run->options.is_piece && natural < INFINITY
+                                 ? natural * unit
+                                 : mg_first_step(natural * unit, run->span);
     step->window = smaller(natural, larger(taylor->step_limit, SHORTEST_WINDOW * run->span) / unit);
     return MG_OK;
 }
