@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
+from scipy.integrate import quad
 
 import modelgen as mg
 
@@ -60,6 +61,17 @@ def test_steps_come_in_batches_with_their_own_times_and_parameters():
     assert_allclose(B[1], [[2, 4, 12], [2, 2, 2]])
     with pytest.raises(mg.ModelError, match="last axis of one length"):
         pushed().step(np.zeros((2, 3)), 1, t=[0, 1])
+
+
+@pytest.mark.parametrize("clock", [t, x], ids=str)
+def test_a_step_finds_a_force_that_is_flat_at_both_its_ends(clock):
+    def wave(sin, time):
+        return 1e3 * np.prod([sin(k * np.pi * time) ** 2 for k in range(1, 9)], axis=0)
+
+    rates = {y: wave(sp.sin, clock) - y / 100} | ({x: 1} if clock == x else {})
+    system = mg.build(mg.ODE(rates, initial={y: 1}))
+    gained = quad(lambda time: wave(np.sin, time) * np.exp(time / 100), 0, 1, epsabs=1e-12)[0]
+    assert system.step(system.y0, 1)[0][0] == pytest.approx((1 + gained) * np.exp(-0.01))
 
 
 def test_a_step_goes_through_an_impact():

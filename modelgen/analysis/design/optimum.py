@@ -31,6 +31,7 @@ _MET = 1e-6  # of a quantity's size
 _STATIONARY = 1e-4  # of the cost's slope, at the first guess or at the best point
 _NOISE = 1e-10  # of a value: a run cannot tell a smaller change, and a smaller slope is none
 _SHORTEST = 1e-3  # of its guess: the least span
+_REACH = 3  # segments; with smaller states, the solver is slower to move them
 _FAILED = 1e6  # stands for the cost and each miss where the model cannot run
 
 
@@ -157,8 +158,8 @@ class _Search:
         for group in (*shooting.free[:, None], *shooting.controls.T):
             reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
             self._sizes[group] = abs(z[group]).max(initial=0) or reach or 1
-        # A state is at least as large as what the choices can do to it in a segment.
-        moved = (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
+        # A state is at least as large as what the choices can do to it in a few segments.
+        moved = _REACH * (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
         for group, reach in zip(shooting.nodes.T, moved.T, strict=True):
             self._sizes[group] = np.maximum(abs(z[group]), reach).max(initial=0) or 1
         self._limits = limits / self._sizes[:, None]

@@ -22,7 +22,7 @@ from modelgen.runtime.enums import Quantity
 from modelgen.runtime.samples import Quantities
 from modelgen.typing import Array
 
-_SEGMENTS = 10  # more make the solver's dense matrices slow, and gain little
+_SEGMENTS = 8  # more make the solver's dense matrices slow, and gain little
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 _PARTS = np.append((_NODES + 1) / 2, 1)  # of an interval: Gauss's nodes, and then its end
 _MEAN, _END = np.append(_WEIGHTS / 2, 0), np.eye(len(_PARTS))[-1]  # weights for those parts

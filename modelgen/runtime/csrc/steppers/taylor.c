@@ -62,15 +62,24 @@ static mg_status expand_here(mg_run *run) {
     return status;
 }
 
+/* A piece of a longer run needs no short first steps, unless a series ends in zeros. */
+static bool is_going_on(const mg_run *run) {
+    const int n = run->model->states;
+    const mg_real *last = run->now->w.y + run->now->order * MG_PAD(n);
+    bool is_full = run->options.is_piece && run->now->natural < INFINITY;
+    for (int i = 0; is_full && i < n; i++)
+        is_full = mg_value(last[i]) != 0 || mg_value(last[i - MG_PAD(n)]) != 0;
+    return is_full;
+}
+
 static mg_status polynomial(mg_run *run, mg_step *step) {
     mg_taylor *taylor = run->steppers->taylor;
     while (!run->active->is_expanded)
         TRY(mg_avoid_jam(run, expand_here(run)));
     const double unit = fabs(run->now->unit), natural = run->now->natural;
     if (taylor->step_limit == 0)
-        taylor->step_limit = run->options.is_piece && natural < INFINITY
-                                 ? natural * unit
-                                 : mg_first_step(natural * unit, run->span);
+        taylor->step_limit =
+            is_going_on(run) ? natural * unit : mg_first_step(natural * unit, run->span);
     step->window = smaller(natural, larger(taylor->step_limit, SHORTEST_WINDOW * run->span) / unit);
     return MG_OK;
 }
