@@ -58,8 +58,10 @@ static mg_status push_bodies(mg_run *run, const path *p, mg_real *motion) {
     TRY(mg_pose_contacts(run, run->now, (mg_island){count, listed}, &p->system, true));
     for (int i = 0; i < cones->size; i++)
         cones->w[i] = mg_row_times(mg_row_of(run, run->now, cones->rows[i]), motion);
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < count; k++) {
         cones->w[cones->cones[k].row] += p->room[listed[k]];
+        cones->cones[k].friction = run->active->coefficients[listed[k]].sliding;
+    }
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     for (int i = 0; i < cones->size; i++)
