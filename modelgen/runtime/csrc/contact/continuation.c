@@ -260,7 +260,10 @@ mg_status mg_follow_constraints(mg_run *run, const bool *named, const mg_real *f
     for (int j = 0; named && j < m->coordinates; j++)
         y[j] = named[j] ? given[j] : y[j];
     evaluate(run);
+    COPY(given, y, m->coordinates);
     TRY(mg_assemble_nearby(run, run->now, named));
+    if (culprit < 0)
+        mg_note_correction(run, given);
     TRY(mg_wake_here(run));
     mg_refresh_switches(run);
     mg_arm_contacts(run);

@@ -76,6 +76,8 @@ mg_status mg_find_touching(mg_run *run, int fired) {
     const mg_real *gaps = run->now->w.guard, *errors = run->now->w.error;
     mg_contact *c = run->active->contact;
     for (int i = 0, all = contacts->modeless_step ? 0 : run->model->contacts; i < all; i++, c++) {
+        if (c->state <= CLOSED && mg_value(gaps[i]) < -JUMPED * mg_value(errors[i]))
+            mg_compute_errors(run, run->now); /* a first flight may only now have given it a size */
         const double gap = mg_value(gaps[i]), error = mg_value(errors[i]);
         if (c->state > CLOSED || (c->state == OPEN && gap > DEEP * error && i != fired))
             continue;

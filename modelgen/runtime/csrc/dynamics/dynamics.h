@@ -281,6 +281,9 @@ void mg_restart_scales(mg_run *run, const double *atol);
 /* These learn from the present state, and from the step to it, whose expansion is now `next`. */
 void mg_note_sizes(mg_run *run);
 void mg_note_jump(mg_run *run);
+/* What has moved the coordinates from `before` only removed errors, so they have errors that large.
+ */
+void mg_note_correction(mg_run *run, const mg_real *before);
 void mg_note_step(mg_run *run, double length, bool is_series_limited);
 /* Whether a start inside a wall is only imprecise. If so, the gap's error grows to cover it. */
 bool mg_excuse_overlap(mg_run *run, int contact);

@@ -69,6 +69,13 @@ void mg_note_jump(mg_run *run) {
     mg_note_sizes(run);
 }
 
+void mg_note_correction(mg_run *run, const mg_real *before) {
+    double *size = run->scales->size;
+    for (int i = 0; i < run->model->coordinates; i++)
+        size[i] = larger(mg_size(run->now->w.y[i] - before[i]) / (APART * RESOLUTION), size[i]);
+    mg_note_sizes(run);
+}
+
 /* Sizes fade only in free motion. Steps that close in on a Zeno point must not take them along. */
 void mg_note_step(mg_run *run, double length, bool is_series_limited) {
     const mg_model *m = run->model;
