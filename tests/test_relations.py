@@ -49,6 +49,11 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("path", 601043),  # two faces that both score zero make no guard without an error
         ("stepping", 401543),  # the last step of a lift's jump leaves boxes in each other
         ("nudge", 412370),  # a force that is only rounding cuts no step
+        ("spelling", 723708),  # a step in a driver drags a body with its kinetic friction
+        ("spelling", 724475),  # and pushes it only once it has reached it
+        ("spelling", 722751),  # a reset's time has its rounding, which a driver takes from it
+        ("derivative", 722661),  # a first flight from a floor at zero ends within its error
+        ("derivative", 724533),  # a contact breaks loose at the time when it began to slip
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
     ],
 )

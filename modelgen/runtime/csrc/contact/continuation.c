@@ -13,9 +13,11 @@ enum { STAGES = 4 };
 typedef struct mg_continuation {
     mg_system system;
     bool pushes; /* only constraints do: a coordinate that is named goes through any wall */
+    bool is_early; /* this step pushes a body that it has yet to reach */
     mg_real *travel; /* of each coordinate that is named */
     mg_real *miss, *wanted; /* for each constraint: at the start, and its rate in this step */
     mg_real *room; /* for each contact: the rate at which its gap may close */
+    bool *is_apart; /* for each contact, at the start of this step */
     mg_real *start, *end; /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
     mg_real *momenta;
@@ -29,6 +31,7 @@ static mg_status lay_out(mg_run *run) {
     TAKE_EACH(m->states, &p->travel, &p->start, &p->end, &p->momenta);
     TAKE_EACH(m->rows, &p->miss, &p->wanted, &p->room);
     TAKE(p->scale, m->speeds);
+    TAKE(p->is_apart, m->contacts);
     for (int k = 0; k < STAGES; k++)
         TAKE_EACH(m->states, &p->motion[k], &p->rate[k]);
     run->contacts->continuation = p;
@@ -48,7 +51,7 @@ static int worst_constraint(mg_run *run) {
     return mg_worst_miss(run, run->now, &s, CONSISTENT, &row) > 1 ? row : -1;
 }
 
-static mg_status push_bodies(mg_run *run, const path *p, mg_real *motion) {
+static mg_status push_bodies(mg_run *run, path *p, mg_real *motion) {
     mg_contact_problem *cones = &run->contacts->problem;
     int *listed = run->contacts->listed, count = 0;
     for (int i = 0; i < run->model->contacts; i++) {
@@ -64,13 +67,15 @@ static mg_status push_bodies(mg_run *run, const path *p, mg_real *motion) {
     }
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
+    for (int k = 0; k < count; k++)
+        p->is_early |= p->is_apart[listed[k]] && mg_value(cones->P[cones->cones[k].row]) > 0;
     for (int i = 0; i < cones->size; i++)
         mg_add_row(motion, cones->P[i], mg_row_at(&run->dynamics->delassus.responses, i));
     return MG_OK;
 }
 
 /* Constraints on velocities hold along the way, as a wheel that is pulled rolls. */
-static mg_status find_direction(mg_run *run, const path *p, int stage) {
+static mg_status find_direction(mg_run *run, path *p, int stage) {
     const mg_model *m = run->model;
     mg_real *motion = p->motion[stage], *multipliers = run->contacts->multipliers;
     TRY(mg_factor(run, run->now, &p->system));
@@ -116,8 +121,11 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
     COPY(p->end, w->y, m->states);
     for (int row = 0; row < m->constraints; row++)
         p->wanted[row] = ((1 - s - h) * p->miss[row] - w->position[row]) / h;
-    for (int i = 0; i < m->contacts; i++)
+    for (int i = 0; i < m->contacts; i++) {
         p->room[i] = w->guard[i] / h;
+        p->is_apart[i] = guard_of(run->now, i) > JUMPED * error_of(run->now, i);
+    }
+    p->is_early = false;
     mg_status status = MG_OK;
     for (int stage = 0; stage < STAGES && (status = find_direction(run, p, stage)) == MG_OK;
          stage++) {
@@ -128,13 +136,13 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
         if (stage < STAGES - 1)
             evaluate(run);
     }
-    *bend = status == MG_OK ? bend_of(run, p) : INFINITY;
+    *bend = status == MG_OK ? larger(bend_of(run, p), p->is_early) : INFINITY;
     COPY(w->y, p->start, m->states);
     return status;
 }
 
-/* The step's error is about the square of the bend. A kink bends every step across it alike, so
- * one passes that is short enough to make that error. */
+/* The step's error is about the square of the bend. A kink, as where a body is reached, bends every
+ * step across it alike, so one passes that is short enough to make that error. */
 static mg_status follow(mg_run *run, path *p, int culprit) {
     const double allowed = sqrt(smaller(JUMPED * run->rtol, COARSEST_PATH));
     double s = 0, h = 1;

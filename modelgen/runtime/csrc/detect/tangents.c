@@ -36,7 +36,12 @@ mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *
     }
     const mg_crossing timed = leading(run, x);
     const mg_slopes s = mg_slopes_at_crossing(run, &timed);
-    const bool clean = is_clean(&s, timed.error);
+    /* A slip that has just begun leaves zero with no slope but rounding's, so it keeps that time.
+     */
+    const bool has_just_begun =
+        timed.trigger == BREAKAWAY &&
+        mg_size(s.slope * s.slope) < mg_size(s.half_curvature) * timed.error;
+    const bool clean = !has_just_begun && is_clean(&s, timed.error);
     *length = mg_dual(at, clean ? -mg_tangent(s.value) / mg_value(s.slope) : 0);
     const bool strikes = x->trigger == GUARD && x->index < run->model->contacts && !x->grazed;
     return strikes && !clean ? fail(run, MG_GRAZING, x->index, 0) : MG_OK;
