@@ -51,8 +51,7 @@ static void descend(mg_run *run, mg_expansion *f, const equations *e) {
                 f->w.y[state_of(run, e, j)] =
                     from[state_of(run, e, j)] + part * run->dynamics->change[j];
             reached = evaluate(run, f, e);
-            /* One row's rounding may hide all progress in another. */
-            if (is_close || reached <= (1 - part / 2) * size || worst_row(run, f, e) < 0)
+            if (is_close || reached <= (1 - part / 2) * size)
                 break;
         }
         if (part <= CONSISTENT || (is_close && !(reached < size / 2)))
