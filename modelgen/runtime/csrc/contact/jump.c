@@ -244,7 +244,9 @@ static void note_rows_met(mg_run *run) {
 mg_status mg_finish_jump(mg_run *run, const mg_jump *jump) {
     mg_contacts *contacts = run->contacts;
     mg_status status = MG_OK;
-    bool is_in_flight = jump->crossing && !is_held(run); /* before the jump and after it */
+    /* Before the jump and after it. */
+    bool is_in_flight = jump->crossing && !run->active->bridging_count &&
+                        run->active->count == run->model->constraints;
     const bool has_modes = contacts->is_jumping && !contacts->modeless_step;
     for (int k = 0; has_modes && k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);

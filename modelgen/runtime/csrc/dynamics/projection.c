@@ -32,6 +32,12 @@ static bool overreaches(const mg_run *run, const mg_expansion *f, const mg_syste
     return is_far;
 }
 
+/* A short step, or a sample early in one, leaves the state on its rows already. */
+static bool is_only_rounding(const mg_run *run, const mg_expansion *f, int rows, double worst) {
+    return (f == run->probe || rows == run->model->constraints) && !MG_IS_DUAL &&
+           worst * run->rtol <= ROUNDING;
+}
+
 mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count) {
     const mg_model *m = run->model;
     mg_dynamics *d = run->dynamics;
@@ -47,8 +53,7 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     mg_compute_rows(run, f);
     int worst_row;
     double worst = mg_worst_miss(run, f, &s, run->rtol, &worst_row);
-    /* Early in a step, a sample is on the rows already. */
-    if (f == run->probe && !MG_IS_DUAL && worst * run->rtol <= ROUNDING)
+    if (is_only_rounding(run, f, count, worst))
         return MG_OK;
     /* A solve spills its rounding into rows whose terms are all zero. A second pass mends those. */
     for (int ignored = 0; s.count && ignored <= (worst > JUMPED); ignored++) {
@@ -158,7 +163,9 @@ mg_status mg_project(mg_run *run, mg_expansion *f) {
     if (has_slip)
         TRY(mg_project_speeds(run, f));
     TRY(mg_prepare_solve(run, f));
-    if (has_drifted && !has_slip)
+    const mg_system held = {run->active->rows, run->active->count};
+    if (has_drifted && !has_slip &&
+        !is_only_rounding(run, f, held.count, mg_worst_miss(run, f, &held, run->rtol, &(int){0})))
         remove_speeds(run, f);
     return MG_OK;
 }
