@@ -298,8 +298,7 @@ class Studies:
 
         Args:
             t_span: The end time, or `(start, end)`.
-            integral: The quantity to integrate, at five points in each interval. If it jumps, make
-                its integral a state in `odes`.
+            integral: The quantity to integrate. If it jumps, make its integral a state in `odes`.
             terminal: The quantity whose last value is added. For the least time, give "t" here and
                 in `free`.
             controls: The parameters to vary. Each is held over each interval.

@@ -22,8 +22,13 @@ def execute(options: Namespace) -> None:
     path = _model_path(options.name, source.suffix)
     files = {path: source} | _missing_companions(source, path)
     for target, original in files.items():
+        content = original.read_bytes()
+        if target == path and path.suffix == ".py":  # or two copies would build one module
+            content = content.replace(
+                f'name="{source.stem}"'.encode(), f"name={path.stem!a}".encode()
+            )
         with atomic_path(target) as partial:
-            partial.write_bytes(original.read_bytes())
+            partial.write_bytes(content)
     plot, page = (str(path.with_suffix(suffix)) for suffix in (".png", ".html"))
     print(f"Wrote {' and '.join(map(str, files))}. Run it, and see its equations, with:")
     print(" ", join_command(["modelgen", "run", str(path), "--plot", plot, "--animate", page]))

@@ -64,14 +64,19 @@ def function_guards(
 def _numerator(g: Graph, denominator: int) -> int | None:
     """What vanishes with a denominator, and lacks its poles, which would halt the steps.
 
-    Common factors cancel, as a multiple zero cannot be seen to be that of a 0 / 0. A pivot deep in
-    an elimination stands for itself, since its numerator's degree doubles at each level.
+    Common factors cancel, as a multiple zero cannot be seen to be that of a 0 / 0. There is no
+    numerator for a pivot deep in an elimination: it uses each earlier one many times, and so its
+    degree doubles at each level.
     """
-    nodes, depth = g.below([denominator]), dict[int, int]()
+    nodes, depth, uses = g.below([denominator]), dict[int, int](), dict[int, int]()
     for node in nodes:
         args = g.args[node] if g.moves(node) else ()
         depth[node] = _has_pole(g, node) + max((depth[arg] for arg in args), default=0)
-    if not 0 < depth[denominator] <= _DEEPEST_FRACTION:
+        uses[node] = _has_pole(g, node) + sum(uses[arg] for arg in args)
+    shares_fractions = uses[denominator] > sum(_has_pole(g, node) for node in nodes)
+    if shares_fractions and depth[denominator] > _DEEPEST_FRACTION:
+        return None
+    if not depth[denominator]:
         return denominator
     powers: dict[int, Counter[int]] = {}  # of each node's factors; negative in its denominator
     for node in nodes:

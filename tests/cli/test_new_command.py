@@ -39,9 +39,11 @@ def test_a_name_that_would_do_harm_is_refused(modelgen, name, message):
 )
 def test_a_model_of_the_gallery_comes_with_the_files_that_it_reads(modelgen, source, copies):
     modelgen(f"new lab/mine --from {source}")
-    found = {path.name: path.read_bytes() for path in Path("lab").iterdir()}
-    assert found == {name: (MODELS / original).read_bytes() for name, original in copies.items()}
-    assert mg.load(Path("lab", next(iter(copies)))).q
+    assert {path.name for path in Path("lab").iterdir()} == set(copies)
+    name, original = next(iter(copies.items()))
+    copy = mg.load(Path("lab", name))
+    assert copy.q == mg.load(MODELS / original).q
+    assert copy.name == "mine" or name.endswith(".urdf")
 
 
 def test_imported_neighbours_come_too_and_none_is_overwritten(modelgen, tmp_path, monkeypatch):

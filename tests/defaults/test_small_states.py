@@ -240,3 +240,11 @@ def test_a_pole_is_seen_behind_a_division(inner, backend):
 def test_a_pole_is_seen_in_any_quotient_by_any_method(rate, method):
     with pytest.raises(mg.SimulationError, match="blows up"):
         mg.build(mg.ODE({x: 1, y: rate}, initial={x: 1})).simulate(3, method=method)
+
+
+def test_a_solve_passes_where_a_deep_pivot_vanishes():
+    """The matrix is regular throughout, but its leading minors pass through zero."""
+    states = sp.Matrix(mg.coordinates("a b c d e"))
+    M = sp.Matrix(5, 5, lambda i, j: sp.sin(t + i * j + i + 1) / 2 + 5 * (j == (i + 1) % 5))
+    run = mg.build(mg.ODE(dict(zip(states, M.LUsolve(M * sp.ones(5, 1)), strict=True)))).simulate(5)
+    assert run.y[:, -1] == approx(5)

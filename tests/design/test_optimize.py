@@ -284,3 +284,42 @@ def test_a_step_takes_no_nan_and_any_length():
     with pytest.raises(mg.ModelError, match="NaN"):
         pushed().step([np.nan, 0], 1)
     assert_allclose(pushed().step([1, 0], 1e-320)[0], [1, 0])
+
+
+@pytest.mark.parametrize("bounds", [{}, {u: (-1e6, 1e6)}])
+@pytest.mark.parametrize("end", [1e-2, 1e3])
+def test_the_least_effort_has_no_unit_of_time(end, bounds):
+    best = pushed().optimize(
+        end, integral="effort", controls=u, final=AT_ONE, bounds=bounds, intervals=7
+    )
+    assert best.success, best.message
+    assert best.cost * end**3 == pytest.approx(12 * 49 / 48)
+
+
+def test_a_goal_that_is_met_but_for_rounding_leaves_the_cost_to_be_lowered():
+    model = mg.ODE({x: u, y: (u - sp.sin(2 * sp.pi * t)) ** 2}, params={u: 0}, initial={x: 1e-17})
+    best = mg.build(model).optimize(1, terminal=y, controls=u, final={x: 0}, intervals=2)
+    assert best.success and best.cost == pytest.approx(0.5 - 4 / np.pi**2)
+
+
+def test_an_integral_is_right_over_long_intervals():
+    loss = x**2 + u**2
+    model = mg.ODE({x: u - x, y: loss}, params={u: 0}, initial={x: 1}, outputs={"loss": loss})
+    best = mg.build(model).optimize(40, integral="loss", controls=u, intervals=2)
+    assert best.success and best.cost == pytest.approx(best.run["y"][-1], rel=1e-5)
+
+
+def test_a_quantity_with_a_corner_is_summed_and_one_that_jumps_is_not():
+    goal = {"controls": u, "intervals": 1, "bounds": {u: (-1, 0.5)}}
+    best = ball().optimize(1.5, integral=y, **goal)
+    assert best.success, best.message
+    fine = ball().simulate(1.5, inputs=best.inputs, dt=1e-5)
+    assert best.cost == pytest.approx(fine["y"].mean() * 1.5, rel=1e-4)
+    assert "too rough" in ball().optimize(1.5, integral="y_dot", **goal).message
+
+
+def test_an_integral_that_cannot_be_summed_is_no_success():
+    loss = (u - 1) ** 2 + sp.sin(1e5 * t**2)
+    model = mg.ODE({x: u}, params={u: 0}, outputs={"loss": loss})
+    best = mg.build(model).optimize(1, integral="loss", controls=u, intervals=2)
+    assert not best.success and "too rough" in best.message

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from modelgen.analysis.bounds import checked_pair, within_model
 from modelgen.analysis.tangents.sensitivities import checked_names
 from modelgen.compiled import Compiled
 from modelgen.errors import ModelError
@@ -62,7 +61,7 @@ def checked_goal(compiled: Compiled, **given: Any) -> Goal:
     free = checked_names(names, [name for name in wanted if name != END_TIME])
     free += [END_TIME] * (END_TIME in wanted)
     _check_unknowns(compiled, controls, free)
-    bounds = {name: _pair(name, pair) for name, pair in by_quantity("bounds").items()}
+    bounds = {name: checked_pair(name, pair) for name, pair in by_quantity("bounds").items()}
     final = by_quantity("final")
     guess = by_quantity("guess")
     for name in guess.keys() - {*controls, *free, *names.states}:
@@ -73,7 +72,10 @@ def checked_goal(compiled: Compiled, **given: Any) -> Goal:
         controls,
         free,
         {name: arguments.number(value, f"final[{name!r}]") for name, value in final.items()},
-        {name: _within(compiled, name, bounds.get(name)) for name in controls + free},
+        {
+            name: within_model(compiled.description, name, bounds.get(name))
+            for name in controls + free
+        },
         {x: pair for x, pair in bounds.items() if x not in controls + free},
         {x: arguments.finite_array(v, f"guess[{x!r}]").reshape(-1) for x, v in guess.items()},
         arguments.whole(given["intervals"], "intervals", least=1),
@@ -92,21 +94,3 @@ def _check_unknowns(compiled: Compiled, controls: list[str], free: list[str]) ->
             f"An event resets the parameter {compiled.names.reset_params[0]!r}, which optimize "
             "cannot carry from one interval to the next. Make it a state, with the rate 0 in odes."
         )
-
-
-def _pair(name: str, pair: Any) -> tuple[float, float]:
-    try:
-        low, high = np.array([*pair], dtype=float)
-    except (TypeError, ValueError):
-        low = high = np.inf
-    low, high = np.fmax(low, -np.inf), np.fmin(high, np.inf)  # None has become NaN
-    if low == np.inf or low > high:
-        raise ModelError(
-            f"The bounds of {name!r} must be (lowest, highest), with None for no limit."
-        )
-    return float(low), float(high)
-
-
-def _within(compiled: Compiled, name: str, pair: tuple[float, float] | None) -> tuple[float, float]:
-    low, high = compiled.description.limits_of(name)
-    return (low, high) if pair is None else (max(low, pair[0]), min(high, pair[1]))

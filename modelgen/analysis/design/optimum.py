@@ -6,33 +6,29 @@ The verdict is our own: the conditions of optimality, and a fresh run.
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import qr
-from scipy.optimize import lsq_linear, minimize
 
 from modelgen.analysis.design.goals import END_TIME, Goal
+from modelgen.analysis.design.search import ITERATIONS, MET, NOISE, STATIONARY, Search
 from modelgen.analysis.design.shooting import Shooting, cost_of, times_across
 from modelgen.compiled import Compiled
 from modelgen.compiled.inputs import with_inputs
-from modelgen.errors import ModelError, ModelgenError, SimulationError, even_if_failed
+from modelgen.errors import ModelError, ModelgenError, even_if_failed
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
 from modelgen.typing import Array
 
 _MOST_UNKNOWNS, _MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
-_ROUNDS, _ITERATIONS = 3, 300  # each round starts from the last, with the sizes found there
-_MET = 1e-6  # of a quantity's size
-_STATIONARY = 1e-4  # of the cost's slope, at the first guess or at the best point
-_NOISE = 1e-10  # of a value: a run cannot tell a smaller change, and a smaller slope is none
+_ROUNDS = 3  # each round starts from the last, with the sizes found there
 _SHORTEST = 1e-3  # of its guess: the least span
-_REACH = 3  # segments; with smaller states, the solver is slower to move them
-_FAILED = 1e6  # stands for the cost and each miss where the model cannot run
+_MOST_PANELS = 4000  # for the integral, in all intervals together
+_ROUGH_INTEGRAL = (
+    "The best point is not known to be stationary: the integral's quantity is too rough to sum. "
+    "Make its integral a state in odes, and name that as terminal=."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,31 +52,28 @@ class Optimum:
     message: str
 
 
-class _Terms(NamedTuple):
-    """Each is a value, and then any derivatives. All are in their own sizes."""
-
-    cost: Array
-    equalities: Array
-    margins: Array  # none may be negative
-
-
 def optimize(
     compiled: Compiled, request: Request, goal: Goal, report: Callable[[float], None] | None
 ) -> Optimum:
     shooting = Shooting(compiled, request, goal)
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
-    search = _Search(shooting, z, limits)
+    search = Search(shooting, z, limits)
     first_slope = search.slope
-    bottomless = cost_of(goal, shooting(z, False))[0] - search.cost_size / _NOISE
+    bottomless = cost_of(goal, shooting(z, False))[0] - search.cost_size / NOISE
     for number in range(_ROUNDS):
-        z = search.solve(number * _ITERATIONS, report)
-        if (fault := search.fault(first_slope)) is None:
+        z = search.solve(number * ITERATIONS, report)
+        panels, fault = shooting.panels, search.fault(first_slope)
+        is_summed = bool(fault) or _refine_integral(shooting, z, search.cost_size)
+        if shooting.panels > panels:
+            fault = _ROUGH_INTEGRAL  # unless the next round clears it
+        if number == _ROUNDS - 1 or not is_summed or not (fault or search.has_shrunk()):
             break
         try:
-            search = _Search(shooting, z, limits)
+            search = Search(shooting, z, limits)
         except ModelgenError:  # it has run away to where the model fails
             break
+        first_slope = first_slope if fault else search.slope
     cost = float(cost_of(goal, shooting(z, False))[0])
     if fault and cost < bottomless:
         fault = "The best point is not stationary: the cost falls without end. Give bounds."
@@ -99,6 +92,22 @@ def optimize(
         success=fault is None,
         message=fault or "The conditions of optimality hold.",
     )
+
+
+def _refine_integral(shooting: Shooting, z: Array, size: float) -> bool:
+    """Doubles the panels until that changes nothing. Returns whether it came to that."""
+    goal = shooting.goal
+    cost = cost_of(goal, shooting(z, False))[0]
+    while goal.integral is not None:
+        panels, coarse = shooting.panels, cost
+        shooting.use_panels(2 * panels)
+        cost = cost_of(goal, shooting(z, False))[0]
+        if abs(cost - coarse) <= MET * max(abs(cost), STATIONARY * size):
+            shooting.use_panels(panels)
+            break
+        if panels * goal.intervals > _MOST_PANELS:
+            return False
+    return True
 
 
 def _check_size(request: Request, shooting: Shooting) -> None:
@@ -146,173 +155,3 @@ def _fresh_run(compiled: Compiled, request: Request, goal: Goal) -> Result:
     count = goal.intervals * -(-(len(arguments.even_times(0, 1)) - 1) // goal.intervals)
     times = times_across(compiled, request, np.linspace(0, 1, count + 1))[0]
     return compiled.simulate(replace(request, times=times))
-
-
-class _Search:
-    """One round of the solver, in sizes that are taken from where it starts."""
-
-    def __init__(self, shooting: Shooting, z: Array, limits: Array) -> None:
-        self._shooting, self._goal, self._start = shooting, shooting.goal, z
-        shot, goal = shooting(z, True), shooting.goal
-        self._sizes = np.zeros(len(z))
-        for group in (*shooting.free[:, None], *shooting.controls.T):
-            reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
-            self._sizes[group] = abs(z[group]).max(initial=0) or reach or 1
-        # A state is at least as large as what the choices can do to it in a few segments.
-        moved = _REACH * (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
-        for group, reach in zip(shooting.nodes.T, moved.T, strict=True):
-            self._sizes[group] = np.maximum(abs(z[group]), reach).max(initial=0) or 1
-        self._limits = limits / self._sizes[:, None]
-        self._size_of = {}
-        for name, values in shot.ends.items():
-            asked = np.array([goal.final.get(name, np.inf), *goal.path_bounds.get(name, ())])
-            seen = np.append(values[..., 0], asked[np.isfinite(asked)])
-            spread = np.ptp(seen) or (abs(values[..., 1:]) @ self._sizes).max() or 1
-            self._size_of[name] = max(spread, _NOISE / _MET * abs(seen).max())
-        cost = cost_of(goal, shot)
-        # A cost's value may be mostly an offset, so its size is at most what the choices change.
-        ways = self._ways(shot.defects[:, 1:] * self._sizes)
-        self.slope = float(abs(cost[1:] * self._sizes @ ways).sum())
-        self.cost_size = max(abs(cost[0]), abs(cost[1:]) @ self._sizes / len(z))
-        if self.slope > _NOISE * self.cost_size:
-            self.cost_size = min(self.cost_size, self.slope)
-        if not self.cost_size:  # as at no effort: take that of unknowns as large as their sizes
-            moved = np.clip(z + self._sizes, *limits.T)
-            self.cost_size = abs(cost_of(goal, shooting(moved, False))[0]) or 1
-        # A row for the cost, each defect, each final value, and each bound at each interval's end.
-        self._sides = [
-            (name, sign, bound)
-            for name, pair in goal.path_bounds.items()
-            for sign, bound in zip((1, -1), pair, strict=True)
-            if np.isfinite(bound)
-        ]
-        rows = [(0, self.cost_size), *((0, size) for size in self._sizes[shooting.nodes.ravel()])]
-        rows += [(value, self._size_of[name]) for name, value in goal.final.items()]
-        for name, sign, bound in self._sides:
-            rows += [(bound, sign * self._size_of[name])] * goal.intervals
-        self._targets, self._row_sizes = np.transpose(rows)
-        self._cached = lru_cache(maxsize=4)(self._evaluate)
-
-    def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
-        reached = [self._start / self._sizes]  # the points that had derivatives
-        rows: tuple[Any, ...] = ..., self._independent_equalities(reached[0]), ...
-
-        # SLSQP starts from a curvature of one, and each control has but its share of a square's
-        # integral.
-        goal = self._goal
-        is_shared = goal.controls and goal.integral is not None and END_TIME not in goal.free
-        weights = goal.intervals / 2 if is_shared else 1, 1, 1
-
-        def slopes(x: Array, index: int) -> Array:
-            found = weights[index] * self._terms(x, True)[index][..., 1:][rows[index]]
-            if index == 0:
-                reached.append(x.copy())
-                if report:
-                    report(done + len(reached))
-            return found
-
-        def term(index: int) -> dict[str, Any]:
-            return {
-                "fun": lambda x: weights[index] * self._value(x, index)[rows[index]],
-                "jac": partial(slopes, index=index),
-            }
-
-        first, kinds = self._terms(reached[0], False), {1: "eq", 2: "ineq"}
-        with suppress(ModelgenError), np.errstate(all="ignore"):
-            found = minimize(
-                x0=reached[0],
-                **term(0),
-                method="SLSQP",
-                bounds=self._limits,
-                constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i][rows[i]])],
-                options={"maxiter": _ITERATIONS, "ftol": weights[0] * _MET**2},
-            )
-            slopes(np.clip(found.x, *self._limits.T), 0)
-        self._best = reached[-1]
-        return self._best * self._sizes
-
-    def fault(self, first_slope: float) -> str | None:
-        """Why the point that `solve` gave is not feasible, or not stationary; or None."""
-        x = self._best
-        cost, equalities, margins = self._terms(x, True)
-        miss = max(abs(equalities[:, 0]).max(initial=0), -margins[:, 0].min(initial=0))
-        if not miss <= _MET:
-            return (
-                f"The goal cannot be met from this guess: the best point is not feasible, and "
-                f"misses by {miss:.2g} of a quantity's size. Allow more time, wider bounds or more "
-                "intervals, or give another guess."
-            )
-        at_limit = abs(x[:, None] - self._limits) <= _MET
-        one_sided = [margins[margins[:, 0] <= _MET, 1:], np.eye(len(x))[at_limit[:, 0]]]
-        pushes = np.vstack([equalities[:, 1:], *one_sided, -np.eye(len(x))[at_limit[:, 1]]])
-        joins = self._shooting.nodes.size
-        ways = self._ways(equalities[:joins, 1:])
-        left = slopes = cost[1:] @ ways
-        if len(pushes) > joins:
-            lowest = np.where(np.arange(len(pushes)) < len(equalities), -np.inf, 0)[joins:]
-            left = lsq_linear((pushes[joins:] @ ways).T, left, (lowest, np.inf), method="bvls").fun
-        sizes = np.maximum(abs(x[: len(left)]), 1)
-        steepest = max(abs(slopes) @ sizes, first_slope / self.cost_size)
-        if abs(left) @ sizes <= _STATIONARY * steepest + _NOISE * max(abs(cost[0]), 1):
-            return None
-        return (
-            "The best point is feasible, but not stationary: the cost can still fall. It may have "
-            "a corner there, or no least value. Give bounds, or another guess."
-        )
-
-    def fault_of(self, run: Result) -> str | None:
-        """Unstable motion can carry a fresh run far from segments that all but meet."""
-        goal = self._goal
-        if not run.success:
-            return f"The best point fails in a fresh run. {run.message}"
-        ends = np.linspace(run.t[0], run.t[-1], goal.intervals + 1)[1:]
-        rows = np.searchsorted(run.t, ends - (run.t[-1] - run.t[-2]) / 2)
-        wanted = [(name, rows[-1:], (value, value)) for name, value in goal.final.items()]
-        wanted += [(name, rows, pair) for name, pair in goal.path_bounds.items()]
-        for name, at, pair in wanted:
-            values = run[name][at] if name in run else np.array(run.params[name])
-            if (miss := abs(values - values.clip(*pair)).max()) > 10 * _MET * self._size_of[name]:
-                return (
-                    f"The best point is not feasible in a fresh run, where {name!r} misses by "
-                    f"{miss:.2g}: the motion is unstable. Use a shorter span, or a smaller rtol."
-                )
-        return None
-
-    def _ways(self, defect_slopes: Array) -> Array:
-        """How all unknowns move with each control or free value, if the segments stay joined."""
-        count = self._shooting.size - len(defect_slopes)
-        by_choices, by_nodes = np.hsplit(defect_slopes, [count])
-        return np.vstack([np.eye(count), -np.linalg.solve(by_nodes, by_choices)])
-
-    def _independent_equalities(self, x: Array) -> Array:
-        """SLSQP fails on a condition that others imply, as for a state that a constraint fixes."""
-        joins, slopes = self._shooting.nodes.size, self._terms(x, True).equalities[:, 1:]
-        across = np.linalg.qr(self._ways(slopes[:joins]))[0]
-        triangle, order = qr((slopes[joins:] @ across).T, mode="r", pivoting=True)
-        pivots = abs(triangle.diagonal())
-        kept = np.sort(order[: np.sum(pivots > _NOISE * pivots.max(initial=0))])
-        return np.append(np.arange(joins), joins + kept)
-
-    def _value(self, x: Array, index: int) -> Array:
-        try:
-            return self._terms(x, False)[index][..., 0].copy()
-        except ModelgenError:
-            shape = self._terms(self._start / self._sizes, False)[index].shape[:-1]
-            return np.full(shape, -_FAILED if index else _FAILED)
-
-    def _terms(self, x: Array, with_slopes: bool) -> _Terms:
-        return self._cached(x.tobytes(), with_slopes)
-
-    def _evaluate(self, x: bytes, with_slopes: bool) -> _Terms:
-        goal, shot = self._goal, self._shooting(np.frombuffer(x) * self._sizes, with_slopes)
-        rows = [cost_of(goal, shot), shot.defects, *(shot.ends[name][-1] for name in goal.final)]
-        table = np.vstack([*rows, *(shot.ends[name] for name, _, _ in self._sides)])
-        table[:, 0] -= self._targets
-        table /= self._row_sizes[:, None]
-        table[:, 1:] *= self._sizes[: table.shape[1] - 1]
-        first_margin = len(table) - goal.intervals * len(self._sides)
-        if not np.isfinite(table).all():
-            raise SimulationError(
-                "The cost or a condition of optimize is not a finite number there."
-            )
-        return _Terms(table[0], table[1:first_margin], table[first_margin:])

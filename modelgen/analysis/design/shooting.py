@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,6 @@ from modelgen.typing import Array
 
 _SEGMENTS = 8  # more make the solver's dense matrices slow, and gain little
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
-_PARTS = np.append((_NODES + 1) / 2, 1)  # of an interval: Gauss's nodes, and then its end
-_MEAN, _END = np.append(_WEIGHTS / 2, 0), np.eye(len(_PARTS))[-1]  # weights for those parts
 _TIME_NUDGE = 1e-4  # of the span, for its central difference
 
 
@@ -37,6 +36,19 @@ class Shot:
     integrand: Array  # the sum of its means over the intervals
     defects: Array  # how far each segment ends from the next one's start
     length: Array  # of an interval
+
+
+class _Rule(NamedTuple):
+    """Gauss's, in each panel of an interval."""
+
+    parts: Array  # of the interval: the nodes, and then its end
+    mean: Array  # weights for those
+    end: Array
+
+    @classmethod
+    def of(cls, panels: int) -> _Rule:
+        parts = np.append(np.add.outer(np.arange(panels), (_NODES + 1) / 2) / panels, 1)
+        return cls(parts, np.append(np.tile(_WEIGHTS / 2 / panels, panels), 0), 1.0 * (parts == 1))
 
 
 class Shooting:
@@ -57,7 +69,7 @@ class Shooting:
         self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
         columns = [*self.free, *self.controls[0]]  # of the unknowns that act at the start
         self._at_start = list(zip(goal.free + goal.controls, columns, strict=True))
-        self._last_z = b""
+        self.use_panels(1)
         # Each interval's causes are its start, its controls, and the free parameters.
         free_params = [name for name in goal.free if name in names.param_index]
         shared = np.array([goal.free.index(name) for name in free_params], int)
@@ -65,6 +77,10 @@ class Shooting:
         self._varied = np.hstack([self.controls, np.tile(shared, (goal.intervals, 1))])
         place = np.arange(goal.intervals) - self._firsts[self._segment_of]
         self._followers = [np.flatnonzero(place == k) for k in range(1, place.max() + 1)]
+
+    def use_panels(self, count: int) -> None:
+        """In each interval, for the integral."""
+        self.panels, self._rule, self._last_z = count, _Rule.of(count), b""
 
     def request_at(self, z: Array) -> Request:
         """With the free values, and the first interval's controls."""
@@ -105,7 +121,7 @@ class Shooting:
         defects = (ends[self._firsts[1:-1] - 1] - nodes).reshape(self.nodes.size, width)
 
         def weighted(name: str, weights: Array) -> Array:
-            if weights is _END and name in names.state_index:
+            if weights is self._rule.end and name in names.state_index:
                 return ends[:, names.state_index[name]]
             found = np.zeros((goal.intervals, width))
             if name in plain:
@@ -125,16 +141,21 @@ class Shooting:
     def _shot(self, weighted: Callable[[str, Array], Array], defects: Array, length: Array) -> Shot:
         """`weighted` sums a quantity over the parts of each interval."""
         goal = self.goal
-        integrand = weighted(goal.integral, _MEAN).sum(axis=0) if goal.integral else 0 * length
+        integrand = (
+            weighted(goal.integral, self._rule.mean).sum(axis=0) if goal.integral else 0 * length
+        )
         return Shot(
-            {name: weighted(name, _END) for name in goal.at_ends}, integrand, defects, length
+            {name: weighted(name, self._rule.end) for name in goal.at_ends},
+            integrand,
+            defects,
+            length,
         )
 
     def _steps(self, z: Array) -> tuple[Request, Request, Starts, Array, Quantities]:
         """The whole run's request, one step's, and the steps' starts, ends and samples."""
         request = self.request_at(z)
         length = (request.t1 - request.t0) / self.goal.intervals
-        stepping = replace(request, t0=0.0, t1=length, times=length * _PARTS)
+        stepping = replace(request, t0=0.0, t1=length, times=length * self._rule.parts)
         start = self._compiled.start_state(request.t0, request.initial, request.p)
         y = np.concatenate([start[None], z[self.nodes]])[self._segment_of]
         p = request.p[None].repeat(len(y), axis=0)
@@ -176,7 +197,7 @@ class Shooting:
     def _in_one_run(self, z: Array, with_slopes: bool) -> Shot:
         """A terminal event may end it. The intervals then stretch with the time of that."""
         goal, compiled, request = self.goal, self._compiled, self.request_at(z)
-        parts = (np.arange(goal.intervals)[:, None] + _PARTS).ravel() / goal.intervals
+        parts = (np.arange(goal.intervals)[:, None] + self._rule.parts).ravel() / goal.intervals
         times, span = times_across(compiled, request, parts)
         by = [name for name in goal.free if name != END_TIME] if with_slopes else []
         request = replace(request, times=times)
@@ -193,8 +214,9 @@ class Shooting:
             length[column] = run.sensitivity(END_TIME, cause)[-1] / goal.intervals
             for name, values in found.items():
                 values[:, column] = run.sensitivity(name, cause) if name in run else name == cause
-        found = _with_moving_end(found, length, parts)
-        return self._shot(lambda name, weights: weights @ found[name], np.zeros((0, width)), length)
+        _move_end(found, length, parts)
+        split = {name: x.reshape(goal.intervals, -1, width) for name, x in found.items()}
+        return self._shot(lambda name, weights: weights @ split[name], np.zeros((0, width)), length)
 
 
 def times_across(compiled: Compiled, request: Request, parts: Array) -> tuple[Array, float]:
@@ -207,12 +229,11 @@ def times_across(compiled: Compiled, request: Request, parts: Array) -> tuple[Ar
     return times, span
 
 
-def _with_moving_end(found: Mapping[str, Array], length: Array, parts: Array) -> dict[str, Array]:
+def _move_end(found: Mapping[str, Array], length: Array, parts: Array) -> None:
     """Samples before the end have derivatives at fixed times, though they move with it."""
     for values in found.values() if length[1:].any() else ():
         rates = np.gradient(values[:, 0], parts, edge_order=2)
         values[:-1, 1:] += np.outer(parts * rates, length[1:] / length[0])[:-1]
-    return {name: x.reshape(-1, len(_PARTS), x.shape[-1]) for name, x in found.items()}
 
 
 def cost_of(goal: Goal, shot: Shot) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from modelgen.analysis.bounds import within_model
 from modelgen.analysis.fit.experiment import Experiment
 from modelgen.analysis.fit.least_squares import Problem, Solution
 from modelgen.analysis.fit.measurements import measurements
@@ -171,21 +172,18 @@ def _best_fit(problem: Problem, guess: Array) -> Solution:
 
 def _limits(compiled: Compiled, free: list[str], bounds: Any) -> Array:
     """(2, free). They lie within what the model assumes, as of a sign or of a restitution."""
-    pairs: dict[str, Any] = dict.fromkeys(free, (None, None))
+    pairs: dict[str, Any] = dict.fromkeys(free)
     try:
         if isinstance(bounds, Mapping):
             pairs |= {free[arguments.index_of(k, free, "free value")]: v for k, v in bounds.items()}
         elif bounds is not None:
             sides = (np.broadcast_to(side, len(free)) for side in listed(bounds))
             pairs = dict(zip(free, zip(*sides, strict=True), strict=True))
-        limits = np.array([(low, high) for low, high in pairs.values()], dtype=float)
     except (TypeError, ValueError):
         raise ModelError(
             "bounds must be {name: (lowest, highest)}, with None for no limit."
         ) from None
-    limits = np.where(np.isnan(limits), [-np.inf, np.inf], limits)
-    own = np.array([compiled.description.limits_of(name) for name in free])
-    limits = np.column_stack([np.fmax(limits[:, 0], own[:, 0]), np.fmin(limits[:, 1], own[:, 1])])
+    limits = np.array([within_model(compiled.description, *each) for each in pairs.items()])
     for index in np.flatnonzero(limits[:, 0] >= limits[:, 1]):
         raise ModelError(f"The bounds of {free[index]!r} leave no room. Give (lowest, highest).")
     return limits.T

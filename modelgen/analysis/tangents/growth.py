@@ -44,7 +44,6 @@ class Space:
         self.compiled, self.request = compiled, request
         self.p = compiled.all_parameters(request.p)
         self.reset = [compiled.names.param_index[name] for name in compiled.names.reset_params]
-        self._random = np.random.default_rng(0)
         y = compiled.start_state(request.t0, request.initial, request.p)
         self.basis = self.independent(request.t0, y, self.p)
         if count > self.basis.shape[1]:
@@ -64,10 +63,12 @@ class Space:
         return null_space(np.column_stack(columns))
 
     def generic(self, basis: Array, count: int, mixed: bool = False) -> Array:
-        """So many orthonormal columns, which miss no direction of growth."""
+        """So many orthonormal columns, which miss no direction of growth. Fewer are the first of
+        more, so that exponents from two runs belong together."""
         if count == basis.shape[1] and not mixed:
             return basis
-        return basis @ np.linalg.qr(self._random.normal(size=(basis.shape[1], count)))[0]
+        weights = np.random.default_rng(0).normal(size=(count, basis.shape[1]))
+        return basis @ np.linalg.qr(weights.T)[0]
 
     def split(self, tangent: Array) -> tuple[Array, Array]:
         n, dp = len(tangent) - len(self.reset), np.zeros(len(self.p))
@@ -161,10 +162,10 @@ class InEngine:
     def __init__(self, space: Space, count: int, survey: Survey) -> None:
         self._space, self._model, request = space, space.compiled.dual, space.request
         self._rtol = max(request.rtol, 1e-12)
-        self._sizes, is_stiff = survey.sizes, survey.is_stiff
+        self._sizes, self._is_stiff = survey.sizes, survey.is_stiff
         # Legs are too short for the default method to find stiffness by itself.
-        method = "implicit" if is_stiff else request.method
-        self._budget = _IMPLICIT_STEPS_PER_LEG if is_stiff else _STEPS_PER_LEG
+        method = "implicit" if self._is_stiff else request.method
+        self._budget = _IMPLICIT_STEPS_PER_LEG if self._is_stiff else _STEPS_PER_LEG
         self._runs = [DualRun(self._model.library) for _ in range(count)]
         for run in self._runs:
             space.start(self._model, run, method=method)
@@ -194,10 +195,11 @@ class InEngine:
     def _refill(self) -> None:
         """Gives a tangent to each run that has none: at the start, and after the transient."""
         first, had = self._runs[0], self._tangents
-        if missing := len(self._runs) - had.shape[1]:
+        if len(self._runs) > had.shape[1]:
             basis = self._space.independent(first.t, first.y.real.copy(), first.p.real.copy())
             basis = np.linalg.qr(basis / self._sizes[:, None])[0]
-            self._tangents = np.linalg.qr(np.hstack([had, self._space.generic(basis, missing)]))[0]
+            fresh = self._space.generic(basis, len(self._runs), self._is_stiff or had.size > 0)
+            self._tangents = np.linalg.qr(np.hstack([had, fresh[:, had.shape[1] :]]))[0]
             self._tie()
 
     def _advance(self, limit: float) -> Array:

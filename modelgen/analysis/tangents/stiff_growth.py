@@ -39,7 +39,7 @@ def growth_in_duals(space: Space, count: int, times: tuple[float, float]) -> Arr
         if space.compiled.description.has_jumps:
             fast = _Leaps(space, count, survey).growth(*times)
         else:
-            fast = _without_jumps(space, count, times)
+            fast = _without_jumps(space, count, survey.sizes, times)
         growth[is_lost] = np.sort(fast)[::-1][is_lost]
     return growth
 
@@ -67,13 +67,14 @@ def _flow(space: Space, tangents: Array) -> FrozenFlow:
     return FrozenFlow(tangents, FIRST_LEG * span, _LONGEST_FROZEN * abs(span))
 
 
-def _without_jumps(space: Space, count: int, times: tuple[float, float]) -> Array:
-    flow = _flow(space, space.generic(space.basis, count, mixed=True))
-    run, ones = DualRun(space.compiled.dual.library), np.ones(len(space.basis))
+def _without_jumps(space: Space, count: int, sizes: Array, times: tuple[float, float]) -> Array:
+    basis = np.linalg.qr(space.basis / sizes[:, None])[0]
+    flow = _flow(space, space.generic(basis, count, mixed=True))
+    run = DualRun(space.compiled.dual.library)
     for start, end, motion in _steps(space, times):
         if start == times[0]:
             flow.growth[:] = 0
-        flow.follow(lambda t: space.jacobian(run, t, motion(t), ones, space.p), start, end)  # noqa: B023
+        flow.follow(lambda t: space.jacobian(run, t, motion(t), sizes, space.p), start, end)  # noqa: B023
         if space.request.progress:
             space.request.progress(end)
     return flow.growth

@@ -104,3 +104,21 @@ def test_a_stiff_sensor_in_a_sampled_loop():
     system = ode({x: u, y: 1e5 * (x - y)}, params={u: 0}, initial={x: 1}, events=[tick])
     found = system.lyapunov(0.65, count=3, transient=0.25)
     assert found[0] == approx(10 * np.log(0.9), rel=1e-3) and found[2] == -np.inf
+
+
+def test_a_stiff_sensor_on_a_body_that_sticks_leaves_its_exponent_alone():
+    v, z = mg.coordinates("v z")
+    body = {x: v, v: 2 * sp.sin(1.3 * mg.t) - x - 1.5 * sp.sign(v)}
+    alone, sensed = (
+        ode(rates, initial={x: 1, v: 1}).lyapunov(20, transient=5)
+        for rates in (body, body | {z: 1e6 * (v - z)})
+    )
+    assert sensed == approx(alone, abs=0.1)
+
+
+def test_the_exponents_sum_to_liouvilles_from_the_very_start():
+    """Each tick shrinks volumes to a quarter."""
+    u = sp.Symbol("u")
+    tick = mg.Event(every=0.1, reset={u: u / 4 - 2 * x})
+    system = ode({x: u, y: 1e4 * (x - y)}, params={u: 0}, initial={x: 1}, events=[tick])
+    assert system.lyapunov(0.25, count=3).sum() == approx(-1e4 + 8 * np.log(0.25), abs=0.01)

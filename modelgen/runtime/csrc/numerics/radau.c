@@ -106,7 +106,7 @@ MG_INLINE void weigh(mg_radau *r, const mg_radau_problem *p, int i) {
     const mg_real start = p->y[i], end = start + r->change[i][S - 1];
     const double tolerance =
         p->atol[i] + r->rounding[i] + rtol * larger(mg_size(start), mg_size(end));
-    const double of_tangent = (tolerance + p->tangent_atol) * MG_DUAL_SCALE + DBL_MIN +
+    const double of_tangent = (tolerance + p->tangent_atol) * p->tangent_scale + DBL_MIN +
                               rtol * larger(fabs(mg_tangent(start)), fabs(mg_tangent(end)));
     r->weight[i] = mg_dual(1 / tolerance, 1 / of_tangent);
 }

@@ -12,6 +12,7 @@ typedef struct {
     const mg_real *y, *slope; /* at the start. The second is null if it is not known. */
     const double *atol, *noise; /* the second is the rounding in each rate, as far as it is known */
     double rtol, tangent_atol;
+    double tangent_scale; /* a tangent's tolerance is its state's times this */
 } mg_radau_problem;
 
 typedef mg_real mg_radau_polynomial[MG_STAGES + 1];

@@ -103,12 +103,25 @@ static mg_status try_step(mg_run *run, double length, double *error) {
     return MG_OK;
 }
 
+/* A part of a tangent that is only rounding beside the others cuts no step. */
+static double tangent_scale(const mg_run *run) {
+    const mg_accuracy *a = &run->accuracy;
+    const mg_real *y = run->now->w.y;
+    double norm = 0;
+    for (int i = 0; MG_IS_DUAL && i < run->model->states; i++) {
+        const double tolerance = a->floor[i] + run->rtol * mg_size(y[i]) + a->tangent_atol;
+        norm = larger(fabs(mg_tangent(y[i])) / tolerance, norm);
+    }
+    return MG_DUAL_SCALE + ROUNDING * norm;
+}
+
 static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
     const mg_accuracy *a = &run->accuracy;
-    implicit->problem = (mg_radau_problem){rates,    jacobian, run,       run->now->w.y,  NULL,
-                                           a->floor, a->noise, run->rtol, a->tangent_atol};
+    implicit->problem =
+        (mg_radau_problem){rates,    jacobian, run,       run->now->w.y,   NULL,
+                           a->floor, a->noise, run->rtol, a->tangent_atol, tangent_scale(run)};
     if (!run->model->speeds && !run->active->count)
         implicit->problem.rates = explicit_rates;
     implicit->was_cut = false;
