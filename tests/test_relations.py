@@ -48,6 +48,7 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("nudge", 600167),  # a cuboid that leaves a large tile has no overlap with it
         ("path", 601043),  # two faces that both score zero make no guard without an error
         ("stepping", 401543),  # the last step of a lift's jump leaves boxes in each other
+        ("stepping", 722638),  # a block that lands as it reaches a seam does not trip
         ("nudge", 412370),  # a force that is only rounding cuts no step
         ("spelling", 723708),  # a step in a driver drags a body with its kinetic friction
         ("spelling", 724475),  # and pushes it only once it has reached it

@@ -32,10 +32,13 @@ static bool overreaches(const mg_run *run, const mg_expansion *f, const mg_syste
     return is_far;
 }
 
-/* A short step, or a sample early in one, leaves the state on its rows already. */
+/* A short step, or a sample early in one, leaves the state on its rows already. Near a singular
+ * position, even a miss of rounding's size would grow. */
 static bool is_only_rounding(const mg_run *run, const mg_expansion *f, int rows, double worst) {
-    return (f == run->probe || rows == run->model->constraints) && !MG_IS_DUAL &&
-           worst * run->rtol <= ROUNDING;
+    const double pivot = f == run->probe                   ? 1
+                         : rows == run->model->constraints ? smaller(run->now->pivot, 1)
+                                                           : 0;
+    return !MG_IS_DUAL && worst * run->rtol < ROUNDING * pivot * pivot;
 }
 
 mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, int count) {

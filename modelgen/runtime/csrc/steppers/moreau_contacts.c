@@ -88,28 +88,42 @@ static double shared_slope(const mg_run *run, int row, const mg_expansion *f) {
     return sum;
 }
 
-/* Whether the face that a contact is about to meet is not there, as the side of the next tile is
- * not for a block that glides over it. Just inside a true face, the gap still closes as it did. The
- * bodies coast there if they can, and are otherwise shifted. */
-static bool is_ghost(mg_run *run, int row, double h) {
+/* The far face of a thin wall is no other face. */
+static bool is_other_face(double cosine) {
+    return cosine < SAME_FACE && fabs(cosine + 1) > SAME_DIRECTION;
+}
+
+/* Gives `next` the row as it is after a time at the step's first rates, plus any `change`, and then
+ * a shift that closes its gap by `depth`. */
+static void look_inside(mg_run *run, int row, double time, const mg_real *change, double depth) {
     const mg_model *m = run->model;
-    const mg_expansion *now = run->now;
     mg_expansion *f = run->next;
-    const double way = larger(guard_of(now, m->row[row].owner), 0) + clear_depth(run, row, h),
-                 u = mg_value(now->w.velocity[row]), slope = shared_slope(run, row, now);
-    const bool coasts = way < -2 * u * h;
-    f->w.time = mg_wide_add(now->w.time, coasts ? way / -u : 0);
-    COPY(f->w.y, now->w.y, m->states);
-    const mg_row by_q = mg_gradient_of(run, now, row, true);
-    for (int j = 0; coasts && j < m->coordinates; j++)
-        f->w.y[j] += way / -u * run->steppers->moreau->start_rates[j];
-    for (int e = 0; !coasts && slope > 0 && e < by_q.count; e++)
-        f->w.y[by_q.column[e]] -= !m->is_angle[by_q.column[e]] * by_q.entry[e] * way / slope;
+    f->w.time = mg_wide_add(run->now->w.time, time);
+    COPY(f->w.y, run->now->w.y, m->states);
+    for (int j = 0; j < m->coordinates; j++)
+        f->w.y[j] += time * (run->steppers->moreau->start_rates[j] + (change ? change[j] : 0));
+    const mg_row by_q = mg_gradient_of(run, run->now, row, true);
+    const double slope = shared_slope(run, row, run->now);
+    for (int e = 0; slope > 0 && e < by_q.count; e++)
+        f->w.y[by_q.column[e]] -= !m->is_angle[by_q.column[e]] * by_q.entry[e] * depth / slope;
     mg_compute_one_row(run, f, row);
-    const double kept =
-        coasts ? mg_value(f->w.velocity[row]) / u : shared_slope(run, row, f) / slope;
-    /* The far face of a thin wall is no ghost. */
-    return kept < SAME_FACE && fabs(kept + 1) > SAME_DIRECTION;
+}
+
+/* Whether the face that a contact is about to meet is not there, as the side of the next tile is
+ * not for a block that glides over it. Just inside a true face, the gap still closes as it did.
+ * That must hold where the bodies would coast to, and where the step leaves them: a block that
+ * lands as it reaches a seam would coast into the tile's side, were it not for the landing. */
+static bool is_ghost(mg_run *run, int row, double h) {
+    const mg_expansion *now = run->now;
+    const double depth = clear_depth(run, row, h), u = mg_value(now->w.velocity[row]),
+                 way = larger(guard_of(now, run->model->row[row].owner), 0) + depth;
+    if (way < -2 * u * h) {
+        look_inside(run, row, way / -u, NULL, 0);
+        if (is_other_face(mg_value(run->next->w.velocity[row]) / u))
+            return true;
+    }
+    look_inside(run, row, h, mg_by_coordinates(run, run->now, run->steppers->moreau->moved), depth);
+    return is_other_face(shared_slope(run, row, run->next) / shared_slope(run, row, now));
 }
 
 /* Drops those that have only now taken a force. Returns whether there was one. */
