@@ -40,7 +40,7 @@ ENDS = {
     "two_bar": 10,
     "walker": 30,
 }
-PATHS = 10
+PATHS = 30
 EARLY = 20  # samples, before chaos parts the two runs
 
 

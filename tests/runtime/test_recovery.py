@@ -10,6 +10,7 @@ import sympy as sp
 
 import modelgen as mg
 from benchmarks.families import FAMILIES
+from tests.small_models import built
 
 NEEDS = {
     "a bridge after futile choices": ("packed-5", [13, 41, 63]),
@@ -44,6 +45,12 @@ def test_a_run_that_needs(remedy):
     for seed in seeds:
         run = family.system.simulate(family.end, **family.draw(seed))
         assert list(family.faults(run)) == [] and run.stats["steps"] < MOST_STEPS
+
+
+@pytest.mark.parametrize("nudge", [145, 189, 554])
+def test_a_body_that_rocks_within_its_gaps_errors_takes_a_bridge(nudge):
+    run = built("jack_box_3d").simulate(4, rtol=1e-10 * (1 + nudge / 1000), t_eval=[])
+    assert run.stats["steps"] < 1500
 
 
 def test_tiny_steps_do_not_let_a_falling_body_sink_and_gain_energy():

@@ -74,7 +74,10 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
     if (x->trigger == BRIDGE_END)
         return MG_OK;
     bool done = false;
-    if (count_choices(run, island, is_futile) > MOST_CHOICES && (x->at == 0 || x->grazed))
+    /* A body can also rock from foot to foot without end, by hops within the gaps' errors. */
+    const bool rocks = is_gap && x->at > 0 && mg_is_stalled(run) && !MG_IS_DUAL;
+    if ((count_choices(run, island, is_futile) > MOST_CHOICES || rocks) &&
+        (x->at == 0 || x->grazed))
         TRY(bridge_over(run, contact, &done));
     if (!done && x->trigger == FRICTION_CONE && is_round(c))
         TRY(mg_share_friction(run, x, mg_island_of(run, contact), &done));
