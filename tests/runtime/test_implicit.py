@@ -281,3 +281,11 @@ def test_a_rate_constant_is_fitted(how):
 def test_scipys_methods_are_for_simulate_alone():
     with pytest.raises(mg.ModelError, match="only in simulate.*implicit"):
         robertson().start(method="Radau")
+
+
+def test_a_stiff_sensor_in_a_sampled_loop_goes_back_to_implicit_steps_after_each_tick():
+    u = sp.Symbol("u")
+    tick = mg.Event(every=0.1, reset={u: -y})
+    model = mg.ODE({x: u, y: 1e5 * (x - y)}, params={u: 0}, initial={x: 1}, events=[tick])
+    run = mg.build(model).simulate(4.1 - 1e-9)
+    assert run.stats["steps"] < 2000 and run["x"][-1] == approx(0.9**40, rel=1e-3)

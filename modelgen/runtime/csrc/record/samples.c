@@ -63,15 +63,11 @@ static void read_forces_from_series(mg_run *run, mg_real at) {
 
 static bool carries_forces(const mg_run *run) { return is_held(run) || run->now->is_mean; }
 
-/* Zeros are written only over other values, so that a new array takes no memory for them. */
+/* Zeros are not written, so that a new array takes no memory for them. */
 static void store_forces(mg_run *run, mg_real *out) {
     const mg_model *m = run->model;
     const mg_real *force = run->probe->w.force;
-    for (int column = 0; column < m->public_rows; column++) {
-        if (out[column] != 0)
-            out[column] = 0;
-    }
-    for (int row = 0; carries_forces(run) && row < m->solved_rows; row++) {
+    for (int row = 0; row < m->solved_rows; row++) {
         const int column = force[row] == 0 ? -1 : mg_public_row(run, row);
         if (column >= 0)
             out[column] = force[row];
@@ -89,7 +85,9 @@ static void store(mg_run *run, bool is_last) {
         COPY(s->rates + i * m->states, w->y + MG_PAD(m->states), m->states);
     if (s->outputs)
         m->evaluate_outputs(w, s->outputs + i * m->outputs);
-    if (s->forces && (is_last || carries_forces(run)))
+    if (s->forces && is_last)
+        CLEAR(s->forces + i * m->public_rows, m->public_rows);
+    if (s->forces && carries_forces(run))
         store_forces(run, s->forces + i * m->public_rows);
 }
 

@@ -166,7 +166,11 @@ void mg_review_hand_over(mg_run *run, double to) {
                               mg_fastest_rate(&run->steppers->implicit->radau);
         hand_over->shortest = cost_ratio(run, true) * stable;
     }
-    if (hand_over->streak == PROVEN_STREAK) {
+    /* Between a clock's ticks there may be room for only a few steps, which then pay for that many.
+     */
+    const double length = fabs(time_of(run->next) - time_of(run->now));
+    if (hand_over->streak == PROVEN_STREAK ||
+        (hand_over->shortest && length > PROVEN_STREAK * hand_over->shortest)) {
         hand_over->backoff = STEPS_PER_LOOK;
         hand_over->blind_trial_at = run->report.steps + RENEWED_TRIAL * STEPS_PER_LOOK;
         run->steppers->taylor->review.slow = 0;
