@@ -14,6 +14,7 @@ import numpy as np
 from modelgen.runtime.backend import NATIVE_METHODS
 
 from modelgen.errors import OutOfMemoryError
+from modelgen.result.forces import FEW_ZEROS, mostly_zeros
 
 cnp.import_array()
 
@@ -194,7 +195,7 @@ cdef class Run:
         self.sample_arrays = t, y, rates, outputs, forces
         self.report.samples = mg_samples(
             rows - 1, 0, 1, data(t, rows), data(y, rows * self.n), data(rates, rows * self.n),
-            data(outputs, rows * width * model.outputs), data(forces, rows * width * model.public_rows),
+            data(outputs, rows * width * model.outputs), data(forces, rows * width * model.public_rows), 0,
         )
 
     def sample_at(self, times):
@@ -204,7 +205,12 @@ cdef class Run:
         times = cnp.PyArray_FROM_OTF(times, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
         memcpy(cnp.PyArray_DATA(t), data(times, count), 8 * count)
         y, rates, outputs, forces = self.library.sample_arrays(rows)
+        if self.library.width > 1 or cnp.PyArray_SIZE(forces) <= FEW_ZEROS:
+            return self.sample_into(t, y, rates, outputs, forces)
+        # Few of a pile's contacts ever touch, so each gets its own pages.
+        forces = mostly_zeros((forces.shape[1], rows))
         self.sample_into(t, y, rates, outputs, forces)
+        self.sample_arrays, self.report.samples.force_stride = (t, y, rates, outputs, forces.T), rows
 
     def taken_samples(self):
         """The times, states, rates, outputs and forces so far."""
@@ -218,7 +224,7 @@ cdef class Run:
         """Fills the first of two rows."""
         self.sample_into(np.empty(2), y, rates, outputs, forces)
         self.engine.take_last_sample(self.run)
-        self.report.samples = mg_samples(0, 0, 0, NULL, NULL, NULL, NULL, NULL)
+        self.report.samples = mg_samples(0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0)
 
     def advance(self, double to, long budget):
         cdef mg_status status

@@ -59,7 +59,7 @@ cdef class Batch(FollowedRun):
         cdef mg_samples s = mg_samples(
             0 if y is None else count, 0, 0, data(times, count * (runs if shifts else 1)),
             data(y, runs * each * m.states), data(rates, runs * each * m.states),
-            data(outputs, runs * each * m.outputs), data(forces, runs * each * m.public_rows),
+            data(outputs, runs * each * m.outputs), data(forces, runs * each * m.public_rows), 0,
         )
         cdef double *starts = data(initial, runs * self.n)
         cdef const double *values = data(p, runs * self.n_params)

@@ -13,6 +13,7 @@ import numpy as np
 from modelgen.errors import ModelgenError, SimulationError
 from modelgen.result import EventLog, PiecewisePolynomial, Result
 from modelgen.result.deferred import defer
+from modelgen.result.forces import mostly_zeros
 from modelgen.runtime import _native
 from modelgen.runtime.backend import NATIVE_METHODS, Request
 from modelgen.runtime.enums import LogColumn, Status
@@ -177,10 +178,10 @@ def _friction_forces(model: CompiledModel, forces: Array) -> Array:
     rows, contacts = model.tangent_rows, len(model.names.contacts)
     if rows and len(rows) == contacts and all(len(own) == 1 for own in rows.values()):
         return forces[rows[0][0] : rows[0][0] + contacts]
-    found = np.zeros((contacts, forces.shape[1]))
+    found = mostly_zeros((contacts, forces.shape[1]))
     is_used = np.asarray(forces.any(axis=1) if rows else ())
     for contact, own in rows.items():
-        if is_used[own].any():  # zeros that are never written take no memory
+        if is_used[own].any():
             found[contact] = np.linalg.norm(forces[own], axis=0) if own[1:] else forces[own[0]]
     return found
 

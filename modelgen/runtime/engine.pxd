@@ -43,6 +43,7 @@ cdef extern from "engine.h" nogil:
         double *rates
         double *outputs
         double *forces
+        long long force_stride
 
     ctypedef struct mg_log:
         double *rows

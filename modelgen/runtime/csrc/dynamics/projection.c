@@ -166,7 +166,7 @@ mg_status mg_project(mg_run *run, mg_expansion *f) {
     if (has_slip)
         TRY(mg_project_speeds(run, f));
     TRY(mg_prepare_solve(run, f));
-    const mg_system held = {run->active->rows, run->active->count};
+    const mg_system held = {run->active->rows, .count = run->active->count};
     if (has_drifted && !has_slip &&
         !is_only_rounding(run, f, held.count, mg_worst_miss(run, f, &held, run->rtol, &(int){0})))
         remove_speeds(run, f);

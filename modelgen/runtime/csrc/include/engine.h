@@ -113,6 +113,7 @@ typedef struct {
     int ends_with_sample;
     double *t;
     mg_real *y, *rates, *outputs, *forces;
+    long long force_stride; /* if not 0, `forces` has instead a row this long for each force */
 } mg_samples;
 
 typedef struct {

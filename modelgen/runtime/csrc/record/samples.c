@@ -63,14 +63,21 @@ static void read_forces_from_series(mg_run *run, mg_real at) {
 
 static bool carries_forces(const mg_run *run) { return is_held(run) || run->now->is_mean; }
 
-/* Zeros are not written, so that a new array takes no memory for them. */
-static void store_forces(mg_run *run, mg_real *out) {
+/* Zeros are written only over other values, so that a new array takes no memory for them. */
+static void store_forces(mg_run *run, long long sample, bool is_new) {
     const mg_model *m = run->model;
+    const mg_samples *s = &run->report.samples;
     const mg_real *force = run->probe->w.force;
-    for (int row = 0; row < m->solved_rows; row++) {
+    const long long stride = s->force_stride ? s->force_stride : 1;
+    mg_real *out = s->forces + sample * (s->force_stride ? 1 : m->public_rows);
+    for (int column = 0; !is_new && column < m->public_rows; column++) {
+        if (out[column * stride] != 0)
+            out[column * stride] = 0;
+    }
+    for (int row = 0; carries_forces(run) && row < m->solved_rows; row++) {
         const int column = force[row] == 0 ? -1 : mg_public_row(run, row);
         if (column >= 0)
-            out[column] = force[row];
+            out[column * stride] = force[row];
     }
 }
 
@@ -85,10 +92,8 @@ static void store(mg_run *run, bool is_last) {
         COPY(s->rates + i * m->states, w->y + MG_PAD(m->states), m->states);
     if (s->outputs)
         m->evaluate_outputs(w, s->outputs + i * m->outputs);
-    if (s->forces && is_last)
-        CLEAR(s->forces + i * m->public_rows, m->public_rows);
-    if (s->forces && carries_forces(run))
-        store_forces(run, s->forces + i * m->public_rows);
+    if (s->forces)
+        store_forces(run, i, !is_last);
 }
 
 void mg_take_samples(mg_run *run, double length, bool inclusive) {
