@@ -323,3 +323,42 @@ def test_an_integral_that_cannot_be_summed_is_no_success():
     model = mg.ODE({x: u}, params={u: 0}, outputs={"loss": loss})
     best = mg.build(model).optimize(1, integral="loss", controls=u, intervals=2)
     assert not best.success and "too rough" in best.message
+
+
+@pytest.mark.parametrize("pair", [(0, 1e3), (0, 1e12), (-1e12, 1e12)])
+def test_a_far_bound_on_a_state_changes_nothing(pair):
+    best = pushed().optimize(
+        1, integral="effort", controls=u, final=AT_ONE, bounds={"x_dot": pair}, intervals=10
+    )
+    assert best.success and best.cost == pytest.approx(1200 / 99)
+
+
+@cache
+def regulator():
+    outputs = {"loss": x**2 + u**2}
+    return mg.build(mg.ODE({x: g * x + u}, params={u: 0, g: -1}, initial={x: 1}, outputs=outputs))
+
+
+@pytest.mark.parametrize(("end", "growth"), [(1e5, -1), (40, 1)], ids=["brief", "unstable"])
+def test_a_cost_that_a_fresh_run_does_not_have_is_no_success(end, growth):
+    best = regulator().optimize(end, integral="loss", controls=u, params={g: growth})
+    assert not best.success and "not stationary" in best.message
+
+
+def test_a_first_cost_that_is_far_too_large_does_not_blunt_the_last():
+    """By Riccati's recursion for ten held controls."""
+    best = regulator().optimize(20, integral="loss", controls=u, params={g: 1}, intervals=10)
+    assert best.success and best.cost == pytest.approx(3.692511, rel=1e-6)
+
+
+def test_the_best_control_may_be_none():
+    best = pushed().optimize(
+        1, integral="effort", controls=u, initial={"x_dot": 1}, final={x: 1}, guess={u: 1}
+    )
+    assert best.success and best.cost == pytest.approx(0, abs=1e-20)
+
+
+def test_trim_finds_a_force_of_any_size():
+    L = 1e20 * (x.diff(t) ** 2 / 2 - x**2 / 2 - x**4 / 4)
+    system = mg.build(mg.Lagrangian(L, [x], forces={x: u - 2e19 * x.diff(t)}, params={u: 0}))
+    assert system.trim({x: 2}, [u])[1] == pytest.approx([1e21])

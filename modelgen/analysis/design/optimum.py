@@ -12,7 +12,7 @@ import numpy as np
 
 from modelgen.analysis.design.goals import END_TIME, Goal
 from modelgen.analysis.design.search import ITERATIONS, MET, NOISE, STATIONARY, Search
-from modelgen.analysis.design.shooting import Shooting, cost_of, times_across
+from modelgen.analysis.design.shooting import Shooting, cost_of, gauss_rule, times_across
 from modelgen.compiled import Compiled
 from modelgen.compiled.inputs import with_inputs
 from modelgen.errors import ModelError, ModelgenError, even_if_failed
@@ -25,6 +25,10 @@ _MOST_UNKNOWNS, _MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
 _ROUNDS = 3  # each round starts from the last, with the sizes found there
 _SHORTEST = 1e-3  # of its guess: the least span
 _MOST_PANELS = 4000  # for the integral, in all intervals together
+_OTHER_COST = (
+    "The best point is not stationary in a fresh run, whose cost is {:.6g}, not {:.6g}. If the motion "
+    "is unstable, use a shorter span. If it is brief, make the integral a state in odes."
+)
 _ROUGH_INTEGRAL = (
     "The best point is not known to be stationary: the integral's quantity is too rough to sum. "
     "Make its integral a state in odes, and name that as terminal=."
@@ -64,16 +68,18 @@ def optimize(
     for number in range(_ROUNDS):
         z = search.solve(number * ITERATIONS, report)
         panels, fault = shooting.panels, search.fault(first_slope)
-        is_summed = bool(fault) or _refine_integral(shooting, z, search.cost_size)
+        is_summed = _refine_integral(shooting, z, search.cost_size)
         if shooting.panels > panels:
-            fault = _ROUGH_INTEGRAL  # unless the next round clears it
-        if number == _ROUNDS - 1 or not is_summed or not (fault or search.has_shrunk()):
+            fault = fault or _ROUGH_INTEGRAL  # unless the next round clears it
+        start = z if fault else search.rescaled_start()
+        if number == _ROUNDS - 1 or not is_summed or start is None:
             break
+        size = search.cost_size
         try:
-            search = Search(shooting, z, limits)
+            search = Search(shooting, start, limits)
         except ModelgenError:  # it has run away to where the model fails
             break
-        first_slope = first_slope if fault else search.slope
+        first_slope *= 1 if fault else search.cost_size / size
     cost = float(cost_of(goal, shooting(z, False))[0])
     if fault and cost < bottomless:
         fault = "The best point is not stationary: the cost falls without end. Give bounds."
@@ -82,8 +88,13 @@ def optimize(
         name: (np.linspace(request.t0, request.t1, goal.intervals + 1)[:-1], z[columns])
         for name, columns in zip(goal.controls, shooting.controls.T, strict=True)
     }
-    run = even_if_failed(_fresh_run, with_inputs(compiled, request, inputs), request, goal)
+    compiled = with_inputs(compiled, request, inputs)
+    run = even_if_failed(_fresh_run, compiled, request, goal)
     fault = fault or search.fault_of(run)
+    if not fault:
+        parts = _fresh_cost(compiled, request, shooting)
+        if abs(parts.sum() - cost) > STATIONARY * abs(parts).sum() + search.cost_error():
+            fault = _OTHER_COST.format(parts.sum(), cost)
     return Optimum(
         cost=cost,
         values=dict(zip(goal.free, z[shooting.free].tolist(), strict=True)),
@@ -155,3 +166,23 @@ def _fresh_run(compiled: Compiled, request: Request, goal: Goal) -> Result:
     count = goal.intervals * -(-(len(arguments.even_times(0, 1)) - 1) // goal.intervals)
     times = times_across(compiled, request, np.linspace(0, 1, count + 1))[0]
     return compiled.simulate(replace(request, times=times))
+
+
+def _fresh_cost(compiled: Compiled, request: Request, shooting: Shooting) -> Array:
+    """The terms of the cost in a run of its own. They are summed over its steps too, which follow
+    a transient that would fit between a panel's nodes."""
+    goal = shooting.goal
+    steps = compiled.simulate(replace(request, times=np.empty(0), dense_output=True)).sol
+    assert steps is not None
+    panels = np.linspace(0, 1, goal.intervals * shooting.panels + 1)
+    times, span = times_across(compiled, request, panels)
+    nodes, weights = gauss_rule(np.union1d(request.t0 + span * panels, steps.starts))
+    run = compiled.simulate(replace(request, times=np.append(nodes, times[-1])))
+
+    def sampled(name: str | None) -> Array:
+        values = 0 if name is None else run[name] if name in run else run.params[name]
+        return np.broadcast_to(values, len(run.t))
+
+    return np.append(
+        weights[: len(run.t) - 1] * sampled(goal.integral)[:-1], sampled(goal.terminal)[-1]
+    )

@@ -43,7 +43,9 @@ class Search:
         self._sizes = np.zeros(len(z))
         for group in (*shooting.free[:, None], *shooting.controls.T):
             reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
-            self._sizes[group] = abs(z[group]).max(initial=0) or reach or self._needed(shot, group)
+            self._sizes[group] = abs(z[group]).max(initial=0) or self._size_from_zero(
+                shot, group, reach
+            )
         # A state is at least as large as what the choices can do to it in a few segments.
         moved = _REACH * (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
         for group, reach in zip(shooting.nodes.T, moved.T, strict=True):
@@ -51,9 +53,8 @@ class Search:
         self._limits = limits / self._sizes[:, None]
         self._size_of = {}
         for name, values in shot.ends.items():
-            asked = np.array([goal.final.get(name, np.inf), *goal.path_bounds.get(name, ())])
-            seen = np.append(values[..., 0], asked[np.isfinite(asked)])
-            spread = np.ptp(seen) or (abs(values[..., 1:]) @ self._sizes).max() or 1
+            seen = np.append(values[:, 0], values[:, 0] + self._misses(name, values[:, 0]))
+            spread = np.ptp(seen) or (abs(values[:, 1:]) @ self._sizes).max() or 1
             self._size_of[name] = max(spread, NOISE / MET * abs(seen).max())
         cost = cost_of(goal, shot)
         # A cost's value may be mostly an offset, so its size is at most what the choices change.
@@ -75,25 +76,45 @@ class Search:
         rows = [(0.0, size) for size in (self.cost_size, *self._sizes[shooting.nodes.ravel()])]
         rows += [(value, self._size_of[name]) for name, value in goal.final.items()]
         for name, sign, bound in self._sides:
-            rows += [(bound, sign * self._size_of[name])] * goal.intervals
+            size = max(self._size_of[name], abs(shot.ends[name][:, 0] - bound).min())
+            rows += [(bound, sign * size)] * goal.intervals
+            if goal.final.get(name) == bound:  # two conditions that say the same would stall SLSQP
+                rows[-1] = bound - sign * size, sign * size
         self._targets, self._row_sizes = np.transpose(rows)
         self._cached = lru_cache(maxsize=4)(self._evaluate)
 
-    def _needed(self, shot: Shot, group: Any) -> float:
-        """The size of choices that start at zero with no bounds: what would close the misses."""
-        ways, needs = self._ways(shot.defects[:, 1:])[:, group], []
-        for name, value in self._goal.final.items():
-            if effect := abs(shot.ends[name][-1, 1:] @ ways).sum():
-                needs.append(abs(value - shot.ends[name][-1, 0]) / effect)
-        cost, need = cost_of(self._goal, shot), max(needs, default=0)
-        is_slight = 0 < need * abs(cost[1:] @ ways).sum() < MET * abs(cost[0])  # as of rounding
-        return 1 if is_slight or not need else need
+    def _misses(self, name: str, values: Array) -> Array:
+        """How much the goal wants a quantity to change at each interval's end."""
+        wanted = values.clip(*self._goal.path_bounds.get(name, (-np.inf, np.inf)))
+        wanted[-1] = self._goal.final.get(name, wanted[-1])
+        return wanted - values
 
-    def has_shrunk(self) -> bool:
-        """Whether `solve` has shown some size to be far too large."""
-        shooting = self._shooting
-        groups = *shooting.free[:, None], *shooting.controls.T
-        return any(0 < abs(self._best[group]).max() < _SHRUNK for group in groups)
+    def _size_from_zero(self, shot: Shot, group: Any, reach: float) -> float:
+        """Of choices that start at zero: that of their bounds, unless far less closes the misses."""
+        ways, need = self._ways(shot.defects[:, 1:])[:, group], 0.0
+        nodes = 1 + self._shooting.nodes.ravel()
+        joining = np.linalg.solve(shot.defects[:, nodes], -shot.defects[:, 0])
+        for name, values in shot.ends.items():
+            misses = abs(self._misses(name, values[:, 0] + values[:, nodes] @ joining))
+            effects = abs(values[:, 1:] @ ways)
+            if effect := effects[misses.argmax()].sum():
+                need = max(need, misses.max() / effect)
+        cost = cost_of(self._goal, shot)
+        is_slight = 0 < need * abs(cost[1:] @ ways).sum() < MET * abs(cost[0])  # as of rounding
+        if is_slight or not need:
+            return reach or 1
+        return reach if 0 < _SHRUNK * reach < need else need
+
+    def rescaled_start(self) -> Array | None:
+        """Where to go on from, if `solve` has shown some size to be far too large."""
+        shooting, z = self._shooting, self._best * self._sizes
+        has_shrunk = MET**2 < abs(self._terms(self._best, True).cost[0]) < _SHRUNK
+        for group in (*shooting.free[:, None], *shooting.controls.T):
+            largest = abs(self._best[group]).max()
+            has_shrunk |= 0 < largest < _SHRUNK
+            if largest < MET:  # it is only error, and so has no size
+                z[group] = np.clip(0, *(self._limits[group].T * self._sizes[group]))
+        return z if has_shrunk else None
 
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
@@ -179,6 +200,10 @@ class Search:
                     f"{miss:.2g}: the motion is unstable. Use a shorter span, or a smaller rtol."
                 )
         return None
+
+    def cost_error(self) -> float:
+        """How far a cost that is about zero may be from a fresh run's."""
+        return NOISE * self.cost_size + 10 * MET * self._size_of.get(self._goal.terminal or "", 0)
 
     def _ways(self, defect_slopes: Array) -> Array:
         """How all unknowns move with each control or free value, if the segments stay joined."""

@@ -38,6 +38,12 @@ class Shot:
     length: Array  # of an interval
 
 
+def gauss_rule(edges: Array) -> tuple[Array, Array]:
+    """The nodes and weights for an integral over the panels between these."""
+    halves = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + halves * (_NODES + 1)).ravel(), (halves * _WEIGHTS).ravel()
+
+
 class _Rule(NamedTuple):
     """Gauss's, in each panel of an interval."""
 
@@ -47,8 +53,8 @@ class _Rule(NamedTuple):
 
     @classmethod
     def of(cls, panels: int) -> _Rule:
-        parts = np.append(np.add.outer(np.arange(panels), (_NODES + 1) / 2) / panels, 1)
-        return cls(parts, np.append(np.tile(_WEIGHTS / 2 / panels, panels), 0), 1.0 * (parts == 1))
+        nodes, weights = gauss_rule(np.linspace(0, 1, panels + 1))
+        return cls(np.append(nodes, 1), np.append(weights, 0), np.append(0 * weights, 1))
 
 
 class Shooting:

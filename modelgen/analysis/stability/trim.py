@@ -53,6 +53,14 @@ class Rests:
         states[states == 0] = states.max()
         self.sizes[self.sizes == 0] = 1
 
+    def size_parameters(self) -> None:
+        """One that starts at zero is as large as it must be to cancel a rate."""
+        point, count = self._point(self.placed(self.start)), len(self.start) - len(self._free)
+        for index in count + np.flatnonzero(self.start[count:] == 0):
+            slopes = point.rate_slopes(Change(*self._change(np.eye(len(self.start))[index])))
+            if effect := abs(slopes).max():
+                self.sizes[index] = max(abs(point.rates[abs(slopes).argmax()]) / effect, 1)
+
     def split(self, z: Array) -> tuple[Array, Array]:
         """The state, and all the user's parameters."""
         count, p = len(z) - len(self._free), self._request.p.copy()
@@ -141,6 +149,7 @@ def trim(compiled: Compiled, request: Request, hold: Any, free: Any) -> tuple[Ar
     try:
         y = _first_guess(compiled, request, values)
         rests = Rests(compiled, request, y, varied, dict(zip(held, values[held], strict=True)))
+        rests.size_parameters()
         near, _ = solve(rests.residual, rests.placed(rests.start), _ITERATIONS)
         if near.is_met.all():
             y, p = rests.split(near.point)
