@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 from pytest import approx
 
 import modelgen as mg
@@ -77,3 +78,21 @@ def test_a_restitution_out_of_range_is_refused_at_once(time):
         sim.set(e=7, g=3)
     sim.advance(2)
     assert (sim["e"], sim["g"], sim["y"]) == approx((1, 2, 1))
+
+
+@pytest.mark.parametrize("has_ball", [False, True])
+def test_a_driven_parallelogram_passes_its_flat_position_in_tiny_pieces(has_ball):
+    q = a, b, c, height = mg.coordinates("a b c height")
+    model = mg.Lagrangian(
+        sum(each.diff(mg.t) ** 2 for each in q) / 2 - 10 * height,
+        q,
+        constraints=[sp.exp(sp.I * a) + 2 * sp.exp(sp.I * b) - sp.exp(sp.I * c) - 2],
+        drivers={a: 0.5 + 2 * mg.t},
+        contacts=[mg.Contact(height - sp.sin(c) / 10, restitution=0.5)] * has_ball,
+        initial={height: 0.2},
+        guess={c: 0.5},
+    )
+    sim = mg.build(model).start()
+    for time in np.linspace(0, 2, 20_001):
+        sim.advance(time)
+    assert sim.y[:3] == pytest.approx([4.5, 0, 4.5], abs=1e-8)

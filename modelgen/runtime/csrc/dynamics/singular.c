@@ -81,7 +81,7 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
     const double slack = pow(larger(1, SINGULAR_RTOL / run->rtol), 1.0 / f->order);
     const double trusted = smaller(f->natural * slack, step_limit / fabs(f->unit));
     const double beyond = length * end_pivot / (f->pivot - end_pivot);
-    if (beyond > (length < f->natural / 2 ? SINGULAR_MARGIN : 1) * trusted)
+    if (beyond > trusted)
         return false;
 
     double left = 0, left_pivot = f->pivot, at = length / 2, zero = 0;
@@ -100,8 +100,7 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
         /* A pivot such as |sin| bends, so the first predictions fall beyond the zero. */
         at += (i < SECANT_STEPS / 2 ? 0.5 : SECANT_APPROACH) * (zero - at);
     }
-    if (zero > (1 + SINGULAR_MARGIN) * trusted || length < zero - SINGULAR_MARGIN * trusted ||
-        mg_are_contacts_to_blame(run, run->probe))
+    if (zero > (1 + SINGULAR_MARGIN) * trusted || mg_are_contacts_to_blame(run, run->probe))
         return false;
     run->dynamics->singular.time_to = zero * fabs(f->unit);
     run->dynamics->singular.step = trusted * fabs(f->unit);

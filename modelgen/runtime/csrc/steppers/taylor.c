@@ -167,8 +167,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
         double mismatch;
         const mg_status status = mg_check_end(run, step->length, has_free_end(step), &mismatch);
         /* Steps that the caller keeps short say nothing of how far the series can cross. */
-        const double reach =
-            step->arrives && !rejections ? DEEPEST_CUT * elapsed(run) * unit : 0;
+        const double reach = step->arrives && !rejections ? DEEPEST_CUT * elapsed(run) * unit : 0;
         if (run->model->constraints && singular->time_to == 0 &&
             mg_find_singular(run, at, run->next->pivot, larger(taylor->step_limit, reach)))
             continue;
