@@ -67,7 +67,7 @@ int mg_crossing_order(const mg_run *run, double length) {
         double term = 0;
         for (int i = 0; i < n; i++)
             term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->w.tolerance[i], term);
-        if (k > highest / 2 && term + before <= least)
+        if ((k > highest / 2 || (k > 2 && f->pivot < TOGGLE)) && term + before <= least)
             least = term + before, best = k;
         before = term;
     }
@@ -79,8 +79,10 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
     if (!(end_pivot < f->pivot))
         return false;
     const double slack = pow(larger(1, SINGULAR_RTOL / run->rtol), 1.0 / f->order);
-    const double trusted = smaller(f->natural * slack, step_limit / fabs(f->unit));
     const double beyond = length * end_pivot / (f->pivot - end_pivot);
+    /* After a start or a `set` this near, the false pole alone limits the series. */
+    const double trusted = larger(smaller(f->natural * slack, step_limit / fabs(f->unit)),
+                                  f->pivot < TOGGLE ? (length + beyond) / SINGULAR_MARGIN : 0);
     if (beyond > trusted)
         return false;
 
