@@ -96,7 +96,8 @@ _MESSAGES = {
     ),
     Status.TOGGLE: (
         "The mechanism locks at a toggle position at t = {t}{drivers}: {constraint} cannot be met "
-        "beyond it. End the run before it, change the lengths, or drive another link."
+        "beyond it. End the run before it, change the lengths, or drive another link. If it "
+        "starts where two branches cross, start a little further off."
     ),
     Status.BRANCH_ENDS: (
         "The mechanism cannot be assembled at t = {t}: {constraint} jumps, and the branch that the "

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import sympy as sp
 from pytest import approx
+from scipy.optimize import brentq
 
 import modelgen as mg
-from tests.small_models import kinetic, lagrangian, x, y
+from tests.small_models import built, kinetic, lagrangian, x, y
 
 
 @cache
@@ -41,6 +42,20 @@ def test_a_near_miss_of_gimbal_lock_warns_of_lost_digits():
 def test_a_halt_where_branches_cross_is_warned_of():
     with pytest.warns(mg.ModelgenWarning, match="two branches"):
         crossed_wires().simulate(5, initial={x: 1.999, "x_dot": 0})
+
+
+def test_so_is_one_in_a_run_that_is_advanced():
+    with pytest.warns(mg.ModelgenWarning, match="two branches"):
+        crossed_wires().start(initial={x: 1.999, "x_dot": 0}).advance(5)
+
+
+@pytest.mark.parametrize("before", [-1e-9, -2e-9])
+def test_a_start_within_rounding_of_a_change_point_takes_no_other_branch(before):
+    system = built("double_four_bar")
+    whole = system.simulate(1.6, dense_output=True)
+    start = brentq(lambda time: whole.sol(time)[0] + np.pi, 1.2, 1.25) - before
+    with pytest.raises(mg.SimulationError, match="start a little further off"):
+        system.simulate((start, 1.6), initial=system.simulate(start).y[:, -1])
 
 
 def test_a_clear_pass_is_not():

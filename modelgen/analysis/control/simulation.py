@@ -15,7 +15,9 @@ from modelgen.runtime.backend import Request
 from modelgen.runtime.driver import advance, steps_per_pause, stopped_by
 from modelgen.runtime.enums import Status
 from modelgen.runtime.samples import Samples
+from modelgen.runtime.status import explain_doubt
 from modelgen.typing import Array, Key
+from modelgen.warning import warn
 
 _INFINITY = float("inf")
 
@@ -38,6 +40,7 @@ class Simulation:
         self._params = self._names.param_index
         self._unnamed = np.full(len(self._states), np.nan)
         self._ended: str | None = None  # why it cannot go on
+        self._has_doubted = False
         self.stopped_by: str | None = None
         p, options = compiled.all_parameters(request.p), _native.Options(request, keep_events=False)
         if status := self._run.start(request.t0, request.initial, p, options):
@@ -74,6 +77,9 @@ class Simulation:
         if status == 0 or (
             status == Status.PAUSED and not (status := advance(run, to, self._budget))
         ):
+            if run.doubt and not self._has_doubted:
+                self._has_doubted = True
+                warn(explain_doubt(self._model.description, *run.doubt))
             return
         self.stopped_by = stopped_by(self._model, status, run.fault[0])
         if self.stopped_by is None:

@@ -26,8 +26,8 @@ _ROUNDS = 3  # each round starts from the last, with the sizes found there
 _SHORTEST = 1e-3  # of its guess: the least span
 _MOST_PANELS = 4000  # for the integral, in all intervals together
 _OTHER_COST = (
-    "The best point is not stationary in a fresh run, whose cost is {:.6g}, not {:.6g}. If the motion "
-    "is unstable, use a shorter span. If it is brief, make the integral a state in odes."
+    "The best point is not stationary in a fresh run, whose cost is {:.6g}, not {:.6g}. If the "
+    "motion is unstable, use a shorter span. If it is brief, make the integral a state in odes."
 )
 _ROUGH_INTEGRAL = (
     "The best point is not known to be stationary: the integral's quantity is too rough to sum. "

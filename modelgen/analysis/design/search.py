@@ -90,7 +90,7 @@ class Search:
         return wanted - values
 
     def _size_from_zero(self, shot: Shot, group: Any, reach: float) -> float:
-        """Of choices that start at zero: that of their bounds, unless far less closes the misses."""
+        """Of choices that start at zero: their bounds' size, unless far less meets the goal."""
         ways, need = self._ways(shot.defects[:, 1:])[:, group], 0.0
         nodes = 1 + self._shooting.nodes.ravel()
         joining = np.linalg.solve(shot.defects[:, nodes], -shot.defects[:, 0])

@@ -61,7 +61,7 @@ def test_a_terminal_event_stops_it():
         sim.advance(6)
 
 
-@pytest.mark.parametrize("pieces", [97, 2000])
+@pytest.mark.parametrize("pieces", [97, 2000, 4235, 7118])
 def test_small_pieces_cross_singular_positions(pieces):
     sim = built("double_four_bar").start()
     for time in np.linspace(0, 10, pieces):

@@ -84,8 +84,16 @@ static mg_status watch_mass(mg_run *run) {
 }
 
 mg_status mg_watch_rounding(mg_run *run) {
+    mg_dynamics *d = run->dynamics;
     if (run->model->constraints)
         watch_branch(run);
+    /* A step from this near a singular position may have left it along either branch. */
+    if (run->model->constraints && run->active->count == run->model->constraints &&
+        run->now->is_series) {
+        d->least_pivot = smaller(run->now->pivot, d->least_pivot);
+        FAIL_IF(d->least_pivot < APART * RANK * d->largest_pivot, MG_TOGGLE, run->now->weakest_row,
+                0);
+    }
     return (run->report.steps + 1) % STEPS_PER_MASS_CHECK ? MG_OK : watch_mass(run);
 }
 

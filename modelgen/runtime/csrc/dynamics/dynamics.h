@@ -96,7 +96,7 @@ typedef struct mg_dynamics {
 
     mg_noise *noise; /* for each constraint, as last measured */
     mg_singularity singular;
-    double largest_pivot, *longest_row; /* so far in the run */
+    double least_pivot, largest_pivot, *longest_row; /* so far in the run */
     struct {
         double pivot, time; /* the smallest at which the mechanism has come to a halt */
         int row;

@@ -14,7 +14,7 @@
 void mg_forget_regularity(mg_run *run) {
     mg_dynamics *d = run->dynamics;
     d->singular.time_to = d->largest_pivot = 0;
-    d->halt.pivot = INFINITY;
+    d->halt.pivot = d->least_pivot = INFINITY;
     d->halt.rank = -1;
     CLEAR(d->longest_row, run->model->constraints);
 }
