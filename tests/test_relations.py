@@ -52,6 +52,7 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("nudge", 412370),  # a force that is only rounding cuts no step
         ("spelling", 723708),  # a step in a driver drags a body with its kinetic friction
         ("spelling", 724475),  # and pushes it only once it has reached it
+        ("bystander", 800769),  # and rounding in a far contact's impulse is no push
         ("spelling", 722751),  # a reset's time has its rounding, which a driver takes from it
         ("derivative", 722661),  # a first flight from a floor at zero ends within its error
         ("derivative", 724533),  # a contact breaks loose at the time when it began to slip

@@ -68,7 +68,7 @@ static mg_status push_bodies(mg_run *run, path *p, mg_real *motion) {
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     for (int k = 0; k < count; k++)
-        p->is_early |= p->is_apart[listed[k]] && mg_value(cones->P[cones->cones[k].row]) > 0;
+        p->is_early |= p->is_apart[listed[k]] && cones->cones[k].mode != MG_CONE_SEPARATES;
     for (int i = 0; i < cones->size; i++)
         mg_add_row(motion, cones->P[i], mg_row_at(&run->dynamics->delassus.responses, i));
     return MG_OK;
