@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def mostly_zeros(shape: tuple[int, int]) -> NDArray[Any]:
         memory = mmap.mmap(-1, 8 * shape[0] * shape[1], access=mmap.ACCESS_COPY)
     except OSError as error:
         raise MemoryError(str(error)) from None
+    with suppress(AttributeError, OSError):  # only some kernels have such pages
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
     return np.frombuffer(memory).reshape(shape)
 
 

@@ -166,8 +166,7 @@ void mg_review_hand_over(mg_run *run, double to) {
                               mg_fastest_rate(&run->steppers->implicit->radau);
         hand_over->shortest = cost_ratio(run, true) * stable;
     }
-    /* Between a clock's ticks there may be room for only a few steps, which then pay for that many.
-     */
+    /* Between a clock's ticks there may be room for only one step that pays for so many. */
     const double length = fabs(time_of(run->next) - time_of(run->now));
     if (hand_over->streak == PROVEN_STREAK ||
         (hand_over->shortest && length > PROVEN_STREAK * hand_over->shortest)) {
