@@ -16,7 +16,7 @@ from modelgen.analysis.design.shooting import Shooting, cost_of, gauss_rule, tim
 from modelgen.compiled import Compiled
 from modelgen.compiled.inputs import with_inputs
 from modelgen.errors import ModelError, ModelgenError, even_if_failed
-from modelgen.result import Result
+from modelgen.result import PiecewisePolynomial, Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
 from modelgen.typing import Array
@@ -173,7 +173,7 @@ def _fresh_cost(compiled: Compiled, request: Request, shooting: Shooting) -> Arr
     a transient that would fit between a panel's nodes."""
     goal = shooting.goal
     steps = compiled.simulate(replace(request, times=np.empty(0), dense_output=True)).sol
-    assert steps is not None
+    assert isinstance(steps, PiecewisePolynomial)
     panels = np.linspace(0, 1, goal.intervals * shooting.panels + 1)
     times, span = times_across(compiled, request, panels)
     nodes, weights = gauss_rule(np.union1d(request.t0 + span * panels, steps.starts))
