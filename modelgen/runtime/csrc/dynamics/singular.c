@@ -45,13 +45,10 @@ bool mg_are_contacts_to_blame(mg_run *run, mg_expansion *f) {
     return pivot_of(run, f, constraints, rank) > NEAR_SINGULAR * run->dynamics->largest_pivot;
 }
 
-static bool is_close(const mg_run *run) {
-    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot;
-}
-
 /* For steps that are failing. */
 bool mg_is_at_toggle(mg_run *run) {
-    return is_close(run) && !mg_are_contacts_to_blame(run, run->now);
+    return run->now->pivot < TOGGLE * run->dynamics->largest_pivot &&
+           !mg_are_contacts_to_blame(run, run->now);
 }
 
 static double pivot_at(mg_run *run, double at) {
@@ -70,7 +67,7 @@ int mg_crossing_order(const mg_run *run, double length) {
         double term = 0;
         for (int i = 0; i < n; i++)
             term = larger(mg_size(f->w.y[k * MG_PAD(n) + i]) * power / f->w.tolerance[i], term);
-        if ((k > highest / 2 || (k > 2 && is_close(run))) && term + before <= least)
+        if ((k > highest / 2 || (k > 2 && f->pivot < TOGGLE)) && term + before <= least)
             least = term + before, best = k;
         before = term;
     }
@@ -83,9 +80,10 @@ bool mg_find_singular(mg_run *run, double length, double end_pivot, double step_
         return false;
     const double slack = pow(larger(1, SINGULAR_RTOL / run->rtol), 1.0 / f->order);
     const double beyond = length * end_pivot / (f->pivot - end_pivot);
-    /* After a `set` this near, the false pole alone limits the series. */
+    /* After a start or a `set` this near, the false pole alone limits the series. */
+    const double to_pole = smaller((length + beyond) / SINGULAR_MARGIN, APART * f->natural);
     const double trusted = larger(smaller(f->natural * slack, step_limit / fabs(f->unit)),
-                                  is_close(run) ? (length + beyond) / SINGULAR_MARGIN : 0);
+                                  f->pivot < TOGGLE ? to_pole : 0);
     if (beyond > trusted)
         return false;
 
