@@ -56,13 +56,14 @@ function restart(rescue) {
     statuses: page.statuses,
     logColumns: page.logColumns,
   });
-  for (const slider of sliders) showSlider(slider, run.started);
+  showHints(run.started);
   say("");
   setPlaying(run.resume);
 }
 
 function useDefaults() {
   setDefaults();
+  sliders.forEach(showSlider);
   writeAddress();
   restart(false);
 }
@@ -167,7 +168,8 @@ function move(slider, value) {
     if (slider.is_start || run.ended || !run.last?.[0]) run.outdated = true;
     else run.changes.set(slider.index, slider.value);
   } else say(`${slider.name} keeps its value. Type a number such as 1.5 or 2e-3.`, true);
-  showSlider(slider, run.started);
+  showSlider(slider);
+  showHints(run.started);
 }
 
 function toggle() {
@@ -178,6 +180,7 @@ function toggle() {
 
 function useAddress() {
   const ignored = readAddress();
+  sliders.forEach(showSlider);
   restart(false);
   if (ignored.length)
     say(`Ignored in the address, as no slider's name with a number: ${ignored.join(", ")}`, true);

@@ -18,12 +18,17 @@ function setDefaults() {
   sliders.forEach((slider, i) => Object.assign(slider, page.sliders[i], { moved: false }));
 }
 
-// `started` has each slider's value as the run started.
-function showSlider(slider, started) {
-  const { box, track, hint } = rows.get(slider);
+// Only for a change of value: it replaces whatever is half typed in the box.
+function showSlider(slider) {
+  const { box, track } = rows.get(slider);
   box.value = rounded(slider.value, slider.moved ? 15 : 6);
   Object.assign(track, { min: slider.low, max: slider.high, value: slider.value });
-  hint.hidden = !slider.waits || slider.value === started.get(slider);
+}
+
+// `started` has each slider's value as the run started.
+function showHints(started) {
+  for (const [slider, { hint }] of rows)
+    hint.hidden = !slider.waits || slider.value === started.get(slider);
 }
 
 function draggedTo(value, { low, high }) {

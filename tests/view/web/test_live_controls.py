@@ -99,6 +99,19 @@ def test_a_box_takes_any_number_and_says_so_if_it_holds_none(browser):
         assert shown(browser, "g") == "100" and "Type a number" in browser(MESSAGE)
 
 
+def test_a_new_run_leaves_a_half_typed_number_alone(browser):
+    browser.open(page_of("jack_box.py"), **STILL)
+    browser.click(box("g"))
+    browser("document.activeElement.select()")
+    for key in "1.6":
+        browser.press(key)
+    browser("run.outdated = true")
+    browser.wait_for("!run.outdated")
+    for key in ["2", "Enter"]:
+        browser.press(key)
+    assert values(browser)["g"] == 1.62
+
+
 def test_a_drag_gives_the_value_that_it_shows(browser):
     browser.open(page_of("jack_box.py"), **STILL)
     browser.click(track("e"), 0.99)
