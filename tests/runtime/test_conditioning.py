@@ -29,6 +29,11 @@ def crossed_wires():
     return lagrangian(kinetic(x, y) - (x - 1) ** 2, [x, y], constraints=wires, guess={y: 1})
 
 
+@cache
+def mirrored_cranks():
+    return lagrangian(kinetic(x, y), [x, y], constraints=[sp.cos(x) - sp.cos(y)], guess={y: 1})
+
+
 def test_gimbal_lock_is_blamed_on_the_mass_matrix():
     with pytest.raises(mg.SimulationError, match="mass matrix is nearly singular.*frame.free"):
         gimbal().simulate(2, initial={"roll_dot": 1e-5})
@@ -49,13 +54,31 @@ def test_so_is_one_in_a_run_that_is_advanced():
         crossed_wires().start(initial={x: 1.999, "x_dot": 0}).advance(5)
 
 
-@pytest.mark.parametrize("before", [-1e-9, -2e-9])
-def test_a_start_within_rounding_of_a_change_point_takes_no_other_branch(before):
+@pytest.mark.parametrize("before", [-1e-9, -2e-9, -2e-8, -6.5e-8, 1.8e-8])
+@pytest.mark.parametrize("duration", [1e-4, 0.4])
+def test_a_start_within_rounding_of_a_change_point_takes_no_other_branch(before, duration):
     system = built("double_four_bar")
     whole = system.simulate(1.6, dense_output=True)
     start = brentq(lambda time: whole.sol(time)[0] + np.pi, 1.2, 1.25) - before
     with pytest.raises(mg.SimulationError, match="start a little further off"):
-        system.simulate((start, 1.6), initial=system.simulate(start).y[:, -1])
+        system.simulate((start, start + duration), initial=system.simulate(start).y[:, -1])
+
+
+@pytest.mark.parametrize("start", [1e-9, 3e-8, 1e-7, 1e-6, 1e-5, 1e-3])
+def test_a_start_by_a_change_point_at_zero_keeps_its_branch_or_is_refused(start):
+    """Here the coordinates are small, and the rounding is that of the cosines."""
+    initial = {x: start, y: start, "x_dot": 1, "y_dot": 1}
+    try:
+        run = mirrored_cranks().simulate(1, initial=initial)
+    except mg.SimulationError as error:
+        assert start < 1e-3 and "start a little further off" in str(error)
+    else:
+        assert run.y[:, -1] == approx([1 + start, 1 + start, 1, 1], abs=1e-5)
+
+
+def test_a_driver_at_zero_takes_a_start_that_another_runs_rounding_has_left():
+    system = lagrangian(kinetic(x, y), [x, y], drivers={x: 0}, initial={y: 1})
+    assert system.simulate(1, initial={x: 3e-26})["x"] == approx(0, abs=1e-20)
 
 
 def test_a_clear_pass_is_not():

@@ -14,6 +14,8 @@ typedef struct mg_continuation {
     mg_system system;
     bool pushes; /* only constraints do: a coordinate that is named goes through any wall */
     bool is_early; /* this step pushes a body that it has yet to reach */
+    int reached; /* the contact at which one last did, until that closes; or -1 */
+    double delay; /* the derivative of the s at which that will close, less that of the present s */
     mg_real *travel; /* of each coordinate that is named */
     mg_real *miss, *wanted; /* for each constraint: at the start, and its rate in this step */
     mg_real *room; /* for each contact: the rate at which its gap may close */
@@ -67,10 +69,19 @@ static mg_status push_bodies(mg_run *run, path *p, mg_real *motion) {
     }
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
-    for (int k = 0; k < count; k++)
-        p->is_early |= p->is_apart[listed[k]] && cones->cones[k].mode != MG_CONE_SEPARATES;
-    for (int i = 0; i < cones->size; i++)
-        mg_add_row(motion, cones->P[i], mg_row_at(&run->dynamics->delassus.responses, i));
+    mg_add_speed_response(run, 1, cones->P, motion);
+    for (int k = 0; k < count; k++) {
+        const int i = listed[k];
+        const mg_row G = mg_row_of(run, run->now, contact_at(run, i)->normal_row);
+        const double approach = -mg_value(mg_row_times(G, motion));
+        const bool is_pushed = cones->cones[k].mode != MG_CONE_SEPARATES;
+        if (is_pushed && p->is_apart[i])
+            p->is_early = true, p->reached = i;
+        else if (i == p->reached && is_pushed)
+            p->reached = -1;
+        else if (i == p->reached && approach > 0)
+            p->delay = mg_tangent(run->now->w.guard[i]) / approach;
+    }
     return MG_OK;
 }
 
@@ -112,7 +123,7 @@ static double bend_of(const mg_run *run, const path *p) {
 }
 
 /* Leaves the step's `end`, and the state at its start. It also mends the last step's error. */
-static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend) {
+static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *bend) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
     evaluate(run);
@@ -125,7 +136,7 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
         p->room[i] = w->guard[i] / h;
         p->is_apart[i] = guard_of(run->now, i) > JUMPED * error_of(run->now, i);
     }
-    p->is_early = false;
+    p->is_early = false, p->delay = 0;
     mg_status status = MG_OK;
     for (int stage = 0; stage < STAGES && (status = find_direction(run, p, stage)) == MG_OK;
          stage++) {
@@ -142,29 +153,36 @@ static mg_status try_step(mg_run *run, path *p, double s, double h, double *bend
 }
 
 /* The step's error is about the square of the bend. A kink, as where a body is reached, bends every
- * step across it alike, so one passes that is short enough to make that error. */
+ * step across it alike, so one passes that is short enough to make that error. In dual numbers the
+ * steps that lead up to it take on the derivative of its s, and the last step takes that back. */
 static mg_status follow(mg_run *run, path *p, int culprit) {
     const double allowed = sqrt(smaller(JUMPED * run->rtol, COARSEST_PATH));
-    double s = 0, h = 1;
-    while (s < 1) {
+    mg_real s = 0;
+    double h = 1;
+    p->reached = -1;
+    while (mg_value(s) < 1) {
         double bend;
         const int awake = run->slots ? run->slots->awake : 0;
-        const mg_status status = try_step(run, p, s, h, &bend);
+        const bool is_last = h >= 1 - mg_value(s);
+        const mg_status status = try_step(run, p, s, is_last ? 1 - s : h, &bend);
         NEED(status != MG_NO_MEMORY);
         const bool is_good = bend <= allowed || h * bend <= allowed * allowed;
         if (!is_good && h < ROUNDING)
-            return status && status != MG_BRANCH_ENDS ? status
-                                                      : fail(run, MG_BRANCH_ENDS, culprit, s);
+            return status && status != MG_BRANCH_ENDS
+                       ? status
+                       : fail(run, MG_BRANCH_ENDS, culprit, mg_value(s));
         if (is_good && run->slots && p->pushes)
             TRY(mg_wake_towards(run, p->end, run->now->unit, 0, false));
         if (is_good && run->slots && run->slots->awake > awake)
             continue;
         if (is_good) {
-            COPY(run->now->w.y, p->end, run->model->coordinates);
-            s = h < 1 - s ? s + h : 1;
+            const mg_real delay = mg_dual(0, is_last ? 0 : p->delay);
+            for (int j = 0; j < run->model->coordinates; j++)
+                run->now->w.y[j] = p->end[j] + delay * p->rate[STAGES - 1][j];
+            s = is_last ? 1 : s + h + delay;
         }
         const double factor = smaller(STEP_SAFETY * sqrt(allowed / bend), 2);
-        h = smaller(h * larger(factor, is_good ? 1 : DEEPEST_CUT), 1 - s);
+        h = smaller(h * larger(factor, is_good ? 1 : DEEPEST_CUT), 1 - mg_value(s));
     }
     return MG_OK;
 }

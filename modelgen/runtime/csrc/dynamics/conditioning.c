@@ -3,6 +3,7 @@
 
 #define HALTING 0.2 /* of each speed's largest so far */
 #define DOUBTFUL_PIVOT 0.01 /* of its largest: a halt here may end on either branch */
+#define BRANCH_LOSS 1e-3 /* of the speeds, by a bound that overstates it: more fails the run */
 #define STEPS_PER_MASS_CHECK 64
 #define MOST_CHECKED_SPEEDS 64 /* beyond these the check would cost too much */
 #define DOUBTFUL_LOSS 1e3 /* times rtol: rounding that the masses magnify to this is told of, */
@@ -83,16 +84,21 @@ static mg_status watch_mass(mg_run *run) {
     return d->crawl.count < CRAWLING_CHECKS ? MG_OK : fail(run, MG_NEARLY_SINGULAR, worst, 0);
 }
 
-mg_status mg_watch_rounding(mg_run *run) {
+/* A step from too near a singular position could leave it along either branch. The pivot tells
+ * how near that is only once the rows' usual lengths are known. */
+static mg_status watch_speeds(mg_run *run) {
     mg_dynamics *d = run->dynamics;
-    if (run->model->constraints)
+    const bool is_far = d->knows_rows && run->now->pivot > DOUBTFUL_PIVOT * d->largest_pivot;
+    d->knows_rows = true;
+    FAIL_IF(!is_far && mg_speeds_lost_to_rounding(run, run->now) > BRANCH_LOSS, MG_TOGGLE,
+            run->now->weakest_row, 0);
+    return MG_OK;
+}
+
+mg_status mg_watch_rounding(mg_run *run) {
+    if (run->model->constraints) {
         watch_branch(run);
-    /* A step from this near a singular position may have left it along either branch. */
-    if (run->model->constraints && run->active->count == run->model->constraints &&
-        run->now->is_series) {
-        d->least_pivot = smaller(run->now->pivot, d->least_pivot);
-        FAIL_IF(d->least_pivot < APART * RANK * d->largest_pivot, MG_TOGGLE, run->now->weakest_row,
-                0);
+        TRY(run->now->is_mean ? MG_OK : watch_speeds(run));
     }
     return (run->report.steps + 1) % STEPS_PER_MASS_CHECK ? MG_OK : watch_mass(run);
 }

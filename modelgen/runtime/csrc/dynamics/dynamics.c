@@ -90,6 +90,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
         d->ones[i] = 1;
     }
     TAKE(d->noise, m->constraints);
+    TAKE(d->rounding, m->constraints);
     TAKE(d->longest_row, m->constraints);
     TAKE_EACH(n, &d->change, &d->assembly.from, &d->assembly.guess);
     TAKE(d->multipliers, m->rows);

@@ -94,9 +94,10 @@ typedef struct mg_dynamics {
     int *counting; /* 0, 1, 2... */
     double *ones;
 
-    mg_noise *noise; /* for each constraint, as last measured */
+    mg_noise *noise, *rounding; /* for each constraint: as last measured; and scratch */
     mg_singularity singular;
-    double least_pivot, largest_pivot, *longest_row; /* so far in the run */
+    double largest_pivot, *longest_row; /* so far in the run */
+    bool knows_rows; /* a step has added to those */
     struct {
         double pivot, time; /* the smallest at which the mechanism has come to a halt */
         int row;
@@ -315,6 +316,8 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f);
 /* Sets the constraints' noise, at an expansion that has its values. `plain` is in the metric of
  * these scales. */
 void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
+/* The largest part of a mechanism's speeds that the constraints' rounding can decide. */
+double mg_speeds_lost_to_rounding(mg_run *run, mg_expansion *f);
 /* A row's position (`by_q`) or velocity, over what atol and this rtol allow. */
 double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol);
 /* The largest of those among some rows, and the row `at` which it is. */

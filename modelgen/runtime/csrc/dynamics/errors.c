@@ -137,8 +137,9 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
     mg_compute_rows(run, f);
     mg_compute_scales(run, f);
     CLEAR(given, m->states);
-    /* A solve spills the rounding of one state's rounding into the others. */
-    const double spill = ROUNDING * mg_value(mg_length(f->w.y, m->states));
+    /* A solve that mends one state's error spills the rounding of that into the others. */
+    const double spill = ROUNDING * mg_value(mg_length(f->w.y, m->states)) +
+                         run->accuracy.resolution * mg_value(mg_length(f->w.y, m->coordinates));
     for (int row = 0; row < m->constraints; row++) {
         const mg_row G = mg_gradient_of(run, f, row, true);
         double size = 0;
@@ -158,6 +159,47 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
     m->constraint_errors(&f->w, given, noise);
     for (; noise < (mg_real *)(run->dynamics->noise + m->constraints); noise++)
         *noise = mg_value(*noise) < INFINITY ? *noise : 0;
+}
+
+/* Leaves in `change` what would mend the constraints, if each missed by its noise. */
+static void answer_noise(mg_run *run, mg_expansion *f, const mg_real *given, bool by_q) {
+    mg_dynamics *d = run->dynamics;
+    const mg_noise *noise = d->rounding;
+    run->model->constraint_errors(&f->w, given, &d->rounding->by_mass);
+    for (int row = 0; row < run->model->constraints; row++) {
+        const double miss = mg_value(by_q ? noise[row].position : noise[row].velocity);
+        d->multipliers[row] = miss < INFINITY ? miss * mg_irregular(row) : 0;
+    }
+    CLEAR(d->change, run->model->speeds);
+    mg_solve(run, d->change, d->multipliers);
+}
+
+/* Rounding moves the coordinates along the weakest rows, and there the rows allow other speeds. */
+double mg_speeds_lost_to_rounding(mg_run *run, mg_expansion *f) {
+    const mg_model *m = run->model;
+    mg_real *given = run->dynamics->spare, *change = run->dynamics->change;
+    const mg_system constraints = mg_constraints_of(run);
+    if (mg_factor(run, f, &constraints) != MG_OK)
+        return 0;
+    CLEAR(given, 3 * m->states);
+    for (int i = 0; i < m->coordinates; i++)
+        given[i] = DBL_EPSILON * mg_size(f->w.y[i]);
+    answer_noise(run, f, given, true);
+    m->displacement(&f->w, change, given);
+    for (int i = 0; i < m->coordinates; i++)
+        given[i] = mg_size(given[i]);
+    answer_noise(run, f, given, false);
+    double worst = 0;
+    for (int k = 0; k < run->dynamics->mechanisms.count; k++) {
+        const mg_island speeds = mg_island_at(&run->dynamics->mechanisms, k);
+        double lost = 0, speed = DBL_MIN;
+        for (const int *j = speeds.member; j < speeds.member + speeds.count; j++) {
+            lost = larger(mg_size(change[*j]) / f->scale[*j], lost);
+            speed = larger(mg_size(f->w.y[m->speed_state[*j]]) / f->scale[*j], speed);
+        }
+        worst = larger(lost / speed, worst);
+    }
+    return worst;
 }
 
 double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol) {

@@ -13,8 +13,8 @@
 
 void mg_forget_regularity(mg_run *run) {
     mg_dynamics *d = run->dynamics;
-    d->singular.time_to = d->largest_pivot = 0;
-    d->halt.pivot = d->least_pivot = INFINITY;
+    d->singular.time_to = d->largest_pivot = d->knows_rows = 0;
+    d->halt.pivot = INFINITY;
     d->halt.rank = -1;
     CLEAR(d->longest_row, run->model->constraints);
 }
