@@ -34,6 +34,19 @@ def test_fixed_steps_push_a_body_as_the_default_does(by_reset):
     assert run["y"][run.t > 0.102] == approx(0.25, abs=1e-5)
 
 
+@pytest.mark.parametrize("side", [t > 0.25, t >= 0.25])
+def test_a_fixed_step_that_ends_on_a_drivers_step_takes_all_of_it_together(side):
+    """The floor drops away as it starts to rise, so it strikes nothing yet."""
+    rise = mg.Table([0, 0.25, 1.25], [0, 0, 1])(t) - sp.Piecewise((1, side), (0, True))
+    model = mg.Lagrangian(
+        kinetic(y, r) - 10 * y, [y, r], drivers={r: rise}, contacts=[mg.Contact(y - r)]
+    )
+    simulation = mg.build(model).start(method="moreau", step=1e-3)
+    simulation.advance(0.25)
+    simulation.advance(0.35)
+    assert simulation["y_dot"] == approx(-1, abs=0.03)
+
+
 def test_a_rod_lies_flat_on_a_driven_floor_at_zero():
     """All terms of its first gap are zero, and cos(pi / 2) in the other is not."""
     far = y - sp.cos(a)
@@ -92,6 +105,24 @@ def test_a_driver_that_steps_pushes_a_body_and_never_pulls_it():
     system = mg.build(model)
     assert system.simulate(1).y[:, -1] == approx([1, 1, 0, 0], abs=1e-9)
     assert system.simulate(1, params={step: -1}).y[:, -1] == approx([-1, 0.25, 0, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("shape", [mg.Circle(0.01), mg.Rectangle(0.02, 0.02)], ids=["disc", "box"])
+def test_a_step_pushes_a_small_body_that_was_far_away(shape):
+    world = mg.Frame("world")
+    paddle, puck = (mg.Body(world.child(q.name, x=q), mass=1, shape=shape) for q in (x, y))
+    model = mg.Lagrangian(
+        kinetic(x, y),
+        [x, y],
+        drivers={x: step * sp.Heaviside(t - 0.5)},
+        contacts=mg.between(paddle, puck),
+        params={step: 1},
+        initial={y: 0.3},
+    )
+    system = mg.build(model)
+    for length in (0.29, 0.31, 1, 7):
+        end = system.simulate(1, params={step: length}).y[:, -1]
+        assert end == approx([length, length + 0.02, 0, 0], abs=1e-7)
 
 
 def test_two_switches_at_one_time_make_one_jump():

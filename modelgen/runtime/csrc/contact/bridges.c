@@ -126,7 +126,7 @@ mg_status mg_start_bridge(mg_run *run, int contact, bool *done) {
     if (!(*done = mg_island_of(run, contact).count > 1 && run->options.direction > 0))
         return MG_OK;
     FAIL_IF(MG_IS_DUAL, MG_SIMULTANEOUS, contact, 0);
-    if (mg_count_approaching(run, mg_island_of(run, contact), 1))
+    if (mg_is_approaching(run, mg_island_of(run, contact)))
         TRY(mg_make_jump(run, &(mg_jump){.is_plastic = true}));
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));

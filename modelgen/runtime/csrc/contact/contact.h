@@ -64,7 +64,7 @@ typedef struct mg_contacts {
     enum { IDLE, TAKES_MODES, STRUCK } * role; /* for the first contact of each island, or all */
     mg_impulse *impulse; /* for each contact */
     mg_real *state_before;
-    double captured_speed; /* in errors */
+    double captured_pull; /* hops that this keeps within their gaps' errors count as none */
 
     /* recovery.c counts these. */
     long long instant; /* steps that made progress */
@@ -129,8 +129,8 @@ mg_status mg_require_restitution(mg_run *run, const mg_expansion *f, int contact
 mg_status mg_start_contacts(mg_run *run, double overlap);
 /* A contact's speed away from its wall, in errors. */
 double mg_separation(const mg_run *run, const mg_contact *c);
-/* How many of some contacts approach faster than this many errors. */
-int mg_count_approaching(const mg_run *run, mg_island island, double errors);
+/* Whether any of some contacts approaches faster than its error. */
+bool mg_is_approaching(const mg_run *run, mg_island island);
 bool mg_has_slip(const mg_run *run, const mg_contact *c);
 /* Makes a contact slip along `sign` times a vector. */
 void mg_let_slip(mg_run *run, mg_contact *c, int sign, const mg_real *along);

@@ -18,7 +18,7 @@ typedef struct mg_continuation {
     double delay; /* the derivative of the s at which that will close, less that of the present s */
     mg_real *travel; /* of each coordinate that is named */
     mg_real *miss, *wanted; /* for each constraint: at the start, and its rate in this step */
-    mg_real *room; /* for each contact: the rate at which its gap may close */
+    mg_real *room; /* for each contact: the rate at which its gap may close, or infinity */
     bool *is_apart; /* for each contact, at the start of this step */
     mg_real *start, *end; /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
@@ -57,7 +57,9 @@ static mg_status push_bodies(mg_run *run, path *p, mg_real *motion) {
     mg_contact_problem *cones = &run->contacts->problem;
     int *listed = run->contacts->listed, count = 0;
     for (int i = 0; i < run->model->contacts; i++) {
-        if (contact_at(run, i)->state <= CLOSED)
+        const bool is_inside = guard_of(run->now, i) < 0 && mg_value(run->now->w.armed[i]) != 0;
+        p->is_early |= p->is_apart[i] && is_inside; /* its first gap need not foretell that */
+        if (mg_value(p->room[i]) < INFINITY)
             listed[count++] = i;
     }
     TRY(mg_pose_contacts(run, run->now, (mg_island){count, listed}, &p->system, true));
@@ -133,8 +135,10 @@ static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *be
     for (int row = 0; row < m->constraints; row++)
         p->wanted[row] = ((1 - s - h) * p->miss[row] - w->position[row]) / h;
     for (int i = 0; i < m->contacts; i++) {
-        p->room[i] = w->guard[i] / h;
-        p->is_apart[i] = guard_of(run->now, i) > JUMPED * error_of(run->now, i);
+        const mg_contact_state state = contact_at(run, i)->state;
+        p->room[i] = mg_can_close(run, i) ? w->guard[i] / h : INFINITY;
+        p->is_apart[i] = state == OFF || (state != BEHIND &&
+                                          guard_of(run->now, i) > JUMPED * error_of(run->now, i));
     }
     p->is_early = false, p->delay = 0;
     mg_status status = MG_OK;

@@ -112,11 +112,21 @@ static bool has_crossed(const mg_jump *jump, mg_island island) {
     return any;
 }
 
-/* In errors. The speed of a contact that its crossing captures counts as none, since its hop would
- * be lower than its gap's error. That is how a Zeno sequence ends. */
-static double still_speed(const mg_run *run, const mg_jump *jump, mg_island island) {
-    const bool is_captured = has_crossed(jump, island) && jump->crossing->captured;
-    return larger(is_captured ? run->contacts->captured_speed : 0, 1) * (1 + ROUNDING);
+/* The pull that would keep a contact's hop within its gap's error. */
+static double pull_to_hold(const mg_run *run, int contact) {
+    const double speed = mg_value(run->now->w.velocity[contact_at(run, contact)->normal_row]);
+    return speed * speed / (2 * error_of(run->now, contact));
+}
+
+/* A contact's speed away from its wall, in errors. It counts as none for one that its crossing
+ * captures, and for any beside it that would hop no higher. That is how a Zeno sequence ends. */
+static double uncaptured_speed(const mg_run *run, int contact, bool is_captured) {
+    const bool is_held = is_captured && pull_to_hold(run, contact) <= run->contacts->captured_pull;
+    return is_held ? 0 : mg_separation(run, contact_at(run, contact));
+}
+
+static bool captures(const mg_jump *jump, mg_island island) {
+    return has_crossed(jump, island) && jump->crossing->captured;
 }
 
 /* Whether a closed contact no longer moves as its mode says. */
@@ -179,14 +189,16 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
         TRY(meet_held_rows(run, jump, &held));
     }
     if (jump->crossing && jump->crossing->captured)
-        contacts->captured_speed = fabs(mg_separation(run, contact_at(run, fired(jump))));
+        contacts->captured_pull = DEEP * pull_to_hold(run, fired(jump));
     for (int k = 0, approaching = 0; k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         if (!takes_part(run, jump, island, must_meet))
             continue;
         if (jump->is_general || has_crossed(jump, island))
             contacts->role[*island.member] = TAKES_MODES;
-        const int count = mg_count_approaching(run, island, still_speed(run, jump, island));
+        const bool is_captured = captures(jump, island);
+        int count = 0;
+        EACH_IN(c, island) count += uncaptured_speed(run, *member, is_captured) < -1;
         if (MG_IS_DUAL && (approaching += count) > 1 && contacts->stalls <= 1 && !must_meet)
             return fail(run, MG_SIMULTANEOUS, *island.member, 0);
         mg_status status = count ? strike_island(run, jump, &held, island) : MG_OK;
@@ -201,7 +213,7 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
 /* Closes the contacts that are pressed, and do not part. */
 static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool is_struck) {
     const mg_contacts *contacts = run->contacts;
-    const double still = still_speed(run, jump, island);
+    const bool is_captured = captures(jump, island);
     bool has_changed = is_struck;
     for (const int *i = island.member; i < island.member + island.count; i++) {
         mg_contact *c = contact_at(run, *i);
@@ -214,7 +226,7 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
         /* Friction at its limit may go with no slip, where contacts are redundant. */
         if (!mg_follow_slip(run, c) && (is_struck || state != CLOSED || c->turning))
             c->slip = 0;
-        c->state = is_pressed && !(speed > still) ? CLOSED : OPEN;
+        c->state = is_pressed && !(uncaptured_speed(run, *i, is_captured) > 1) ? CLOSED : OPEN;
         c->turning &= c->state == CLOSED;
         has_changed |= c->state != state || (state == CLOSED && c->slip != slip);
     }

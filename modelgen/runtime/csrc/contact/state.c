@@ -72,10 +72,10 @@ double mg_separation(const mg_run *run, const mg_contact *c) {
     return speed == 0 ? 0 : speed / mg_velocity_error(run, run->now, c->normal_row);
 }
 
-int mg_count_approaching(const mg_run *run, mg_island island, double errors) {
-    int count = 0;
-    EACH_IN(c, island) count += mg_separation(run, c) < -errors;
-    return count;
+bool mg_is_approaching(const mg_run *run, mg_island island) {
+    bool any = false;
+    EACH_IN(c, island) any |= mg_separation(run, c) < -1;
+    return any;
 }
 
 bool mg_has_slip(const mg_run *run, const mg_contact *c) {

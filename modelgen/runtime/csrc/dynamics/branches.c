@@ -90,6 +90,15 @@ bool mg_arm_contact(mg_run *run, const mg_expansion *f, int i, double depth) {
     return true;
 }
 
+/* One that has no far side counts as soon as it has a gap, since its `when` only says that the
+ * bodies are near, and they may be so by the step's end. */
+bool mg_can_close(const mg_run *run, int i) {
+    const mg_contact *c = contact_at(run, i);
+    return c->state <= CLOSED ||
+           (c->state == OFF && guard_of(run->now, i) > 0 && !mg_has_far_side(run, i) &&
+            mg_public_row(run, c->normal_row) >= 0);
+}
+
 bool mg_arm_contacts(mg_run *run) {
     bool changed = false;
     for (int i = 0; i < run->model->contacts; i++)

@@ -333,6 +333,7 @@ bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index);
 /* One that comes on is on the far side of its wall if it has one, and is more than `depth` in. */
 bool mg_arm_contact(mg_run *run, const mg_expansion *f, int contact, double depth);
 bool mg_arm_contacts(mg_run *run); /* these two return whether a state changed */
+bool mg_can_close(const mg_run *run, int contact); /* within a step that watches no `when` */
 
 /* mass.c */
 void mg_compute_scales(mg_run *run, mg_expansion *f);

@@ -134,8 +134,7 @@ mg_status mg_cross_discontinuity(mg_run *run, const mg_crossing *x, bool *reflec
     TRY(mg_find_touching(run, -1));
     /* An impact here comes first. If the body still goes through, it then crosses again. */
     const mg_island touching = {run->contacts->islands.size, run->contacts->touching};
-    if (!run->contacts->is_starting && !mg_is_stalled(run) &&
-        mg_count_approaching(run, touching, 1)) {
+    if (!run->contacts->is_starting && !mg_is_stalled(run) && mg_is_approaching(run, touching)) {
         *reflected = run->contacts->has_jumped = true;
         return mg_make_jump(run, &(mg_jump){.is_general = true});
     }

@@ -5,18 +5,6 @@
 #define ARMING_REACH 2.0 /* steps of travel: a contact armed deeper is behind its wall */
 #define SAME_FACE 0.5 /* the cosine of the angle within which a normal is still that face's */
 
-/* Follows a contact's `when`. One that has no far side counts as soon as it has a gap, since its
- * `when` only says that the bodies are near, and they may be so by the step's end. */
-static bool can_close(mg_run *run, int i, double travel) {
-    const mg_expansion *f = run->now;
-    mg_contact *c = contact_at(run, i);
-    mg_arm_contact(run, f, i, ARMING_REACH * travel);
-    if (c->state == BEHIND && guard_of(f, i) > 0)
-        c->state = OPEN;
-    return c->state == OPEN || (c->state == OFF && guard_of(f, i) > 0 && !mg_has_far_side(run, i) &&
-                                mg_public_row(run, c->normal_row) >= 0);
-}
-
 /* Lists those that free motion could close. The others are set aside, to be checked afterwards. */
 static mg_status list_contacts(mg_run *run, double h) {
     const mg_model *m = run->model;
@@ -30,7 +18,10 @@ static mg_status list_contacts(mg_run *run, double h) {
         const int row = contact_at(run, i)->normal_row;
         const double gap = guard_of(f, i), u = mg_value(f->w.velocity[row]),
                      travel = h * (mg_reach(mg_row_of(run, f, row), fastest) + larger(-u, 0));
-        if (!can_close(run, i, travel))
+        mg_arm_contact(run, f, i, ARMING_REACH * travel);
+        if (contact_at(run, i)->state == BEHIND && gap > 0)
+            contact_at(run, i)->state = OPEN;
+        if (!mg_can_close(run, i))
             continue;
         FAIL_IF(!isfinite(gap + u), MG_GUARD_NOT_FINITE, i, 0);
         run->contacts->overlap = larger(-gap, run->contacts->overlap);

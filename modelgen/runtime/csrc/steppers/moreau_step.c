@@ -218,7 +218,8 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     mg_moreau *moreau = run->steppers->moreau;
     mg_expansion *f = run->next;
     TRY(run->slots ? find_end_among_members(run, h) : find_end(run, h));
-    f->w.time = moreau->end_time;
+    /* Switches in time that lie right on the end would each take a side by their own rule. */
+    f->w.time = mg_wide_add(moreau->end_time, -ROUNDING * fabs(time_of(run->now) + h - run->start));
     if (m->constraints || m->invariants > m->quaternions) {
         mg_compute_own_values(run, f);
         mg_compute_errors(run, f);
