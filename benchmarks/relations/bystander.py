@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import modelgen as mg
 from benchmarks.relations.compare import differences, reader
 from benchmarks.relations.generator import Case, draw
 from benchmarks.relations.sheet import Face, Sheet, t
@@ -70,3 +71,14 @@ def bystander(case: Case) -> Iterator[str]:
     other = reader(run.states)(crowded.simulate())
     for fault in differences(f"bystander, {factor}", case, run, run.states, other):
         yield f"{fault}, with a factor of {crowded.params[f'extra_{factor}']:.2g}"
+    yield from driven_mass(case, run)
+
+
+def driven_mass(case: Case, run: mg.Result) -> Iterator[str]:
+    """Nor does the mass of a floor that is driven."""
+    factor = 10.0 ** case.random("driven mass").choice([-9, -6, -3, 3, 6, 9])
+    masses = {x: factor * case.params[x] for x in ("floor_x_m", "floor_y_m") if x in case.params}
+    if masses:
+        other = case.changed(**masses).simulate().y
+        for fault in differences("driven mass", case, run, run.states, other):
+            yield f"{fault}, with a factor of {factor:.2g}"

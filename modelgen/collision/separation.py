@@ -78,9 +78,10 @@ class Separation:
     ) -> Axis:
         """Each must beat those before it by a margin, so that a tie goes to the first.
 
-        An axis on which the boxes close counts for twice the margin less. So at a seam, the face
-        that a box glides along wins over the one that it would strike. An edge's margin does not
-        shrink with its axis, and is clear of all errors, so parallel edges never win.
+        An axis on which the boxes close counts for less, by `flush` more than the margin. So at a
+        seam, the face that a box glides along wins over the one that it would strike, and no axis
+        wins while it overlaps by more than a gap's errors. An edge's margin does not shrink with
+        its axis, and is clear of all errors, so parallel edges never win.
         """
         pick = self._pattern.pick
         best, *others = (
@@ -90,7 +91,7 @@ class Separation:
         for index, axis in enumerate(others, start=1):
             margin = self.flush if index < len(faces) else self._blur
             lead, held = (
-                nested_sum(x.separation, nested_product(-2 * margin * x.closes, x.length))
+                nested_sum(x.separation, nested_product(-(margin + self.flush) * x.closes, x.length))
                 for x in (axis, best)
             )
             test = nested_dot((nested_sum(lead, -margin), held), (best.length, -axis.length))

@@ -301,9 +301,15 @@ class FamilyKernels:
         }
 
         def outside(node: int) -> str | None:
-            if g.level[node] == Level.INNER:
-                return inputs[g.data[node][0]](g.data[node][1]) if g.op[node] == "input" else None
-            return None if g.op[node] == "neg" else self._kept(node)
+            if g.level[node] < Level.INNER:
+                return None if g.op[node] == "neg" else self._kept(node)
+            if g.op[node] != "input":
+                return None
+            kind, index = g.data[node]
+            if kind not in ("term", "force"):
+                return inputs[kind](index)
+            block.line(f"const mg_pack x{node} = {inputs[kind](index)};")  # gathered only once
+            return f"x{node}"
 
         block = Block(g, outside)
         block.inner_type, block.picks = "mg_pack", True

@@ -47,6 +47,22 @@ def test_a_fixed_step_that_ends_on_a_drivers_step_takes_all_of_it_together(side)
     assert simulation["y_dot"] == approx(-1, abs=0.03)
 
 
+@pytest.mark.parametrize(("floor", "ball"), [(1e-12, 1), (0, 1e12), (0, 1e-18)])
+def test_the_mass_of_a_driven_floor_changes_no_bounce(floor, ball):
+    """Two balls bounce in step. The floor accelerates, so they fall at 11 as seen from it."""
+    m, M = sp.symbols("m M")
+    model = mg.Lagrangian(
+        M * kinetic(r) + m * (kinetic(x, y) - 10 * (x + y)),
+        [x, y, r],
+        drivers={r: t**2 / 2},
+        contacts=[mg.Contact(q - r, restitution=0.5) for q in (x, y)],
+        params={m: 1, M: 1},
+        initial={x: 5.5, y: 5.5},
+    )
+    log = mg.build(model).simulate(4, params={m: ball, M: floor}).events
+    assert log.t[log.kind == "rest"] == approx([3, 3], abs=1e-4)
+
+
 def test_a_rod_lies_flat_on_a_driven_floor_at_zero():
     """All terms of its first gap are zero, and cos(pi / 2) in the other is not."""
     far = y - sp.cos(a)
@@ -61,9 +77,10 @@ def test_a_rod_lies_flat_on_a_driven_floor_at_zero():
 
 
 @both
-def test_a_rod_that_is_pulled_in_no_time_follows_a_tractrix(backend):
+@pytest.mark.parametrize("heavy", [1, 10**9])
+def test_a_rod_that_is_pulled_in_no_time_follows_a_tractrix(backend, heavy):
     """With its end moved by s across it, a unit rod turns to sin a = -tanh s."""
-    L = kinetic(x, x + sp.sin(a), sp.cos(a))
+    L = heavy * kinetic(x) + kinetic(x + sp.sin(a), sp.cos(a))
     model = mg.Lagrangian(L, [x, a], drivers={x: 2 * sp.Heaviside(t - 0.5)})
     assert np.sin(mg.build(model, backend=backend).simulate(1)["a"][-1]) == approx(-np.tanh(2))
 

@@ -49,6 +49,14 @@ def test_a_halt_where_branches_cross_is_warned_of():
         crossed_wires().simulate(5, initial={x: 1.999, "x_dot": 0})
 
 
+def test_so_is_one_beside_a_body_that_moves_on():
+    other, wires = mg.coordinates("other"), [y**2 - sp.sin(x) ** 2]
+    L = kinetic(x, y, other) - (x - 1) ** 2
+    system = lagrangian(L, [x, y, other], constraints=wires, guess={y: 1})
+    with pytest.warns(mg.ModelgenWarning, match="two branches"):
+        system.simulate(5, initial={x: 1.999, "x_dot": 0, "other_dot": 1})
+
+
 def test_so_is_one_in_a_run_that_is_advanced():
     with pytest.warns(mg.ModelgenWarning, match="two branches"):
         crossed_wires().start(initial={x: 1.999, "x_dot": 0}).advance(5)

@@ -23,7 +23,7 @@ typedef struct mg_continuation {
     mg_real *start, *end; /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
     mg_real *momenta;
-    double *scale;
+    double *scale, *fastest; /* for each speed; the second by mass, over the steps tried */
 } path;
 
 static mg_status lay_out(mg_run *run) {
@@ -33,6 +33,7 @@ static mg_status lay_out(mg_run *run) {
     TAKE_EACH(m->states, &p->travel, &p->start, &p->end, &p->momenta);
     TAKE_EACH(m->rows, &p->miss, &p->wanted, &p->room);
     TAKE(p->scale, m->speeds);
+    TAKE(p->fastest, m->speeds);
     TAKE(p->is_apart, m->contacts);
     for (int k = 0; k < STAGES; k++)
         TAKE_EACH(m->states, &p->motion[k], &p->rate[k]);
@@ -107,21 +108,24 @@ static mg_status find_direction(mg_run *run, path *p, int stage) {
     return MG_OK;
 }
 
-/* How far the stages' motions are from a straight line in s, over their size. At a toggle they
+/* How far the stages' motions are from a straight line in s. Each speed is judged by the most that
+ * it has moved, since a heavy body's straight path would hide a light one's bend. At a toggle they
  * turn round, and that counts as infinite. */
-static double bend_of(const mg_run *run, const path *p) {
-    double bend = 0, size = 0, along[STAGES] = {0};
+static double bend_of(const mg_run *run, path *p) {
+    double bend = 0, size = 0, along[STAGES] = {0}, *bends = run->contacts->scale;
     for (int j = 0; j < run->model->speeds; j++) {
         double k[STAGES];
         for (int stage = 0; stage < STAGES; stage++) {
             k[stage] = p->scale[j] ? mg_value(p->motion[stage][j]) / p->scale[j] : 0;
             along[stage] += k[stage] * k[0];
         }
-        bend = hypot(bend, k[0] - k[1] - k[2] + k[3]);
+        bends[j] = fabs(k[0] - k[1] - k[2] + k[3]);
+        p->fastest[j] = larger(hypot(k[0], k[3]), p->fastest[j]);
         size = hypot(size, hypot(k[0], k[3]));
     }
-    const bool goes_on = along[1] >= 0 && along[2] >= 0 && along[3] >= 0;
-    return !goes_on ? INFINITY : bend > 0 ? bend / size : 0;
+    for (int j = 0; size > 0 && j < run->model->speeds; j++)
+        bend = larger(bends[j] / smaller(p->fastest[j] + SAME_DIRECTION * size, size), bend);
+    return along[1] >= 0 && along[2] >= 0 && along[3] >= 0 ? bend : INFINITY;
 }
 
 /* Leaves the step's `end`, and the state at its start. It also mends the last step's error. */
@@ -265,6 +269,7 @@ static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, 
     p->system.rank_rule = KEEP_ALL;
     mg_forget_regularity(run);
     compute_momenta(run, p, p->momenta);
+    CLEAR(p->fastest, m->speeds);
     TRY(follow(run, p, culprit));
     /* Each step mends the overlaps of the one before, so the last needs more, that go nowhere. */
     CLEAR(p->miss, m->constraints);

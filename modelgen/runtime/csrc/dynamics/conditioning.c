@@ -17,10 +17,13 @@ static void doubt(mg_run *run, mg_doubt kind, int culprit, double t) {
         run->report.doubt = kind, run->report.doubted = culprit, run->report.doubt_time = t;
 }
 
+/* Of the mechanism that has the weakest row. */
 static bool is_halting(const mg_run *run) {
-    const mg_model *m = run->model;
-    for (int j = 0; j < m->speeds; j++) {
-        const int i = m->speed_state[j];
+    const mg_row G = mg_row_of(run, run->now, run->now->weakest_row);
+    const mg_island speeds =
+        mg_island_at(&run->dynamics->mechanisms, G.count ? mg_mechanism_of(run, *G.column) : 0);
+    for (const int *j = speeds.member; j < speeds.member + speeds.count; j++) {
+        const int i = run->model->speed_state[*j];
         const double peak = larger(-run->report.lowest[i], run->report.highest[i]);
         if (mg_size(run->now->w.y[i]) > HALTING * peak + run->atol[i])
             return false;

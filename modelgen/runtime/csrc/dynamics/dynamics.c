@@ -69,8 +69,12 @@ static mg_status find_mechanisms(mg_run *run) {
         else
             mg_join(speeds, 0, j);
     }
-    for (int row = 0; row < m->constraints; row++)
+    TAKE(run->dynamics->is_driven, m->speeds);
+    for (int row = 0; row < m->constraints; row++) {
         join_row(speeds, m->by_speeds, row);
+        if (m->by_speeds.start[row + 1] == m->by_speeds.start[row] + 1)
+            run->dynamics->is_driven[m->by_speeds.column[m->by_speeds.start[row]]] = true;
+    }
     mg_end_partition(speeds);
     return MG_OK;
 }

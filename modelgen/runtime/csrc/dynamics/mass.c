@@ -10,6 +10,19 @@ static void compute_mass(mg_run *run, mg_expansion *f) {
     f->has_mass = true;
 }
 
+/* The mass of a speed that a constraint alone fixes changes nothing. So it counts as no lighter
+ * than the lightest that is free, or the rows that it is in would seem to give way easily. */
+static void weigh_driven(const mg_run *run, mg_expansion *f) {
+    double lightest = 0;
+    for (int j = 0; j < run->model->speeds; j++)
+        lightest = larger(run->dynamics->is_driven[j] ? 0 : f->scale[j], lightest);
+    for (int j = 0; lightest && j < run->model->speeds; j++) {
+        const bool is_massless = f->w.mass[j * (MG_PAD(run->model->speeds) + 1)] == 0;
+        if (run->dynamics->is_driven[j] && (is_massless || f->scale[j] > lightest))
+            f->scale[j] = lightest;
+    }
+}
+
 /* A speed with no mass is scaled as the lightest that has one in its mechanism. */
 void mg_compute_scales(mg_run *run, mg_expansion *f) {
     const mg_partition *mechanisms = &run->dynamics->mechanisms;
@@ -28,6 +41,8 @@ void mg_compute_scales(mg_run *run, mg_expansion *f) {
         for (j = speeds.member; j < end; j++)
             f->scale[*j] = 1 / sqrt(larger(f->scale[*j], least));
     }
+    if (!f->has_scales && run->model->constraints)
+        weigh_driven(run, f);
     f->has_scales = true;
 }
 
@@ -129,9 +144,10 @@ const mg_real *mg_sound_inverse(mg_run *run, mg_expansion *f) {
     const int n = m->speeds, most = m->series_needs_inverse ? MOST_REDUCED_ROWS : DENSE_SIZE;
     const bool is_diagonal = m->mass_pattern.start && m->mass_pattern.start[n] <= n;
     bool is_sound = n > 1 && n <= most && !is_diagonal && (f->has_inverse || invert(run, f));
-    for (int j = 0; is_sound && j < n * MG_PAD(n); j += MG_PAD(n) + 1) {
-        const double coupling = mg_value(f->w.mass[j] * f->w.inverse[j]);
-        is_sound = coupling > 0 && coupling * CLEARLY_INDEPENDENT * CLEARLY_INDEPENDENT < 1;
+    for (int j = 0; is_sound && j < n; j++) {
+        const int at = j * (MG_PAD(n) + 1);
+        is_sound = mg_value(f->w.mass[at] * f->w.inverse[at]) > 0 &&
+                   sqrt(mg_size(f->w.inverse[at])) * CLEARLY_INDEPENDENT < f->scale[j];
     }
     return is_sound ? f->w.inverse : NULL;
 }
