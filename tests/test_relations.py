@@ -57,6 +57,7 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("derivative", 722661),  # a first flight from a floor at zero ends within its error
         ("derivative", 724533),  # a contact breaks loose at the time when it began to slip
         ("derivative", 724052),  # a step in a driver reaches a body a little sooner or later
+        ("balance", 1002503),  # an edge's axis that a cuboid glides along must not overlap
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
     ],
 )

@@ -144,9 +144,14 @@ class Case:
     def respelled(self, **changes: Any) -> Case:
         return replace(self, structure=self.structure.respelled(**changes))
 
+    @property
+    def seconds(self) -> float:
+        """How long one run may take."""
+        return SOLID_SECONDS if self.structure.sheet.has_solids else SECONDS
+
     def simulate(self, times: Any = TIMES, **options: Any) -> mg.Result:
         system, second = self.structure.system, self.params.get("second", 1)
-        with time_limit(SOLID_SECONDS if self.structure.sheet.has_solids else SECONDS):
+        with time_limit(self.seconds):
             return system.simulate(
                 END * second,
                 t_eval=times * second,

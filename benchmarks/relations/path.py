@@ -10,7 +10,7 @@ import modelgen as mg
 from benchmarks.limits import MOST_EVENTS, time_limit
 from benchmarks.relations.compare import differences
 from benchmarks.relations.exported import by_export
-from benchmarks.relations.generator import END, SECONDS, STRUCTURES, TIMES, Case
+from benchmarks.relations.generator import END, STRUCTURES, TIMES, Case
 
 EXPORTED = 2, 20, 34  # the structures, of each era's; an export compiles the whole engine
 
@@ -21,7 +21,7 @@ def by_pieces(case: Case, run: mg.Result) -> np.ndarray:
     events = run.events.t.tolist()
     stops = [random.uniform(0, END) for _ in range(3)] + random.sample(events, min(len(events), 3))
     stops += [random.randrange(11) / 8 for _ in range(4)]
-    with time_limit(SECONDS):
+    with time_limit(case.seconds):
         simulation = system.start(params=case.params)
         for time, sampled in sorted([(s, False) for s in stops] + [(s, True) for s in TIMES]):
             simulation.advance(time)
@@ -34,14 +34,27 @@ def by_ensemble(case: Case, run: mg.Result) -> np.ndarray:
     """It follows another run, which must leave nothing behind."""
     params = case.params | {"g": [case.params["g"] / 2, case.params["g"]]}
     system = case.structure.system
-    with time_limit(2 * SECONDS):
+    with time_limit(2 * case.seconds):
         runs = system.ensemble(END, t_eval=TIMES, params=params, max_events=MOST_EVENTS, workers=1)
     if not runs.success[1]:
         raise mg.SimulationError(f"In an ensemble: {runs.message[1]}")
     return runs.y[1]
 
 
-WAYS = {"advance": by_pieces, "ensemble": by_ensemble}
+def by_restart(case: Case, run: mg.Result) -> np.ndarray:
+    """A new run starts from the state and the parameters that another has reached."""
+    time, system = case.random("restart").uniform(0, END), case.structure.system
+    with time_limit(2 * case.seconds):
+        first = system.start(params=case.params)
+        first.advance(time)
+        params, later = {name: first[name] for name in case.params}, TIMES > time
+        second = system.simulate(
+            (time, END), initial=first.y, params=params, t_eval=TIMES[later], max_events=MOST_EVENTS
+        )
+    return np.hstack([run.y[:, ~later], second.y])
+
+
+WAYS = {"advance": by_pieces, "restart": by_restart, "ensemble": by_ensemble}
 
 
 def path(case: Case) -> Iterator[str]:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from benchmarks.limits import time_limit
 from benchmarks.relations.compare import differences, reader
-from benchmarks.relations.generator import SECONDS, TIMES, Case, Structure
+from benchmarks.relations.generator import TIMES, Case, Structure
 from benchmarks.relations.sheet import NEVER
 
 
@@ -56,7 +56,7 @@ def by_set(case: Case) -> np.ndarray:
     """The states at `TIMES`, with `Simulation.set` in place of the resets."""
     sheet, params, states = case.structure.sheet, case.params, []
     system = case.structure.system
-    with time_limit(SECONDS):
+    with time_limit(case.seconds):
         simulation = system.start(params=params | {"delay": NEVER})
         stops = [(params["t_change"], "change"), (params["t_kick"], "kick")]
         for time, what in sorted(stops + [(time, "sample") for time in TIMES]):

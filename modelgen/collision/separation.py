@@ -91,7 +91,9 @@ class Separation:
         for index, axis in enumerate(others, start=1):
             margin = self.flush if index < len(faces) else self._blur
             lead, held = (
-                nested_sum(x.separation, nested_product(-(margin + self.flush) * x.closes, x.length))
+                nested_sum(
+                    x.separation, nested_product(-(margin + self.flush) * x.closes, x.length)
+                )
                 for x in (axis, best)
             )
             test = nested_dot((nested_sum(lead, -margin), held), (best.length, -axis.length))

@@ -84,9 +84,16 @@ def test_a_start_by_a_change_point_at_zero_keeps_its_branch_or_is_refused(start)
         assert run.y[:, -1] == approx([1 + start, 1 + start, 1, 1], abs=1e-5)
 
 
-def test_a_driver_at_zero_takes_a_start_that_another_runs_rounding_has_left():
-    system = lagrangian(kinetic(x, y), [x, y], drivers={x: 0}, initial={y: 1})
-    assert system.simulate(1, initial={x: 3e-26})["x"] == approx(0, abs=1e-20)
+@pytest.mark.parametrize("left", [{x: 3e-26}, {"x_dot": 1e-17}, {"x_dot": 2e-31, "y_dot": 0}])
+def test_a_state_at_zero_may_have_the_rounding_that_another_run_has_left(left):
+    system = lagrangian(kinetic(x, y), [x, y], drivers={x: 0})
+    assert system.simulate(1, initial=left)["x"] == approx(0, abs=1e-16)
+    simulation = system.start()
+    simulation.set(left)
+    simulation.advance(1)
+    assert simulation["x"] == approx(0, abs=1e-16)
+    with pytest.raises(mg.ModelError, match="driver of 'x'"):
+        system.simulate(1, initial={name: 1e-9 for name in left})
 
 
 def test_a_clear_pass_is_not():

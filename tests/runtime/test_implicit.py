@@ -289,3 +289,18 @@ def test_a_stiff_sensor_in_a_sampled_loop_goes_back_to_implicit_steps_after_each
     model = mg.ODE({x: u, y: 1e5 * (x - y)}, params={u: 0}, initial={x: 1}, events=[tick])
     run = mg.build(model).simulate(4.1 - 1e-9)
     assert run.stats["steps"] < 2000 and run["x"][-1] == approx(0.9**40, rel=1e-3)
+
+
+@pytest.mark.parametrize("speed", [1, 2])
+def test_an_impact_on_a_clocks_tick_rebounds(speed):
+    """A step that ends on the impact may leave only rounding's worth of time to the tick."""
+    height, count = mg.coordinates("height"), sp.Symbol("count")
+    model = mg.Lagrangian(
+        height.diff(mg.t) ** 2 / 2 - 8 * height,
+        [height],
+        contacts=[mg.Contact(height - mg.t, restitution=1)],
+        events=[mg.Event(every=0.25, reset={count: count + 1})],
+        params={count: 0},
+    )
+    run = mg.build(model).simulate(8.1, initial={"height_dot": 1 + speed}, method="implicit")
+    assert run["height_dot"][-1] == pytest.approx(1 + speed - 0.8)

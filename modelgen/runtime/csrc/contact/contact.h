@@ -148,8 +148,8 @@ void mg_break_loose(mg_run *run, const mg_crossing *x);
 /* islands.c */
 /* Joins an item to the last whose row acts on the same mechanism. Clear `user` before the first. */
 void mg_join_by_mechanism(mg_run *run, mg_partition *islands, int item, int row);
-/* Finds the contacts within their errors of closed, and `fired` unless it is -1. It pushes out any
- * that are further in. */
+/* Finds the contacts within their errors of closed, and `fired` unless it is -1, with any that land
+ * together with it. It pushes out those that are further in. */
 mg_status mg_find_touching(mg_run *run, int fired);
 /* In place of that, finds those that pushed in the last fixed step. */
 mg_status mg_find_loaded(mg_run *run);
@@ -201,8 +201,10 @@ MG_INLINE mg_real mg_end_velocity(const mg_run *run, int i, const mg_real *x) {
            mg_row_times(mg_row_at(&run->dynamics->delassus.G, i), x);
 }
 
-/* impact.c: Poisson's law for the posed contacts. Leaves their `total` and `after`. */
-mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed);
+/* impact.c: Poisson's law for the posed contacts. Leaves their `total` and `after`. `graze` is
+ * the crossing that struck them, if it grazed; or null. */
+mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic,
+                         const mg_crossing *graze);
 
 /* jump.c */
 /* Changes the speeds. It may be called again, with a better `impulse`. */

@@ -91,8 +91,9 @@ static mg_status read_velocities(mg_run *run, const mg_expansion *f) {
 }
 
 /* Whether the forces on the closed contacts would keep every bounce close to the gaps' errors. A
- * pile can slump by such bounces without end, so after many of them higher ones count too. */
-static bool is_slight(mg_run *run, const mg_expansion *f, bool has_grazed) {
+ * pile can slump by such bounces without end, so after many of them higher ones count too; and so
+ * do grazes with no contact closed, which an elastic body would repeat for ever. */
+static bool is_slight(mg_run *run, const mg_expansion *f, const mg_crossing *graze) {
     const mg_contact_problem *p = &run->contacts->problem;
     double pull = 0, height = 0;
     int rattles = 0;
@@ -105,12 +106,14 @@ static bool is_slight(mg_run *run, const mg_expansion *f, bool has_grazed) {
         height = larger(approach * approach / (2 * error_of(f, p->contact[k])), height);
         rattles = c->past.rattles > rattles ? c->past.rattles : rattles;
     }
-    rattles = height <= HIGHEST_RATTLE * pull ? rattles + (rattles < LONG_RATTLE) : 0;
+    const bool is_low = height <= larger(HIGHEST_RATTLE * pull, graze ? APART * graze->pull : 0);
+    rattles = is_low ? rattles + (rattles < LONG_RATTLE) : 0;
     EACH_IN(c, ((mg_island){p->count, p->contact})) c->past.rattles = rattles;
-    return rattles == LONG_RATTLE || (has_grazed && height <= APART * pull);
+    return rattles == LONG_RATTLE || (graze && height <= APART * pull);
 }
 
-mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bool has_grazed) {
+mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic,
+                         const mg_crossing *graze) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(read_velocities(run, f));
     for (int k = 0; k < p->count; k++) {
@@ -135,5 +138,5 @@ mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic, bo
     const mg_status status = mg_solve_contacts(run);
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     COPY(p->compression, p->P, p->size);
-    return rebound_without_gain(run, f, is_plastic || is_slight(run, f, has_grazed) ? 0 : 1);
+    return rebound_without_gain(run, f, is_plastic || is_slight(run, f, graze) ? 0 : 1);
 }

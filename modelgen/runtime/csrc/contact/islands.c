@@ -69,6 +69,12 @@ mg_status mg_find_loaded(mg_run *run) {
     return sort_listed(run, count);
 }
 
+/* Contacts that were at rest together may differ by several errors. They still land together. */
+static bool is_approaching(mg_run *run, const mg_contact *c) {
+    mg_compute_rows(run, run->now);
+    return mg_separation(run, c) < -1;
+}
+
 mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
@@ -79,7 +85,9 @@ mg_status mg_find_touching(mg_run *run, int fired) {
         if (c->state <= CLOSED && mg_value(gaps[i]) < -JUMPED * mg_value(errors[i]))
             mg_compute_errors(run, run->now); /* a first flight may only now have given it a size */
         const double gap = mg_value(gaps[i]), error = mg_value(errors[i]);
-        if (c->state > CLOSED || (c->state == OPEN && gap > DEEP * error && i != fired))
+        const bool is_apart = c->state == OPEN && gap > DEEP * error && i != fired;
+        if (c->state > CLOSED ||
+            (is_apart && !(fired >= 0 && gap <= APART * error && is_approaching(run, c))))
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
         if (gap > APART * error && i != fired) {

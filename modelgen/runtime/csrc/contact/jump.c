@@ -66,7 +66,8 @@ static mg_status meet_held_rows(mg_run *run, const mg_jump *jump, mg_system *hel
     for (int row = 0; !jump->event && row < run->model->constraints; row++) {
         const double lacked = mg_size(mg_row_times(mg_row_of(run, f, row), contacts->change));
         const double left = mg_value(f->w.velocity[row]);
-        if (mg_row_miss(run, f, row, false, RANK) > 1 && fabs(left) > RANK * lacked)
+        if (mg_row_miss(run, f, row, false, RANK) > 1 && fabs(left) > RANK * lacked &&
+            !mg_is_leftover(run, f, row, false))
             return fail(run, MG_VELOCITIES_CONFLICT, row, left);
     }
     return MG_OK;
@@ -157,7 +158,7 @@ static mg_status strike_island(mg_run *run, const mg_jump *jump, const mg_system
                                mg_island island) {
     const bool has_grazed = has_crossed(jump, island) && jump->crossing->grazed;
     TRY(mg_pose_contacts(run, run->now, island, held, !jump->is_frictionless));
-    TRY(mg_find_impact(run, run->now, jump->is_plastic, has_grazed));
+    TRY(mg_find_impact(run, run->now, jump->is_plastic, has_grazed ? jump->crossing : NULL));
     strike(run);
     return MG_OK;
 }

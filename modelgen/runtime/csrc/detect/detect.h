@@ -25,6 +25,7 @@ typedef struct {
     int index, side;
     double at, error;
     bool grazed; /* it never got clear of its bound */
+    double pull; /* how fast its speed towards that bound grows, in time */
     bool captured; /* a gap whose next hop is lower than its error */
     bool is_retried; /* it was found late, since crossings have gone round in circles */
     double clear_at; /* if it is due at once: where it has gone DEEP errors past its bound */

@@ -143,7 +143,7 @@ mg_status mg_evaluate_impact(mg_run *run, double t, const mg_real *y, const mg_r
     mg_compute_rows(run, f);
     if (count) {
         TRY(mg_pose_contacts(run, f, (mg_island){count, contacts}, NULL, true));
-        TRY(mg_publish_culprit(run, mg_find_impact(run, f, false, false)));
+        TRY(mg_publish_culprit(run, mg_find_impact(run, f, false, NULL)));
         mg_apply_impulses(run, f, run->contacts->problem.total, 1);
     }
     COPY(out, f->w.y, run->model->states);

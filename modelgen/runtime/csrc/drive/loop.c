@@ -207,7 +207,7 @@ static mg_status take_native_step(mg_run *run, double to) {
         return take_step(run, &mg_moreau_stepper, to);
     if (mg_needs_settling(run))
         TRY(find_crossing(run, &mg_taylor_stepper, &(mg_step){.to = to}));
-    const bool is_implicit = mg_takes_implicit_step(run, to);
+    const bool is_implicit = mg_takes_implicit_step(run, stop_time(run, to));
     const mg_status status =
         take_step(run, is_implicit ? &mg_implicit_stepper : &mg_taylor_stepper, to);
     return status == MG_RESTART ? MG_OK : status;

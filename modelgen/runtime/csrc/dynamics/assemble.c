@@ -92,7 +92,11 @@ static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool by_
         }
         descend(run, f, &e);
         const int worst = worst_row(run, f, &e);
-        if (worst < 0)
+        bool is_met = true;
+        for (int a = 0; worst >= 0 && a < e.system.count; a++)
+            is_met &= mg_row_miss(run, f, rows[a], by_q, CONSISTENT) <= 1 ||
+                      mg_is_leftover(run, f, rows[a], by_q);
+        if (is_met)
             return MG_OK;
         if (attempt == 0)
             status = fail(run, by_q ? MG_POSITIONS_CONFLICT : MG_VELOCITIES_CONFLICT,

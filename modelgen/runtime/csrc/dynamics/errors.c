@@ -137,9 +137,8 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain) {
     mg_compute_rows(run, f);
     mg_compute_scales(run, f);
     CLEAR(given, m->states);
-    /* A solve that mends one state's error spills the rounding of that into the others. */
-    const double spill = ROUNDING * mg_value(mg_length(f->w.y, m->states)) +
-                         run->accuracy.resolution * mg_value(mg_length(f->w.y, m->coordinates));
+    /* A solve spills the rounding of one state's rounding into the others. */
+    const double spill = ROUNDING * mg_value(mg_length(f->w.y, m->states));
     for (int row = 0; row < m->constraints; row++) {
         const mg_row G = mg_gradient_of(run, f, row, true);
         double size = 0;
@@ -212,6 +211,13 @@ double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q,
         allowed += mg_size(G.entry[e]) * mg_allowance(run, f, i, rtol);
     }
     return miss == 0 ? 0 : isnan(miss / allowed) ? INFINITY : miss / allowed;
+}
+
+/* Where another run has ended, states that it had brought to zero are nothing but its rounding.
+ * They have no digits to go by, so they take them from a unit. */
+bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q) {
+    const double slope = mg_scaled_length(mg_gradient_of(run, f, row, by_q), run->dynamics->ones);
+    return mg_size(by_q ? mg_position_of(run, f, row) : f->w.velocity[row]) < SINGULAR * slope;
 }
 
 double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at) {

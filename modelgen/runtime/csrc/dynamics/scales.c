@@ -111,10 +111,12 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
  * no digits to go by, so it takes them from a unit. */
 bool mg_excuse_overlap(mg_run *run, int contact) {
     const mg_expansion *f = run->now;
-    const mg_row G = mg_gradient_of(run, f, contact_at(run, contact)->normal_row, true);
+    const int row = contact_at(run, contact)->normal_row;
+    const mg_row G = mg_gradient_of(run, f, row, true);
     const double depth = -guard_of(f, contact), terms = error_of(f, contact) / RESOLUTION,
                  slope = mg_scaled_length(G, run->dynamics->ones);
-    if (!is_unit_free(run) || depth >= CONSISTENT * (terms > DEEP * depth ? APART * terms : slope))
+    const bool is_typed = depth < CONSISTENT * (terms > DEEP * depth ? APART * terms : slope);
+    if (!is_unit_free(run) || !(is_typed || mg_is_leftover(run, f, row, true)))
         return false;
     for (const int *j = G.column; j < G.column + G.count; j++)
         run->scales->size[*j] = larger(depth / (APART * RESOLUTION * slope), run->scales->size[*j]);

@@ -89,9 +89,8 @@ static double trial_length(mg_run *run, double to) {
         if (!is_needed)
             return 0;
     }
-    const double horizon = smaller(fabs(to - time_of(f)), fabs(run->report.next_tick - time_of(f)));
     hand_over->backoff = larger(hand_over->backoff, ratio);
-    return length < smaller(horizon, run->options.max_step) ? length : 0;
+    return length < smaller(fabs(to - time_of(f)), run->options.max_step) ? length : 0;
 }
 
 bool mg_needs_settling(mg_run *run) {

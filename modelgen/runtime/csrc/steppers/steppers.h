@@ -57,7 +57,8 @@ mg_status mg_restart_steppers(mg_run *run, double tolerance);
 /* hand_over.c */
 /* Whether the series must settle the modes for the implicit stepper. If so, the caller does. */
 bool mg_needs_settling(mg_run *run);
-/* Whether the next step is the implicit stepper's. That gives MG_RESTART if it leaves it undone. */
+/* Whether the next step, whose stop time is `to`, is the implicit stepper's. That gives MG_RESTART
+ * if it leaves it undone. */
 bool mg_takes_implicit_step(mg_run *run, double to);
 
 /* series.c: sets the errors of forces and slips, and the guards' tolerances. */
