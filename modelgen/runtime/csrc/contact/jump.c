@@ -191,7 +191,7 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
     }
     if (jump->crossing && jump->crossing->captured)
         contacts->captured_pull = DEEP * pull_to_hold(run, fired(jump));
-    for (int k = 0, approaching = 0; k < contacts->islands.count; k++) {
+    for (int k = 0, together = 0; k < contacts->islands.count; k++) {
         const mg_island island = mg_touching_island(run, k);
         if (!takes_part(run, jump, island, must_meet))
             continue;
@@ -199,8 +199,12 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
             contacts->role[*island.member] = TAKES_MODES;
         const bool is_captured = captures(jump, island);
         int count = 0;
-        EACH_IN(c, island) count += uncaptured_speed(run, *member, is_captured) < -1;
-        if (MG_IS_DUAL && (approaching += count) > 1 && contacts->stalls <= 1 && !must_meet)
+        EACH_IN(c, island) {
+            const bool strikes = uncaptured_speed(run, *member, is_captured) < -1;
+            count += strikes;
+            together += strikes && guard_of(run->now, *member) <= DEEP * error_of(run->now, *member);
+        }
+        if (MG_IS_DUAL && together > 1 && contacts->stalls <= 1 && !must_meet)
             return fail(run, MG_SIMULTANEOUS, *island.member, 0);
         mg_status status = count ? strike_island(run, jump, &held, island) : MG_OK;
         /* Named speeds that leave a contact no room then strike it, as any others would. */

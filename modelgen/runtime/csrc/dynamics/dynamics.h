@@ -321,7 +321,7 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
 double mg_speeds_lost_to_rounding(mg_run *run, mg_expansion *f);
 /* A row's position (`by_q`) or velocity, over what atol and this rtol allow. */
 double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol);
-/* Whether that of a state that the caller gave is too small to be meant. */
+/* Whether all its terms, in a state that the caller gave, are too small to be meant. */
 bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q);
 /* The largest miss among some rows, and the row `at` which it is. */
 double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at);
