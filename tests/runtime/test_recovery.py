@@ -29,6 +29,8 @@ NEEDS = {
     "plastic grazes": ("packed-5", [128]),
     "plastic rattles": ("packed-5", [246]),
     "ignoring rounding in an impact": ("masses-boxes", [137]),
+    "stopping a hop under a heavy body": ("masses-discs", [1100334, 1102726]),
+    "stopping a light body's slow drift": ("masses-discs", [1102898, 1104764]),
     "the wedge angle": ("packed-5", [93]),
 }
 SLOW = "dominoes", "dropped-10"

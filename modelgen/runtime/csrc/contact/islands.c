@@ -1,6 +1,8 @@
 /* The contacts that touch, sorted into islands; and what holds for a whole island. */
 #include "contact.h"
 
+#define LANDING 1e7 /* errors: an approach faster than any rattle in a pile */
+
 static mg_status push_out(mg_run *run, mg_island island) {
     const mg_work *w = &run->now->w;
     int *rows = run->contacts->rows, count = run->model->constraints;
@@ -70,9 +72,9 @@ mg_status mg_find_loaded(mg_run *run) {
 }
 
 /* Contacts that were at rest together may differ by several errors. They still land together. */
-static bool is_approaching(mg_run *run, const mg_contact *c) {
+static bool is_landing(mg_run *run, const mg_contact *c) {
     mg_compute_rows(run, run->now);
-    return mg_separation(run, c) < -1;
+    return mg_separation(run, c) < -LANDING;
 }
 
 mg_status mg_find_touching(mg_run *run, int fired) {
@@ -87,7 +89,7 @@ mg_status mg_find_touching(mg_run *run, int fired) {
         const double gap = mg_value(gaps[i]), error = mg_value(errors[i]);
         const bool is_apart = c->state == OPEN && gap > DEEP * error && i != fired;
         if (c->state > CLOSED ||
-            (is_apart && !(fired >= 0 && gap <= APART * error && is_approaching(run, c))))
+            (is_apart && !(fired >= 0 && gap <= APART * error && is_landing(run, c))))
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
         if (gap > APART * error && i != fired) {

@@ -202,7 +202,8 @@ mg_status mg_solve_jump(mg_run *run, const mg_jump *jump) {
         EACH_IN(c, island) {
             const bool strikes = uncaptured_speed(run, *member, is_captured) < -1;
             count += strikes;
-            together += strikes && guard_of(run->now, *member) <= DEEP * error_of(run->now, *member);
+            together +=
+                strikes && guard_of(run->now, *member) <= DEEP * error_of(run->now, *member);
         }
         if (MG_IS_DUAL && together > 1 && contacts->stalls <= 1 && !must_meet)
             return fail(run, MG_SIMULTANEOUS, *island.member, 0);

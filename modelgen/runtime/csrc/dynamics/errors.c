@@ -219,7 +219,8 @@ bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q
     const mg_row G = mg_gradient_of(run, f, row, by_q);
     double terms = mg_size(by_q ? mg_position_of(run, f, row) : f->w.velocity[row]);
     for (int e = 0; e < G.count; e++)
-        terms += mg_size(G.entry[e] * f->w.y[by_q ? G.column[e] : run->model->speed_state[G.column[e]]]);
+        terms +=
+            mg_size(G.entry[e] * f->w.y[by_q ? G.column[e] : run->model->speed_state[G.column[e]]]);
     return terms < SINGULAR * mg_scaled_length(G, run->dynamics->ones);
 }
 

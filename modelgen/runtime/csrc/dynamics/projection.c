@@ -87,21 +87,26 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
 }
 
 /* The slow hop of a contact that has just been captured counts as an error. But beside another that
- * is all but the same, stopping it would stop a body's turning, which is far more than that. */
+ * is all but the same, stopping it would stop a body's turning, which is far more than that. A
+ * light body's errors alone would make it seem so under a heavy one, so the plain sizes must agree.
+ */
 static bool would_lever(const mg_run *run, const mg_expansion *f) {
     const mg_model *m = run->model;
-    double hop = 0, change = 0; /* in errors */
+    double hop = 0, change = 0, plain_hop = 0, plain_change = 0; /* the first two in errors */
     for (int a = m->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
-        hop = larger(mg_size(f->w.velocity[row]) / mg_velocity_error(run, f, row), hop);
+        const double speed = mg_size(f->w.velocity[row]);
+        hop = larger(speed / mg_velocity_error(run, f, row), hop);
+        plain_hop = larger(speed / mg_scaled_length(mg_row_of(run, f, row), run->dynamics->ones),
+                           plain_hop);
     }
     for (int j = 0; hop > 1 && j < m->speeds; j++) {
         const int i = m->speed_state[j];
-        const double error = mg_value(f->w.state_error[i]);
-        if (run->scales->was_held[i])
-            change = larger(mg_size(run->dynamics->change[j]) / error, change);
+        const double size = run->scales->was_held[i] * mg_size(run->dynamics->change[j]);
+        change = larger(size / mg_value(f->w.state_error[i]), change);
+        plain_change = larger(size, plain_change);
     }
-    return APART * WEDGE_ANGLE * change > hop;
+    return APART * WEDGE_ANGLE * smaller(change / hop, plain_change / plain_hop) > 1;
 }
 
 /* The factors of the active rows are current. */
@@ -130,10 +135,13 @@ bool mg_has_drifted(mg_run *run, mg_expansion *f, bool in_position) {
     mg_compute_rows(run, f);
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a], owner = run->model->row[row].owner;
-        const bool has_gap = in_position && run->model->row[row].kind == MG_ROW_NORMAL;
-        if (has_gap && fabs(guard_of(f, owner)) > DRIFT * error_of(f, owner))
+        const bool has_gap = run->model->row[row].kind == MG_ROW_NORMAL;
+        const double room = has_gap ? DRIFT * error_of(f, owner) : INFINITY;
+        if (has_gap && in_position && fabs(guard_of(f, owner)) > room)
             return true;
-        if (mg_size(f->w.velocity[row]) > DRIFT * mg_velocity_error(run, f, row))
+        /* A light body's speed has a large error, but not one that would soon use up that room. */
+        if (mg_size(f->w.velocity[row]) >
+            smaller(DRIFT * mg_velocity_error(run, f, row), room / (SHORTEST_WINDOW * run->span)))
             return true;
     }
     return MG_IS_DUAL; /* a derivative may have, whatever its value does */
