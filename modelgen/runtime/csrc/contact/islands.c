@@ -12,7 +12,10 @@ static mg_status push_out(mg_run *run, mg_island island) {
     if (!has_sunk || mg_is_bridging(run, island))
         return MG_OK;
     COPY(rows, run->dynamics->counting, count);
-    EACH_IN(c, island) rows[count++] = c->normal_row;
+    EACH_IN(c, island) {
+        if (guard_of(run->now, *member) <= APART * error_of(run->now, *member))
+            rows[count++] = c->normal_row; /* one that has parted in a bridge stays so */
+    }
     mg_note_pushed(run, rows, count);
     /* What starts on its way out of a wall is not held to it, so its derivatives stay. */
     bool is_leaving = MG_IS_DUAL && run->contacts->is_starting;
@@ -72,9 +75,12 @@ mg_status mg_find_loaded(mg_run *run) {
 }
 
 /* Contacts that were at rest together may differ by several errors. They still land together. */
-static bool is_landing(mg_run *run, const mg_contact *c) {
+static bool lands_with(mg_run *run, int i, int fired) {
+    const mg_expansion *f = run->now;
+    if (guard_of(f, i) > APART * smaller(error_of(f, i), error_of(f, fired)))
+        return false;
     mg_compute_rows(run, run->now);
-    return mg_separation(run, c) < -LANDING;
+    return mg_separation(run, contact_at(run, i)) < -LANDING;
 }
 
 mg_status mg_find_touching(mg_run *run, int fired) {
@@ -88,8 +94,7 @@ mg_status mg_find_touching(mg_run *run, int fired) {
             mg_compute_errors(run, run->now); /* a first flight may only now have given it a size */
         const double gap = mg_value(gaps[i]), error = mg_value(errors[i]);
         const bool is_apart = c->state == OPEN && gap > DEEP * error && i != fired;
-        if (c->state > CLOSED ||
-            (is_apart && !(fired >= 0 && gap <= APART * error && is_landing(run, c))))
+        if (c->state > CLOSED || (is_apart && !(fired >= 0 && lands_with(run, i, fired))))
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
         if (gap > APART * error && i != fired) {

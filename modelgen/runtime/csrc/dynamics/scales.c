@@ -93,8 +93,10 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
         is_series_limited && duration < ROUNDING * ROUNDING * fabs(time_of(from) - run->start);
     for (int i = 0; i < m->states; i++) {
         /* A flight from zero and back peaks at a quarter of its first term. */
-        const double peak = mg_size(rates_of(run, from)[i]) * length / 4,
-                     noise = s->noise[i] * duration / RESOLUTION;
+        const double peak = mg_size(rates_of(run, from)[i]) * length / 4;
+        /* Projection takes the rounding out of what contacts hold, however long the step. */
+        const bool is_mended = i < m->coordinates && s->was_held[i];
+        const double noise = is_mended ? 0 : s->noise[i] * duration / RESOLUTION;
         const bool fades =
             (is_free || i >= m->mechanical_states) && run->now->w.y[i] != from->w.y[i];
         s->size[i] *= fades ? kept : 1;

@@ -98,7 +98,8 @@ void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
         const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
-        const int side = u >= w->upper[g] - error ? 1 : u <= w->lower[g] + error ? -1 : 0;
+        const double near = AT_EVENT * error;
+        const int side = u >= w->upper[g] - near ? 1 : u <= w->lower[g] + near ? -1 : 0;
         const mg_switch *s = &run->active->switches[i];
         if (side && g != x->index && m->guard[g].kind != MG_GUARD_BASE && !s->sliding &&
             s->discontinuity < 0 && side * mg_guard_change(run, expanded, g, x->at) > error)
