@@ -175,8 +175,9 @@ mg_status mg_project(mg_run *run, mg_expansion *f) {
         TRY(mg_project_speeds(run, f));
     TRY(mg_prepare_solve(run, f));
     const mg_system held = {run->active->rows, .count = run->active->count};
-    if (has_drifted && !has_slip &&
-        !is_only_rounding(run, f, held.count, mg_worst_miss(run, f, &held, run->rtol, &(int){0})))
+    const bool may_stand = has_drifted && (f == run->probe || held.count == m->constraints);
+    const double worst = may_stand ? mg_worst_miss(run, f, &held, run->rtol, &(int){0}) : INFINITY;
+    if (has_drifted && !has_slip && !is_only_rounding(run, f, held.count, worst))
         remove_speeds(run, f);
     return MG_OK;
 }
