@@ -174,6 +174,14 @@ def test_a_run_does_not_overwrite_the_data_that_its_model_reads(tmp_path):
     assert (tmp_path / "road.csv").read_text() == "0,0\n1,2\n"
 
 
+def test_a_fitted_run_does_not_overwrite_the_measurements(tmp_path):
+    x, rate, data = mg.coordinates("x"), sp.Symbol("rate"), tmp_path / "data.csv"
+    data.write_text("t,x\n0,0\n1,2\n2,4.1\n")
+    found = mg.build(mg.ODE({x: rate}, params={rate: 1})).fit(data, ["rate"])
+    with pytest.raises(mg.ModelError, match="another name"):
+        found.run.save(data)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
 def test_a_write_protected_file_is_not_replaced():
     """Its owner took the write permission away, and an ordinary write would fail."""

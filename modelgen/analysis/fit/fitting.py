@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,11 +19,13 @@ from modelgen.analysis.tangents.sensitivities import checked_names
 from modelgen.compiled import Compiled
 from modelgen.compiled.inputs import with_inputs
 from modelgen.errors import ModelError, ModelgenError
+from modelgen.files import as_path
 from modelgen.quantities import listed
 from modelgen.result import Result
 from modelgen.runtime import arguments
 from modelgen.runtime.backend import Request
 from modelgen.runtime.samples import quantities_of
+from modelgen.sources import read_by
 from modelgen.typing import Array
 
 # A wrong start drifts out of phase with long data and ends in a false minimum. So besides the
@@ -127,6 +130,8 @@ def _experiment(
 ) -> Experiment:
     names, quantities = compiled.names, list(quantities_of(compiled.model))
     settable = [name for name in names.params if name not in names.reset_params]
+    if isinstance(own["data"], (str, os.PathLike)):
+        read_by[names.model].add(as_path(own["data"]).resolve())
     measured = measurements(
         own["data"], own["sigma"], quantities, settable, dict(names.units), columns
     )

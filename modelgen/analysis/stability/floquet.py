@@ -31,7 +31,10 @@ class LocalMap:
         sizes = step.sizes(point, self.end, drifts)
         slopes = step.slopes(point, sizes)
         # A parameter that is nearly zero on the cycle is as large as the terms that it is made of.
-        factors = np.where(is_param, abs(slopes[:, self.closes]).sum(axis=1).clip(1), 1)
+        # Those may be other parameters, as in a delay line.
+        terms, factors = abs(slopes - np.diag(np.diag(slopes))) * ~drifts, np.ones(len(point))
+        for _ in range(is_param.sum()):
+            factors = np.where(is_param, (terms @ factors).clip(1), 1)
         self.sizes, self.slopes = sizes * factors, slopes * factors / factors[:, None]
         acts = abs(self.slopes) > _NO_EFFECT
         acts[:, -1] &= timed

@@ -21,6 +21,7 @@ from modelgen.typing import Array, Key
 
 _ITERATIONS = 60
 _CLOSED = 1e-8  # of each variable's size; Newton's method goes on for as long as it gains
+_MOST_GAIN = 1e4  # on that, where an unstable cycle magnifies the errors of its run
 _NEUTRAL = 1e-9  # a direction that changes the miss this little lies along a family of cycles
 _CONSERVED = 1e3  # times rtol: the change of the energy in a cycle, beside its terms
 _NEAR = 0.1  # of the energy's terms
@@ -206,7 +207,7 @@ class CycleSearch:
             directions=local.sizes[:, None] * local.directions,
             slopes=slopes,
             scales=np.ones(len(slopes)),
-            tolerance=_CLOSED,
+            tolerance=_CLOSED * abs(slopes).sum(axis=1).clip(1, _MOST_GAIN),
             flat=_NEUTRAL,
         )
 

@@ -158,3 +158,19 @@ def test_a_sampled_controllers_cycle_through_its_clock():
     orbit = system.periodic_orbit("tick", initial={x: 0.3})
     assert (orbit["x"], orbit.period, orbit.floquet[0]) == approx((1 / 25, 0.1, -1.5))
     assert orbit["u"] == approx(0, abs=1e-10)
+
+
+def test_a_delay_line_that_holds_zeros_on_the_cycle_has_its_multipliers():
+    """x gains -1.5 times what it was a tick ago, so the multipliers solve z^2 - z + 1.5 = 0."""
+    now, later = sp.symbols("now later")
+    tick = mg.Event(every=1, reset={now: later, later: -1.5 * x}, name="tick")
+    model = mg.ODE({x: now + sp.sin(2 * sp.pi * t)}, params={now: 0, later: 0}, events=[tick])
+    orbit = mg.build(model).periodic_orbit("tick")
+    assert not orbit.stable and orbit.floquet[:2] == approx(np.roots([1, -1, 1.5]))
+
+
+def test_a_cycle_that_magnifies_its_own_errors_is_found():
+    model = mg.ODE({x: 10 * x + sp.cos(2 * sp.pi * t)}, events=[mg.Event(every=1, name="tick")])
+    start = -10 / (100 + 4 * np.pi**2)
+    orbit = mg.build(model).periodic_orbit("tick", initial={x: start})
+    assert orbit.y == approx([start]) and orbit.floquet == approx([np.exp(10)])
