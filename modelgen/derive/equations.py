@@ -22,6 +22,7 @@ class Row:
     position: int | None = None  # its integral, where there is one
     push: tuple[int, ...] | None = None  # the force of a unit multiplier, if not the gradient
     drag: int | None = None  # of a tangent: the friction that a unit normal multiplier adds to it
+    driven: int = -1  # of a driver: the index of its coordinate
 
 
 @dataclass(frozen=True)

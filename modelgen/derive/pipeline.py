@@ -175,7 +175,8 @@ class _Derivation:
                 row = Row("constraint", index, g.zero, value)
             else:
                 velocity = self.variables.velocity_of(value, constraint.label)
-                row = Row("constraint", index, velocity, value)
+                driven = -1 if constraint.driven is None else self.model.q.index(constraint.driven)
+                row = Row("constraint", index, velocity, value, driven=driven)
             self.rows.append(row)
 
     def _contacts(

@@ -74,8 +74,8 @@ def listed(items: Iterable[str]) -> str:
 
 
 def row_info(row: Row, is_coupled: bool = False) -> str:
-    is_holonomic = row.position is not None
-    return f"MG_ROW_{row.kind.upper()}, {row.owner}, {int(is_holonomic)}, {int(is_coupled)}"
+    numbers = row.owner, int(row.position is not None), int(is_coupled), row.driven
+    return f"MG_ROW_{row.kind.upper()}, {', '.join(map(str, numbers))}"
 
 
 def guard_info(guard: Guard) -> str:

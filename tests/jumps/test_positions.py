@@ -151,3 +151,37 @@ def test_two_switches_at_one_time_make_one_jump():
         kinetic(x, y, u, v) - y, [x, y, u, v], drivers=drivers, contacts=[contact]
     )
     assert mg.build(model).simulate(0.31)["x_dot"][-1] == approx(0.5)
+
+
+@both
+@pytest.mark.parametrize("start", [3.1, 4, 6])
+def test_a_guess_is_of_the_place_where_the_drivers_start(backend, start):
+    loop = sp.exp(sp.I * a) + 2 * sp.exp(sp.I * x) - sp.exp(sp.I * y) - 2
+    model = mg.Linkage([loop], [a, x, y], drivers={a: t}, guess={x: 0, y: step}, params={step: 1})
+    run = mg.build(model, backend=backend).simulate((start, start + 0.01), params={step: start})
+    assert run.y[:3, 0] == approx([start, 0, start], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "motion", [sp.Heaviside(t - 1), sp.Piecewise((1, t >= 1), (0, True)), sp.Max(0, t - 1)]
+)
+def test_a_start_on_a_drivers_jump_takes_the_state_of_either_side(motion):
+    system = mg.build(mg.Lagrangian(kinetic(x, x + y), [x, y], drivers={x: motion}))
+    for state in (np.zeros(4), system.simulate(1).y[:, -1]):
+        assert system.simulate((1, 2), initial=state).y[:2, -1] == approx([1, -1])
+
+
+def test_a_jerk_of_a_heavy_floor_throws_a_heavy_body_off_a_light_one():
+    floor = sp.Symbol("floor")
+    L = kinetic(x) - 10 * x + 10**6 * (kinetic(y) - 10 * y) + floor * kinetic(a)
+    model = mg.Lagrangian(
+        L,
+        [x, y, a],
+        drivers={a: 2 * sp.Max(t - 1, 0)},
+        contacts=[mg.Contact(x - a), mg.Contact(y - x - 1)],
+        params={floor: 1},
+        initial={y: 1},
+    )
+    system = mg.build(model)
+    for mass in (1, 1e6, 1e9, 1e12):
+        assert system.simulate(1.1, params={floor: mass}).y[3:5, -1] == approx([3, 3], abs=1e-6)

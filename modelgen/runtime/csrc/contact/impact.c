@@ -112,6 +112,25 @@ static bool is_slight(mg_run *run, const mg_expansion *f, const mg_crossing *gra
     return rattles == LONG_RATTLE || (graze && height <= APART * pull);
 }
 
+/* The miss in a heavy body's speed is no more tolerable in a light one that it strikes. Returns
+ * what the heavy one alone would tolerate. */
+static double set_tolerable_miss(mg_run *run, const mg_expansion *f) {
+    mg_contact_problem *p = &run->contacts->problem;
+    double loosest = 0;
+    for (int i = 0; p->count > 1 && i < p->size; i++) {
+        const mg_row G = mg_row_of(run, f, p->rows[i]);
+        const double weight = mg_scaled_length(G, run->dynamics->ones) / sqrt(p->compliance[i]);
+        for (const int *j = G.column; j < G.column + G.count; j++) {
+            const int state = run->model->speed_state[*j];
+            const double speed = WEDGE_ANGLE * mg_size(f->w.y[state]) + run->atol[state];
+            loosest = larger(speed / f->scale[*j], loosest);
+            p->solver.tolerable =
+                larger(speed * smaller(weight, 1 / f->scale[*j]), p->solver.tolerable);
+        }
+    }
+    return loosest;
+}
+
 mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic,
                          const mg_crossing *graze) {
     mg_contact_problem *p = &run->contacts->problem;
@@ -120,14 +139,7 @@ mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic,
         TRY(mg_require_restitution(run, f, p->contact[k]));
         p->cones[k].friction = run->active->coefficients[p->contact[k]].sliding;
     }
-    for (int i = 0; p->count > 1 && i < p->size; i++) {
-        const mg_row G = mg_row_of(run, f, p->rows[i]);
-        for (const int *j = G.column; j < G.column + G.count; j++) {
-            const int state = run->model->speed_state[*j];
-            const double speed = WEDGE_ANGLE * mg_size(f->w.y[state]) + run->atol[state];
-            p->solver.tolerable = larger(speed / f->scale[*j], p->solver.tolerable);
-        }
-    }
+    const double loosest = set_tolerable_miss(run, f);
     COPY(p->w, p->before, p->size);
     /* Rounding alone should not set the solver to work on the contacts that are at rest. */
     for (const mg_cone *c = p->cones; p->count > 1 && c < p->cones + p->count; c++) {
@@ -135,7 +147,12 @@ mg_status mg_find_impact(mg_run *run, const mg_expansion *f, bool is_plastic,
             ROUNDING / WEDGE_ANGLE * p->solver.tolerable * sqrt(p->diagonal[c->row]))
             p->w[c->row] -= mg_value(p->w[c->row]);
     }
-    const mg_status status = mg_solve_contacts(run);
+    mg_status status = mg_solve_contacts(run);
+    if (status == MG_CONTACTS_UNSOLVED && loosest > APART * p->solver.tolerable) {
+        /* Masses too unequal for one solve. What it leaves of the approach is the next impact. */
+        p->solver.tolerable = loosest;
+        status = mg_solve_contacts(run);
+    }
     TRY(status == MG_CONTACTS_UNSOLVED ? mg_explain_unsolved(run, status) : status);
     COPY(p->compression, p->P, p->size);
     return rebound_without_gain(run, f, is_plastic || is_slight(run, f, graze) ? 0 : 1);

@@ -65,6 +65,21 @@ static int constraint_number(const mg_model *m, int row) {
     return row < m->constraints ? row : m->constraints + row - (m->rows - m->invariants);
 }
 
+/* Driven coordinates start where their drivers have them, or the guess would be of another place.
+ * One driver may follow another. */
+static void place_driven(mg_run *run, mg_expansion *f, const equations *e) {
+    const mg_model *m = run->model;
+    for (int round = 0, moved = true; moved && round < m->constraints; round++) {
+        evaluate(run, f, e);
+        moved = false;
+        for (int row = 0; row < m->constraints; row++) {
+            const int j = m->row[row].driven;
+            if (j >= 0 && e->system.scale[j] && mg_size(f->w.position[row]) > 0)
+                f->w.y[j] -= f->w.position[row], moved = true;
+        }
+    }
+}
+
 static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool by_q, bool is_start) {
     const mg_model *m = run->model;
     int *rows = run->dynamics->rows;
@@ -80,6 +95,8 @@ static mg_status solve(mg_run *run, mg_expansion *f, const bool *fixed, bool by_
         rows[e.system.count++] = row;
     for (int j = 0; j < m->states; j++)
         scale[j] = j < e.unknowns && !(fixed && fixed[state_of(run, &e, j)]);
+    if (by_q && is_start)
+        place_driven(run, f, &e);
     mg_real *guess = run->dynamics->assembly.guess;
     COPY(guess, f->w.y, m->states);
     mg_status status = MG_OK;
@@ -132,8 +149,8 @@ mg_status mg_check_assumptions(mg_run *run, mg_expansion *f, bool is_start) {
     return broken < 0 ? MG_OK : fail(run, MG_BROKEN_ASSUMPTION, broken, 0);
 }
 
-mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial,
-                            const double *guess) {
+static mg_status complete(mg_run *run, mg_expansion *f, const mg_real *initial,
+                          const double *guess) {
     const mg_model *m = run->model;
     mg_real *own = run->dynamics->assembly.guess, *y = f->w.y;
     bool *fixed = run->dynamics->assembly.fixed;
@@ -156,4 +173,23 @@ mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial
     TRY(mg_check_assumptions(run, f, false));
     TRY(m->constraints || m->invariants ? assemble(run, f, fixed) : MG_OK);
     return mg_check_assumptions(run, f, true);
+}
+
+/* A start right on a driver's step or kink may have the state of either side, as where another run
+ * has ended. The switches keep the side that suits it. */
+mg_status mg_complete_start(mg_run *run, mg_expansion *f, const mg_real *initial,
+                            const double *guess) {
+    const mg_wide time = f->w.time;
+    const mg_status status = complete(run, f, initial, guess);
+    if (!run->model->switches ||
+        (status != MG_POSITIONS_CONFLICT && status != MG_VELOCITIES_CONFLICT))
+        return status;
+    for (int side = 1; side >= -1; side -= 2) {
+        f->w.time = mg_wide_add(time, side * ROUNDING * larger(fabs(time_of(f)), SMALLEST_ATOL));
+        const bool suits = complete(run, f, initial, guess) == MG_OK;
+        f->w.time = time;
+        if (suits)
+            return MG_OK;
+    }
+    return complete(run, f, initial, guess);
 }

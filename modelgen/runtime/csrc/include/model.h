@@ -119,6 +119,7 @@ typedef struct {
     int owner; /* its constraint, contact, switch or event */
     int holonomic; /* whether it has a position */
     int coupled; /* a sliding switch whose jump depends on another's */
+    int driven; /* a driver's coordinate, or -1 */
 } mg_row_info;
 
 typedef enum {

@@ -19,7 +19,7 @@
 #define PROXIMAL_RATIO 10.0 /* by which the proximal spring changes in one round */
 #define REFINEMENTS 4 /* of a solution that has been found */
 #define STEPS_TO_HALVE 12 /* a tolerable residual that shrinks more slowly is left */
-#define LARGEST_P 1e5 /* sizes: beyond this, rounding in P excuses no more residual */
+#define LARGEST_P 1e7 /* sizes: beyond this, rounding in P excuses no more residual */
 #define COPY_ROWS(to, from) COPY(to, from, s->rows)
 
 typedef struct {
@@ -229,9 +229,13 @@ static bool find_least_norm(mg_cone_island *s, double weakest) {
 /* Iterative refinement with the last factors takes out the spring's bias. It keeps the modes, so
  * that a contact on its cone's edge stays there. */
 static void refine(mg_cone_island *s) {
-    for (int round = 0; round < REFINEMENTS; round++) {
-        if (evaluate(s, no_spring, true, NULL) <= noise(s))
+    double before = INFINITY;
+    for (int round = 0; round < MOST_ITERATIONS; round++) {
+        const double miss = evaluate(s, no_spring, true, NULL);
+        /* Under a heavy load the bias is large, and takes more rounds. */
+        if (miss <= noise(s) || (round >= REFINEMENTS && !(miss < before / 2)))
             return;
+        before = miss;
         find_change(s);
         move(s, 1);
     }
