@@ -13,6 +13,7 @@ import sympy as sp
 
 from modelgen.collision.colliders import (
     Collider,
+    Kind,
     Rank,
     are_flat,
     check_collides,
@@ -230,7 +231,7 @@ def between(
     freeze(law, assumed=tuple(each for item in members for each in item.assumed))
     for a, b in _pairs(*groups):
         label = (f"{name}." if name else "") + f"{a.collider.name}:{b.collider.name}"
-        a, b = (b, a) if a.collider.kind > b.collider.kind else (a, b)
+        a, b = sorted((a, b), key=_place_in_pair)
         pattern = shared_pattern(a.collider, b.collider)
         pair = {"pattern": pattern, "arguments": (a.arguments, b.arguments)}
         for point in range(len(pattern.points)):
@@ -242,6 +243,13 @@ def between(
                 "contacts. Use fewer, or call between on each group whose bodies can meet."
             )
     return contacts
+
+
+def _place_in_pair(member: _Member) -> tuple[Kind, bool]:
+    """The second box is seen from the first, so an error in the first one's attitude moves a wide
+    floor by far more than a small box's gaps allow. An obstacle's attitude has no error."""
+    kind = member.collider.kind
+    return kind, kind.rank == Rank.BOX and not member.is_obstacle
 
 
 def _listed(given: Any) -> list[Body | Particle]:

@@ -15,37 +15,42 @@ from benchmarks.soak import soak_family
 
 pytestmark = pytest.mark.slow
 
-g, e, mu = sp.symbols("g e mu")
+g, e, mu, width, load = sp.symbols("g e mu width load")
 G, CUBE = 9.81, mg.Box(1, 1, 1)
 MOREAU = {"method": "moreau", "step": 1e-3}
 METHODS = pytest.mark.parametrize("options", [{}, MOREAU], ids=["default", "moreau"])
 LAW = {"restitution": e, "friction": mu}
 
 
-def model_of(bodies, contacts, **keywords):
+def model_of(bodies, contacts, params=(), **keywords):
     L, q = mg.lagrangian_of(bodies, (0, 0, -g)), [body.frame.q for body in bodies]
-    return mg.Lagrangian(L, q, contacts=contacts, params={g: G, e: 0, mu: 0.5}, **keywords)
+    params = {g: G, e: 0, mu: 0.5, **dict(params)}
+    return mg.Lagrangian(L, q, contacts=contacts, params=params, **keywords)
 
 
 @cache
 def cubes():
     """Five, which stand apart until they are placed."""
     world = mg.Frame()
-    bodies = [mg.Body(world.free(name), 1, "uniform", shape=CUBE) for name in "abcde"]
+    bodies = [
+        mg.Body(world.free(name), load if name == "c" else 1, "uniform", shape=CUBE)
+        for name in "abcde"
+    ]
     start = {
         f"{x}_{axis}": v for k, x in enumerate("abcde") for axis, v in (("y", 9 * k), ("z", 0.5))
     }
-    return mg.build(
-        model_of(bodies, [mg.between(bodies, **LAW), mg.on_ground(bodies, **LAW)], initial=start)
-    )
+    contacts = [mg.between(bodies, **LAW), mg.on_ground(bodies, **LAW)]
+    return mg.build(model_of(bodies, contacts, {load: 1}, initial=start))
 
 
 @cache
 def on_tiles():
     world = mg.Frame()
     cube = mg.Body(world.free("a"), 1, "uniform", shape=CUBE)
-    tiles = [mg.Body(world.child("tile", x=x, z=-0.5), shape=mg.Box(8, 4, 1)) for x in (-4, 4)]
-    return mg.build(model_of([cube], mg.between(cube, tiles, **LAW), initial={"a_z": 0.5}))
+    tile = mg.Box(width, 4, 1)
+    tiles = [mg.Body(world.child("tile", x=x * width / 2, z=-0.5), shape=tile) for x in (-1, 1)]
+    contacts = mg.between(cube, tiles, **LAW)
+    return mg.build(model_of([cube], contacts, {width: 8}, initial={"a_z": 0.5}))
 
 
 def placed(name, x=0, y=0, z=0.5, turn=(0, 0, 0), **speeds):
@@ -81,6 +86,13 @@ def test_a_stack_stands(offset, options):
     assert total(run, "ground") == approx(5 * G, rel=1e-5)
 
 
+def test_a_heavy_cube_dropped_on_a_stack_stops_dead():
+    start = placed("a") | placed("b", z=1.5) | placed("c", 0.2, z=3.3)
+    run = cubes().simulate(0.6, params={load: 1e6}, initial=start)
+    ends = [run[name][-1] for name in ("a_z", "b_z", "c_z", "c_x", "c_wy")]
+    assert ends == approx([0.5, 1.5, 2.5, 0.2, 0], abs=1e-6)
+
+
 @pytest.mark.parametrize("method", [None, "implicit", "DOP853", "moreau"])
 @pytest.mark.parametrize(
     "turns", [[(0, 0, 0)] * 2, [(0, 45, 0), (0, 0, 45)]], ids=["faces", "edges"]
@@ -103,6 +115,12 @@ def test_a_cube_slides_over_a_seam(speed, yaw, options):
     run = on_tiles().simulate(1, initial=start, **options)
     assert run["a_x"][-1] - start["a_x"] == approx(way, abs=3e-3 if options else 1e-6)
     assert run["a_z"] == approx(0.5, abs=1e-6)
+
+
+@pytest.mark.parametrize("size", [1e3, 1e5])
+def test_a_cube_leaves_a_seam_between_wide_tiles(size):
+    run = on_tiles().simulate(1, params={width: size, mu: 0}, initial=placed("a", -0.5, x_dot=3))
+    assert [run[name][-1] for name in ("a_x", "a_z", "a_x_dot")] == approx([2.5, 0.5, 3])
 
 
 def test_a_cube_tips_over_an_edge_once_its_centre_is_past():
@@ -209,6 +227,19 @@ def test_a_flat_landing_on_four_feet_leaves_no_slip():
     run = system.simulate(0.5, initial={"a_z": 0.3})
     assert run["a_z"][-1] == approx(0.225) and total(run, "foot") == approx(3 * G)
     assert run.stats["bridges"] == 0
+
+
+def test_friction_is_the_same_after_a_long_rest():
+    """A plastic hit sets the top cube sliding at 0.4. Its floor's friction then brakes both."""
+    wait, (x, y, z) = 1e6, mg.coordinates("x y z")
+    point, world = mg.Particle((x, y, z), 1), mg.Frame()
+    a, b = (mg.Body(world.free(name), 1, "uniform", shape=CUBE) for name in "ab")
+    L = mg.lagrangian_of([a, b], (0, 0, -10)) + mg.lagrangian_of([point])
+    law = {"restitution": 0, "friction": 0.1}
+    contacts = [mg.between([a, b, point], **law), mg.on_ground([a, b], **law)]
+    start = {"a_z": 0.5, "b_z": 1.5, x: -0.5 - 0.8 * wait, "x_dot": 0.8, z: 1.5}
+    model = mg.Lagrangian(L, [a.frame.q, b.frame.q, x, y, z], contacts=contacts, initial=start)
+    assert mg.build(model).simulate(wait + 0.5)["b_x_dot"][-1] == approx(0.15, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", [3, 19])

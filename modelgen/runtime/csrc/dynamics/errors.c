@@ -59,6 +59,19 @@ double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
 }
 
+/* The largest force on an island's rows now. Its later terms may span a unit left by a long rest.
+ */
+static double present_force(const mg_run *run, const mg_expansion *f, int island) {
+    const int *island_of = mg_active_factors(run, f)->islands.island_of;
+    double force = 0;
+    for (int a = 0; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        force = larger(island_of[a] == island ? mg_size(f->w.force[row]) * f->row_length[row] : 0,
+                       force);
+    }
+    return force;
+}
+
 /* Bodies that have never moved have no speed to judge one by. They take that which their forces
  * would give them over the lengths in their gaps; or, with no lengths, those forces' rounding. */
 static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double *largest) {
@@ -67,21 +80,24 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const mg_row_info *info = &run->model->row[run->active->rows[a]];
         const bool is_contact = info->kind != MG_ROW_SLIDING;
-        const double length = is_contact
-                                  ? error_of(f, info->owner) / f->row_length[run->active->rows[a]]
-                                  : 0,
-                     force = largest[k->islands.island_of[a]], gained = force * time,
-                     fallen = sqrt(run->accuracy.resolution * length * force);
         /* Friction that turns is stiff in a slow slip, and could never start from mere rounding. */
         const bool must_creep =
             is_contact && is_round(contact_at(run, info->owner)) && mg_lacks_size(f, info->owner);
-        const double error = fallen + (must_creep ? run->accuracy.resolution : ROUNDING) * gained;
         const mg_row G = mg_row_of(run, f, run->active->rows[a]);
         bool is_first = false; /* later forces may be a wedge's, which move nothing */
         for (const int *j = G.column; j < G.column + G.count; j++)
             is_first |= !run->scales->was_held[run->model->speed_state[*j]];
-        if (is_first || must_creep)
-            mg_note_touch(run, f, run->active->rows[a], error);
+        if (!is_first && !must_creep)
+            continue;
+        const int island = k->islands.island_of[a];
+        const double length = is_contact
+                                  ? error_of(f, info->owner) / f->row_length[run->active->rows[a]]
+                                  : 0,
+                     present = present_force(run, f, island),
+                     force = present > 0 ? present : largest[island],
+                     fallen = sqrt(run->accuracy.resolution * length * force),
+                     gained = (must_creep ? run->accuracy.resolution : ROUNDING) * force * time;
+        mg_note_touch(run, f, run->active->rows[a], fallen + gained);
     }
 }
 

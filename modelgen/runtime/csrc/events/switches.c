@@ -98,7 +98,7 @@ void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
         const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
-        const double near = AT_EVENT * error;
+        const double near = error / DEEP;
         const int side = u >= w->upper[g] - near ? 1 : u <= w->lower[g] + near ? -1 : 0;
         const mg_switch *s = &run->active->switches[i];
         if (side && g != x->index && m->guard[g].kind != MG_GUARD_BASE && !s->sliding &&
