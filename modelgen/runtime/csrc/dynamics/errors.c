@@ -59,8 +59,7 @@ double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
 }
 
-/* The largest force on an island's rows now. Its later terms may span a unit left by a long rest.
- */
+/* The largest on an island's rows. Their later terms may span a unit that a long rest has left. */
 static double present_force(const mg_run *run, const mg_expansion *f, int island) {
     const int *island_of = mg_active_factors(run, f)->islands.island_of;
     double force = 0;
