@@ -57,6 +57,8 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("derivative", 724533),  # a contact breaks loose at the time when it began to slip
         ("derivative", 724052),  # a step in a driver reaches a body a little sooner or later
         ("balance", 1002503),  # an edge's axis that a cuboid glides along must not overlap
+        ("units", 1021110),  # a body that always rests at zero takes its errors from rounding
+        ("units", 1021974),  # also once that rounding has moved it
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
     ],
 )

@@ -72,7 +72,7 @@ typedef struct mg_scales {
     double *floor, *noise; /* as in mg_accuracy */
     bool *is_touched; /* by a contact or a sliding switch, which leave it no more exact than its
                          error */
-    bool *was_held; /* by one of those */
+    bool *was_held; /* by one of those; a coordinate, in the present modes */
     double longest_step; /* in time */
     bool is_noisy; /* whether rounding limits any state's tolerance, */
     long long measured_at; /* as found at this count of steps */

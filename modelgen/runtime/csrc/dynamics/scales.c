@@ -146,11 +146,12 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
     mg_scales *s = run->scales;
     const mg_row G = mg_gradient_of(run, f, row, by_q);
     const double *scale = by_q && !m->speeds_are_velocities ? run->dynamics->ones : f->scale;
-    double error = 0, squared = DBL_MIN;
+    double error = 0, place = 0, squared = DBL_MIN;
     for (int e = 0; e < G.count; e++) {
         const int j = G.column[e];
         const double entry = mg_size(G.entry[e]);
         error = larger(entry * run->atol[by_q ? j : m->speed_state[j]], error);
+        place = larger(by_q ? entry * mg_size(f->w.y[j]) : INFINITY, place);
         squared += entry * scale[j] * entry * scale[j];
     }
     for (int e = 0; e < G.count; e++) {
@@ -160,7 +161,8 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
         if (row >= m->constraints) {
             s->size[i] = larger(share / RESOLUTION, s->size[i]);
             s->floor[i] = larger(run->atol[i], s->floor[i]);
-            s->is_touched[i] = s->was_held[i] = true;
+            s->is_touched[i] = true;
+            s->was_held[i] |= place > error; /* a wall at zero has only rounding for a scale */
         }
     }
 }
@@ -178,6 +180,7 @@ void mg_note_pushed(mg_run *run, const int *rows, int count) {
 
 void mg_floor_held(mg_run *run, mg_expansion *f) {
     const int count = f == run->now ? run->active->count : run->model->constraints;
+    CLEAR(run->scales->was_held, f == run->now ? run->model->coordinates : 0);
     for (int a = 0; is_unit_free(run) && a < count; a++) {
         const int row = run->active->rows[a];
         mg_compute_rows(run, f);
