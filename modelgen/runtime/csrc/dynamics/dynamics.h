@@ -305,6 +305,8 @@ void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);
 bool mg_is_noise_stale(const mg_run *run);
+/* Whether all of a row's terms, in a state that the caller gave, are too small to be meant. */
+bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q);
 
 /* errors.c */
 /* How far atol and rounding in the speeds can move a row's velocity. */
@@ -321,9 +323,7 @@ void mg_measure_constraints(mg_run *run, mg_expansion *f, const double *plain);
 double mg_speeds_lost_to_rounding(mg_run *run, mg_expansion *f);
 /* A row's position (`by_q`) or velocity, over what atol and this rtol allow. */
 double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q, double rtol);
-/* Whether all its terms, in a state that the caller gave, are too small to be meant. */
-bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q);
-/* The largest miss among some rows, and the row `at` which it is. */
+/* The largest of those among some rows, and the row `at` which it is. */
 double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at);
 
 /* branches.c: the switches' modes and the contacts' `when`, as the present values have them. */

@@ -228,17 +228,6 @@ double mg_row_miss(const mg_run *run, const mg_expansion *f, int row, bool by_q,
     return miss == 0 ? 0 : isnan(miss / allowed) ? INFINITY : miss / allowed;
 }
 
-/* Where another run has ended, states that it had brought to zero are nothing but its rounding.
- * They have no digits to go by, so they take them from a unit. */
-bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q) {
-    const mg_row G = mg_gradient_of(run, f, row, by_q);
-    double terms = mg_size(by_q ? mg_position_of(run, f, row) : f->w.velocity[row]);
-    for (int e = 0; e < G.count; e++)
-        terms +=
-            mg_size(G.entry[e] * f->w.y[by_q ? G.column[e] : run->model->speed_state[G.column[e]]]);
-    return terms < SINGULAR * mg_scaled_length(G, run->dynamics->ones);
-}
-
 double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, double rtol, int *at) {
     double worst = *at = 0;
     for (const int *row = s->rows; row < s->rows + s->count; row++) {

@@ -109,6 +109,17 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
     mg_note_sizes(run);
 }
 
+/* Where another run has ended, states that it had brought to zero are nothing but its rounding.
+ * They have no digits to go by, so they take them from a unit. */
+bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q) {
+    const mg_row G = mg_gradient_of(run, f, row, by_q);
+    double terms = mg_size(by_q ? mg_position_of(run, f, row) : f->w.velocity[row]);
+    for (int e = 0; e < G.count; e++)
+        terms +=
+            mg_size(G.entry[e] * f->w.y[by_q ? G.column[e] : run->model->speed_state[G.column[e]]]);
+    return terms < SINGULAR * mg_scaled_length(G, run->dynamics->ones);
+}
+
 /* A start may be typed to ten digits, or be where another run ended. A gap with no other terms has
  * no digits to go by, so it takes them from a unit. */
 bool mg_excuse_overlap(mg_run *run, int contact) {
