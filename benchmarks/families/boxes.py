@@ -14,6 +14,7 @@ from benchmarks.families.family import GRAVITY, Family, e, mu
 from benchmarks.families.solids import vector
 
 NAMES = "a", "b", "c"
+TRIES = 2000  # at placing them: the first may leave no room on a lattice
 SIZES = sp.symarray("size", (len(NAMES), 3))
 Placed = tuple[np.ndarray, np.ndarray, np.ndarray]  # centres, rotations, and the half sides
 
@@ -64,15 +65,18 @@ class ThrownBoxes(Family):
 
     def start(self, random: np.random.Generator) -> dict[str, Any]:
         sizes, placed, places, speeds = self.sizes(random), [], [], []
-        while (k := len(placed)) < len(NAMES):
+        for _ in range(TRIES):
+            k = len(placed)
             centre, turn, speed = self.place(random, sizes, k)
             box = centre[None], turn.as_matrix()[None], sizes[k] / 2
             if min([height(box), *(separation(box, other) for other in placed)]) > -1e-12:
                 placed.append(box)
                 places += [*centre, *np.roll(turn.as_quat(), 1)]
                 speeds += [*speed]
-        params = dict(zip(SIZES.flat, sizes.flat, strict=True))
-        return {"initial": np.r_[places, speeds], "params": params, "dt": 0.002}
+            if len(placed) == len(NAMES):
+                params = dict(zip(SIZES.flat, sizes.flat, strict=True))
+                return {"initial": np.r_[places, speeds], "params": params, "dt": 0.002}
+        return self.start(random)
 
     def boxes(self, run: mg.Result) -> list[Placed]:
         return [

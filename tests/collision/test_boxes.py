@@ -215,6 +215,10 @@ def test_a_stack_that_needs_its_remedy(seed):
     assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
 
 
+def test_the_soak_finds_a_start_though_its_first_box_leaves_no_room():
+    assert len(FAMILIES["boxes-lattice"].draw(1300029)["initial"]) == 3 * 13
+
+
 def test_a_flat_landing_on_four_feet_leaves_no_slip():
     frame = (world := mg.Frame()).free("a")
     places = [(x, y) for x in (-0.3, 0.3) for y in (-0.2, 0.2)]
