@@ -10,6 +10,7 @@ import sympy as sp
 
 import modelgen as mg
 from benchmarks.families import FAMILIES
+from benchmarks.soak import soak_family
 from tests.small_models import built
 
 NEEDS = {
@@ -53,6 +54,10 @@ def test_a_run_that_needs(remedy):
 def test_a_body_that_rocks_within_its_gaps_errors_takes_a_bridge(nudge):
     run = built("jack_box_3d").simulate(4, rtol=1e-10 * (1 + nudge / 1000), t_eval=[])
     assert run.stats["steps"] < 1500
+
+
+def test_a_held_bodys_errors_do_not_grow_in_the_long_steps_before_a_seam():
+    assert soak_family(FAMILIES["seams"], [1100585]).faults == []
 
 
 def test_tiny_steps_do_not_let_a_falling_body_sink_and_gain_energy():

@@ -174,3 +174,10 @@ def test_a_cycle_that_magnifies_its_own_errors_is_found():
     start = -10 / (100 + 4 * np.pi**2)
     orbit = mg.build(model).periodic_orbit("tick", initial={x: start})
     assert orbit.y == approx([start]) and orbit.floquet == approx([np.exp(10)])
+
+
+def test_a_cycle_that_no_run_can_close_is_refused():
+    """Even from the true start, a gain of e^30 makes the run miss it by 1%."""
+    model = mg.ODE({x: 30 * x + sp.cos(2 * sp.pi * t)}, events=[mg.Event(every=1, name="tick")])
+    with pytest.raises(mg.SimulationError, match="misses its start"):
+        mg.build(model).periodic_orbit("tick", initial={x: -30 / (900 + 4 * np.pi**2)})
