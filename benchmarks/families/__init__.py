@@ -1,6 +1,6 @@
 """The families of random runs that the soak tries, by name."""
 
-from benchmarks.families.boxes import StackedBoxes, ThrownBoxes
+from benchmarks.families.boxes import DroppedBoxes, StackedBoxes, ThrownBoxes, UnequalBoxes
 from benchmarks.families.chains import Chain, JointedChain
 from benchmarks.families.discs import DroppedDiscs, PackedDiscs
 from benchmarks.families.family import Family
@@ -20,6 +20,7 @@ FAMILIES: dict[str, Family] = {
     "dominoes": Dominoes(),
     "dice": ThrownBox(),
     "boxes": ThrownBoxes(),
+    "boxes-dropped": DroppedBoxes(),
     "boxes-lattice": StackedBoxes(),
     "shaken": ShakenBall(),
     "flush": FlushSquares(tiled=False),
@@ -28,8 +29,10 @@ FAMILIES: dict[str, Family] = {
     "seams-slanted": Seams("slanted"),
     "masses-discs": UnequalMasses("disc", "disc", "disc", "disc"),
     "masses-boxes": UnequalMasses("box", "box", "disc"),
+    "masses-solids": UnequalBoxes(),
 }
 FAMILIES |= {
     f"{name}-stepped": Stepped(FAMILIES[name])
-    for name in ("masses-discs", "masses-boxes", "packed-10", "shapes", "boxes", "boxes-lattice")
+    for name in FAMILIES
+    if name.startswith(("masses", "boxes")) or name in ("packed-10", "shapes")
 }

@@ -1,4 +1,4 @@
-"""Three boxes of unit mass on the ground, which meet each other."""
+"""Three boxes on the ground, which meet each other."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from benchmarks.families.solids import vector
 
 NAMES = "a", "b", "c"
 TRIES = 2000  # at placing them: the first may leave no room on a lattice
-SIZES = sp.symarray("size", (len(NAMES), 3))
+SIZES, MASSES = sp.symarray("size", (len(NAMES), 3)), sp.symarray("mass", len(NAMES))
 Placed = tuple[np.ndarray, np.ndarray, np.ndarray]  # centres, rotations, and the half sides
 
 
@@ -42,15 +42,15 @@ class ThrownBoxes(Family):
     def model(self) -> mg.Lagrangian:
         world = mg.Frame("world")
         boxes = [
-            mg.Body(world.free(name), mass=1, inertia="uniform", shape=mg.Box(*sizes))
-            for name, sizes in zip(NAMES, SIZES, strict=True)
+            mg.Body(world.free(name), mass, inertia="uniform", shape=mg.Box(*sizes))
+            for name, mass, sizes in zip(NAMES, MASSES, SIZES, strict=True)
         ]
         law = {"restitution": e, "friction": mu}
         return mg.Lagrangian(
             mg.lagrangian_of(boxes, gravity=(0, 0, -GRAVITY)),
             q=[q for box in boxes for q in box.frame.q],
             contacts=[mg.between(boxes, **law), mg.on_ground(boxes, **law)],
-            params={e: 0, mu: 0} | dict.fromkeys(SIZES.flat, 1),
+            params={e: 0, mu: 0} | dict.fromkeys([*SIZES.flat, *MASSES], 1),
             initial={f"{name}_z": 1 + 2 * k for k, name in enumerate(NAMES)},
         )
 
@@ -96,11 +96,24 @@ class ThrownBoxes(Family):
 
     def energy(self, run: mg.Result) -> np.ndarray:
         total = np.zeros(len(run.t))
-        for name, (centres, _, halves) in zip(NAMES, self.boxes(run), strict=True):
+        for name, mass, (centres, _, halves) in zip(NAMES, MASSES, self.boxes(run), strict=True):
             moments = (halves @ halves - halves**2) / 3
             speeds, spins = vector(run, name + "_{}_dot"), vector(run, name + "_w{}")
-            total += ((speeds**2).sum(0) + moments @ spins**2) / 2 + GRAVITY * centres[:, 2]
+            kinetic = ((speeds**2).sum(0) + moments @ spins**2) / 2
+            total += run.params[mass.name] * (kinetic + GRAVITY * centres[:, 2])
         return total
+
+
+class DroppedBoxes(ThrownBoxes):
+    """Let go from rest, so that most speeds have never had a size. Some lean about one axis."""
+
+    end = 1.5
+
+    def place(self, random: np.random.Generator, sizes: np.ndarray, k: int) -> tuple[Any, ...]:
+        centre, turn, _ = super().place(random, sizes, k)
+        axes = random.integers(2, size=3)
+        centre[:2] *= random.integers(2, size=2)
+        return centre, Rotation.from_rotvec(turn.as_rotvec() * axes), np.zeros(6)
 
 
 class StackedBoxes(ThrownBoxes):
@@ -118,3 +131,17 @@ class StackedBoxes(ThrownBoxes):
         centre[2] = np.abs(turn.as_matrix()[2]) @ sizes[k] / 2 + random.choice(2 * k + 1) * 0.5
         centre[2] += 0.25 * (random.uniform() < 0.2)
         return centre, turn, random.integers(-2, 3, 6) * (random.uniform(size=6) < 0.15)
+
+
+class UnequalBoxes(StackedBoxes):
+    """The same, with masses up to a million times apart."""
+
+    end = 1.0
+
+    def start(self, random: np.random.Generator) -> dict[str, Any]:
+        start = super().start(random)
+        masses = 10 ** random.uniform(0, 6, len(NAMES)).round(random.choice([0, 9]))
+        return start | {"params": start["params"] | dict(zip(MASSES, masses, strict=True))}
+
+    def least_force(self, run: mg.Result) -> float:
+        return GRAVITY * max(1e-4 * max(run.params[mass.name] for mass in MASSES), 1)

@@ -86,9 +86,11 @@ def test_a_stack_stands(offset, options):
     assert total(run, "ground") == approx(5 * G, rel=1e-5)
 
 
-def test_a_heavy_cube_dropped_on_a_stack_stops_dead():
-    start = placed("a") | placed("b", z=1.5) | placed("c", 0.2, z=3.3)
-    run = cubes().simulate(0.6, params={load: 1e6}, initial=start)
+@METHODS
+@pytest.mark.parametrize("mass, friction", [(1e2, 0), (1e3, 0.5), (1e6, 0.5)])
+def test_a_heavy_cube_dropped_on_a_stack_stops_dead(mass, friction, options):
+    start = placed("a") | placed("b", z=1.5) | placed("c", 0.2, 0.2 / 3, z=3.3)
+    run = cubes().simulate(0.6, params={load: mass, mu: friction}, initial=start, **options)
     ends = [run[name][-1] for name in ("a_z", "b_z", "c_z", "c_x", "c_wy")]
     assert ends == approx([0.5, 1.5, 2.5, 0.2, 0], abs=1e-6)
 
@@ -115,6 +117,32 @@ def test_a_cube_slides_over_a_seam(speed, yaw, options):
     run = on_tiles().simulate(1, initial=start, **options)
     assert run["a_x"][-1] - start["a_x"] == approx(way, abs=3e-3 if options else 1e-6)
     assert run["a_z"] == approx(0.5, abs=1e-6)
+
+
+def dropped_on_a_corner(turn, x):
+    """From 0.3 above the tiles, with its lowest corner over `x`. Also gives that corner's arm."""
+    arms = Rotation.from_rotvec(turn, degrees=True).apply(np.array([*np.ndindex(2, 2, 2)]) - 0.5)
+    arm = arms[arms[:, 2].argmin()]
+    return placed("a", x - arm[0], z=0.3 - arm[2], turn=turn), arm
+
+
+@METHODS
+@pytest.mark.parametrize("x", [-1e-4, 0, 1e-3])
+def test_a_smooth_seam_gives_an_edge_no_sideways_push(x, options):
+    start, _ = dropped_on_a_corner((0, 40, 0), x)
+    run = on_tiles().simulate(0.3, initial=start, params={mu: 0}, **options)
+    assert run["a_x_dot"] == approx(0, abs=1e-6) and run["a_z_dot"][-1] > -0.2
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("x", [1e-7, 2])
+def test_a_corner_that_sticks_in_its_first_impact_has_no_slip(x):
+    """The angular momentum about the corner is kept."""
+    start, arm = dropped_on_a_corner((35.26, 45, 0), x)
+    after = on_tiles().simulate(0.3, initial=start).events.after
+    inertia = (1 / 6 + arm @ arm) * np.eye(3) - np.outer(arm, arm)
+    spin = np.linalg.solve(inertia, np.cross(-arm, [0, 0, -np.sqrt(2 * G * 0.3)]))
+    assert after[7:10, 0] == approx(np.cross(spin, -arm))
 
 
 @pytest.mark.parametrize("size", [1e3, 1e5])
@@ -197,7 +225,7 @@ def test_a_particle_slides_over_a_seam_and_off_the_end(options):
 
 
 @pytest.mark.parametrize(
-    "family", ["boxes", "boxes-lattice", "boxes-stepped", "boxes-lattice-stepped"]
+    "family", [name for name in FAMILIES if name.startswith(("boxes", "masses-solids"))]
 )
 def test_three_boxes_obey_the_laws(family):
     assert soak_family(FAMILIES[family], range(4)).faults == []
@@ -213,6 +241,19 @@ def test_three_boxes_obey_the_laws(family):
 )
 def test_a_stack_that_needs_its_remedy(seed):
     assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
+
+
+@pytest.mark.parametrize(
+    "family, seed",
+    [
+        ("boxes-lattice-stepped", 1400081),  # a look inside a face keeps its attitudes unit
+        ("boxes-lattice-stepped", 1400224),  # another contact of the pair takes the face over
+        ("masses-solids-stepped", 1400092),  # a face that a body is inside of is there
+        ("masses-solids-stepped", 1400471),  # Newton's method gets as long as at an impact
+    ],
+)
+def test_fixed_steps_miss_no_true_face(family, seed):
+    assert soak_family(FAMILIES[family], [seed]).faults == []
 
 
 def test_the_soak_finds_a_start_though_its_first_box_leaves_no_room():

@@ -7,6 +7,7 @@
 #include "detect.h"
 #include "record.h"
 
+#define MOST_NEWTON_STEPS 5000 /* for impulses, since they always have a solution */
 #define MOST_EXACT_ROWS 48 /* a step with no more is solved in full, by Newton's method */
 /* What a step's solver may miss a velocity by, in falls. */
 #define FOLLOWING_MISS 1e-6 /* in one of those, where the first guess was nearly right */

@@ -10,7 +10,6 @@
 #define WORST_MISS 10.0 /* more is not left for later steps to make up */
 /* Sweeps in which a miss must halve. Newton's method first gets twice as many steps. */
 #define PATIENT_STEPS 8
-#define RESCUE_STEPS 500 /* of that, where sweeps have stalled */
 
 mg_status mg_solve_euler_step(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
@@ -29,7 +28,8 @@ void mg_add_speed_response(const mg_run *run, double factor, const mg_real *P, m
     }
 }
 
-/* Whatever it finds is then judged by a sweep. */
+/* Whatever it finds is then judged by a sweep. A rescue starts afresh, as an impact does: under a
+ * heavy body, what the sweeps have left is no guess at all. */
 static mg_status take_newton_steps(mg_run *run, bool is_exact, bool is_rescue, mg_real *x) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(p->is_formed ? MG_OK : mg_form_problem(run));
@@ -37,8 +37,8 @@ static mg_status take_newton_steps(mg_run *run, bool is_exact, bool is_rescue, m
     for (int i = 0; i < p->size; i++)
         p->w[i] = mg_end_velocity(run, i, x);
     p->solver.tolerance = is_exact ? EXACT_MISS : RANK;
-    p->solver.newton_steps = is_rescue ? RESCUE_STEPS : 2 * PATIENT_STEPS;
-    p->solver.least_norm = false;
+    p->solver.newton_steps = is_rescue ? MOST_NEWTON_STEPS : 2 * PATIENT_STEPS;
+    p->solver.least_norm = is_rescue;
     NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
     mg_add_speed_response(run, 1, p->P, x);
     return MG_OK;
@@ -66,7 +66,7 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
             miss = mg_sweep_speeds(&problem, p->P, x);
     }
     for (int is_rescue = !is_exact; is_rescue <= 1; is_rescue++) {
-        if (!(miss > (is_rescue ? WORST_MISS * fall : wanted)))
+        if (!(miss > (!is_rescue ? wanted : is_exact ? SWEPT_MISS * fall : worst)))
             continue;
         TRY(take_newton_steps(run, is_exact, is_rescue, x));
         miss = mg_sweep_speeds(&problem, p->P, x);

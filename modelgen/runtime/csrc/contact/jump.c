@@ -81,7 +81,8 @@ static void strike(mg_run *run) {
     mg_apply_impulses(run, f, p->total, direction);
     for (int i = 0; i < p->size; i++)
         f->w.velocity[p->rows[i]] = direction * p->after[i];
-    const double largest = p->count > 1 ? mg_largest_impulse(p, p->total) : 0;
+    const bool has_closed_form = p->count == 1 && p->size <= 2;
+    const double largest = has_closed_form ? 0 : mg_largest_impulse(p, p->total);
     for (int i = 0; is_unit_free(run) && i < p->size; i++)
         mg_note_touch(run, f, p->rows[i], p->solver.tolerance * largest);
     if (is_unit_free(run) && largest > 0) {

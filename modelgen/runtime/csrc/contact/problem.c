@@ -3,7 +3,6 @@
 #include "contact.h"
 
 #define CONE_TOLERANCE 1e-12 /* of the largest velocity or acceleration */
-#define MOST_STEPS 5000 /* of Newton's method, since impulses always have a solution */
 
 mg_status mg_begin_problem(mg_run *run, int count) {
     mg_contact_problem *p = &run->contacts->problem;
@@ -57,7 +56,7 @@ mg_status mg_form_problem(mg_run *run) {
     p->solver = (mg_cone_problem){p->count,    p->size,    p->cones, d->W.start,
                                   d->W.column, d->W.entry, .w = p->w};
     p->solver.tolerance = CONE_TOLERANCE;
-    p->solver.newton_steps = MOST_STEPS;
+    p->solver.newton_steps = MOST_NEWTON_STEPS;
     p->solver.least_norm = p->is_formed = true;
     return MG_OK;
 }

@@ -69,11 +69,14 @@ static double clear_depth(mg_run *run, int row, double h) {
     return depth;
 }
 
-/* The product of a row's gradients at two expansions, without the angles. */
-static double shared_slope(const mg_run *run, int row, const mg_expansion *f) {
+/* The product of a row's present gradient with that of one `like` it, without the angles. It is 0
+ * unless they have the same columns, as the contacts of one pair of bodies do. */
+static double shared_slope(const mg_run *run, int row, const mg_expansion *f, int like) {
     const mg_row a = mg_gradient_of(run, run->now, row, true),
-                 b = mg_gradient_of(run, f, row, true);
+                 b = mg_gradient_of(run, f, like, true);
     double sum = 0;
+    if (a.count != b.count || memcmp(a.column, b.column, a.count * sizeof *a.column))
+        return 0;
     for (int e = 0; e < a.count; e++)
         sum += run->model->is_angle[a.column[e]] ? 0 : mg_value(a.entry[e] * b.entry[e]);
     return sum;
@@ -94,27 +97,64 @@ static void look_inside(mg_run *run, int row, double time, const mg_real *change
     for (int j = 0; j < m->coordinates; j++)
         f->w.y[j] += time * (run->steppers->moreau->start_rates[j] + (change ? change[j] : 0));
     const mg_row by_q = mg_gradient_of(run, run->now, row, true);
-    const double slope = shared_slope(run, row, run->now);
+    const double slope = shared_slope(run, row, run->now, row);
     for (int e = 0; slope > 0 && e < by_q.count; e++)
         f->w.y[by_q.column[e]] -= !m->is_angle[by_q.column[e]] * by_q.entry[e] * depth / slope;
+    mg_normalise_quaternions(m, f->w.y);
     mg_compute_one_row(run, f, row);
+}
+
+/* A pair's contacts change places as its corners come and go, so in `next` another may have sunk
+ * into the row's face. */
+static bool is_face_taken_over(const mg_run *run, int row) {
+    int first = 0, count = run->compiled->rows;
+    if (row >= count) {
+        first = row - run->slots->row_place[row].index;
+        count = run->slots->row_place[row].group->family->contacts;
+    }
+    const double least = SAME_FACE * shared_slope(run, row, run->now, row);
+    bool any = false;
+    for (int like = first; like < first + count; like++) {
+        const mg_row_info *info = &run->model->row[like];
+        any |= info->kind == MG_ROW_NORMAL && like != row && guard_of(run->next, info->owner) < 0 &&
+               shared_slope(run, row, run->next, like) > least;
+    }
+    return any;
+}
+
+/* Whether a contact of its island pushes another way. If none does, the bodies coast to it. */
+static bool is_deflected(const mg_run *run, int row, mg_island rows) {
+    const double least = SAME_FACE * shared_slope(run, row, run->now, row);
+    for (const int *other = rows.member; other < rows.member + rows.count; other++) {
+        if (run->steppers->moreau->force[*other] != 0 &&
+            shared_slope(run, row, run->now, *other) < least)
+            return true;
+    }
+    return false;
 }
 
 /* Whether the face that a contact is about to meet is not there, as the side of the next tile is
  * not for a block that glides over it. Just inside a true face, the gap still closes as it did.
  * That must hold where the bodies would coast to, and where the step leaves them: a block that
  * lands as it reaches a seam would coast into the tile's side, were it not for the landing. */
-static bool is_ghost(mg_run *run, int row, double h) {
+static bool is_ghost(mg_run *run, int row, mg_island rows, double h) {
     const mg_expansion *now = run->now;
     const double depth = clear_depth(run, row, h), u = mg_value(now->w.velocity[row]),
-                 way = larger(guard_of(now, run->model->row[row].owner), 0) + depth;
+                 way = guard_of(now, run->model->row[row].owner) + depth;
+    if (way < 0) /* the bodies are inside already, and it is still the face */
+        return false;
     if (way < -2 * u * h) {
         look_inside(run, row, way / -u, NULL, 0);
-        if (is_other_face(mg_value(run->next->w.velocity[row]) / u))
+        if (is_other_face(mg_value(run->next->w.velocity[row]) / u) &&
+            !is_face_taken_over(run, row))
             return true;
+        if (!is_deflected(run, row, rows))
+            return false;
     }
     look_inside(run, row, h, mg_by_coordinates(run, run->now, run->steppers->moreau->moved), depth);
-    return is_other_face(shared_slope(run, row, run->next) / shared_slope(run, row, now));
+    return is_other_face(shared_slope(run, row, run->next, row) /
+                         shared_slope(run, row, now, row)) &&
+           !is_face_taken_over(run, row);
 }
 
 /* Drops those that have only now taken a force. Returns whether there was one. */
@@ -122,11 +162,13 @@ static bool drop_ghosts(mg_run *run, double h) {
     mg_moreau *moreau = run->steppers->moreau;
     const int before = moreau->listed_count;
     moreau->listed_count = 0;
-    for (const int *row = moreau->listed; row < moreau->listed + before; row++) {
-        const bool is_new = run->model->row[*row].kind == MG_ROW_NORMAL &&
-                            moreau->force[*row] != 0 && moreau->last_force[*row] == 0;
-        if (!(is_new && has_picks(run, *row) && is_ghost(run, *row, h)))
-            moreau->listed[moreau->listed_count++] = *row;
+    for (int k = 0; k < before; k++) {
+        const int row = moreau->listed[k];
+        const mg_island rows = mg_island_at(&moreau->islands, moreau->islands.island_of[k]);
+        const bool is_new = run->model->row[row].kind == MG_ROW_NORMAL && moreau->force[row] != 0 &&
+                            moreau->last_force[row] == 0;
+        if (!(is_new && has_picks(run, row) && is_ghost(run, row, rows, h)))
+            moreau->listed[moreau->listed_count++] = row;
     }
     return moreau->listed_count < before;
 }
