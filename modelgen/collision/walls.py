@@ -61,8 +61,8 @@ def corner_on_wall(pattern: Pattern, box: Collider, corner: Collider) -> None:
     parts, sizes, normal, *tangents = (corner.sizes[at : at + 3] for at in range(0, 15, 3))
     ball = _corner(box, _turning(box), tuple(map(sp.Mul, parts, sizes)))
     gap = kept_sum(corner.sizes[-1], *kept_terms(normal, ball.position))
-    slip = tuple(kept_sum(*kept_terms(tangent, ball.velocity)) for tangent in tangents)
-    pattern.points = [ContactPoint(gap, slip)]
+    rate, *slip = (kept_sum(*kept_terms(way, ball.velocity)) for way in (normal, *tangents))
+    pattern.points = [ContactPoint(gap, tuple(slip), rate=rate)]
 
 
 def corners_and_walls(shape: Box, walls: list[Wall]) -> dict[tuple[str, str], Collider]:

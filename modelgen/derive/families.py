@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from modelgen.derive.contacts import Site, contact_equations
 from modelgen.derive.cuts import Cut, Cutter
 from modelgen.derive.equations import Family
 from modelgen.derive.guards import function_guards, moving_switches
-from modelgen.derive.instances import ContactNodes
+from modelgen.derive.instances import ContactNodes, Template
 from modelgen.derive.variables import Variables
 from modelgen.graph import switches
 from modelgen.graph.core import Graph, Level
@@ -23,6 +24,7 @@ _FEW_CONTACTS, _FEW_NODES = 64, 2000
 
 class _Member(NamedTuple):
     site: Site
+    template: Template | None  # the one that its family shares
     cuts: list[Cut]  # of its friction, its restitution, and each group of its arguments
     states: list[int]  # coordinates first
 
@@ -41,18 +43,24 @@ class Families:
         size = sum(site.template.size for site in small if site.template)
         are_few = sum(len(site.contacts) for site in small) <= _FEW_CONTACTS and size <= _FEW_NODES
         cut, alike = Cutter(self._graph, self._roles), defaultdict(list)
-        families, rest = [], []
+        families = []
+        rest: list[Site] = []
+        joining: list[Site] = []
         for site in sites:
-            if not apart.isdisjoint(site.contacts) or (are_few and not _is_large(site)):
-                rest.append(site)
-                continue
+            is_apart = not apart.isdisjoint(site.contacts) or (are_few and not _is_large(site))
+            (rest if is_apart else joining).append(site)
+        shared = _shared_templates(site.template for site in joining if site.template)
+        for site in joining:
             groups = [self._without_root(site.typed)] if site.typed else self._parted(site)
             cuts = [cut(list(site.friction)), cut([site.restitution]), *map(cut, groups)]
             places: dict[int, int] = {}
             sharing = tuple([places.setdefault(n, len(places)) for x in cuts for n in x.states])
             shapes = [each.shape for each in cuts]
-            key = site.template, site.points, site.may_start_behind, sharing, *shapes
-            alike[key].append(_Member(site, cuts, sorted(places, key=self._roles.__getitem__)))
+            template = site.template and shared[site.template]
+            key = template, site.points, site.may_start_behind, sharing, *shapes
+            alike[key].append(
+                _Member(site, template, cuts, sorted(places, key=self._roles.__getitem__))
+            )
         for members in alike.values():
             roles = [self._roles[node] for node in members[0].states]
             if (
@@ -111,7 +119,9 @@ class Families:
             groups.append(g.copy(source, cut.roots, copies))
             steep |= {copies[node]: self._steep[node] for node in copies.keys() & self._steep}
         [static, kinetic], [restitution], *arguments = groups
-        site = first.site._replace(restitution=restitution, friction=(static, kinetic))
+        site = first.site._replace(
+            restitution=restitution, friction=(static, kinetic), template=first.template
+        )
         if site.typed:
             typed_gap, gap, rate, armed, *slips = arguments[0]
             site = site._replace(typed=ContactNodes(gap, rate, armed, tuple(slips)))
@@ -133,6 +143,18 @@ class Families:
             constants=list(zip(*constants, strict=True)),
             is_when_tight=site.template is not None and site.template.is_when_tight,
         )
+
+
+def _shared_templates(templates: Iterable[Template]) -> dict[Template, Template]:
+    """Obstacles of one kind make one family, wherever they stand and whichever way they face."""
+    kins = defaultdict(list)
+    shared: dict[Template, Template] = {}
+    for template in dict.fromkeys(templates):
+        kins[template.kin].append(template)
+    for first, *others in kins.values():
+        common = first.shared_with(others)
+        shared |= {template: common or template for template in (first, *others)}
+    return shared
 
 
 def _is_large(site: Site) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import sympy as sp
@@ -70,6 +71,7 @@ class Template:
         self, pattern: Pattern, traits: tuple[tuple[Trait, ...], ...], rough: bool
     ) -> None:
         """`traits` has those of each body's arguments."""
+        self._pattern, self._traits, self._rough = pattern, traits, rough
         g = self._graph = Graph()
         self._inputs: list[int] = []
         values, rates = [], []
@@ -95,6 +97,26 @@ class Template:
         self.size = len(g.below(self._roots))
         under_gaps = g.support_of(contact.gap for contact in self.contacts)
         self.positions = [i for i, node in enumerate(self._inputs) if g.support[node] & under_gaps]
+
+    @cached_property
+    def kin(self) -> Hashable:
+        """The same for templates that differ only in their obstacles' zeros and ones."""
+        moving = [x for x in self._traits if any(level > Level.PARAMETER for level, _ in x)]
+        places = tuple(x in moving for x in self._traits)
+        return self._pattern, places, *moving, *(len(x.slips) for x in self.contacts)
+
+    def shared_with(self, others: Collection[Template]) -> Template | None:
+        """One that serves all of this kin, unless that would give a contact another slip."""
+        if all(other is self for other in others):
+            return self
+        traits = tuple(
+            tuple(
+                x if len({x, *rest}) == 1 else (x[0], None) for x, *rest in zip(*own, strict=True)
+            )
+            for own in zip(self._traits, *(other._traits for other in others), strict=True)
+        )
+        shared = Template(self._pattern, traits, self._rough)
+        return shared if shared.kin == self.kin else None
 
     def copy(self, into: Graph, inputs: Sequence[int]) -> list[ContactNodes]:
         """The contacts of one pair."""

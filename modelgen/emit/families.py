@@ -239,9 +239,10 @@ class FamilyKernels:
         places = list(self._guard_places())
         errors = errors_of(g, [guard for _, guard in places], family.coordinates + family.speeds)
         for (place, guard), error in zip(places, errors, strict=True):
-            block.line(f"MG_AT(w->error + {place}) = {block.pack(error)};")
+            value = block.pack(error)
             if has_roots(g, [guard.value]):
-                block.line(f"MG_EACH_SLOT(i) mg_bound_error(w, {place} + i);")
+                value = f"mg_bounded_error({value}, MG_AT(w->guard + {place}))"
+            block.line(f"MG_AT(w->error + {place}) = {value};")
         block.line("}")
         block.line("EACH_PACK_WITH_ROOM(g, lane) mg_clear_errors(w, g, lane);")
         return self._function(block, "How far errors can move the guards.", "errors", _OF_GROUP)

@@ -52,6 +52,8 @@ class PackBlock(Block):
             self._define(node, operation(g, node, [self._names[arg] for arg in args]))
         elif op == "select":
             self._define(node, f"mg_pick({', '.join(map(self.pack, args))})")
+        elif op == "size":
+            self._define(node, f"mg_pack_size({self(args[0])})")
         elif op == "compare":
             self._define(node, f"MG_COMPARE({self.pack(args[0])}, {g.data[node]})")
         elif node in self.mode_places and g.data[node] == "sign":

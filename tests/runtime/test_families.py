@@ -65,6 +65,14 @@ def typed():
     return mg.build(discs(typed=True))
 
 
+def test_walls_that_face_six_ways_make_one_family():
+    world, cube = mg.Frame(), mg.Box(1, 1, 1)
+    cubes = [mg.Body(world.free(name), 1, "uniform", shape=cube) for name in "ab"]
+    contacts = mg.inside(cubes, mg.Body(world, shape=mg.Box(9, 9, 9)), friction=0.5)
+    model = mg.Lagrangian(mg.lagrangian_of(cubes), [x.frame.q for x in cubes], contacts=contacts)
+    assert [len(family.contacts) for family in derive(model).families] == [2 * 8 * 6]
+
+
 def test_typed_gaps_are_sorted_into_families():
     equations = derive(discs(typed=True))
     assert not equations.contacts

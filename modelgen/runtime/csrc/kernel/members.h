@@ -30,12 +30,14 @@ MG_INLINE mg_pack mg_spread(mg_real x) { return x - (mg_pack){0}; }
 #define MG_COMPARE(x, relation) mg_number(mg_value(x) relation 0)
 #define mg_pick(condition, a, b) (mg_value(condition) != 0 ? (a) : (b))
 #define mg_hold_signs(mode, x) mg_number(mg_hold(mode, mg_sign(x)))
+#define mg_pack_size mg_size
 #define MG_FILL(taken, x, value) *(x) = *(taken) ? *(x) : value
 #else
 #define MG_FILL(taken, x, value) MG_AT(x) = mg_pick(MG_AT(taken), MG_AT(x), mg_spread(value))
 #define MG_IN_SLOT(pack, i) (pack)[i]
 #define MG_COMPARE(x, relation) mg_choose((x)relation 0, mg_spread(1), mg_spread(0))
 #define mg_pick(condition, a, b) mg_choose((condition) != 0, a, b)
+#define mg_pack_size(x) ((mg_pack)((mg_mask)(x) & 0x7fffffffffffffffLL))
 /* As mg_hold and mg_sign do. */
 MG_INLINE mg_pack mg_hold_signs(double *modes, mg_pack x) {
     const mg_pack sign = mg_choose(x == x, MG_COMPARE(x, >) - MG_COMPARE(x, <), x);
@@ -66,9 +68,9 @@ MG_INLINE void mg_add_closed(unsigned closed, mg_real *x, const int *indices, mg
 }
 
 /* Where a root's slope is infinite, first-order bounds say nothing. */
-MG_INLINE void mg_bound_error(mg_work *w, int guard) {
-    if (!(mg_value(w->error[guard]) < INFINITY))
-        w->error[guard] = UNBOUNDED_ERROR * mg_size(w->guard[guard]) + SMALLEST_ATOL;
+MG_INLINE mg_pack mg_bounded_error(mg_pack error, mg_pack guard) {
+    return mg_pick(MG_COMPARE(error - INFINITY, <), error,
+                   UNBOUNDED_ERROR * mg_pack_size(guard) + SMALLEST_ATOL);
 }
 
 MG_INLINE unsigned mg_taken_bits(const mg_group *g, int lane) {
