@@ -34,6 +34,18 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
+    "seed",
+    [
+        1101375,  # a contact that closes with no impact keeps no speed, which would tilt the block
+        1104911,  # friction of 1e-8 is not lost in the solver's spring
+    ],
+)
+def test_a_slow_glide_that_needs_its_remedy(seed):
+    assert soak_guarded(FAMILIES["seams"], [seed]).faults == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
     "relation, seed",
     [
         ("nudge", 200638),  # a projection's rounding spills into a driver that stays at zero
@@ -60,6 +72,7 @@ def test_a_block_glides_over_seams_at_any_size_and_speed():
         ("units", 1021110),  # a body that always rests at zero takes its errors from rounding
         ("units", 1021974),  # also once that rounding has moved it
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
+        ("path", 1502968),  # a restart's slip of mere rounding does not turn round for ever
     ],
 )
 def test_a_case_that_needs_its_remedy(relation, seed):

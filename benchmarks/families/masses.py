@@ -48,13 +48,18 @@ class UnequalMasses(Bodies):
             run.y[1 : run.coordinates : 3, 0].max(), self.top(run), rtol=0, atol=1e-9
         ):
             return
-        early = run.t < 0.5
+        early = run.t < min(0.5, 8 / self.buckling_rate(run))
         if (moved := np.ptp(run.y[:, early], axis=1).max()) > 1e-5:
             yield f"a motion of {moved:.2g} in a stack at rest"
         floor = [name.endswith("box.bottom") for name in run.contacts]
         borne = run.contact_forces[floor][:, early].sum(0) / (GRAVITY * self.mass_values(run).sum())
         if (off := np.abs(borne - 1).max()) > 1e-5:
             yield f"a floor's force that is off the weight by {off:.2g} of it"
+
+    def buckling_rate(self, run: mg.Result) -> float:
+        """How fast errors grow, as a light body is squeezed out from under a load that tilts."""
+        masses = self.mass_values(run)
+        return (GRAVITY**2 * masses.sum() / masses.min()) ** 0.25
 
     def least_force(self, run: mg.Result) -> float:
         """Their error is then 1e-9 of the heaviest weight, as the default tolerance allows."""

@@ -32,24 +32,36 @@ def mechanics_of(structure: Structure) -> Mechanics:
     return Mechanics(structure.respelled(plain=True).sheet)
 
 
-def cut(case: Case) -> tuple[mg.Result, np.ndarray]:
+def sampled(case: Case, nodes: np.ndarray) -> tuple[mg.Result, np.ndarray]:
     """A run sampled at the cells' ends and middles, and how far each cell's state jumps."""
+    times, widths = np.repeat(nodes, 2)[:-1], np.diff(nodes)
+    times[1::2] += widths / 2
+    run = case.simulate(times)
+    rates = np.vstack([run.y[run.coordinates :], accelerations(run)])
+    simpson = widths * (rates[:, :-1:2] + 4 * rates[:, 1::2] + rates[:, 2::2]) / 6
+    return run, np.abs(np.diff(run.y[:, ::2]) - simpson).max(0)
+
+
+def cut(case: Case) -> tuple[mg.Result, np.ndarray]:
+    """The same, with the cells that jump cut down to instants."""
     marks = np.r_[case.simulate().events.t, case.params["t_change"]]
-    nodes = np.r_[np.linspace(0, END, 64), MARGIN, marks - MARGIN, marks + MARGIN]
+    first = np.r_[np.linspace(0, END, 64), MARGIN, marks - MARGIN, marks + MARGIN].clip(0, END)
+    finer = first
+    nodes = np.empty(0)
     for _ in range(9):
-        nodes = np.unique(nodes.clip(0, END))
-        times, widths = np.repeat(nodes, 2)[:-1], np.diff(nodes)
-        times[1::2] += widths / 2
-        run = case.simulate(times)
-        rates = np.vstack([run.y[run.coordinates :], accelerations(run)])
-        simpson = widths * (rates[:, :-1:2] + 4 * rates[:, 1::2] + rates[:, 2::2]) / 6
-        jumps = np.abs(np.diff(run.y[:, ::2]) - simpson).max(0)
+        nodes = np.union1d(nodes, finer)
+        (run, jumps), widths = sampled(case, nodes), np.diff(nodes)
         [wide] = np.nonzero((jumps > JUMP) & (widths > 4 * MARGIN))
         if not len(wide):
             break
-        finer = nodes[wide, None] + widths[wide, None] * np.arange(1, 32) / 32
-        nodes = np.r_[nodes, finer[:100].ravel()]
-    return run, jumps
+        finer = nodes[wide[:100], None] + widths[wide[:100], None] * np.arange(1, 32) / 32
+    # A cut can fall within rounding of a corner, where a sample's place does not tell its side.
+    [narrow] = np.nonzero((jumps > JUMP) & (widths <= 4 * MARGIN))
+    ends = nodes[np.r_[narrow, narrow + 1]]
+    moved = ~np.isin(ends, first)
+    outside = (ends + MARGIN * np.repeat([-1, 1], len(narrow)))[moved].clip(0, END)
+    nodes = np.setdiff1d(np.r_[nodes, outside], ends[moved])
+    return sampled(case, nodes) if moved.any() else (run, jumps)
 
 
 def points_of(case: Case, run: mg.Result) -> np.ndarray:

@@ -47,17 +47,25 @@ def sensitivity(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
     return np.maximum.accumulate(spread * clear_of_events(run))
 
 
+def cut_off_spread(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
+    """How far the motion moves if its last bounces are cut off at another height."""
+    apart = np.abs(read(case.simulate(atol=3e-10)) - read(run)).max(0)
+    return np.maximum.accumulate(apart * clear_of_events(run))
+
+
 def differences(
     kind: str, case: Case, run: mg.Result, names: Sequence[str], other: np.ndarray
 ) -> Iterator[str]:
-    """Where `other` first leaves the case's own `run`, unless chaos could have done that."""
+    """Where `other` first leaves the case's own `run`, unless chaos could have done that. A restart
+    has forgotten how large the states have been, so its gaps have other errors."""
     read = reader(names)
     apart = np.nan_to_num(np.abs(other - read(run)), nan=np.inf) * clear_of_events(run)
     tolerance = PILE_TOLERANCE if run.stats["bridges"] else TOLERANCE
     if apart.max() > tolerance:
-        yield from first_beyond(
-            kind, names, apart, tolerance + SLACK * sensitivity(case, run, read)
-        )
+        allowed = tolerance + SLACK * sensitivity(case, run, read)
+        if kind == "restart":
+            allowed += 2 * cut_off_spread(case, run, read)
+        yield from first_beyond(kind, names, apart, allowed)
 
 
 def first_beyond(

@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.families.polygons import distance, separation
 
 NEAR = 1e-6  # bodies this close may touch
+PAST = 1e-4  # a corner this far past the end of a side may still push on it, as the manual says
 CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
 
@@ -60,6 +61,6 @@ def _corners_on_sides(one: Any, other: Any) -> Iterator[tuple[complex, complex]]
         seen = [(point - centre) / normal - deep for point in points]
         if min(z.real for z in seen) > -NEAR:
             for point, z in zip(points, seen, strict=True):
-                if z.real < NEAR and abs(z.imag) < wide + NEAR:
+                if z.real < NEAR and abs(z.imag) < wide + PAST:
                     yield point, normal
         normal, deep, wide = 1j * normal, wide, deep

@@ -66,6 +66,8 @@ typedef struct mg_contacts {
     mg_impulse *impulse; /* for each contact */
     mg_real *state_before;
     double captured_pull; /* hops that this keeps within their gaps' errors count as none */
+    /* A contact has closed with no impact. Left its speed, however slight, it would tilt a body. */
+    bool has_hop;
 
     /* recovery.c counts these. */
     long long instant; /* steps that made progress */

@@ -1,8 +1,6 @@
 /* The contacts that touch, sorted into islands; and what holds for a whole island. */
 #include "contact.h"
 
-#define LANDING 1e7 /* errors: an approach faster than any rattle in a pile */
-
 static mg_status push_out(mg_run *run, mg_island island) {
     const mg_work *w = &run->now->w;
     int *rows = run->contacts->rows, count = run->model->constraints;
@@ -80,7 +78,7 @@ static bool lands_with(mg_run *run, int i, int fired) {
     if (guard_of(f, i) > APART * smaller(error_of(f, i), error_of(f, fired)))
         return false;
     mg_compute_rows(run, run->now);
-    return mg_separation(run, contact_at(run, i)) < -LANDING;
+    return mg_separation(run, contact_at(run, i)) < -1;
 }
 
 mg_status mg_find_touching(mg_run *run, int fired) {

@@ -235,6 +235,7 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
             c->slip = 0;
         c->state = is_pressed && !(uncaptured_speed(run, *i, is_captured) > 1) ? CLOSED : OPEN;
         c->turning &= c->state == CLOSED;
+        run->contacts->has_hop |= !is_struck && state == OPEN && holds(c) && speed != 0;
         has_changed |= c->state != state || (state == CLOSED && c->slip != slip);
     }
     if (has_changed)

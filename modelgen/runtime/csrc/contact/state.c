@@ -110,7 +110,9 @@ mg_status mg_close_rows(mg_run *run) {
     mg_update_rows(run);
     if (run->active->closed_count) /* the projection that follows spills into the other gaps */
         mg_note_pushed(run, run->active->rows, run->active->count);
-    if (!run->active->closed_count || !mg_has_drifted(run, run->now, false))
+    const bool has_hop = run->contacts->has_hop;
+    run->contacts->has_hop = false;
+    if (!run->active->closed_count || !(has_hop || mg_has_drifted(run, run->now, false)))
         return MG_OK;
     mg_refresh_switches(run);
     if (mg_must_meet_rows(run))

@@ -97,6 +97,10 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
                      fallen = sqrt(run->accuracy.resolution * length * force),
                      gained = (must_creep ? run->accuracy.resolution : ROUNDING) * force * time;
         mg_note_touch(run, f, run->active->rows[a], fallen + gained);
+        /* Holding the normal leaves its rounding in a slip too. */
+        const mg_contact *c = mg_slipping_contact(run, run->active->rows[a]);
+        for (int t = 0; c && t < c->tangents; t++)
+            mg_note_touch(run, f, c->tangent_row + t, fallen + gained);
     }
 }
 

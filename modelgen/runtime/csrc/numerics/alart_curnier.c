@@ -313,8 +313,9 @@ static double solve_values(mg_cone_island *s) {
         refine(s);
     if (is_solved(s, &miss))
         return miss;
-    /* If refinement failed in its own modes, their rows are all but dependent, and disagree. */
-    const bool is_wedged = evaluate(s, no_spring, true, NULL) > miss / 2;
+    /* If refinement failed in its own modes, their rows are all but dependent, and disagree. A
+     * smaller miss is the spring's own, which gives slight friction the wrong mode. */
+    const bool is_wedged = miss > WEAKEST_SPRING && evaluate(s, no_spring, true, NULL) > miss / 2;
     COPY_ROWS(s->P, s->best);
     if (is_wedged && (is_solved(s, &miss) || miss * s->size <= s->tolerable))
         return miss;
