@@ -19,7 +19,7 @@ import sympy as sp
 from modelgen.collision.colliders import Collider
 from modelgen.collision.patterns import ANGLE_ERROR, ContactPoint, Pattern
 from modelgen.collision.separation import ONE, ZERO, Separation
-from modelgen.collision.ties import CLEAR, are_near
+from modelgen.collision.ties import are_near, clearance_of
 from modelgen.mechanics.geometry import (
     ORIGIN,
     Vector,
@@ -62,7 +62,8 @@ def point_on_box(pattern: Pattern, point: Collider, box: Collider) -> None:
 def box_on_box(pattern: Pattern, lower: Collider, upper: Collider) -> None:
     pair = Separation(pattern, lower, upper)
     faces = _Faces(pattern, pair, lower, upper)
-    clearance = pattern.constant(CLEAR * pair.flush * _meet_along_an_edge(pattern, pair))
+    clear = clearance_of(pattern, lower, upper, pair.flush)
+    clearance = pattern.constant(clear * _meet_along_an_edge(pattern, pair))
     for options in faces.options():
         idle = pattern.constant(1 - sp.Add(*(is_so for is_so, _ in options)))
         point = _blended(pattern, options, faces.velocity_at)

@@ -77,7 +77,7 @@ class Pattern:
         return self._constants[value]
 
     def error_of(self, *inputs: sp.Expr) -> sp.Symbol:
-        """For tests: the sum of the errors of the states that these add up. Outside a run, 0."""
+        """The sum of the errors of the states that these add up. Outside a run, 0."""
         symbol = sp.Symbol(f"error_{len(self.errors)}")
         self.errors[symbol] = inputs
         return symbol

@@ -12,7 +12,7 @@ import sympy as sp
 
 from modelgen.collision.colliders import Collider
 from modelgen.collision.patterns import ContactPoint, Pattern
-from modelgen.collision.ties import CLEAR, are_near, flush_of, gliding_of
+from modelgen.collision.ties import are_near, clearance_of, flush_of, gliding_of
 from modelgen.mechanics.geometry import Vector, add, dot, scaled, subtract
 
 _NONE: Vector = (sp.S.Zero, sp.S.Zero)
@@ -72,8 +72,8 @@ class _View:
 
 def point_on_polygon(pattern: Pattern, point: Collider, polygon: Collider) -> None:
     view = _View(pattern, point, polygon)
-    flush = flush_of(pattern, point, polygon, polygon.reach + point.reach)
-    gliding = _gliding(pattern, view, point, polygon)
+    flush = flush_of(polygon.reach + point.reach)
+    gliding = _gliding(pattern, view, point)
     side = pattern.greatest(_separations(pattern, view, polygon, flush, gliding))
     slip = -dot(_left(side.normal), view.velocity)
     pattern.points = [ContactPoint(view.height(_NONE, side.start, side.normal), (slip,))]
@@ -97,8 +97,8 @@ def disc_on_polygon(pattern: Pattern, disc: Collider, polygon: Collider) -> None
 def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> None:
     """Two contacts, one at each end of the stretch where the polygons' facing sides overlap."""
     ahead, behind = _View(pattern, second, first), _View(pattern, first, second)
-    flush, pick = flush_of(pattern, first, second, first.reach + second.reach), pattern.pick
-    gliding = _gliding(pattern, ahead, second, first)
+    flush, pick = flush_of(first.reach + second.reach), pattern.pick
+    gliding = _gliding(pattern, ahead, second)
     own = _separations(pattern, ahead, first, flush, gliding)
     other = _separations(pattern, behind, second, flush, gliding)
     first_leads, *normals = pattern.greatest(
@@ -122,7 +122,7 @@ def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> N
     leads = first_leads - sp.S.Half
     # Where only two corners meet, either side may be the reference. So they stand a little clear,
     # and take no force or impulse before their motion has shown which side they glide along.
-    points, clearance = [], sp.S.Zero
+    points, clearance, clear = [], sp.S.Zero, clearance_of(pattern, first, second, flush)
     for sign in (1, -1):
         (a_near, a_far), (b_far, b_near) = a[:2][::sign], b[:2][::sign]
         inwards = scaled(sign, _left(to_second))
@@ -137,7 +137,7 @@ def polygon_on_polygon(pattern: Pattern, first: Collider, second: Collider) -> N
         p, q, n, m = pick(past_near - margin, pick(before_far - margin, within, past), short)
         slip = -dot(_left(n), ahead.speed(q)) - dot(_left(m), behind.speed(p))
         points.append((ahead.height(q, p, n) + behind.height(p, q, m), slip))
-        clearance = pick(before_far - flush / 4, clearance, CLEAR * flush)
+        clearance = pick(before_far - flush / 4, clearance, clear)
     pattern.points = [ContactPoint(gap + clearance, (slip,)) for gap, slip in points]
     pattern.when = are_near(first, second)
 
@@ -159,8 +159,8 @@ def _separations(
     return scored
 
 
-def _gliding(pattern: Pattern, view: _View, seen: Collider, seer: Collider) -> sp.Expr:
-    return gliding_of(pattern, seen, seer, (*view.velocity, seen.reach * view.spin))
+def _gliding(pattern: Pattern, view: _View, seen: Collider) -> sp.Expr:
+    return gliding_of(pattern, (*view.velocity, seen.reach * view.spin))
 
 
 def _sides(collider: Collider) -> list[_Side]:

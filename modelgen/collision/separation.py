@@ -63,13 +63,13 @@ class Separation:
         self.axes = [seen(upper.axes[j::3]) for j in _AXES] if upper.axes else []  # the upper box's
         # Lengths: that of the smaller one, or near it; and what is lost in a gap's error.
         self.size = 1 / (1 / lower.reach + 1 / upper.reach) if upper.axes else lower.reach
-        self.flush = flush_of(pattern, lower, upper, _IN_GAP * self.size)
-        self._blur = flush_of(pattern, lower, upper, _IN_SEPARATION * (lower.reach + upper.reach))
+        self.flush = flush_of(_IN_GAP * self.size)
+        self._blur = flush_of(_IN_SEPARATION * (lower.reach + upper.reach))
         self.signs = [tuple(pattern.pick(x, 1, -1) for x in axis) for axis in self.axes]
         self._rates = [nested_cross(self.spin, axis) for axis in self.axes]
         faces = [*self._lower_faces(), *self._upper_faces()]
         self.of_faces = [axis.separation for axis, _ in faces]
-        self._gliding = gliding_of(pattern, upper, lower, tuple(rate for _, rate in faces[:3]))
+        self._gliding = gliding_of(pattern, tuple(rate for _, rate in faces[:3]))
         # A particle that starts on a seam would fit into it, unless the tie goes to the top.
         self.best = self._best(faces if upper.axes else faces[::-1], self._edges())
 

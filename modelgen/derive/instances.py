@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from modelgen.collision.patterns import Pattern, PatternContact
-from modelgen.derive.lowering import unfold
+from modelgen.derive.lowering import error_of_sum, unfold
 from modelgen.derive.variables import Variables
 from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import Forward
@@ -83,7 +83,8 @@ class Template:
             self._inputs += inputs
             values += inputs[: len(own) // 2]
             rates += inputs[len(own) // 2 :]
-        lower = unfold(g, pattern, zip(pattern.inputs, values, strict=True))
+        self._errors: dict[int, int] = {}  # the input for each argument's error, and that argument
+        lower = unfold(g, pattern, zip(pattern.inputs, values, strict=True), self._error_of)
         seeds = zip(values, rates, strict=True)
         drift = Forward(g, {value: rate for value, rate in seeds if g.moves(value)})
         armed = g.one if pattern.when is None else lower(pattern.when)
@@ -97,6 +98,14 @@ class Template:
         self.size = len(g.below(self._roots))
         under_gaps = g.support_of(contact.gap for contact in self.contacts)
         self.positions = [i for i, node in enumerate(self._inputs) if g.support[node] & under_gaps]
+
+    def _error_of(self, g: Graph, argument: int) -> int:
+        """Only a copy knows which states an argument is made of."""
+        if not g.moves(argument):
+            return g.zero
+        error = g.input("error", argument, Level.MODE)
+        self._errors[error] = argument
+        return error
 
     @cached_property
     def kin(self) -> Hashable:
@@ -121,6 +130,7 @@ class Template:
     def copy(self, into: Graph, inputs: Sequence[int]) -> list[ContactNodes]:
         """The contacts of one pair."""
         new = dict(zip(self._inputs, inputs, strict=True))
+        new |= {error: error_of_sum(into, new[of]) for error, of in self._errors.items()}
         into.copy(self._graph, self._roots, new)
         return [
             ContactNodes(new[gap], new[rate], new[armed], tuple([new[slip] for slip in slips]))

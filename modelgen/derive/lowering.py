@@ -239,15 +239,22 @@ class Lowering:
         return node
 
 
+def error_of_sum(g: Graph, total: int) -> int:
+    """The errors of the states that a node adds up."""
+    return g.sum(g.input("atol", index, Level.MODE) for index in g.states_in_sum(total))
+
+
 def unfold(
-    g: Graph, pattern: Pattern, inputs: Iterable[tuple[sp.Expr, int]]
+    g: Graph,
+    pattern: Pattern,
+    inputs: Iterable[tuple[sp.Expr, int]],
+    error_of: Callable[[Graph, int], int] = error_of_sum,
 ) -> Callable[[sp.Basic], int]:
     """A function that lowers a pattern's expressions, with these nodes for its inputs."""
     known: dict[sp.Basic, int] = dict(inputs)
     known[ANGLE_ERROR] = g.input("angle_error", 0, Level.MODE)
     for symbol, parts in pattern.errors.items():
-        states = {index for part in parts for index in g.states_in_sum(known[part])}
-        known[symbol] = g.sum(g.input("atol", index, Level.MODE) for index in sorted(states))
+        known[symbol] = g.sum(error_of(g, known[part]) for part in parts)
     lowering = Lowering(g, known, {})
     lowering.products.may_be_unreal = False
     lower = partial(lowering, where="the contact of two shapes")

@@ -65,10 +65,10 @@ def angles(equations: Equations) -> list[int]:
 
 def errors_read(equations: Equations) -> list[int]:
     """For each state, 1 if its error enters the equations."""
-    roots = [*equations.rates.values(), *equations.forces, *equations.switches]
+    roots = [*equations.rates.values(), *equations.forces, *(x.value for x in equations.guards)]
     found = _errors_under(equations.graph, roots)
     for family in equations.families:
-        places = _errors_under(family.graph, family.switches)
+        places = _errors_under(family.graph, [x.value for x in family.guards])
         found |= {states[place] for states in family.states for place in places}
     return [int(index in found) for index in range(len(equations.states))]
 
