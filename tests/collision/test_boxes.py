@@ -256,6 +256,22 @@ def test_fixed_steps_miss_no_true_face(family, seed):
     assert soak_family(FAMILIES[family], [seed]).faults == []
 
 
+def test_a_light_box_that_only_touches_a_loaded_one_does_not_stall_the_run():
+    family = FAMILIES["masses-solids"]
+    assert family.system.simulate(1e-4, **family.draw(1400122)).stats["steps"] < 100
+
+
+def test_rough_boxes_that_meet_edge_to_edge_bounce():
+    """The gaps at the corners of their overlap all but span a quaternion's length."""
+    world, shapes = mg.Frame(), {"a": mg.Box(1, 0.5, 0.5), "b": mg.Box(0.5, 2, 1)}
+    boxes = [mg.Body(world.free(name), 1, "uniform", shape=box) for name, box in shapes.items()]
+    start = {"a_qy": -1, "a_qz": 1, "b_x": -4, "b_z": -4, "b_x_dot": 2, "b_z_dot": 2}
+    system = mg.build(model_of(boxes, mg.between(boxes, **LAW), initial=start))
+    run = system.simulate(3, params={g: 0, e: 0.5, mu: 1})
+    assert run["a_x_dot"] + run["b_x_dot"] == approx(2) and run["a_x_dot"][-1] > 1
+    assert run["energy"][-1] < run["energy"][0]
+
+
 def test_the_soak_finds_a_start_though_its_first_box_leaves_no_room():
     assert len(FAMILIES["boxes-lattice"].draw(1300029)["initial"]) == 3 * 13
 

@@ -17,7 +17,7 @@ int solve(int n, int rows, const double *M, const int *start, const int *column,
     for (int j = 0; j < n; j++)
         scale[j] = 1 / sqrt(M[j * (n + 1)]);
     for (int i = 0; i < rows; i++) {
-        facts[i] = (mg_row_facts){0};
+        facts[i] = (mg_row_facts){.compliance = 1};
         mg_reserve_row(&k.G, &arena, n);
         mg_reserve_row(&k.sideways, &arena, 0);
         for (int j = 0; j < n; j++) {

@@ -19,6 +19,7 @@ NEEDS = {
     "a bridge when steps collapse": ("masses-boxes", [148, 246, 278]),
     "a bridge when a jam recurs": ("packed-5", [63, 105]),
     "bridges that lengthen": ("masses-discs", [355]),
+    "bridges that count though they are cut short": ("masses-discs", [1432967]),
     "soft bridges": ("masses-discs", [107, 111, 582]),
     "bridges no softer than the heaviest body allows": ("masses-boxes", [295]),
     "bridges that go on through a switch": ("dominoes", [6]),
@@ -32,6 +33,8 @@ NEEDS = {
     "ignoring rounding in an impact": ("masses-boxes", [137]),
     "stopping a hop under a heavy body": ("masses-discs", [1100334, 1102726]),
     "stopping a light body's slow drift": ("masses-discs", [1102898, 1104764]),
+    "samples that keep to one sharing": ("packed-5", [1400663]),
+    "leaving open a wedged gap that has risen": ("packed-5", [1400774]),
     "the wedge angle": ("packed-5", [93]),
 }
 SLOW = "dominoes", "dropped-10"

@@ -179,7 +179,7 @@ def test_a_cube_on_a_slope_holds_up_to_the_friction_angle(degrees, heading):
     assert (run.friction_forces <= 0.5 * run.contact_forces + 1e-7).all()
 
 
-@pytest.mark.parametrize("heading", [0, 0.3, np.pi / 4])
+@pytest.mark.parametrize("heading", [0, 0.3, 0.481, 0.637, np.pi / 4])
 def test_a_cube_breaks_loose_only_when_no_sharing_holds_it(heading):
     run = cube().simulate(5, params={gx: np.cos(heading), gy: np.sin(heading), ramp: 1})
     assert list(run.events.kind) == ["slip"] * 4 and run.events.t == approx(4, abs=1e-3)

@@ -29,7 +29,7 @@ static mg_status change_mode(mg_run *run, const mg_crossing *x, mg_island island
 
 mg_status mg_follow_crossing(mg_run *run, const mg_crossing *x, mg_island island) {
     const mg_contact *c = contact_at(run, mg_contact_of(run, x));
-    if (mg_is_gap(run, x) && (c->state == OPEN || (c->state == CLOSED && x->side < 0)))
+    if (mg_is_gap(run, x) && c->state <= CLOSED && x->side < 0)
         return mg_make_jump(run, &(mg_jump){.crossing = x, .is_plastic = x->is_retried});
     /* A sharing of the forces that was not the least is the likeliest to suit the new modes too. */
     const bool keeps_forces = c->has_prescribed && !mg_is_gap(run, x);

@@ -195,7 +195,8 @@ mg_status mg_solve_euler_step(mg_run *run);
 /* From a first guess, for the velocities `given` + G x, and adds the speeds' change to x. `fall` is
  * the most that free motion changes a velocity. A large problem may miss by `swept_miss` of that.
  */
-mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept_miss);
+mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept_miss,
+                              bool has_impact);
 /* x += factor times the speeds' response to some impulses on the posed rows. */
 void mg_add_speed_response(const mg_run *run, double factor, const mg_real *P, mg_real *x);
 

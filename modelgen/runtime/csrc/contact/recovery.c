@@ -70,6 +70,10 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
     TRY(mg_find_touching(run, is_gap || x->trigger == BRIDGE_END ? contact : -1));
     const mg_island island = mg_island_of(run, contact);
     const bool was_bridging = mg_is_bridging(run, island);
+    /* A bridge that is cut short has made progress too, if it has outlasted the shortest. */
+    if (c->is_bridging && is_gap &&
+        time_of(run->now) > c->bridge_end - c->past.bridge + c->past.time_scale)
+        mg_note_progress(run);
     TRY(mg_end_bridge(run, island, x->trigger == BRIDGE_END));
     if (x->trigger == BRIDGE_END)
         return MG_OK;

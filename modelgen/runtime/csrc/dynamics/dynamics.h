@@ -75,7 +75,8 @@ typedef struct mg_scales {
     bool *was_held; /* by one of those; a coordinate, in the present modes */
     double longest_step; /* in time */
     bool is_noisy; /* whether rounding limits any state's tolerance, */
-    long long measured_at; /* as found at this count of steps */
+    long long measured_at; /* as found at this count of steps, */
+    double measured_time; /* and for this time */
     mg_real *given, *rate_error, *carried; /* scratch */
 } mg_scales;
 
@@ -304,7 +305,7 @@ bool mg_is_losing_digits(mg_run *run, mg_expansion *f);
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);
-bool mg_is_noise_stale(const mg_run *run);
+bool mg_is_noise_stale(const mg_run *run, const mg_expansion *f);
 /* Whether all of a row's terms, in a state that the caller gave, are too small to be meant. */
 bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q);
 

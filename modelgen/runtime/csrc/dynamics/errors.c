@@ -73,9 +73,10 @@ static double present_force(const mg_run *run, const mg_expansion *f, int island
 
 /* Bodies that have never moved have no speed to judge one by. They take that which their forces
  * would give them over the lengths in their gaps; or, with no lengths, those forces' rounding. */
-static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double *largest) {
+static void note_resting_speeds(mg_run *run, mg_expansion *f, const double *largest) {
     const mg_kkt *k = mg_active_factors(run, f);
     const double time = mg_time_so_far(run, f);
+    bool is_any_first = false;
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const mg_row_info *info = &run->model->row[run->active->rows[a]];
         const bool is_contact = info->kind != MG_ROW_SLIDING;
@@ -88,6 +89,7 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
             is_first |= !run->scales->was_held[run->model->speed_state[*j]];
         if (!is_first && !must_creep)
             continue;
+        is_any_first |= is_first;
         const int island = k->islands.island_of[a];
         const double length = is_contact
                                   ? error_of(f, info->owner) / f->row_length[run->active->rows[a]]
@@ -101,6 +103,10 @@ static void note_resting_speeds(mg_run *run, const mg_expansion *f, const double
         const mg_contact *c = mg_slipping_contact(run, run->active->rows[a]);
         for (int t = 0; c && t < c->tangents; t++)
             mg_note_touch(run, f, c->tangent_row + t, fallen + gained);
+    }
+    if (is_any_first) { /* or this very series' rounding would be taken for a slip */
+        mg_note_sizes(run);
+        mg_compute_errors(run, f);
     }
 }
 

@@ -45,9 +45,10 @@ static mg_status put_row(mg_run *run, const mg_expansion *f, const mg_system *s,
         kind == MG_ROW_SLIDING && !mg_scaled_length(mg_push_of(run, f, row), scale);
     if (is_idle || expected == VOID || (kind == MG_ROW_CONSTRAINT && length <= noise))
         G.count = 0;
-    k->row[a] = (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
-                               kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0,
-                               expected != INDEPENDENT};
+    k->row[a] =
+        (mg_row_facts){larger(length, noise / RANK), mg_scaled_length(G, d->ones),
+                       kind == MG_ROW_NORMAL || kind == MG_ROW_TANGENT ? WEDGE_ANGLE : 0,
+                       kind == MG_ROW_TANGENT ? FRICTION_COMPLIANCE : 1, expected != INDEPENDENT};
     for (; run->active->is_further_tangent[s->rows[a]]; a--) {
         mg_share_larger(&k->row[a].length, &k->row[a - 1].length);
         mg_share_larger(&k->row[a].unscaled_length, &k->row[a - 1].unscaled_length);

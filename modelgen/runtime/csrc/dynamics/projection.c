@@ -47,7 +47,8 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
     mg_system s = {d->rows, .is_diagonal = true, .by_coordinates = true};
     s.rank_rule = f == run->now ? 0 : KEEP_CONSTRAINTS;
     s.scale = m->speeds_are_velocities ? NULL : d->ones;
-    /* Gaps can all but span a quaternion's length. As it comes first, it is they that are dropped. */
+    /* Gaps can all but span a quaternion's length. It comes first, so that one of them is dropped.
+     */
     for (int row = first_invariant(run); row < run->compiled->rows; row++)
         d->rows[s.count++] = row;
     for (int a = 0; a < count; a++) {

@@ -226,7 +226,8 @@ void mg_floor_newborn(mg_run *run, const mg_expansion *f) {
         const double blur =
             ROUNDING * mg_time_so_far(run, f) * mg_size(rates_of(run, f)[i] / f->unit);
         const bool is_blurred = blur < INFINITY && !run->scales->is_touched[i];
-        run->atol[i] = larger(larger(*floor, is_blurred ? blur : 0), run->atol[i]);
+        if (!run->model->is_error_read[i]) /* the series has been made with that */
+            run->atol[i] = larger(larger(*floor, is_blurred ? blur : 0), run->atol[i]);
     }
 }
 
@@ -302,6 +303,7 @@ void mg_measure_noise(mg_run *run, mg_expansion *f, double duration) {
         s->carried[m->speed_state[j]] = s->rate_error[m->speed_state[j]];
     s->is_noisy = false;
     s->measured_at = run->report.steps;
+    s->measured_time = time_of(f);
     for (int i = 0; i < m->states; i++) {
         const double noise = mg_value((m->speeds ? s->carried : s->rate_error)[i]);
         const bool limits = noise * duration > LIMITING * run->rtol * mg_size(f->w.y[i]);
@@ -315,10 +317,12 @@ void mg_forget_noise(mg_run *run) {
     run->scales->is_noisy = false;
 }
 
-bool mg_is_noise_stale(const mg_run *run) {
+/* Modes that are tried and dropped may have a jam's wild forces. Their rounding goes with them. */
+bool mg_is_noise_stale(const mg_run *run, const mg_expansion *f) {
     const mg_scales *s = run->scales;
     return is_unit_free(run) && (s->is_noisy || run->options.follows) &&
-           run->report.steps >= s->measured_at + STEPS_PER_NOISE;
+           (run->report.steps >= s->measured_at + STEPS_PER_NOISE ||
+            (is_held(run) && time_of(f) == s->measured_time));
 }
 
 void mg_probe_noise(mg_run *run, double duration) {

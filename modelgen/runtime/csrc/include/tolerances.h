@@ -44,6 +44,11 @@
 #define JUMPED 100.0 /* errors: no integration takes a guard this far past its bound */
 #define FORCE_ERROR 10.0 /* times rtol, of the largest force in its island */
 
+/* Where redundant rows share a load, friction's square counts this many times. So it carries only
+ * what the others cannot, and a crate's weight stays on the floor, and off the ram that pushes it.
+ */
+#define FRICTION_COMPLIANCE 1e4
+
 #define SINGULAR 1e-13 /* pivots of the scaled mass matrix below this are rounding */
 #define RANK 1e-7 /* a row this close to the span of others is redundant: about sqrt(rounding) */
 #define SAME_DIRECTION 1e-6 /* radians: normals, slips or rows that agree so well are one */

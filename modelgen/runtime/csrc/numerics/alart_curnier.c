@@ -30,7 +30,7 @@ typedef struct {
 static const spring no_spring = {0, NULL};
 
 static double stiffness_at(const mg_cone_island *s, spring k, int row) {
-    return s->compliance ? k.stiffness * s->compliance[row] : k.stiffness;
+    return s->compliance && !k.centre ? k.stiffness * s->compliance[row] : k.stiffness;
 }
 
 /* z = P - u for one contact. */

@@ -169,8 +169,11 @@ static double solve_together(const mg_cone_problem *p, scratch *all, mg_island c
     double heaviest = 0;
     for (int i = 0; i < s->rows; i++)
         heaviest = larger(all->compliance[i], heaviest);
-    for (int i = 0; i < s->rows; i++)
-        all->compliance[i] = larger(all->compliance[i] / heaviest, LIGHTEST);
+    for (const mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
+        for (int i = c->row; i < c->row + c->rows; i++)
+            all->compliance[i] = larger(all->compliance[i] / heaviest, LIGHTEST) *
+                                 (i > c->row ? FRICTION_COMPLIANCE : 1);
+    }
     const bool is_idle = needs_no_impulse(p, cones, P);
     for (size_t k = 0, columns = 0, entries = 0; k < (size_t)cones.count && !is_idle; k++) {
         mg_scaled_cone *c = &s->cones[k];

@@ -30,7 +30,7 @@ typedef struct {
     const mg_real *W, *w;
     double tolerance; /* of the residual, as a part of the largest w; both are mass-weighted */
     int newton_steps; /* at most, for each island */
-    bool least_norm; /* redundant contacts take the least sum of P^2, whatever the first guess */
+    bool least_norm; /* redundant contacts take the least weighted sum of P^2, whatever the guess */
     /* Rows that are all but dependent can put the tolerance out of reach. Then this residual will
      * do, as u / sqrt(W's diagonal). */
     double tolerable;

@@ -124,16 +124,17 @@ static void put(mg_kkt *k, int *count, int row, int column, mg_real entry) {
 }
 
 /* The least sum of squares is that of the multipliers as they are given, and not as scaled. */
+static double weight_of(const mg_kkt *k, int row) {
+    return k->unknown[row].in * k->unknown[row].in * k->row[row].compliance;
+}
+
 static void put_null_vector(mg_kkt *k, int *count, int d) {
     const mg_row null = mg_row_at(&k->ranking.null, d);
     double largest = 0;
+    for (int e = 0; e < null.count; e++)
+        largest = larger(mg_size(null.entry[e]) * weight_of(k, null.column[e]), largest);
     for (int e = 0; e < null.count; e++) {
-        const double in = k->unknown[null.column[e]].in;
-        largest = larger(mg_size(null.entry[e]) * in * in, largest);
-    }
-    for (int e = 0; e < null.count; e++) {
-        const double in = k->unknown[null.column[e]].in;
-        const mg_real entry = null.entry[e] * (in * in / largest);
+        const mg_real entry = null.entry[e] * (weight_of(k, null.column[e]) / largest);
         put(k, count, null.column[e], border(k) + d, entry);
         put(k, count, border(k) + d, null.column[e], -entry);
     }

@@ -2,7 +2,7 @@
  *
  * M may be singular where the rows hold, and B is the transpose of G plus any sideways pushes. The
  * rows may be redundant. Then the part of r that they disagree on is ignored, and the multipliers l
- * have the least sum of squares. Work follows the size of each island. */
+ * have the least sum of squares, by their compliances. Work follows the size of each island. */
 #pragma once
 
 #include "rank.h"

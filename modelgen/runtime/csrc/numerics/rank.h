@@ -12,6 +12,7 @@ typedef struct {
     /* It is redundant if it parts from the others by less than this angle both with those scales
      * and without. So a heavy body, whose scale is small, makes no row redundant. */
     double least_angle;
+    double compliance; /* the weight of its multiplier's square, where redundant rows share */
     /* As expected, and then as found. Past the rank that is expected, a row must be clearly
      * independent to count. */
     bool is_redundant;

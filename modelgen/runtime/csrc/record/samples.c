@@ -121,12 +121,12 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
         else if (run->dynamics->singular.is_crossing ||
                  ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
             read_from_series(run, at);
-        /* In a wedge the rank can change within a step, and a fresh solution is another's. */
-        const bool has_forces = at != 0 && (s->forces || m->reads_forces);
-        const bool has_other_rank = has_forces && run->active->closed_count && f->rank != now->rank;
-        if (has_other_rank)
+        /* In a wedge the rank can change within a step, and a fresh solution is another's. So it is
+         * with another sharing, if a contact that slips has a part in that. */
+        const bool is_solved = at != 0 && (s->rates || s->forces || m->reads_forces);
+        if (is_solved && ((run->active->closed_count && f->rank != now->rank) ||
+                          run->recorder->takes_forces_from_series)) {
             read_from_series(run, at);
-        if (has_other_rank || (has_forces && run->recorder->takes_forces_from_series)) {
             read_forces_from_series(run, at);
             mg_drop_idle_friction(run, f);
         }

@@ -72,7 +72,7 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
 /* The first step is solved in full. Sweeps would leave a miss that set any stack rocking. */
 static mg_status solve(mg_run *run, mg_real *x, double swept_miss) {
     const double miss = run->steppers->moreau->has_last_forces ? swept_miss : 0;
-    return mg_sweep_euler_step(run, x, island_of(run)->fall, miss);
+    return mg_sweep_euler_step(run, x, island_of(run)->fall, miss, island_of(run)->has_impact);
 }
 
 /* The last step's forces, over this time. */

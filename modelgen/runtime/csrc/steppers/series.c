@@ -54,7 +54,7 @@ static double find_natural_step(mg_run *run, mg_expansion *f) {
         return mg_natural_step(run, f, f->order);
     mg_floor_newborn(run, f);
     mg_floor_held(run, f);
-    if (mg_is_noise_stale(run))
+    if (mg_is_noise_stale(run, f))
         mg_measure_noise(run, f, fabs(f->unit));
     double length, natural = 1;
     do {
