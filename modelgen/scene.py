@@ -299,11 +299,11 @@ def _body(body: Body) -> SceneItem:
 
 def _links(robot: Robot) -> Iterator[tuple[SceneItem, Body | None]]:
     """Each link's collision shapes. With none, bars from its joint to its children's, or from a
-    last link's past its centre."""
+    last link's past its centre. Nothing joins a link that floats."""
     children: dict[Frame, list[Frame]] = {frame: [] for frame in robot.frames.values()}
-    for frame in children:
+    for name, frame in robot.frames.items():
         parent = next((f for f in frame.lineage() if f is not frame and f in children), None)
-        if parent is not None:
+        if parent is not None and name not in robot.loose_links:
             children[parent].append(frame)
     for name, frame in robot.frames.items():
         body, ends = robot.bodies[name], [child.pose.origin for child in children[frame]]
@@ -311,7 +311,7 @@ def _links(robot: Robot) -> Iterator[tuple[SceneItem, Body | None]]:
             item = _body(solid)
             item.is_round = kind == "cylinder"
             yield item, solid
-        if robot.shapes[name]:
+        if robot.shapes[name] or (robot.loose_links and not ends and frame.parent is None):
             continue
         if not ends:
             ends = [frame.pose(tuple(2 * x for x in body.com))]

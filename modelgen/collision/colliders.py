@@ -102,7 +102,10 @@ class Collider(NamedTuple):
 
 def check_collides(item: object) -> None:
     if not isinstance(item, (Body, Particle)):
-        raise ModelError(f"Contacts need an mg.Body or mg.Particle, not {type(item).__name__}.")
+        hint = " Pass `robot.solids()`." if hasattr(item, "solids") else ""
+        raise ModelError(
+            f"Contacts need an mg.Body or mg.Particle, not {type(item).__name__}.{hint}"
+        )
     if isinstance(item, Body) and item.shape is None:
         raise ModelError(f"Body {item.name!r} has no shape to touch with. Give it shape=.")
 

@@ -54,6 +54,7 @@ class Robot:
             self._mounts[joint.child] = self._mount(joint)
         self.frames = {name: _placed(*mount, name) for name, mount in self._mounts.items()}
         self.bodies = {name: _body(frame, tree.links[name]) for name, frame in self.frames.items()}
+        self.loose_links = {x.child for x in tree.joints.values() if x.kind == "floating"}
         self._merged = self._merge_links()
         if not self._merged:
             raise ModelError(
@@ -94,8 +95,8 @@ class Robot:
             faults = [each.fault or "it has a cylinder." for each in unfit]
             for fault in faults if given or links is None else ["it has no <collision>."]:
                 raise ModelError(
-                    f"The link {name!r} cannot collide: {fault} Give it boxes or spheres in the "
-                    "file, or a shape of your own, as "
+                    f"The link {name!r} cannot collide: {fault} Only valid boxes and spheres in "
+                    "the file do. Or give it a shape of your own, as "
                     f"mg.Body(robot.frames[{name!r}], shape=mg.Sphere(radius))."
                 )
         return [body for name in dict.fromkeys(names) for _, body in self.shapes[name]]

@@ -52,7 +52,8 @@ def as_coordinates(q: Any) -> tuple[sp.Expr, ...]:
         if not (isinstance(coordinate, AppliedUndef) and is_variable(coordinate)):
             raise ModelError(
                 f"Coordinate {coordinate!r} is not a function of time. "
-                'Make coordinates with mg.coordinates("x y"), or as Function("x")(t).'
+                'Make coordinates with mg.coordinates("x y"), or as Function("x")(t). '
+                "A free frame's are its `q`."
             )
     return found
 

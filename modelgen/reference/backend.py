@@ -37,7 +37,8 @@ class Reference:
         for contact in model.contacts:
             if (pattern := getattr(contact, "pattern", None)) and pattern.is_too_large_for_sympy:
                 raise NotCovered(
-                    f'The gap of {contact.name!r} is too large for SymPy. Use backend="c".'
+                    f"The gap of {contact.name!r} is too large for SymPy, so the Python backend "
+                    'can neither run nor check it. Run it with backend="c".'
                 )
         self.model, self.kind = model, model.kind
         self.names = model.names()

@@ -90,6 +90,22 @@ def test_a_robot_is_drawn_with_its_shapes(tmp_path):
     assert [size for size, _ in scene[1]["sizes"]] == [0.4, 0.4, 1]
 
 
+def test_no_bar_joins_the_world_to_a_link_that_floats(tmp_path):
+    path = tmp_path / "ball.urdf"
+    path.write_text(
+        f'<robot name="ball"><link name="world"/><link name="ball">{MASS}{collision(BALL)}</link>'
+        '<joint name="base" type="floating"><parent link="world"/><child link="ball"/></joint>'
+        "</robot>"
+    )
+    scene = mg.build(mg.Robot.from_urdf(path).model()).simulate(0).scene
+    assert [shape["kind"] for shape in scene] == ["sphere"]
+
+
+def test_a_robot_in_place_of_its_solids_is_told_so(tmp_path):
+    with pytest.raises(mg.ModelError, match=r"robot\.solids\(\)"):
+        mg.on_ground(hopper(tmp_path, collision(BALL)))
+
+
 def test_a_named_link_with_no_shape_is_an_error(tmp_path):
     robot = hopper(tmp_path, "")
     assert len(robot.solids()) == 1
