@@ -107,6 +107,12 @@ def test_elastic_cubes_swap_velocities_with_no_spin(turns, method):
     assert [run[f"{x}_w{axis}"][-1] for x in "ab" for axis in "xyz"] == approx([0] * 6, abs=1e-7)
 
 
+def test_a_pair_that_is_about_to_meet_does_not_restart_scipys_steps_for_ever():
+    start = placed("a", 0, 0, 5, x_dot=1) | placed("b", 2, 0, 5)
+    run = cubes().simulate(2, initial=start, params={g: 0, e: 1}, method="LSODA")
+    assert run["b_x_dot"][-1] == approx(1) and run.stats["steps"] < 500
+
+
 @METHODS
 @pytest.mark.parametrize("yaw", [0, 30, 45])
 @pytest.mark.parametrize("speed", [0.5, 4])

@@ -56,7 +56,8 @@ mg_status mg_wake_here(mg_run *run);
 mg_status mg_wake_towards(mg_run *run, const mg_real *end, double h, double slack, bool may_sleep);
 /* Wakes those that may touch within `length` along the present polynomials, up to `order`. If those
  * are series, and `can_extend` says so, they may be completed for the members that woke, and
- * `extended` is set. Otherwise any waking is a change of mode. */
+ * `extended` is set. Otherwise any waking is a change of mode. Without `can_extend`, none sleeps.
+ */
 mg_status mg_wake_along(mg_run *run, int order, double length, bool can_extend, bool *extended);
 /* Wakes the members that have the given contacts, and gives each one's number in the engine. */
 mg_status mg_wake_contacts(mg_run *run, const int *public_contacts, int count, int *contacts);

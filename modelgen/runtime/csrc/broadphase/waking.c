@@ -200,7 +200,8 @@ mg_status mg_wake_along(mg_run *run, int order, double length, bool can_extend, 
     mg_waking outcome;
     mg_move_boxes(run, f, order, length);
     EACH_GROUP(g) g->is_stale = false;
-    TRY(review(run, OFF, true, &outcome));
+    /* Any other stepper would start again, and the series that it starts from wake the same. */
+    TRY(review(run, OFF, can_extend, &outcome));
     *extended = outcome == SOME_WOKE && can_extend && only_gaps_woke(run);
     if (*extended) {
         refresh_stale_groups(run, f);
