@@ -28,18 +28,27 @@ void mg_add_speed_response(const mg_run *run, double factor, const mg_real *P, m
     }
 }
 
-/* Whatever it finds is then judged by a sweep. Without `afresh` steps, it takes a few from the
- * sweeps' result. With them, it starts from zero and finds the sharing of least norm. */
-static mg_status take_newton_steps(mg_run *run, bool is_exact, int afresh, mg_real *x) {
+/* Whatever it finds is then judged by a sweep. Forces that have changed are shared anew if that is
+ * soon done, since what slips can depend on it. A rescue starts afresh too, as an impact does:
+ * under a heavy body, what the sweeps have left is no guess at all. */
+static mg_status take_newton_steps(mg_run *run, bool is_exact, bool shares, bool is_rescue,
+                                   mg_real *x) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(p->is_formed ? MG_OK : mg_form_problem(run));
     mg_add_speed_response(run, -1, p->P, x);
     for (int i = 0; i < p->size; i++)
         p->w[i] = mg_end_velocity(run, i, x);
     p->solver.tolerance = is_exact ? EXACT_MISS : RANK;
-    p->solver.newton_steps = afresh ? afresh : 2 * PATIENT_STEPS;
-    p->solver.least_norm = afresh > 0;
-    NEED(mg_solve_contacts(run) != MG_NO_MEMORY);
+    p->solver.newton_steps = is_rescue ? MOST_NEWTON_STEPS : 2 * PATIENT_STEPS;
+    p->solver.least_norm = is_rescue || shares;
+    COPY(p->after, p->P, p->size);
+    mg_status status = mg_solve_contacts(run);
+    if (status == MG_CONTACTS_UNSOLVED && shares && !is_rescue) {
+        COPY(p->P, p->after, p->size);
+        p->solver.least_norm = false;
+        status = mg_solve_contacts(run);
+    }
+    NEED(status != MG_NO_MEMORY);
     mg_add_speed_response(run, 1, p->P, x);
     return MG_OK;
 }
@@ -66,13 +75,10 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
         for (int k = 0; k < sweeps && miss > wanted; k++)
             miss = mg_sweep_speeds(&problem, p->P, x);
     }
-    /* Forces that have changed are shared anew, since what slips can depend on that. A rescue also
-     * starts afresh: under a heavy body, what the sweeps have left is no guess at all. */
-    const int afresh[] = {follows || has_impact ? 0 : MOST_ITERATIONS, MOST_NEWTON_STEPS};
     for (int is_rescue = !is_exact; is_rescue <= 1; is_rescue++) {
         if (!(miss > (!is_rescue ? wanted : is_exact ? SWEPT_MISS * fall : worst)))
             continue;
-        TRY(take_newton_steps(run, is_exact, afresh[is_rescue], x));
+        TRY(take_newton_steps(run, is_exact, !follows && !has_impact, is_rescue, x));
         miss = mg_sweep_speeds(&problem, p->P, x);
     }
     return miss <= WORST_MISS * fall ? MG_OK : MG_CONTACTS_UNSOLVED;
