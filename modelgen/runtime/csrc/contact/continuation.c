@@ -43,7 +43,7 @@ static mg_status lay_out(mg_run *run) {
 
 static void evaluate(mg_run *run) {
     mg_normalise_quaternions(run->model, run->now->w.y);
-    mg_refresh_switches(run);
+    mg_jump_switches(run);
     mg_compute_rows(run, run->now);
 }
 
@@ -113,10 +113,14 @@ static mg_status find_direction(mg_run *run, path *p, int stage) {
  * turn round, and that counts as infinite. */
 static double bend_of(const mg_run *run, path *p) {
     double bend = 0, size = 0, along[STAGES] = {0}, *bends = run->contacts->scale;
+    double lightest = 0; /* a driver's mass changes nothing, so it counts as this */
+    for (int j = 0; j < run->model->speeds; j++)
+        lightest = larger(p->scale[j], lightest);
     for (int j = 0; j < run->model->speeds; j++) {
         double k[STAGES];
+        const double scale = run->dynamics->is_driven[j] ? lightest : p->scale[j];
         for (int stage = 0; stage < STAGES; stage++) {
-            k[stage] = p->scale[j] ? mg_value(p->motion[stage][j]) / p->scale[j] : 0;
+            k[stage] = p->scale[j] ? mg_value(p->motion[stage][j]) / scale : 0;
             along[stage] += k[stage] * k[0];
         }
         bends[j] = fabs(k[0] - k[1] - k[2] + k[3]);

@@ -11,7 +11,7 @@ void mg_bound_switches(mg_run *run) {
 }
 
 /* Whether the mode had to change to suit the switch's value. */
-static bool refresh(mg_run *run, int index) {
+static bool refresh(mg_run *run, int index, bool is_strict) {
     const mg_work *w = &run->now->w;
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
@@ -24,9 +24,10 @@ static bool refresh(mg_run *run, int index) {
         *mode = 0; /* rounding alone must not make a root imaginary */
         return true;
     }
-    if (info->kind != MG_GUARD_STAIR && fabs(u - s->last_value) > slack)
-        slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
     const bool on_zero = s->sliding || mg_is_undecided(run, w->mode, index);
+    const double jump = is_strict && !on_zero ? mg_value(w->error[g]) : slack;
+    if (info->kind != MG_GUARD_STAIR && fabs(u - s->last_value) > jump)
+        slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
     if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
         return false;
     *mode = NAN;
@@ -37,7 +38,7 @@ static bool refresh(mg_run *run, int index) {
     return true;
 }
 
-void mg_refresh_switches(mg_run *run) {
+static void refresh_all(mg_run *run, bool is_strict) {
     const int count = run->model->switches;
     bool changed = true;
     /* Each round settles at least one more level of nested switches. */
@@ -52,9 +53,13 @@ void mg_refresh_switches(mg_run *run) {
         if (count)
             mg_bound_switches(run);
         for (int i = 0; i < count && round <= 2 * count; i++)
-            changed |= refresh(run, i);
+            changed |= refresh(run, i, is_strict);
     }
 }
+
+void mg_refresh_switches(mg_run *run) { refresh_all(run, false); }
+
+void mg_jump_switches(mg_run *run) { refresh_all(run, true); }
 
 bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index) {
     const int g = switch_guard(run->model, index);
