@@ -75,10 +75,11 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
         for (int k = 0; k < sweeps && miss > wanted; k++)
             miss = mg_sweep_speeds(&problem, p->P, x);
     }
+    const bool shares = p->size <= MOST_EXACT_ROWS && !follows && !has_impact;
     for (int is_rescue = !is_exact; is_rescue <= 1; is_rescue++) {
         if (!(miss > (!is_rescue ? wanted : is_exact ? SWEPT_MISS * fall : worst)))
             continue;
-        TRY(take_newton_steps(run, is_exact, !follows && !has_impact, is_rescue, x));
+        TRY(take_newton_steps(run, is_exact, shares, is_rescue, x));
         miss = mg_sweep_speeds(&problem, p->P, x);
     }
     return miss <= WORST_MISS * fall ? MG_OK : MG_CONTACTS_UNSOLVED;

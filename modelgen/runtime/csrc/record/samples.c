@@ -3,20 +3,23 @@
 
 #define CLEAR_OF_END 0.999 /* of the step: later samples wait until it is committed */
 
+static void read_rates_from_series(mg_run *run, mg_real at) {
+    const mg_expansion *now = run->now;
+    run->model->states_at(&now->w, now->order, at, run->dynamics->spare, run->recorder->slope);
+    for (int i = 0; i < run->model->states; i++)
+        rates_of(run, run->probe)[i] = run->recorder->slope[i] / now->unit;
+}
+
 /* Near a singular position the series gives better rates than a fresh solution. The forces may
  * have a true pole there, so they are solved for. */
 static void read_from_series(mg_run *run, mg_real at) {
-    const mg_model *m = run->model;
-    const mg_expansion *now = run->now;
     mg_expansion *f = run->probe;
-    mg_states_at(run, now->order, at, f->w.y);
+    mg_states_at(run, run->now->order, at, f->w.y);
     mg_compute_values(run, f);
-    COPY(f->w.force, now->w.force, m->solved_rows);
+    COPY(f->w.force, run->now->w.force, run->model->solved_rows);
     if (is_held(run) && mg_prepare_solve(run, f) == MG_OK)
         mg_compute_series(run, f, 0, 1);
-    m->states_at(&now->w, now->order, at, f->w.y, run->recorder->slope);
-    for (int i = 0; i < m->states; i++)
-        rates_of(run, f)[i] = run->recorder->slope[i] / now->unit;
+    read_rates_from_series(run, at);
 }
 
 /* Solves for the rates and forces at the probe's state. Returns whether those can be trusted. */
@@ -126,9 +129,10 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
         const bool is_solved = at != 0 && (s->rates || s->forces || m->reads_forces);
         if (is_solved && ((run->active->closed_count && f->rank != now->rank) ||
                           run->recorder->takes_forces_from_series)) {
-            read_from_series(run, at);
+            read_rates_from_series(run, at);
             read_forces_from_series(run, at);
-            mg_drop_idle_friction(run, f);
+            if (s->forces || m->reads_forces)
+                mg_drop_idle_friction(run, f);
         }
         store(run, false);
     }
