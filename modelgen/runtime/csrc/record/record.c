@@ -27,7 +27,6 @@ void mg_restart_recorder(mg_run *run, double t) {
     for (int i = 0; i < run->model->states; i++)
         report->lowest[i] = INFINITY, report->highest[i] = -INFINITY;
     run->recorder->stops_seen = 0;
-    run->recorder->takes_forces_from_series = false;
 }
 
 /* A sign is lost only beyond the errors of the state's largest size, and of any modeless step. */

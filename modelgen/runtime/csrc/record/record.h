@@ -9,8 +9,6 @@ typedef struct {
 
 typedef struct mg_recorder {
     int stops_seen; /* occurrences of the options' `stop_source` */
-    /* In this step, only the series' sharing of forces is known to be inside the cones. */
-    bool takes_forces_from_series;
     mg_real *slope; /* scratch */
 } mg_recorder;
 

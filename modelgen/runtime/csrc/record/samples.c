@@ -10,13 +10,18 @@ static void read_rates_from_series(mg_run *run, mg_real at) {
         rates_of(run, run->probe)[i] = run->recorder->slope[i] / now->unit;
 }
 
+/* The forces that no row holds stay as they are through a step. */
+static void read_values(mg_run *run) {
+    mg_compute_values(run, run->probe);
+    COPY(run->probe->w.force, run->now->w.force, run->model->solved_rows);
+}
+
 /* Near a singular position the series gives better rates than a fresh solution. The forces may
  * have a true pole there, so they are solved for. */
 static void read_from_series(mg_run *run, mg_real at) {
     mg_expansion *f = run->probe;
     mg_states_at(run, run->now->order, at, f->w.y);
-    mg_compute_values(run, f);
-    COPY(f->w.force, run->now->w.force, run->model->solved_rows);
+    read_values(run);
     if (is_held(run) && mg_prepare_solve(run, f) == MG_OK)
         mg_compute_series(run, f, 0, 1);
     read_rates_from_series(run, at);
@@ -55,6 +60,7 @@ static void read_means(mg_run *run) {
 
 static void read_forces_from_series(mg_run *run, mg_real at) {
     mg_real *force = run->probe->w.force;
+    mg_compute_rows(run, run->probe);
     for (const int *row = run->active->rows; row < run->active->rows + run->active->count; row++)
         force[*row] = mg_force_at(run, run->now, *row, at);
     EACH_CONTACT(c) {
@@ -119,16 +125,20 @@ void mg_take_samples(mg_run *run, double length, bool inclusive) {
             mg_compute_values(run, f);
             mg_project_positions(run, f, NULL, 0);
         }
-        if (run->now->is_mean)
+        const bool has_rates = s->rates || s->outputs || m->constraints,
+                   has_contact = at != 0 && run->active->closed_count;
+        /* Where contacts are redundant, only the series' own sharing is known to be lawful. */
+        const bool follows_series = has_contact && now->is_series && now->rank < run->active->count;
+        if (now->is_mean)
             read_means(run);
+        else if (follows_series && has_rates && !m->constraints)
+            read_values(run);
         else if (run->dynamics->singular.is_crossing ||
-                 ((s->rates || s->outputs || m->constraints) && !solve_at_probe(run, at != 0)))
+                 (has_rates && !solve_at_probe(run, at != 0)))
             read_from_series(run, at);
-        /* In a wedge the rank can change within a step, and a fresh solution is another's. So it is
-         * with another sharing, if a contact that slips has a part in that. */
-        const bool is_solved = at != 0 && (s->rates || s->forces || m->reads_forces);
-        if (is_solved && ((run->active->closed_count && f->rank != now->rank) ||
-                          run->recorder->takes_forces_from_series)) {
+        /* In a wedge the rank can change within a step, and a fresh solution is another's. */
+        if (has_rates && !now->is_mean &&
+            (follows_series || (has_contact && f->rank != now->rank))) {
             read_rates_from_series(run, at);
             read_forces_from_series(run, at);
             if (s->forces || m->reads_forces)

@@ -58,7 +58,6 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     const double real_length = mg_value(length);
     next->w.time = mg_wide_add(now->w.time, length * now->unit);
     next->pivot = 0;
-    run->recorder->takes_forces_from_series = false;
     m->states_at(&now->w, now->order, length, next->w.y, taylor->end_slope);
     mg_move_forces(run, next, length);
     if (m->senses_forces)
@@ -90,13 +89,12 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
     /* Redundant contacts whose self-stress turns with the bodies share their force one way along
      * the series, and another afresh. Both are right, and the rates have been checked. */
     if ((run->active->closed_count || m->senses_forces) && now->rank < run->active->count)
-        run->recorder->takes_forces_from_series =
-            run->active->closed_count && force_mismatch(run, real_length) > 1;
+        return MG_OK;
     /* Forces that are only rounding match at no length, so they cannot cut a step for ever.
      * Friction that turns with a slow slip is moved by every projection. */
-    else if (!run->active->has_turning &&
-             real_length >
-                 FORCE_CHECK_STEP * smaller(now->natural, taylor->step_limit / fabs(now->unit)))
+    if (!run->active->has_turning &&
+        real_length >
+            FORCE_CHECK_STEP * smaller(now->natural, taylor->step_limit / fabs(now->unit)))
         *mismatch = larger(force_mismatch(run, real_length), *mismatch);
     return MG_OK;
 }
