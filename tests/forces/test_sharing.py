@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 import sympy as sp
 from pytest import approx
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.sanitize
 METHODS = pytest.mark.parametrize(
     "how", [{}, {"method": "moreau", "step": 1e-3}], ids=["default", "moreau"]
 )
-push = sp.Symbol("push")
+push, swing = sp.symbols("push swing")
 
 
 @cache
@@ -27,9 +28,9 @@ def ram_and_crate():
         mg.Lagrangian(
             mg.lagrangian_of([ram, crate], gravity=(0, -10)),
             q,
-            forces={s: push},
+            forces={s: push + swing * sp.sin(mg.t)},
             contacts=[mg.between(ram, crate, **law), mg.on_ground(crate, **law)],
-            params={push: 0},
+            params={push: 0, swing: 0},
             initial={x: 0.2, y: 0.1},
         )
     )
@@ -41,6 +42,14 @@ def ram_and_crate():
 def test_a_ram_takes_none_of_the_weight_of_the_crate_that_it_pushes(force, apart, how):
     run = ram_and_crate().simulate(2, params={push: force}, initial={"s": -apart}, **how)
     assert run["x_ddot"][-2] == approx(max(force - 10, 0) / 3, abs=1e-3)
+
+
+@pytest.mark.parametrize("peak", [9.9, 10.5, 20])
+def test_nor_does_a_ram_whose_force_rises_from_zero(peak):
+    run = ram_and_crate().simulate(np.pi / 2, params={swing: peak})
+    slips_at = np.arcsin(min(10 / peak, 1))
+    gained = (peak * np.cos(slips_at) - 10 * (np.pi / 2 - slips_at)) / 3
+    assert run["x_dot"][-1] == approx(gained, abs=1e-3)
 
 
 @cache

@@ -143,3 +143,35 @@ mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island
     *changed |= prescribes;
     return MG_OK;
 }
+
+static bool is_held_at_limit(const mg_run *run, const mg_contact *c) {
+    return slips(c) && !is_round(c) && !mg_has_slip(run, c);
+}
+
+/* No guard says when such a contact could stick, and its friction grows with its load meanwhile. So
+ * it is asked before another gives way. */
+mg_status mg_stick_again(mg_run *run, const mg_crossing *x, mg_island island, bool *changed) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    bool any = false;
+    EACH_IN(c, island) any |= is_held_at_limit(run, c);
+    if (!any)
+        return MG_OK;
+    TRY(mg_prepare_solve(run, run->now));
+    mg_compute_series(run, run->now, 2, 1);
+    const mg_island still = find_still(run, island, x->index);
+    if (!still.count)
+        return MG_OK;
+    TRY(mg_pose_contacts(run, run->now, still, NULL, true));
+    const mg_status status = solve_accelerations(run, 0);
+    for (int k = 0; status == MG_OK && k < p->count; k++) {
+        mg_contact *c = contact_at(run, p->contact[k]);
+        if (is_held_at_limit(run, c) && p->cones[k].mode == MG_CONE_STICKS &&
+            !is_unchanged(p, &p->cones[k], tie_error(run)))
+            c->slip = 0, *changed = true;
+    }
+    if (*changed) {
+        mg_prescribe_forces(run, island, false);
+        mg_update_rows(run);
+    }
+    return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
+}
