@@ -13,7 +13,7 @@ pytestmark = pytest.mark.sanitize
 METHODS = pytest.mark.parametrize(
     "how", [{}, {"method": "moreau", "step": 1e-3}], ids=["default", "moreau"]
 )
-push, swing = sp.symbols("push swing")
+push, rise, height, mass, grip, friction = sp.symbols("push rise height mass grip friction")
 
 
 @cache
@@ -21,16 +21,18 @@ def ram_and_crate():
     """The ram runs on a rail, so its friction could lift the crate. The floor holds up to 10 N."""
     s, x, y, angle = q = mg.coordinates("s x y angle")
     world, square = mg.Frame(), mg.Rectangle(0.2, 0.2)
-    ram = mg.Body(world.child("ram", x=s, y=0.1), 1, "uniform", shape=square)
-    crate = mg.Body(world.child("crate", x=x, y=y, angle=angle), 2, "uniform", shape=square)
-    law = {"restitution": 0, "friction": 0.5}
+    ram = mg.Body(world.child("ram", x=s, y=height), 1, "uniform", shape=square)
+    crate = mg.Body(world.child("crate", x=x, y=y, angle=angle), mass, "uniform", shape=square)
     return mg.build(
         mg.Lagrangian(
             mg.lagrangian_of([ram, crate], gravity=(0, -10)),
             q,
-            forces={s: push + swing * sp.sin(mg.t)},
-            contacts=[mg.between(ram, crate, **law), mg.on_ground(crate, **law)],
-            params={push: 0, swing: 0},
+            forces={s: push + rise * mg.t},
+            contacts=[
+                mg.between(ram, crate, restitution=0, friction=grip),
+                mg.on_ground(crate, restitution=0, friction=friction),
+            ],
+            params={push: 0, rise: 0, height: 0.1, mass: 2, grip: 0.5, friction: 0.5},
             initial={x: 0.2, y: 0.1},
         )
     )
@@ -44,12 +46,15 @@ def test_a_ram_takes_none_of_the_weight_of_the_crate_that_it_pushes(force, apart
     assert run["x_ddot"][-2] == approx(max(force - 10, 0) / 3, abs=1e-3)
 
 
-@pytest.mark.parametrize("peak", [9.9, 10.5, 20])
-def test_nor_does_a_ram_whose_force_rises_from_zero(peak):
-    run = ram_and_crate().simulate(np.pi / 2, params={swing: peak})
-    slips_at = np.arcsin(min(10 / peak, 1))
-    gained = (peak * np.cos(slips_at) - 10 * (np.pi / 2 - slips_at)) / 3
-    assert run["x_dot"][-1] == approx(gained, abs=1e-3)
+def test_nor_does_a_ram_whose_force_rises_from_zero():
+    """Its friction starts with no load, and so at its limit."""
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        mu, weight = random.uniform(0.1, 0.6), 10 ** random.uniform(0, 3)
+        limit = mu * weight  # reached at t = 1
+        params = {rise: limit, grip: random.uniform(0.1, 0.9), friction: mu, mass: weight / 10}
+        run = ram_and_crate().simulate(1.2, params=params | {height: random.uniform(0.02, 0.1)})
+        assert run["x_dot"][-1] == approx(limit * 0.2**2 / 2 / (1 + weight / 10), rel=0.01)
 
 
 @cache

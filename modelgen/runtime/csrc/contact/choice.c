@@ -70,6 +70,11 @@ static bool take_modes(mg_run *run) {
         const int slip = c->slip;
         const mg_real held[] = {c->direction[0], c->direction[1], c->direction[2]};
         mg_take_mode(run, k);
+        /* A load of mere rounding tells no direction, so friction keeps the way that it pointed. */
+        const int t = cone->row + 1;
+        if (slips(c) && !is_round(c) && is_free && mg_is_still(p, cone, error) &&
+            mg_size(p->P[t]) * sqrt(p->compliance[t]) <= error)
+            c->slip = slip ? slip : (mg_value(p->total[t]) < 0) - (mg_value(p->total[t]) > 0);
         changed |= c->state != state || (rubs(c) && c->slip != slip);
         for (int a = 0; slips(c) && is_round(c) && a < MG_MAX_TANGENTS; a++)
             changed |= is_free && mg_size(c->direction[a] - held[a]) > SAME_DIRECTION;
@@ -149,7 +154,7 @@ static bool is_held_at_limit(const mg_run *run, const mg_contact *c) {
 }
 
 /* No guard says when such a contact could stick, and its friction grows with its load meanwhile. So
- * it is asked before another gives way. */
+ * it is asked before another gives way, and sticks if most of its friction is needless. */
 mg_status mg_stick_again(mg_run *run, const mg_crossing *x, mg_island island, bool *changed) {
     const mg_contact_problem *p = &run->contacts->problem;
     bool any = false;
@@ -165,8 +170,9 @@ mg_status mg_stick_again(mg_run *run, const mg_crossing *x, mg_island island, bo
     const mg_status status = solve_accelerations(run, 0);
     for (int k = 0; status == MG_OK && k < p->count; k++) {
         mg_contact *c = contact_at(run, p->contact[k]);
+        const int t = p->cones[k].row + 1;
         if (is_held_at_limit(run, c) && p->cones[k].mode == MG_CONE_STICKS &&
-            !is_unchanged(p, &p->cones[k], tie_error(run)))
+            mg_size(p->P[t]) < mg_size(p->total[t] - p->P[t]))
             c->slip = 0, *changed = true;
     }
     if (*changed) {
