@@ -153,31 +153,39 @@ static bool is_held_at_limit(const mg_run *run, const mg_contact *c) {
     return slips(c) && !is_round(c) && !mg_has_slip(run, c);
 }
 
-/* No guard says when such a contact could stick, and its friction grows with its load meanwhile. So
- * it is asked before another gives way, and sticks if most of its friction is needless. */
-mg_status mg_stick_again(mg_run *run, const mg_crossing *x, mg_island island, bool *changed) {
+/* Whether the solver has far less friction at a contact that is held at its limit, or a load on an
+ * open one that is more than friction's share could explain. */
+static bool is_outdated(const mg_run *run, int cone) {
+    const mg_contact_problem *p = &run->contacts->problem;
+    const mg_contact *c = contact_at(run, p->contact[cone]);
+    const int n = p->cones[cone].row, t = n + 1;
+    if (c->state == OPEN)
+        return mg_value(p->P[n]) * sqrt(p->compliance[n]) >
+               mg_largest_impulse(p, p->P) / FRICTION_COMPLIANCE;
+    return is_held_at_limit(run, c) && p->cones[cone].mode == MG_CONE_STICKS &&
+           mg_size(p->P[t]) < mg_size(p->total[t] - p->P[t]);
+}
+
+/* No guard says when a contact that is held at its friction's limit could stick, or when one that
+ * merely touches could bear a load. So they are asked before another gives way. */
+mg_status mg_review_modes(mg_run *run, const mg_crossing *x, mg_island island, bool *changed) {
     const mg_contact_problem *p = &run->contacts->problem;
     bool any = false;
-    EACH_IN(c, island) any |= is_held_at_limit(run, c);
-    if (!any)
+    EACH_IN(c, island) any |= is_held_at_limit(run, c) || (c->state == OPEN && c->has_friction);
+    const mg_island still = find_still(run, any ? island : (mg_island){0}, x->index);
+    if (!still.count)
         return MG_OK;
     TRY(mg_prepare_solve(run, run->now));
     mg_compute_series(run, run->now, 2, 1);
-    const mg_island still = find_still(run, island, x->index);
-    if (!still.count)
-        return MG_OK;
     TRY(mg_pose_contacts(run, run->now, still, NULL, true));
     const mg_status status = solve_accelerations(run, 0);
     for (int k = 0; status == MG_OK && k < p->count; k++) {
-        mg_contact *c = contact_at(run, p->contact[k]);
-        const int t = p->cones[k].row + 1;
-        if (is_held_at_limit(run, c) && p->cones[k].mode == MG_CONE_STICKS &&
-            mg_size(p->P[t]) < mg_size(p->total[t] - p->P[t]))
-            c->slip = 0, *changed = true;
+        if (is_outdated(run, k))
+            mg_take_mode(run, k), *changed = true;
     }
     if (*changed) {
         mg_prescribe_forces(run, island, false);
-        mg_update_rows(run);
+        TRY(mg_close_rows(run));
     }
     return status == MG_CONTACTS_UNSOLVED ? MG_OK : status;
 }

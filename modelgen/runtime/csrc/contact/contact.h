@@ -234,8 +234,9 @@ mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island);
 mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island, bool *shared);
 /* choice.c: chooses the modes of a whole island, for a crossing that is due at once. */
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
-/* Sticks those whose friction is held at its limit, with no slip, though it need no longer be. */
-mg_status mg_stick_again(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
+/* For a later crossing of a force: changes the modes that only an earlier sharing had called for.
+ */
+mg_status mg_review_modes(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 
 /* bridges.c */
 /* Starts a bridge for a contact's island, or ends its jam. Neither is `done` for one alone. */

@@ -84,7 +84,7 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
         (x->at == 0 || x->grazed))
         TRY(bridge_over(run, contact, &done));
     if (!is_futile && (x->trigger == FRICTION_CONE || x->trigger == NORMAL_FORCE))
-        TRY(mg_stick_again(run, x, island, &done));
+        TRY(mg_review_modes(run, x, island, &done));
     if (!done && x->trigger == FRICTION_CONE && is_round(c))
         TRY(mg_share_friction(run, x, mg_island_of(run, contact), &done));
     if (!done && x->at == 0 && !was_bridging) {
