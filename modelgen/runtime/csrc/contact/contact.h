@@ -234,8 +234,7 @@ mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island);
 mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island, bool *shared);
 /* choice.c: chooses the modes of a whole island, for a crossing that is due at once. */
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
-/* For a later crossing of a force: changes the modes that only an earlier sharing had called for.
- */
+/* For a later crossing of a force: changes the modes that only an earlier sharing called for. */
 mg_status mg_review_modes(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 
 /* bridges.c */
