@@ -27,16 +27,14 @@ static double last_bridge(const mg_run *run) {
 /* Poses an island, with its velocities and its accelerations under no contact's force. */
 static mg_status let_go(mg_run *run, mg_island island, double *time_scale) {
     mg_contact_problem *p = &run->contacts->problem;
-    mg_expansion *f = run->now;
+    const mg_expansion *f = run->now;
     mg_prescribe_forces(run, island, false);
     EACH_IN(c, island) {
         c->state = CLOSED;
         c->is_bridging = true;
     }
     mg_update_rows(run);
-    TRY(mg_prepare_solve(run, f));
-    mg_compute_series(run, f, 2, 1);
-    TRY(mg_pose_contacts(run, f, island, NULL, true));
+    TRY(mg_pose_accelerations(run, island));
     *time_scale = mg_read_accelerations(run, 0);
     for (int i = 0; i < p->size; i++)
         p->before[i] = f->w.velocity[p->rows[i]];

@@ -172,12 +172,12 @@ mg_status mg_review_modes(mg_run *run, const mg_crossing *x, mg_island island, b
     const mg_contact_problem *p = &run->contacts->problem;
     bool any = false;
     EACH_IN(c, island) any |= is_held_at_limit(run, c) || (c->state == OPEN && c->has_friction);
-    const mg_island still = find_still(run, any ? island : (mg_island){0}, x->index);
+    if (!any)
+        return MG_OK;
+    const mg_island still = find_still(run, island, x->index);
     if (!still.count)
         return MG_OK;
-    TRY(mg_prepare_solve(run, run->now));
-    mg_compute_series(run, run->now, 2, 1);
-    TRY(mg_pose_contacts(run, run->now, still, NULL, true));
+    TRY(mg_pose_accelerations(run, still));
     const mg_status status = solve_accelerations(run, 0);
     for (int k = 0; status == MG_OK && k < p->count; k++) {
         if (is_outdated(run, k))

@@ -183,6 +183,8 @@ void mg_add_response(const mg_contact_problem *p, int sign, const mg_real *P, mg
 /* The largest of some values by row, weighted by mass: as speeds, or else as impulses. */
 double mg_largest_speed(const mg_contact_problem *p, const mg_real *u);
 double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P);
+/* Expands the present state as far as its accelerations, and poses an island there. */
+mg_status mg_pose_accelerations(mg_run *run, mg_island island);
 /* Reads `before`, `total` and `unforced` from the series, `at` units along. Returns the contacts'
  * time scale: that in which one could fall through its gap's error. */
 double mg_read_accelerations(mg_run *run, double at);

@@ -99,6 +99,12 @@ double mg_largest_impulse(const mg_contact_problem *p, const mg_real *P) {
     return largest;
 }
 
+mg_status mg_pose_accelerations(mg_run *run, mg_island island) {
+    TRY(mg_prepare_solve(run, run->now));
+    mg_compute_series(run, run->now, 2, 1);
+    return mg_pose_contacts(run, run->now, island, NULL, true);
+}
+
 double mg_read_accelerations(mg_run *run, double at) {
     const mg_expansion *f = run->now;
     mg_contact_problem *p = &run->contacts->problem;
