@@ -35,9 +35,11 @@ NEEDS = {
     "stopping a light body's slow drift": ("masses-discs", [1102898, 1104764]),
     "samples that keep to one sharing": ("packed-5", [1400663]),
     "leaving open a wedged gap that has risen": ("packed-5", [1400774]),
+    "projection that sinks no open contact": ("boxes", [1700151]),
+    "impacts that excuse a switch's turning back": ("dominoes", [1600030]),
     "the wedge angle": ("packed-5", [93]),
 }
-SLOW = "dominoes", "dropped-10"
+SLOW = "boxes", "dominoes", "dropped-10"
 MOST_STEPS = 30_000
 
 

@@ -32,6 +32,20 @@ static bool overreaches(const mg_run *run, const mg_expansion *f, const mg_syste
     return is_far;
 }
 
+/* The part of the change that sinks no open contact by more than errors can explain. */
+static double harmless_part(const mg_run *run, const mg_expansion *f) {
+    double part = 1;
+    for (int i = 0; i < run->model->contacts; i++) {
+        if (contact_at(run, i)->state != OPEN)
+            continue;
+        const mg_row G = mg_gradient_of(run, f, contact_at(run, i)->normal_row, true);
+        const double sinking = -mg_value(mg_row_times(G, run->dynamics->change)),
+                     room = larger(guard_of(f, i), 0) + APART * error_of(run->now, i);
+        part = sinking * part > room ? room / sinking : part;
+    }
+    return part;
+}
+
 /* A short step, or a sample early in one, leaves the state on its rows already. Near a singular
  * position, even a miss of rounding's size would grow. */
 static bool is_only_rounding(const mg_run *run, const mg_expansion *f, int rows, double worst) {
@@ -69,8 +83,9 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
                 s.rank_rule |= ONLY_CLEAR_ROWS;
                 TRY(mg_find_least_change(run, f, &s, ignored));
             }
+            const double part = worst <= JUMPED ? harmless_part(run, f) : 1;
             for (int j = 0; j < m->coordinates; j++)
-                f->w.y[j] += d->change[j];
+                f->w.y[j] += part * d->change[j];
             mg_compute_values(run, f);
             mg_compute_rows(run, f);
             before = smaller(worst, DBL_MAX);

@@ -44,7 +44,9 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
     for (int i = 0; i < run->model->states; i++)
         moved = larger(mg_size(rates_of(run, f)[i]) * length / mg_allowance(run, f, i, run->rtol),
                        moved);
-    const long long troubles = run->report.rejected + run->events->futile_flips;
+    /* An impact may well turn a switch back, as in a pile that settles, so each excuses one. */
+    const long long troubles =
+        run->report.rejected + run->events->futile_flips - run->report.events;
     const bool chatters =
         troubles - taylor->review.troubles > CHATTER_TROUBLES && moved < CREEPING / sqrt(run->rtol);
     taylor->review.troubles = troubles;
