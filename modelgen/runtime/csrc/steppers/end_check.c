@@ -3,7 +3,6 @@
 #include "taylor.h"
 
 #define FORCE_CHECK 1e-2 /* over sqrt(rtol), in errors: a force's mismatch at a step's end */
-#define FORCE_CHECK_STEP 1e-3 /* of the natural step: shorter ones skip the check of forces */
 
 /* Takes out of the slope's miss what an ill-conditioned mass matrix makes of rounding. No shorter
  * step would remove that. */
@@ -42,10 +41,15 @@ static double force_mismatch(mg_run *run, double length) {
         const int row = run->active->rows[a];
         const double expected = mg_value(mg_force_at(run, now, row, length));
         const double fresh = mg_value(run->next->w.force[row]);
-        /* Projection has moved the forces a little, so only gross misses count. */
+        /* Projection has moved the forces a little, so only gross misses count. A force that is
+         * only error matches at no length, but a short step leaves it no time to move its row. */
+        const bool is_switch = run->model->row[row].kind == MG_ROW_SLIDING;
+        const double push = is_switch ? mg_scaled_length(mg_push_of(run, now, row), now->scale)
+                                      : now->row_length[row],
+                     response = push * now->row_length[row] * length * fabs(now->unit);
         const double allowed =
             now->w.force_error[row] / sqrt(larger(run->rtol, SINGULAR)) * FORCE_CHECK +
-            ROUNDING * fabs(fresh);
+            ROUNDING * fabs(fresh) + mg_velocity_error(run, now, row) / response;
         worst = larger(fabs(expected - fresh) / larger(allowed, now->w.force_error[row]), worst);
     }
     return worst;
@@ -90,11 +94,8 @@ mg_status mg_check_end(mg_run *run, mg_real length, bool expand, double *mismatc
      * the series, and another afresh. Both are right, and the rates have been checked. */
     if ((run->active->closed_count || m->senses_forces) && now->rank < run->active->count)
         return MG_OK;
-    /* Forces that are only rounding match at no length, so they cannot cut a step for ever.
-     * Friction that turns with a slow slip is moved by every projection. */
-    if (!run->active->has_turning &&
-        real_length >
-            FORCE_CHECK_STEP * smaller(now->natural, taylor->step_limit / fabs(now->unit)))
+    /* Friction that turns with a slow slip is moved by every projection. */
+    if (!run->active->has_turning && real_length > 0)
         *mismatch = larger(force_mismatch(run, real_length), *mismatch);
     return MG_OK;
 }

@@ -131,8 +131,9 @@ static mg_status offer(mg_run *run, mg_step *step) {
     const bool tiny = has_free_end(step) && length < ROUNDING * elapsed(run);
     /* As friction jams, steps stop shrinking once they are too short to change the state. */
     const bool is_stuck = tiny && run->active->closed_count && mg_largest_term(run, 1, length) < 1;
-    taylor->tiny_steps =
-        tiny ? taylor->tiny_steps + (length < 1 || !step->repeatable || is_stuck) : 0;
+    taylor->tiny_steps += tiny && (length < 1 || !step->repeatable || is_stuck);
+    if (!has_free_end(step) || length > ORDINARY_STEP * elapsed(run))
+        taylor->tiny_steps = 0;
     step->ready = taylor->tiny_steps <= MAX_TINY_STEPS;
     return step->ready ? MG_OK : mg_explain_collapse(run, taylor->last_refusal);
 }
