@@ -243,6 +243,7 @@ def test_three_boxes_obey_the_laws(family):
         21,  # friction that turns in a slip of mere rounding must not set the size of any speed
         30,  # a gap between edges that are all but parallel has no larger an error
         63,  # held friction's correction ends, though its rows disagree by rounding
+        1700239,  # cubes that glide face to face have the rounding of that speed in their others
     ],
 )
 def test_a_stack_that_needs_its_remedy(seed):

@@ -290,6 +290,8 @@ void mg_note_correction(mg_run *run, const mg_real *before);
 void mg_note_step(mg_run *run, double length, bool is_series_limited);
 /* Whether a start inside a wall is only imprecise. If so, the gap's error grows to cover it. */
 bool mg_excuse_overlap(mg_run *run, int contact);
+/* The same for the gaps that start clear of their walls by no more than another run's rounding. */
+mg_status mg_excuse_leftovers(mg_run *run);
 /* A row has acted on its states, and left an error in the speeds, given in the kinetic metric. */
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */

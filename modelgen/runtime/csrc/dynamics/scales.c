@@ -120,6 +120,55 @@ bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q
     return terms < SINGULAR * mg_scaled_length(G, run->dynamics->ones);
 }
 
+static void widen_gap_error(mg_run *run, int contact, double error) {
+    const mg_row G = mg_gradient_of(run, run->now, contact_at(run, contact)->normal_row, true);
+    const double size = error / (RESOLUTION * mg_scaled_length(G, run->dynamics->ones));
+    for (const int *j = G.column; j < G.column + G.count; j++)
+        run->scales->size[*j] = larger(size, run->scales->size[*j]);
+    mg_note_sizes(run);
+    mg_refresh_switches(run);
+    mg_compute_rows(run, run->now);
+}
+
+/* How far the present rates would change a row's velocity in the span, were they all along it. */
+static double speed_in_span(const mg_run *run, const mg_expansion *f, mg_row G) {
+    double rate = 0;
+    for (const int *j = G.column; j < G.column + G.count; j++)
+        rate = larger(mg_size(rates_of(run, f)[run->model->speed_state[*j]]) / f->scale[*j], rate);
+    return rate * mg_scaled_length(G, f->scale) * run->span;
+}
+
+/* Taken at their word, these would break a contact's static hold, or set it hopping without end. A
+ * model may really be that small, so they must also be as nothing to what the forces could do. */
+mg_status mg_excuse_leftovers(mg_run *run) {
+    mg_expansion *f = run->now;
+    if (!is_unit_free(run) || mg_solve_rates(run, f) != MG_OK)
+        return MG_OK;
+    mg_compute_rows(run, f);
+    mg_compute_scales(run, f);
+    for (int i = 0; i < run->model->contacts; i++) {
+        const mg_contact *c = contact_at(run, i);
+        const double gap = guard_of(f, i),
+                     slight = RESOLUTION * speed_in_span(run, f, mg_row_of(run, f, c->normal_row));
+        if (c->state != OPEN)
+            continue;
+        if (gap > error_of(f, i) && gap < slight * run->span &&
+            mg_is_leftover(run, f, c->normal_row, true))
+            widen_gap_error(run, i, gap);
+        for (int a = -1; gap <= DEEP * error_of(f, i) && a < c->has_friction * c->tangents; a++) {
+            const int row = a < 0 ? c->normal_row : c->tangent_row + a;
+            const mg_row G = mg_row_of(run, f, row);
+            const double speed = mg_size(f->w.velocity[row]);
+            if (speed > mg_velocity_error(run, f, row) &&
+                speed < smaller(slight, RESOLUTION * mg_scaled_length(G, run->dynamics->ones)))
+                mg_note_touch(run, f, row, speed / mg_scaled_length(G, f->scale));
+        }
+    }
+    mg_note_sizes(run);
+    mg_refresh_switches(run);
+    return MG_OK;
+}
+
 /* A start may be typed to ten digits, or be where another run ended. A gap with no other terms has
  * no digits to go by, so it takes them from a unit. */
 bool mg_excuse_overlap(mg_run *run, int contact) {
@@ -131,11 +180,7 @@ bool mg_excuse_overlap(mg_run *run, int contact) {
     const bool is_typed = depth < CONSISTENT * (terms > DEEP * depth ? APART * terms : slope);
     if (!is_unit_free(run) || !(is_typed || mg_is_leftover(run, f, row, true)))
         return false;
-    for (const int *j = G.column; j < G.column + G.count; j++)
-        run->scales->size[*j] = larger(depth / (APART * RESOLUTION * slope), run->scales->size[*j]);
-    mg_note_sizes(run);
-    mg_refresh_switches(run);
-    mg_compute_rows(run, run->now);
+    widen_gap_error(run, contact, depth / APART);
     return true;
 }
 
@@ -164,6 +209,13 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
         error = larger(entry * run->atol[by_q ? j : m->speed_state[j]], error);
         place = larger(by_q ? entry * mg_size(f->w.y[j]) : INFINITY, place);
         squared += entry * scale[j] * entry * scale[j];
+    }
+    /* A normal's direction has its rounding too, by which a speed along the wall enters the row. */
+    for (int e = 0; !by_q && row >= m->constraints && e < G.count; e++) {
+        const int j = G.column[e];
+        const double entry =
+            smaller(sqrt(squared) / scale[j], mg_scaled_length(G, run->dynamics->ones));
+        error = larger(ROUNDING * entry * mg_size(f->w.y[m->speed_state[j]]), error);
     }
     for (int e = 0; e < G.count; e++) {
         const int j = G.column[e], i = by_q ? j : m->speed_state[j];
