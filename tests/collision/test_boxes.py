@@ -244,6 +244,7 @@ def test_three_boxes_obey_the_laws(family):
         30,  # a gap between edges that are all but parallel has no larger an error
         63,  # held friction's correction ends, though its rows disagree by rounding
         1700239,  # cubes that glide face to face have the rounding of that speed in their others
+        1900034,  # a contact with next to no load does not narrow the margin of the others' sharing
     ],
 )
 def test_a_stack_that_needs_its_remedy(seed):

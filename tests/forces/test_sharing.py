@@ -17,23 +17,25 @@ push, rise, height, mass, grip, friction = sp.symbols("push rise height mass gri
 
 
 @cache
-def ram_and_crate():
+def ram_and_crate(is_solid=False):
     """The ram runs on a rail, so its friction could lift the crate. The floor holds up to 10 N."""
-    s, x, y, angle = q = mg.coordinates("s x y angle")
-    world, square = mg.Frame(), mg.Rectangle(0.2, 0.2)
-    ram = mg.Body(world.child("ram", x=s, y=height), 1, "uniform", shape=square)
-    crate = mg.Body(world.child("crate", x=x, y=y, angle=angle), mass, "uniform", shape=square)
+    s, x, y, angle = q = mg.coordinates("s crate_x crate_y crate_angle")
+    world, up = mg.Frame(), "z" if is_solid else "y"
+    shape = mg.Box(0.2, 0.2, 0.2) if is_solid else mg.Rectangle(0.2, 0.2)
+    frame = world.free("crate") if is_solid else world.child("crate", x=x, y=y, angle=angle)
+    ram = mg.Body(world.child("ram", x=s, **{up: height}), 1, "uniform", shape=shape)
+    crate = mg.Body(frame, mass, "uniform", shape=shape)
     return mg.build(
         mg.Lagrangian(
-            mg.lagrangian_of([ram, crate], gravity=(0, -10)),
-            q,
+            mg.lagrangian_of([ram, crate], gravity=(0, 0, -10) if is_solid else (0, -10)),
+            [s, *frame.q] if is_solid else q,
             forces={s: push + rise * mg.t},
             contacts=[
                 mg.between(ram, crate, restitution=0, friction=grip),
-                mg.on_ground(crate, restitution=0, friction=friction),
+                mg.on_ground(crate, restitution=0, friction=friction, up=up),
             ],
             params={push: 0, rise: 0, height: 0.1, mass: 2, grip: 0.5, friction: 0.5},
-            initial={x: 0.2, y: 0.1},
+            initial={"crate_x": 0.2, f"crate_{up}": 0.1},
         )
     )
 
@@ -43,18 +45,21 @@ def ram_and_crate():
 @pytest.mark.parametrize("force", [8.5, 9.9, 10.5, 12])
 def test_a_ram_takes_none_of_the_weight_of_the_crate_that_it_pushes(force, apart, how):
     run = ram_and_crate().simulate(2, params={push: force}, initial={"s": -apart}, **how)
-    assert run["x_ddot"][-2] == approx(max(force - 10, 0) / 3, abs=1e-3)
+    assert run["crate_x_ddot"][-2] == approx(max(force - 10, 0) / 3, abs=1e-3)
 
 
-def test_nor_does_a_ram_whose_force_rises_from_zero():
+@METHODS
+@pytest.mark.parametrize("is_solid", [False, True], ids=["planar", "solid"])
+def test_nor_does_a_ram_whose_force_rises_from_zero(is_solid, how):
     """Its friction starts with no load, and so at its limit."""
     random = np.random.default_rng(0)
-    for _ in range(100):
+    for _ in range(20 if how else 100):
         mu, weight = random.uniform(0.1, 0.6), 10 ** random.uniform(0, 3)
         limit = mu * weight  # reached at t = 1
         params = {rise: limit, grip: random.uniform(0.1, 0.9), friction: mu, mass: weight / 10}
-        run = ram_and_crate().simulate(1.2, params=params | {height: random.uniform(0.02, 0.1)})
-        assert run["x_dot"][-1] == approx(limit * 0.2**2 / 2 / (1 + weight / 10), rel=0.01)
+        params[height] = random.uniform(0.02, 0.1)
+        speed = ram_and_crate(is_solid).simulate(1.2, params=params, **how)["crate_x_dot"][-1]
+        assert speed == approx(limit * 0.2**2 / 2 / (1 + weight / 10), rel=0.01)
 
 
 @cache

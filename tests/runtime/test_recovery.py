@@ -28,7 +28,7 @@ NEEDS = {
     "keeping that sharing": ("masses-discs", [207, 441]),
     "a choice that starts from the present forces": ("dropped-10", [33, 60]),
     "breaking ties a little later": ("packed-5", [1246]),
-    "plastic grazes": ("packed-5", [128]),
+    "plastic grazes": ("packed-5", [365]),
     "plastic rattles": ("packed-5", [246]),
     "ignoring rounding in an impact": ("masses-boxes", [137]),
     "stopping a hop under a heavy body": ("masses-discs", [1100334, 1102726]),

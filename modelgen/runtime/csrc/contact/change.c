@@ -36,5 +36,7 @@ mg_status mg_follow_crossing(mg_run *run, const mg_crossing *x, mg_island island
     if (keeps_forces)
         TRY(mg_solve_rates(run, run->now));
     mg_prescribe_forces(run, island, keeps_forces);
-    return change_mode(run, x, island);
+    TRY(change_mode(run, x, island));
+    mg_relax_sharing(run, island);
+    return MG_OK;
 }

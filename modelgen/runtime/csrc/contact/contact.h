@@ -234,6 +234,8 @@ mg_status mg_follow_crossing(mg_run *run, const mg_crossing *x, mg_island island
 mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island);
 /* self_stress.c: looks for a sharing of stuck contacts' forces that is inside all their cones. */
 mg_status mg_share_friction(mg_run *run, const mg_crossing *x, mg_island island, bool *shared);
+/* After a change of mode: goes back to the sharing of least norm, if that is lawful again. */
+void mg_relax_sharing(mg_run *run, mg_island island);
 /* choice.c: chooses the modes of a whole island, for a crossing that is due at once. */
 mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island, bool *changed);
 /* For a later crossing of a force: changes the modes that only an earlier sharing called for. */

@@ -53,6 +53,19 @@ static mg_status take_newton_steps(mg_run *run, bool is_exact, bool shares, bool
     return MG_OK;
 }
 
+/* Sweeps leave sticking friction a part of any load that changes. That tells on the motion once
+ * other contacts are at their limits, so a small problem then follows no change. */
+static bool depends_on_sharing(const mg_contact_problem *p) {
+    bool any_sticks = false, any_slips = false;
+    for (const mg_cone *c = p->cones; p->size <= MOST_EXACT_ROWS && c < p->cones + p->count; c++) {
+        const double friction = mg_value(mg_length(p->P + c->row + 1, c->tangents)),
+                     limit = (1 - FOLLOWING_MISS) * mg_value(c->friction * p->P[c->row]);
+        any_sticks |= c->tangents && friction < limit;
+        any_slips |= friction > limit;
+    }
+    return any_sticks && any_slips;
+}
+
 mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept_miss,
                               bool has_impact) {
     mg_contact_problem *p = &run->contacts->problem;
@@ -62,7 +75,8 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
     mg_add_speed_response(run, 1, p->P, x);
     double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
     const bool is_exact = p->size <= MOST_EXACT_ROWS || swept_miss == 0,
-               follows = miss <= SWEPT_MISS * fall;
+               follows = miss <= SWEPT_MISS * fall &&
+                         (miss <= FOLLOWING_MISS * fall || !depends_on_sharing(p));
     const double wanted = fall * (!is_exact ? swept_miss
                                   : follows ? FOLLOWING_MISS
                                             : EXACT_MISS),

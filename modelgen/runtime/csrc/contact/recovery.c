@@ -75,8 +75,10 @@ mg_status mg_change_contact(mg_run *run, const mg_crossing *x) {
         time_of(run->now) > c->bridge_end - c->past.bridge + c->past.time_scale)
         mg_note_progress(run);
     TRY(mg_end_bridge(run, island, x->trigger == BRIDGE_END));
-    if (x->trigger == BRIDGE_END)
+    if (x->trigger == BRIDGE_END) {
+        mg_relax_sharing(run, island);
         return MG_OK;
+    }
     bool done = false;
     /* A body can also rock from foot to foot without end, by hops within the gaps' errors. */
     const bool rocks = is_gap && x->at > 0 && mg_is_stalled(run) && !MG_IS_DUAL;
