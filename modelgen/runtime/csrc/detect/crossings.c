@@ -201,6 +201,15 @@ static void enter_guards(mg_run *run, race *r) {
     }
 }
 
+/* A long enough window makes a distance even of the rounding in a closed gap's acceleration. */
+static double rounding_in(const mg_run *run, const race *r, int guard) {
+    if (guard >= run->model->contacts)
+        return 0;
+    const int row = contact_at(run, guard)->normal_row;
+    const double reach = run->now->row_length[row] * r->window * run->now->unit;
+    return ROUNDING * run->now->w.force_error[row] * reach * reach;
+}
+
 /* Rows that are redundant at this instant alone cannot all hold after it. */
 static void enter_redundant(mg_run *run, race *r, int side) {
     const mg_model *m = run->model;
@@ -210,7 +219,7 @@ static void enter_redundant(mg_run *run, race *r, int side) {
             : g >= m->free_guards
                 ? rubs(contact_at(run, owner)) && !contact_at(run, owner)->slip
                 : index >= 0 && index < m->switches && run->active->switches[index].sliding)
-            enter(run, r, GUARD, g, side, FLAT * error_of(run->now, g));
+            enter(run, r, GUARD, g, side, FLAT * error_of(run->now, g) + rounding_in(run, r, g));
     }
 }
 

@@ -24,6 +24,16 @@ static double time_error(const mg_run *run, double step) {
     return relative * step + ROUNDING * fabs(time_of(run->now) - run->start);
 }
 
+/* A series that would hold far longer leaves only rounding, so a long rest blurs nothing later. */
+static void update_time_error(mg_run *run, const mg_step *step) {
+    const mg_expansion *f = run->now;
+    const bool is_exact = f->is_series && step->window < DEEPEST_CUT * f->natural;
+    const double length = is_exact ? 0 : smaller(step->window, step->crossing.at / DEEPEST_CUT);
+    run->accuracy.time_error =
+        larger(time_error(run, length * fabs(f->unit)),
+               (is_exact ? DEEPEST_CUT : TIME_ERROR_DECAY) * run->accuracy.time_error);
+}
+
 /* Acts on all that happens at the present instant, and finds the first crossing after it. */
 static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     mg_crossing *x = &step->crossing;
@@ -177,8 +187,7 @@ static bool misses_crossing(const mg_run *run, const mg_crossing *x) {
 static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
     mg_step step = {.to = stop_time(run, to)};
     TRY(plan(run, stepper, &step));
-    run->accuracy.time_error =
-        larger(time_error(run, run->typical_step), TIME_ERROR_DECAY * run->accuracy.time_error);
+    update_time_error(run, &step);
     TRY(mg_watch_rounding(run));
     if (isinf(run->end))
         TRY(extend_endless_span(run));

@@ -96,11 +96,13 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
         const double peak = mg_size(rates_of(run, from)[i]) * length / 4;
         /* Projection takes the rounding out of what contacts hold, however long the step. */
         const bool is_mended = i < m->coordinates && s->was_held[i];
-        const double noise = is_mended ? 0 : s->noise[i] * duration / RESOLUTION;
+        /* Nor can a state have gathered much more of it than it has moved. */
+        const double moved = peak + mg_size(run->now->w.y[i] - from->w.y[i]),
+                     noise = is_mended ? 0 : smaller(s->noise[i] * duration, APART * moved);
         const bool fades =
             (is_free || i >= m->mechanical_states) && run->now->w.y[i] != from->w.y[i];
         s->size[i] *= fades ? kept : 1;
-        s->size[i] = larger(larger(peak, noise), s->size[i]);
+        s->size[i] = larger(larger(peak, noise / RESOLUTION), s->size[i]);
         if (run->rtol * mg_size(run->now->w.y[i]) > s->floor[i])
             s->floor[i] = SMALLEST_FLOOR;
         if (has_collapsed || s->is_touched[i])
