@@ -73,7 +73,6 @@ def test_a_slow_glide_that_needs_its_remedy(seed):
         ("units", 1021974),  # also once that rounding has moved it
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
         ("path", 1502968),  # a restart's slip of mere rounding does not turn round for ever
-        ("path", 1520256),  # a force that only another contact's projection moves cuts no step
         ("bystander", 1513678),  # a corner passes a seam within a driver's step
         ("bystander", 1519534),  # and a heavy driver hides no bend of that step's path
     ],

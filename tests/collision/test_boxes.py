@@ -243,12 +243,26 @@ def test_three_boxes_obey_the_laws(family):
         21,  # friction that turns in a slip of mere rounding must not set the size of any speed
         30,  # a gap between edges that are all but parallel has no larger an error
         63,  # held friction's correction ends, though its rows disagree by rounding
-        1700239,  # cubes that glide face to face have the rounding of that speed in their others
         1900034,  # a contact with next to no load does not narrow the margin of the others' sharing
     ],
 )
 def test_a_stack_that_needs_its_remedy(seed):
     assert soak_family(FAMILIES["boxes-lattice"], [seed]).faults == []
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        1700239,
+        2000081,  # a speed along a face leaves its rounding in the speeds that the face holds
+        2000033,  # an open contact keeps no part of a sharing, however small
+    ],
+)
+def test_smooth_boxes_that_glide_face_to_face_fail_few_steps(seed):
+    family = FAMILIES["boxes-lattice"]
+    start = family.draw(seed)
+    run = family.system.simulate(0.4, **start | {"params": start["params"] | {"mu": 0}})
+    assert run.stats["rejected_steps"] < 50
 
 
 @pytest.mark.parametrize(

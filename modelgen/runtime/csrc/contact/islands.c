@@ -139,7 +139,7 @@ void mg_prescribe_forces(mg_run *run, mg_island island, bool keep) {
     bool had_any = false;
     EACH_IN(c, island) {
         had_any |= c->has_prescribed;
-        c->has_prescribed = keep;
+        c->has_prescribed = keep && c->state == CLOSED;
         if (keep) {
             prescribed[c->normal_row] = force[c->normal_row];
             COPY(prescribed + c->tangent_row, force + c->tangent_row, c->tangents);

@@ -6,7 +6,7 @@ static void validate_contact(mg_run *run, int index, double slack) {
     const mg_contact *c = contact_at(run, index);
     const double gap = guard_of(f, index), error = error_of(f, index);
     MG_ASSERT(c->state > CLOSED || gap >= -JUMPED * error);
-    MG_ASSERT(!c->is_bridging || (c->state == CLOSED && c->has_prescribed));
+    MG_ASSERT(c->has_prescribed ? c->state == CLOSED : !c->is_bridging);
     MG_ASSERT(!c->turning || (rubs(c) && is_round(c) && c->slip));
     if (!holds(c))
         return;
