@@ -2,7 +2,7 @@
 
 The other remedies have theirs elsewhere: test_rest.py for impacts that lose their rebound,
 test_corners.py for late crossings, test_steps.py for a forced switch, test_round_cones.py for the
-sharing of friction, and test_piles.py for a jam's impact and for projection in a wedge.
+sharing of friction, and test_piles.py for a jam's impact.
 """
 
 import pytest

@@ -37,7 +37,7 @@ typedef struct mg_expansion {
 
 /* Off the rows, redundant ones part a little. So within a step, rows of the kinds named here keep
  * the rank that they had at its start, unless they are clearly independent. */
-enum { KEEP_CONSTRAINTS = 1, KEEP_CONTACTS = 2, KEEP_ALL = 3, ONLY_CLEAR_ROWS = 4 };
+enum { KEEP_CONSTRAINTS = 1, KEEP_CONTACTS = 2, KEEP_ALL = 3 };
 
 /* Rows to hold, and the metric in which the speeds or the coordinates then change least. */
 typedef struct {

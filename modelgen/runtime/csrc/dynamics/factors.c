@@ -20,8 +20,7 @@ static bool put_sideways(mg_run *run, const mg_expansion *f, const mg_system *s,
 
 static mg_row_rank expected_rank(const mg_run *run, const mg_system *s, int row) {
     const int kind = row < run->model->constraints ? KEEP_CONSTRAINTS : KEEP_CONTACTS;
-    const mg_row_rank rank = s->rank_rule & kind ? run->now->row_rank[row] : INDEPENDENT;
-    return s->rank_rule & ONLY_CLEAR_ROWS && rank != VOID ? REDUNDANT : rank;
+    return s->rank_rule & kind ? run->now->row_rank[row] : INDEPENDENT;
 }
 
 /* A constraint counts as long enough that what its noise can add is below RANK. A contact's

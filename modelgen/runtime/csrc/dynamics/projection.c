@@ -19,20 +19,8 @@ mg_status mg_find_least_change(mg_run *run, mg_expansion *f, const mg_system *s,
     return MG_OK;
 }
 
-/* Bodies that fit a gap exactly have rows that are all but dependent. Mending an error within
- * tolerance by way of those would move the bodies far, and into their other walls. */
-static bool overreaches(const mg_run *run, const mg_expansion *f, const mg_system *s,
-                        double worst) {
-    bool has_contact = false, is_far = false;
-    for (int a = 0; a < s->count; a++)
-        has_contact |= run->model->row[s->rows[a]].kind == MG_ROW_NORMAL;
-    for (int j = 0; has_contact && worst <= JUMPED && j < run->model->coordinates; j++)
-        is_far |= mg_size(run->dynamics->change[j]) >
-                  DEEP * larger(APART, worst) * mg_allowance(run, f, j, run->rtol);
-    return is_far;
-}
-
-/* The part of the change that sinks no open contact by more than errors can explain. */
+/* Mending an error by way of rows that are all but dependent would move the bodies far, and into
+ * their other walls. This part of the change sinks no open contact by more than errors explain. */
 static double harmless_part(const mg_run *run, const mg_expansion *f) {
     double part = 1;
     for (int i = 0; i < run->model->contacts; i++) {
@@ -79,10 +67,6 @@ mg_status mg_project_positions(mg_run *run, mg_expansion *f, const int *rows, in
         for (double before = INFINITY;
              before == INFINITY || (worst > larger(CONVERGED, ignored) && worst < before / 2);) {
             TRY(mg_find_least_change(run, f, &s, ignored));
-            if (overreaches(run, f, &s, worst)) {
-                s.rank_rule |= ONLY_CLEAR_ROWS;
-                TRY(mg_find_least_change(run, f, &s, ignored));
-            }
             const double part = worst <= JUMPED ? harmless_part(run, f) : 1;
             for (int j = 0; j < m->coordinates; j++)
                 f->w.y[j] += part * d->change[j];
