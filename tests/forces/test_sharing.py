@@ -53,13 +53,42 @@ def test_a_ram_takes_none_of_the_weight_of_the_crate_that_it_pushes(force, apart
 def test_nor_does_a_ram_whose_force_rises_from_zero(is_solid, how):
     """Its friction starts with no load, and so at its limit."""
     random = np.random.default_rng(0)
-    for _ in range(20 if how else 100):
+    for _ in range(20 if how else 100 if is_solid else 400):
         mu, weight = random.uniform(0.1, 0.6), 10 ** random.uniform(0, 3)
         limit = mu * weight  # reached at t = 1
         params = {rise: limit, grip: random.uniform(0.1, 0.9), friction: mu, mass: weight / 10}
         params[height] = random.uniform(0.02, 0.1)
         speed = ram_and_crate(is_solid).simulate(1.2, params=params, **how)["crate_x_dot"][-1]
         assert speed == approx(limit * 0.2**2 / 2 / (1 + weight / 10), rel=0.01)
+
+
+@pytest.mark.slow
+def test_nor_does_a_ram_that_pushes_two_crates_in_a_row():
+    s, world, law = mg.coordinates("s"), mg.Frame(), {"restitution": 0, "friction": grip}
+    ram = mg.Body(world.child("ram", x=s, z=0.15), 1, "uniform", shape=mg.Box(0.2, 0.3, 0.1))
+    near, far = (
+        mg.Body(world.free(name), weight, "uniform", shape=mg.Box(1, 1, 0.4))
+        for name, weight in (("near", 1), ("far", mass))
+    )
+    system = mg.build(
+        mg.Lagrangian(
+            mg.lagrangian_of([ram, near, far], gravity=(0, 0, -10)),
+            [s, *near.frame.q, *far.frame.q],
+            forces={s: rise * mg.t},
+            contacts=[
+                mg.between([ram, far], [near], **law),
+                mg.on_ground([near, far], restitution=0, friction=friction),
+            ],
+            params={rise: 1, mass: 1, grip: 0.5, friction: 0.5},
+            initial={s: -0.6, "near_z": 0.2, "far_x": 1, "far_z": 0.2},
+        )
+    )
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        (mu, other), (rate, m) = random.uniform(0.2, 0.6, 2), 10 ** random.uniform(-1, 1, 2)
+        params = {rise: rate, mass: m, grip: other, friction: mu}
+        run = system.simulate(10 * mu * (1 + m) / rate + 1, params=params)
+        assert run["far_x_dot"][-1] == approx(rate / 2 / (2 + m), abs=5e-3)
 
 
 @cache

@@ -176,3 +176,22 @@ def test_a_ladder_stands_down_to_its_static_angle(method):
         start = {theta: -angle, x: np.cos(angle), y: np.sin(angle)}
         run = system.simulate(0.1, initial=start, method=method)
         assert (np.ptp(run["theta"]) < 1e-9) == (np.tan(angle) > 0.75), np.degrees(angle)
+
+
+def test_a_box_that_is_nudged_up_a_slope_stays_where_it_halts():
+    """All its corners halt at once. Only static friction can hold it."""
+    slope = sp.Symbol("slope")
+    box = mg.Body(mg.Frame().free("box"), 1, "uniform", shape=mg.Box(0.4, 0.3, 0.2))
+    model = mg.Lagrangian(
+        mg.lagrangian_of([box], gravity=(10 * sp.sin(slope), 0, -10 * sp.cos(slope))),
+        box.frame.q,
+        contacts=mg.on_ground(box, restitution=0, friction=(0.5, 0.3)),
+        params={slope: 0},
+        initial={"box_z": 0.1},
+    )
+    system, random = mg.build(model), np.random.default_rng(0)
+    for _ in range(200):
+        angle, speed = random.uniform(0.31, 0.45), 10 ** random.uniform(-3, 0)
+        run = system.simulate(5, params={slope: angle}, initial={"box_x_dot": -speed}, t_eval=[5])
+        slowing = 10 * (np.sin(angle) + 0.3 * np.cos(angle))
+        assert run["box_x"][0] == pytest.approx(-(speed**2) / (2 * slowing), abs=1e-8)

@@ -118,6 +118,17 @@ static double softness(const mg_run *run) {
     return WEDGE_ANGLE * part * part;
 }
 
+/* A slip that could halt within the time h meets static friction, or it would pass through zero. */
+static void grip(mg_run *run, double h) {
+    mg_contact_problem *p = &run->contacts->problem;
+    const double halted = h * mg_largest_speed(p, p->unforced);
+    COPY(p->after, p->before, p->size);
+    for (int k = 0; k < p->count; k++) {
+        if (p->cones[k].tangents && mg_is_still(p, &p->cones[k], halted))
+            p->cones[k].friction = run->active->coefficients[p->contact[k]].stuck;
+    }
+}
+
 mg_status mg_start_bridge(mg_run *run, int contact, bool *done) {
     mg_contact_problem *p = &run->contacts->problem;
     TRY(mg_find_touching(run, -1));
@@ -131,6 +142,7 @@ mg_status mg_start_bridge(mg_run *run, int contact, bool *done) {
     /* One that follows hard on another is twice as long. */
     const double h = smaller(larger(time_scale, 2 * last_bridge(run)), LONGEST_BRIDGE * time_scale);
     p->solver.softness = softness(run);
+    grip(run, h);
     TRY(solve_step(run, h, false));
     if (jams(p, h))
         return strike_jam(run, h);

@@ -68,6 +68,7 @@ static bool take_modes(mg_run *run) {
             cone->mode = MG_CONE_STICKS;
         const mg_contact_state state = c->state;
         const int slip = c->slip;
+        const bool was_turning = c->turning;
         const mg_real held[] = {c->direction[0], c->direction[1], c->direction[2]};
         mg_take_mode(run, k);
         /* A load of mere rounding tells no direction, so friction keeps the way that it pointed. */
@@ -75,7 +76,7 @@ static bool take_modes(mg_run *run) {
         if (slips(c) && !is_round(c) && is_free && mg_is_still(p, cone, error) &&
             mg_size(p->P[t]) * sqrt(p->compliance[t]) <= error)
             c->slip = slip ? slip : (mg_value(p->total[t]) < 0) - (mg_value(p->total[t]) > 0);
-        changed |= c->state != state || (rubs(c) && c->slip != slip);
+        changed |= c->state != state || (rubs(c) && c->slip != slip) || c->turning != was_turning;
         for (int a = 0; slips(c) && is_round(c) && a < MG_MAX_TANGENTS; a++)
             changed |= is_free && mg_size(c->direction[a] - held[a]) > SAME_DIRECTION;
     }
@@ -136,16 +137,16 @@ mg_status mg_choose_together(mg_run *run, const mg_crossing *x, mg_island island
         TRY(solve_accelerations(run, x->clear_at));
         *changed = take_modes(run);
     }
-    /* The sharing of least norm, which the series finds unaided, gets the first turn. */
-    const bool is_first = crossed->past.choices <= 1,
-               may_differ = is_first || !crossed->has_prescribed;
-    const bool prescribes = *changed ? !is_first : may_differ && has_other_sharing(run);
+    /* The same modes get one turn with another sharing. */
+    const bool may_differ = crossed->past.choices <= 1 || !crossed->has_prescribed,
+               prescribes = *changed || (may_differ && has_other_sharing(run));
     if (prescribes)
         prescribe_solution(run);
-    else if (*changed)
-        mg_prescribe_forces(run, island, false);
-    TRY(*changed ? mg_close_rows(run) : MG_OK);
-    *changed |= prescribes;
+    if (*changed) {
+        TRY(mg_close_rows(run));
+        mg_relax_sharing(run, island);
+    }
+    *changed = prescribes;
     return MG_OK;
 }
 

@@ -25,8 +25,8 @@ static double present_margin(const mg_contact_problem *p, const mg_cone *c) {
 }
 
 /* Looks for forces with the effect of `total`, whose normals exceed what their friction needs by
- * `margin`, weighted by mass. One that has less, though more than the `least`, need only keep it, as
- * it may bear too little ever to have more. Leaves the change in P. */
+ * `margin`, weighted by mass. One that has less, though more than the `least`, need only keep it,
+ * as it may bear too little ever to have more. Leaves the change in P. */
 static mg_status share_with_margin(mg_run *run, double least, double margin, bool *found) {
     mg_contact_problem *p = &run->contacts->problem;
     mg_real *rest = p->before;
