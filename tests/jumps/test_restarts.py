@@ -41,3 +41,17 @@ def test_a_drop_as_small_as_that_rounding_is_followed_in_a_span_that_suits_it():
     fall = np.sqrt(2 * 1e-17 / 10)
     run = pushed_block().simulate(6 * fall, initial={y: 1e-17}, params={push: 0})
     assert run.events.t / fall == approx([1, 3, 5])
+
+
+def test_a_spinning_ball_rolls_on_from_where_fixed_steps_left_it():
+    """Rolling takes a friction of 0.36 on this slope."""
+    ball = mg.Body(mg.Frame().free("ball"), 1, "uniform", shape=mg.Sphere(0.1))
+    model = mg.Lagrangian(
+        mg.lagrangian_of([ball], gravity=(10 * np.sin(0.9), 0, -10 * np.cos(0.9))),
+        ball.frame.q,
+        contacts=mg.on_ground(ball, restitution=0, friction=(0.5, 0.3)),
+        initial={"ball_z": 0.1, "ball_wz": 1},
+    )
+    system, how = mg.build(model), {"method": "moreau", "step": 1e-3}
+    run = system.simulate((0.3, 1), initial=system.simulate(0.3, **how).y[:, -1], **how)
+    assert run["ball_x_dot"][-1] == approx(50 / 7 * np.sin(0.9), rel=1e-6)

@@ -18,14 +18,16 @@ static void find_end_slip(const mg_run *run, const mg_cone *cone, mg_real *slip)
         slip[a] = mg_end_velocity(run, cone->row + 1 + a, run->steppers->moreau->kicked);
 }
 
-/* One that carried a force goes by the last step's end: the new geometry alone gives it a slip. */
+/* One that carried a force goes by the last step's end: the new geometry alone gives it a slip.
+ * Any other may come from another run's last step, so it needs a slip that such steps resolve. */
 void mg_grip_at_start(mg_run *run) {
     mg_contact_problem *p = &run->contacts->problem;
     EACH_ROUGH_CONE(k) {
         mg_cone *cone = &p->cones[k];
         mg_contact *c = contact_at(run, p->contact[k]);
         if (run->steppers->moreau->last_force[c->normal_row] == 0)
-            c->past.has_slid = is_slip(run, p->before + cone->row + 1, cone->tangents);
+            c->past.has_slid = mg_value(mg_length(p->before + cone->row + 1, cone->tangents)) >
+                               DEEP * SWEPT_MISS * run->steppers->moreau->island.fall;
         const mg_coefficients mu = run->active->coefficients[p->contact[k]];
         cone->friction = c->past.has_slid ? mu.sliding : mu.stuck;
     }
