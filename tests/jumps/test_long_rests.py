@@ -1,4 +1,4 @@
-"""However long two blocks have rested, what then sets one against the other does the same."""
+"""However long things have rested, what then sets them going does the same."""
 
 from functools import cache
 
@@ -18,6 +18,8 @@ def blocks(cause):
     frames = [world.child(f"block{k}", x=q[k], y=q[k + 1], angle=q[k + 2]) for k in (0, 3)]
     two = [mg.Body(f, m, "uniform", shape=square) for f, m in zip(frames, (1, 1.3), strict=True)]
     wall = sp.Piecewise((-1, t < wait), (2 * (t - wait) - 1, t < wait + 1), (1, True))
+    if cause == "wave":
+        wall = sp.Piecewise((-1, t < wait), (-sp.cos(2 * (t - wait)), t < wait + 1), (-1, True))
     pulse = sp.Piecewise((0, t < wait), (9, t < wait + 1), (0, True))
     return mg.build(
         mg.Lagrangian(
@@ -26,7 +28,7 @@ def blocks(cause):
             contacts=[
                 mg.between(two, restitution=0.5, friction=0.2),
                 mg.on_ground(two, restitution=0, friction=0.2),
-                *[mg.Contact(x - wall, restitution=0.5)] * (cause == "wall"),
+                *[mg.Contact(x - wall, restitution=0.5)] * (cause in ("wall", "wave")),
             ],
             forces={x: pulse * int(cause == "force")},
             events=[mg.Event(t - wait, reset={x.diff(t): 3})] * (cause == "kick"),
@@ -37,8 +39,8 @@ def blocks(cause):
 
 
 @pytest.mark.parametrize("tilt", [0, 0.3])
-@pytest.mark.parametrize("cause", ["kick", "force", "wall"])
-def test_the_places_in_which_they_stop(cause, tilt):
+@pytest.mark.parametrize("cause", ["kick", "force", "wall", "wave"])
+def test_where_two_blocks_stop_when_one_is_set_against_the_other(cause, tilt):
     def places(time):
         params = {wait: time, slope: tilt}
         run = blocks(cause).simulate(time + 16, params=params, t_eval=[time + 16])
@@ -47,3 +49,47 @@ def test_the_places_in_which_they_stop(cause, tilt):
 
     for time in 1e7, 1e8, 1e9, 1e10, 1e11:
         assert places(time) == approx(places(1), abs=1e-15 * time)
+
+
+def test_a_rising_push_makes_a_stack_slip_when_it_should():
+    """The floor holds 15 N. The top block, of 2 kg, follows until the acceleration is 5."""
+    world, law = mg.Frame(), {"restitution": 0, "friction": (0.5, 0.3)}
+    low, top = (
+        mg.Body(world.child(name, x=q[k], y=q[k + 1], angle=q[k + 2]), mass, "uniform", shape=shape)
+        for name, k, mass, shape in (
+            ("low", 0, 1, mg.Rectangle(1, 0.4)),
+            ("top", 3, 2, mg.Rectangle(0.6, 0.2)),
+        )
+    )
+    system = mg.build(
+        mg.Lagrangian(
+            mg.lagrangian_of([low, top], gravity=(0, -10)),
+            q,
+            forces={x: 20 * sp.Max(0, t - wait)},
+            contacts=[mg.on_ground(low, **law), mg.between(low, top, **law)],
+            params={wait: 1},
+            initial={y: 0.2, y2: 0.5},
+        )
+    )
+    for time in 1, 1e4, 1e6, 1e8:
+        log = system.simulate(time + 1.4, params={wait: time}).events
+        assert log.t - time == approx([0.75, 0.75, 1.2, 1.2], abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", ["square", "bell"])
+def test_a_settled_spring_takes_the_whole_of_a_brief_pulse(shape):
+    late = 1000 * (t - wait)
+    pulse = {
+        "square": sp.Heaviside(late + 0.5) - sp.Heaviside(late - 0.5),
+        "bell": sp.exp(-(late**2)) / sp.sqrt(sp.pi),
+    }[shape]
+    model = mg.Lagrangian(
+        (x.diff(t) ** 2 - 4.25 * x**2) / 2,
+        [x],
+        forces={x: 1000 * pulse - x.diff(t)},
+        params={wait: 1},
+        initial={x: 0.5},
+    )
+    for time in 1e3, 1e8, 1e9:
+        run = mg.build(model).simulate(time + 1, params={wait: time}, t_eval=[time + 1])
+        assert run["x"][0] == approx(float(sp.exp(-0.5) * sp.sin(2) / 2), abs=1e-4)

@@ -29,6 +29,7 @@ static void update_time_error(mg_run *run, const mg_step *step) {
     const mg_expansion *f = run->now;
     const bool is_exact = f->is_series && step->window < DEEPEST_CUT * f->natural;
     const double length = is_exact ? 0 : smaller(step->window, step->crossing.at / DEEPEST_CUT);
+    run->accuracy.time_rounding = time_error(run, 0) + ROUNDING * run->typical_step;
     run->accuracy.time_error =
         larger(time_error(run, length * fabs(f->unit)),
                (is_exact ? DEEPEST_CUT : TIME_ERROR_DECAY) * run->accuracy.time_error);
@@ -270,8 +271,10 @@ static mg_status begin_call(mg_run *run, double to) {
     run->span = larger(is_first ? 0 : run->span, span < INFINITY ? span : 0);
     if (run->span < SMALLEST_FLOOR)
         run->span = 1; /* a guess, which steps soon correct */
-    if (is_first)
+    if (is_first) {
         run->accuracy.time_error = time_error(run, FIRST_UNIT * run->span);
+        run->accuracy.time_rounding = ROUNDING * FIRST_UNIT * run->span;
+    }
     return run->contacts->is_starting ? mg_begin_motion(run, false) : MG_OK;
 }
 

@@ -20,6 +20,7 @@ typedef struct mg_expansion {
     double unit; /* negative in a run backwards */
     int order;
     double natural; /* the step that the series' last terms allow */
+    double force_reach; /* the step in which the contacts' forces keep their order of size */
     bool is_series; /* its polynomials are Taylor's, and no fit */
     bool is_mean; /* it has only a whole step's mean rates and forces, which no solve could give */
     bool has_rows, has_mass, has_scales, has_inverse;
@@ -75,8 +76,7 @@ typedef struct mg_scales {
     bool *was_held; /* by one of those; a coordinate, in the present modes */
     double longest_step; /* in time */
     bool is_noisy; /* whether rounding limits any state's tolerance, */
-    long long measured_at; /* as found at this count of steps, */
-    double measured_time; /* and for this time */
+    long long measured_at; /* as found at this count of steps */
     mg_real *given, *rate_error, *carried; /* scratch */
 } mg_scales;
 
@@ -288,10 +288,6 @@ void mg_note_jump(mg_run *run);
  */
 void mg_note_correction(mg_run *run, const mg_real *before);
 void mg_note_step(mg_run *run, double length, bool is_series_limited);
-/* Whether a start inside a wall is only imprecise. If so, the gap's error grows to cover it. */
-bool mg_excuse_overlap(mg_run *run, int contact);
-/* The same for the gaps that start clear of their walls by no more than another run's rounding. */
-mg_status mg_excuse_leftovers(mg_run *run);
 /* A row has acted on its states, and left an error in the speeds, given in the kinetic metric. */
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */
@@ -307,9 +303,15 @@ bool mg_is_losing_digits(mg_run *run, mg_expansion *f);
 void mg_measure_noise(mg_run *run, mg_expansion *f, double duration);
 void mg_probe_noise(mg_run *run, double duration);
 void mg_forget_noise(mg_run *run);
-bool mg_is_noise_stale(const mg_run *run, const mg_expansion *f);
+bool mg_is_noise_stale(const mg_run *run);
+
+/* leftovers.c */
 /* Whether all of a row's terms, in a state that the caller gave, are too small to be meant. */
 bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q);
+/* Whether a start inside a wall is only imprecise. If so, the gap's error grows to cover it. */
+bool mg_excuse_overlap(mg_run *run, int contact);
+/* The same for gaps and speeds of contacts that are no more than another run's rounding. */
+void mg_excuse_leftovers(mg_run *run);
 
 /* errors.c */
 /* How far atol and rounding in the speeds can move a row's velocity. */

@@ -20,18 +20,22 @@ double mg_slip_error(const mg_run *run, const mg_expansion *f, const mg_contact 
     return error;
 }
 
-/* Its low terms count only as far as its series reaches. With friction that turns in a slow slip,
- * that is a tiny part of the unit of time. */
-static double force_size(const mg_run *run, const mg_expansion *f, int row) {
-    double c[LOW_TERMS + 1] = {0};
-    for (int k = 0; k <= LOW_TERMS && k < f->order; k++)
-        c[k] = mg_size(f->w.force[k * MG_PAD(run->model->solved_rows) + row]);
-    const double reach = c[3] > c[1] + c[2] ? (c[1] + c[2]) / c[3] : 1;
+static double force_term(const mg_run *run, const mg_expansion *f, int row, int k) {
+    return k && k >= f->order ? 0 : mg_size(f->w.force[k * MG_PAD(run->model->solved_rows) + row]);
+}
+
+/* Over this many units. Its low terms count only as far as its series reaches. With friction that
+ * turns in a slow slip, that is a tiny part of the unit of time. */
+static double force_size(const mg_run *run, const mg_expansion *f, int row, double units) {
+    double c[LOW_TERMS + 1];
+    for (int k = 0; k <= LOW_TERMS; k++)
+        c[k] = force_term(run, f, row, k);
+    const double reach = c[3] * units > c[1] + c[2] ? (c[1] + c[2]) / c[3] : units;
     return c[0] + reach * (c[1] + reach * c[2]);
 }
 
 /* The factors have the islands of the active rows and of the speeds. */
-static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
+static const double *largest_by_island(mg_run *run, const mg_expansion *f, double units) {
     const mg_model *m = run->model;
     const mg_kkt *k = mg_active_factors(run, f);
     const int *island_of = k->islands.island_of, count = run->active->count;
@@ -45,7 +49,7 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
             size = mg_size(rates_of(run, f)[m->speed_state[index]]) /
                    (fabs(f->unit) * f->scale[index]);
         else
-            size = force_size(run, f, index) * f->row_length[index];
+            size = force_size(run, f, index, units) * f->row_length[index];
         if (u < count && m->row[index].kind == MG_ROW_SLIDING)
             size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / f->row_length[index];
         largest[island_of[u]] = larger(size, largest[island_of[u]]);
@@ -56,7 +60,7 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f) {
 double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     const mg_kkt *k = mg_active_factors(run, f);
     const int u = k->place[speed];
-    return u < 0 ? 0 : largest_by_island(run, f)[k->islands.island_of[u]];
+    return u < 0 ? 0 : largest_by_island(run, f, 1)[k->islands.island_of[u]];
 }
 
 /* The largest on an island's rows. Their later terms may span a unit that a long rest has left. */
@@ -110,15 +114,37 @@ static void note_resting_speeds(mg_run *run, mg_expansion *f, const double *larg
     }
 }
 
+/* After a long rest, a load that starts to rise has a series that holds for far longer than the
+ * modes can. Judged over all of that, the present forces would be lost in its errors. Forces may
+ * be nothing yet, so they always get the time in which they would move a body by its own size. */
+static double find_force_reach(mg_run *run, const mg_expansion *f) {
+    const int *island_of = mg_active_factors(run, f)->islands.island_of;
+    const double *present = largest_by_island(run, f, 0);
+    double reach = INFINITY;
+    for (int a = run->model->constraints; a < run->active->count; a++) {
+        const int row = run->active->rows[a];
+        const double force = present[island_of[a]], most = JUMPED * force / f->row_length[row];
+        if (run->model->row[row].kind == MG_ROW_SLIDING || !(force > 0))
+            continue;
+        const double size = error_of(f, run->model->row[row].owner) / CONSISTENT,
+                     fall = sqrt(size / (f->row_length[row] * force)) / fabs(f->unit),
+                     growth = smaller(most / force_term(run, f, row, 1),
+                                      sqrt(most / force_term(run, f, row, 2)));
+        reach = smaller(larger(growth, fall), reach);
+    }
+    return reach;
+}
+
 void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_model *m = run->model;
     const mg_kkt *k = mg_active_factors(run, f);
     if (m->senses_forces)
         CLEAR(f->w.force_error, m->solved_rows);
+    f->force_reach = run->active->closed_count ? find_force_reach(run, f) : INFINITY;
     if (!run->active->count)
         return;
     const double relative = FORCE_ERROR * larger(run->rtol, SINGULAR),
-                 *largest = largest_by_island(run, f);
+                 *largest = largest_by_island(run, f, smaller(f->force_reach, 1));
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double error = relative * largest[k->islands.island_of[a]] / f->row_length[row];

@@ -7,7 +7,8 @@ mg_status mg_begin_motion(mg_run *run, bool has_sides) {
         if (mg_is_undecided(run, run->now->w.mode, i) || is_stair(run, i))
             return MG_OK;
     }
-    TRY(m->contacts ? mg_excuse_leftovers(run) : MG_OK);
+    if (m->contacts)
+        mg_excuse_leftovers(run);
     const mg_status status =
         m->contacts ? mg_make_jump(run, &(mg_jump){.is_general = true}) : MG_OK;
     run->contacts->is_starting = false;

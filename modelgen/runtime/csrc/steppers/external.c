@@ -88,7 +88,7 @@ bool mg_has_part_left(const mg_run *run) { return run->steppers->external->done 
 
 mg_status mg_end_external_step(mg_run *run) {
     const mg_external *s = run->steppers->external;
-    if (mg_is_noise_stale(run, run->now))
+    if (mg_is_noise_stale(run))
         mg_probe_noise(run, s->series_step);
     raise_floors(run);
     if (!run->active->is_expanded)

@@ -164,7 +164,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         const double length = smaller(wanted, horizon);
         if (hand_over->has_series && horizon < hand_over->shortest && horizon < after_change)
             return mg_hand_back(run);
-        if (mg_is_noise_stale(run, run->now) || (is_unit_free(run) && rejections == 1))
+        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == 1))
             mg_probe_noise(run, length);
         TRY(try_step(run, length, &implicit->error));
         if (implicit->error <= 1) {

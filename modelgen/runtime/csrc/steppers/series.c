@@ -45,7 +45,8 @@ double mg_natural_step(const mg_run *run, const mg_expansion *f, int order) {
             larger(mg_size(before[row]) / f->w.force_error[row], forces.before_last);
         poison += 0 * (mg_value(last[row]) + mg_value(before[row]));
     }
-    return smaller(STEP_SAFETY * mg_step_within(forces, order - 1), step) + poison;
+    const double held = smaller(STEP_SAFETY * mg_step_within(forces, order - 1), f->force_reach);
+    return smaller(held, step) + poison;
 }
 
 /* A state's size is that over the step, which in turn follows from the tolerances. */
@@ -54,7 +55,7 @@ static double find_natural_step(mg_run *run, mg_expansion *f) {
         return mg_natural_step(run, f, f->order);
     mg_floor_newborn(run, f);
     mg_floor_held(run, f);
-    if (mg_is_noise_stale(run, f))
+    if (mg_is_noise_stale(run))
         mg_measure_noise(run, f, fabs(f->unit));
     double length, natural = 1;
     do {
