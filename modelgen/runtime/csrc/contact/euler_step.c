@@ -74,9 +74,11 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
                                          &d->responses, d->diagonal, p->given};
     mg_add_speed_response(run, 1, p->P, x);
     double miss = mg_sweep_speeds(&problem, p->P, x), before = INFINITY;
-    const bool is_exact = p->size <= MOST_EXACT_ROWS || swept_miss == 0,
-               follows = miss <= SWEPT_MISS * fall &&
-                         (miss <= FOLLOWING_MISS * fall || !depends_on_sharing(p));
+    /* Only a sharing that is the next step's guess is worth finding anew. */
+    const bool lasts = !has_impact && swept_miss <= SWEPT_MISS,
+               is_exact = p->size <= MOST_EXACT_ROWS || swept_miss == 0,
+               follows =
+                   miss <= (lasts && depends_on_sharing(p) ? FOLLOWING_MISS : SWEPT_MISS) * fall;
     const double wanted = fall * (!is_exact ? swept_miss
                                   : follows ? FOLLOWING_MISS
                                             : EXACT_MISS),
@@ -89,7 +91,7 @@ mg_status mg_sweep_euler_step(mg_run *run, mg_real *x, double fall, double swept
         for (int k = 0; k < sweeps && miss > wanted; k++)
             miss = mg_sweep_speeds(&problem, p->P, x);
     }
-    const bool shares = p->size <= MOST_EXACT_ROWS && !follows && !has_impact;
+    const bool shares = p->size <= MOST_EXACT_ROWS && !follows && lasts;
     for (int is_rescue = !is_exact; is_rescue <= 1; is_rescue++) {
         if (!(miss > (!is_rescue ? wanted : is_exact ? SWEPT_MISS * fall : worst)))
             continue;
