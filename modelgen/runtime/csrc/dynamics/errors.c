@@ -45,11 +45,11 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f, doubl
     for (int u = 0; u < count + k->coupled; u++) {
         const int index = u < count ? run->active->rows[u] : k->speed[u - count];
         double size = 0;
-        if (u >= count)
+        if (u < count)
+            size = force_size(run, f, index, units) * f->row_length[index];
+        else if (!run->dynamics->is_driven[index]) /* whose mass is a mere convention */
             size = mg_size(rates_of(run, f)[m->speed_state[index]]) /
                    (fabs(f->unit) * f->scale[index]);
-        else
-            size = force_size(run, f, index, units) * f->row_length[index];
         if (u < count && m->row[index].kind == MG_ROW_SLIDING)
             size *= mg_scaled_length(mg_push_of(run, f, index), f->scale) / f->row_length[index];
         largest[island_of[u]] = larger(size, largest[island_of[u]]);
