@@ -119,3 +119,16 @@ def test_a_terminal_event_on_a_wall_stops_the_run_before_the_impact(backend):
     )
     run = mg.build(model, backend=backend).simulate(2)
     assert list(run.events.name) == ["lands"] and run["x_dot"][-1] == pytest.approx(-2)
+
+
+def test_resets_that_keep_time_with_a_late_clock_are_no_zeno_sequence():
+    period, count, ticks = sp.symbols("period count ticks")
+    events = [
+        mg.Event(sp.sin(sp.pi * t / period), reset={count: count + 1}),
+        mg.Event(every=period, reset={ticks: ticks + 1}),
+    ]
+    system = mg.build(mg.ODE({x: 1}, events=events, params={period: 1, count: 0, ticks: 0}))
+    for p in np.arange(1, 21) / 10:
+        start = (1e6 // p + 0.5) * p
+        run = system.simulate((start, start + 20 * p), params={period: p})
+        assert run["count"][-1] == run["ticks"][-1] == 20

@@ -91,6 +91,8 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
         e->due = x->trigger == GUARD && x->index == g;
         if (!e->due && e->side && e->side * guard_of(there, g) <= error)
             e->due = e->side * mg_guard_change(run, run->now, g, x->at) < -error;
+        if (e->grazes && mg_size(mg_guard_at(run, run->now, g, x->at / 2).value) > APART * error)
+            e->grazes = 0; /* though something else ends the step, just short of its own crossing */
         e->last_value = guard_of(there, g);
         const bool is_undecided = x->at == 0 && e->undecided_at == run->contacts->instant;
         e->last_side = e->due || is_undecided || e->has_jumped ? 0 : e->side;
