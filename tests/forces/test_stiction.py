@@ -195,3 +195,30 @@ def test_a_box_that_is_nudged_up_a_slope_stays_where_it_halts():
         run = system.simulate(5, params={slope: angle}, initial={"box_x_dot": -speed}, t_eval=[5])
         slowing = 10 * (np.sin(angle) + 0.3 * np.cos(angle))
         assert run["box_x"][0] == pytest.approx(-(speed**2) / (2 * slowing), abs=1e-8)
+
+
+@pytest.mark.slow
+def test_a_box_on_a_box_breaks_loose_on_time_whatever_its_switches_do():
+    """The lower one slides from t = 0.04, and the upper one follows up to an acceleration of 2."""
+    world, heading = mg.Frame(), sp.Symbol("heading")
+    low, top = (
+        mg.Body(world.free(name), mass, "uniform", shape=mg.Box(*sizes))
+        for name, mass, sizes in (("low", 1, (2, 2, 0.2)), ("top", 0.2, (0.6, 0.4, 0.1)))
+    )
+    model = mg.Lagrangian(
+        mg.lagrangian_of([low, top], gravity=(0, 0, -10)),
+        [low.frame.q, top.frame.q],
+        forces={"low_x": 12 * t * sp.cos(heading), "low_y": 12 * t * sp.sin(heading)},
+        contacts=[
+            mg.on_ground(low, restitution=0, friction=0.04),
+            mg.between(low, top, restitution=0, friction=(0.2, 0.15)),
+        ],
+        params={heading: 0},
+        initial={"low_z": 0.1, "top_z": 0.25},
+    )
+    system = mg.build(model)
+    for angle, yaw in np.random.default_rng(0).uniform(0, 2 * np.pi, (20, 2)):
+        turned = {"top_qw": np.cos(yaw), "top_qz": np.sin(yaw)}
+        log = system.simulate(0.3, params={heading: angle}, initial=turned).events
+        times = [time for time, name in zip(log.t, log.name, strict=True) if "top" in name[:7]]
+        assert times[0] == pytest.approx(0.24, abs=2e-5)
