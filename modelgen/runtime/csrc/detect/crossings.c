@@ -201,25 +201,23 @@ static void enter_guards(mg_run *run, race *r) {
     }
 }
 
-/* A long enough window makes a distance even of the rounding in a closed gap's acceleration. */
-static double rounding_in(const mg_run *run, const race *r, int guard) {
-    if (guard >= run->model->contacts)
-        return 0;
-    const int row = contact_at(run, guard)->normal_row;
-    const double reach = run->now->row_length[row] * r->window * run->now->unit;
-    return ROUNDING * run->now->w.force_error[row] * reach * reach;
-}
-
 /* Rows that are redundant at this instant alone cannot all hold after it. */
 static void enter_redundant(mg_run *run, race *r, int side) {
     const mg_model *m = run->model;
-    for (int g = 0; g < m->guards; g++) {
-        const int owner = m->guard[g].owner, index = g - switch_guard(m, 0);
-        if (g < m->contacts ? holds(contact_at(run, g))
-            : g >= m->free_guards
-                ? rubs(contact_at(run, owner)) && !contact_at(run, owner)->slip
-                : index >= 0 && index < m->switches && run->active->switches[index].sliding)
-            enter(run, r, GUARD, g, side, FLAT * error_of(run->now, g) + rounding_in(run, r, g));
+    const mg_expansion *f = run->now;
+    for (int a = m->constraints; a < run->active->count; a++) {
+        const int row = run->active->rows[a], owner = m->row[row].owner;
+        if (!f->is_in_redundancy[row])
+            continue;
+        const mg_row_kind kind = m->row[row].kind;
+        const mg_contact *c = kind == MG_ROW_TANGENT ? contact_at(run, owner) : NULL;
+        const int g = c                       ? c->slip_guard + row - c->tangent_row
+                      : kind == MG_ROW_NORMAL ? owner
+                                              : switch_guard(m, owner);
+        /* A long enough window makes a distance even of the rounding in a gap's acceleration. */
+        const double reach = kind == MG_ROW_NORMAL ? f->row_length[row] * r->window * f->unit : 0,
+                     rounding = ROUNDING * f->w.force_error[row] * reach * reach;
+        enter(run, r, GUARD, g, side, FLAT * error_of(f, g) + rounding);
     }
 }
 

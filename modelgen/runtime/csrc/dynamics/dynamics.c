@@ -23,6 +23,7 @@ static mg_status lay_out_expansion(mg_run *run, mg_expansion *f) {
     TAKE(f->w.force_error, rows);
     TAKE(f->row_length, rows);
     TAKE(f->row_rank, rows);
+    TAKE(f->is_in_redundancy, rows);
     TAKE(f->scale, speeds);
     return MG_OK;
 }

@@ -30,6 +30,7 @@ typedef struct mg_expansion {
     /* Of the active rows. */
     mg_row_rank *row_rank;
     double *row_length;
+    bool *is_in_redundancy; /* as the redundant row, or as one of those that imply it */
     int rank, weakest_row;
     double pivot; /* about the constraints' least singular value: 0 at a singular position */
 

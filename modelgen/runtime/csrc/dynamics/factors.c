@@ -101,7 +101,10 @@ void mg_note_rank(mg_run *run, mg_expansion *f, const mg_system *s) {
         const bool is_void = !mg_row_at(&k->G, a).count;
         f->row_rank[s->rows[a]] = is_void ? VOID : k->row[a].is_redundant ? REDUNDANT : INDEPENDENT;
         f->row_length[s->rows[a]] = k->row[a].length;
+        f->is_in_redundancy[s->rows[a]] = false;
     }
+    for (int e = 0; k->rank < s->count && e < k->ranking.null.used; e++)
+        f->is_in_redundancy[s->rows[k->ranking.null.column[e]]] = true;
 }
 
 /* By inverse iteration: how far the speeds must move to change the constraints, each by its usual
