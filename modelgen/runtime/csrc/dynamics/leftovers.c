@@ -35,6 +35,7 @@ static double speed_in_span(const mg_run *run, const mg_expansion *f, mg_row G) 
  * model may really be that small, so they must also be as nothing to what the forces could do. */
 void mg_excuse_leftovers(mg_run *run) {
     mg_expansion *f = run->now;
+    const double resolution = run->accuracy.resolution;
     if (!is_unit_free(run) || mg_solve_rates(run, f) != MG_OK)
         return;
     mg_compute_rows(run, f);
@@ -42,8 +43,7 @@ void mg_excuse_leftovers(mg_run *run) {
     for (int i = 0; i < run->model->contacts; i++) {
         const mg_contact *c = contact_at(run, i);
         const double gap = guard_of(f, i),
-                     slight = run->accuracy.resolution *
-                              speed_in_span(run, f, mg_row_of(run, f, c->normal_row));
+                     slight = resolution * speed_in_span(run, f, mg_row_of(run, f, c->normal_row));
         if (c->state != OPEN)
             continue;
         if (gap > error_of(f, i) && gap < slight * run->span &&
@@ -52,11 +52,14 @@ void mg_excuse_leftovers(mg_run *run) {
         for (int a = -1; gap <= DEEP * error_of(f, i) && a < c->has_friction * c->tangents; a++) {
             const int row = a < 0 ? c->normal_row : c->tangent_row + a;
             const mg_row G = mg_row_of(run, f, row);
-            const double speed = mg_size(f->w.velocity[row]);
-            if (speed > mg_velocity_error(run, f, row) &&
-                speed < smaller(slight, run->accuracy.resolution *
-                                            mg_scaled_length(G, run->dynamics->ones)))
-                mg_note_touch(run, f, row, speed / mg_scaled_length(G, f->scale));
+            const double speed = mg_size(f->w.velocity[row]),
+                         most =
+                             smaller(slight, resolution * mg_scaled_length(G, run->dynamics->ones));
+            /* Its error must also cover the rounding that the first solve will spill into it. */
+            if (speed > mg_velocity_error(run, f, row) && speed < most)
+                mg_note_touch(run, f, row,
+                              larger(speed, most * ROUNDING / resolution) /
+                                  mg_scaled_length(G, f->scale));
         }
     }
     mg_note_sizes(run);
