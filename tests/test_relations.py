@@ -73,6 +73,8 @@ def test_a_slow_glide_that_needs_its_remedy(seed):
         ("units", 1021974),  # also once that rounding has moved it
         ("units", 1601259),  # a driven speed's acceleration is no scale for a contact's force
         ("balance", 2309639),  # a gap with no size is not watched for others' redundancy
+        ("path", 2407906),  # a body that lands as its island takes a bridge still rebounds
+        ("path", 2403609),  # a restart's leftover speeds take the rounding of the first solve
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
         ("path", 1502968),  # a restart's slip of mere rounding does not turn round for ever
         ("bystander", 1513678),  # a corner passes a seam within a driver's step

@@ -136,7 +136,7 @@ mg_status mg_start_bridge(mg_run *run, int contact, bool *done) {
         return MG_OK;
     FAIL_IF(MG_IS_DUAL, MG_SIMULTANEOUS, contact, 0);
     if (mg_is_approaching(run, mg_island_of(run, contact)))
-        TRY(mg_make_jump(run, &(mg_jump){.is_plastic = true}));
+        TRY(mg_make_jump(run, &(mg_jump){0}));
     double time_scale;
     TRY(let_go(run, mg_island_of(run, contact), &time_scale));
     /* One that follows hard on another is twice as long. */
