@@ -75,6 +75,7 @@ def test_a_slow_glide_that_needs_its_remedy(seed):
         ("balance", 2309639),  # a gap with no size is not watched for others' redundancy
         ("path", 2407906),  # a body that lands as its island takes a bridge still rebounds
         ("path", 2403609),  # a restart's leftover speeds take the rounding of the first solve
+        ("path", 2301205),  # a driver that starts from zero has the rounding of its terms
         ("nudge", 418802),  # a force's rounding reaches speeds on which it does not act
         ("path", 1502968),  # a restart's slip of mere rounding does not turn round for ever
         ("bystander", 1513678),  # a corner passes a seam within a driver's step

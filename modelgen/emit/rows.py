@@ -85,7 +85,8 @@ class Rows:
         context = self._context
         g, states, block = context.graph, context.equations.states, context.block()
         constraints = context.equations.rows[: context.constraint_count]
-        bound = ErrorBound(g, {state: g.input("error", i) for i, state in enumerate(states)})
+        seeds = {state: g.input("error", i) for i, state in enumerate(states)}
+        bound = ErrorBound(g, seeds | {context.equations.time: g.zero})  # terms in t round too
         for index, row in enumerate(constraints):
             columns, entries = self._by_speeds[index], self._gradients[index]
             errors = bound(entries[j] for j in columns)

@@ -129,7 +129,10 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
     mg_scales *s = run->scales;
     const mg_row G = mg_gradient_of(run, f, row, by_q);
     const double *scale = by_q && !m->speeds_are_velocities ? run->dynamics->ones : f->scale;
-    double error = 0, place = 0, squared = DBL_MIN;
+    /* A driver's own terms may cancel, as in 1 - cos(t), and the gaps must allow for that. */
+    const bool has_noise = by_q && row < m->constraints && G.count == 1 && m->contacts;
+    double error = has_noise ? mg_value(run->dynamics->noise[row].position) : 0, place = 0,
+           squared = DBL_MIN;
     for (int e = 0; e < G.count; e++) {
         const int j = G.column[e];
         const double entry = mg_size(G.entry[e]);
