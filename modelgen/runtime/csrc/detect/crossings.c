@@ -250,8 +250,8 @@ mg_crossing mg_first_crossing(mg_run *run, double window, bool is_late) {
          side -= 2)
         enter_redundant(run, &r, side);
     enter_forces(run, &r);
-    const bool is_of_contact = r.first.trigger != GUARD || r.first.index < m->contacts ||
-                               r.first.index >= m->free_guards;
+    const bool is_of_contact =
+        r.first.trigger != GUARD || r.first.index < m->contacts || r.first.index >= m->free_guards;
     if (run->active->has_stiction && !(r.first.grazed && (is_of_contact || r.first.at == 0)))
         enter_breakaways(run, &r);
     return r.first;
