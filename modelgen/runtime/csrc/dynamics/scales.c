@@ -141,11 +141,12 @@ static void pass_errors(mg_run *run, const mg_expansion *f, int row, bool by_q) 
         squared += entry * scale[j] * entry * scale[j];
     }
     /* A normal's direction has its rounding too, by which a speed along the wall enters the row. */
-    for (int e = 0; !by_q && row >= m->constraints && e < G.count; e++) {
-        const int j = G.column[e];
-        const double entry =
-            smaller(sqrt(squared) / scale[j], mg_scaled_length(G, run->dynamics->ones));
-        error = larger(ROUNDING * entry * mg_size(f->w.y[m->speed_state[j]]), error);
+    if (!by_q && row >= m->constraints) {
+        const double by_mass = sqrt(squared), plain = mg_scaled_length(G, run->dynamics->ones);
+        for (const int *j = G.column; j < G.column + G.count; j++) {
+            const double entry = smaller(by_mass / scale[*j], plain);
+            error = larger(ROUNDING * entry * mg_size(f->w.y[m->speed_state[*j]]), error);
+        }
     }
     for (int e = 0; e < G.count; e++) {
         const int j = G.column[e], i = by_q ? j : m->speed_state[j];
