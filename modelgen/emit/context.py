@@ -42,7 +42,6 @@ class Context:
             "acceleration": lambda i: f"given[{i}]",
             "slope": lambda i: f"given[{i} + column]",
             "time_error": lambda i: "w->accuracy->time_error",
-            "time_rounding": lambda i: "w->accuracy->time_rounding",
             "atol": lambda i: f"w->accuracy->atol[{i}]",
             "angle_error": lambda i: "w->accuracy->angle_error",
             "k": lambda i: "(double)k",

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from modelgen.derive.equations import Equations, Guard
 from modelgen.emit.context import Context
-from modelgen.emit.degrees import HIGHEST, degrees
 from modelgen.graph.core import Graph
 from modelgen.graph.differentiate import ErrorBound
 
@@ -17,26 +16,16 @@ ROUNDING = 8 * sys.float_info.epsilon  # as ROUNDING in C
 def errors_of(
     g: Graph, guards: Iterable[Guard], states: Sequence[int], sensed: Sequence[int] = ()
 ) -> list[int]:
-    """A pole must be seen however narrow it is, so a denominator's error is only its rounding.
-
-    So is that of time in a low polynomial, which every step follows exactly, however long it is.
-    """
-    time, guards = g.input("time"), list(guards)
+    """A pole must be seen however narrow it is, so a denominator's error is only its rounding."""
+    time = g.input("time")
     seeds = {node: g.input("error", index) for index, node in enumerate(states)}
     seeds |= {node: g.input("sensed_error", g.data[node][1]) for node in sensed}
-    usual, exact = (
-        ErrorBound(g, seeds | {time: g.input(name)}) for name in ("time_error", "time_rounding")
-    )
+    usual = ErrorBound(g, seeds | {time: g.input("time_error")})
     rounding = ErrorBound(g, {node: g.scale(ROUNDING, g.size(node)) for node in (*seeds, time)})
-    timed = [guard.value for guard in guards if g.support[guard.value] & g.support[time]]
-    in_time = degrees(g, timed, dict.fromkeys(seeds, 0) | {time: 1})
-
-    def bound(guard: Guard) -> ErrorBound:
-        if guard.kind == "power" and guard.setting < 0:
-            return rounding
-        return exact if 0 < in_time.get(guard.value, 0) <= HIGHEST else usual
-
-    return [bound(guard)([guard.value])[0] for guard in guards]
+    return [
+        (rounding if guard.kind == "power" and guard.setting < 0 else usual)([guard.value])[0]
+        for guard in guards
+    ]
 
 
 def guard_errors(context: Context) -> str:

@@ -93,3 +93,24 @@ def test_a_settled_spring_takes_the_whole_of_a_brief_pulse(shape):
     for time in 1e3, 1e8, 1e9:
         run = mg.build(model).simulate(time + 1, params={wait: time}, t_eval=[time + 1])
         assert run["x"][0] == approx(float(sp.exp(-0.5) * sp.sin(2) / 2), abs=1e-4)
+
+
+@pytest.mark.parametrize("method", [None, "implicit", "DOP853", "Radau", "LSODA"])
+@pytest.mark.parametrize("shape", ["wave", "bell"])
+def test_a_table_throws_a_resting_ball_as_well_as_the_time_is_known(shape, method):
+    late = t - wait
+    table = {
+        "wave": sp.Piecewise(
+            (0.2 * (1 - sp.cos(12 * late)), abs(12 * late - sp.pi) < sp.pi), (0, True)
+        ),
+        "bell": 0.3 * sp.exp(-((8 * (late - 1)) ** 2)),
+    }[shape]
+    contacts = [mg.Contact(x - table, restitution=0.6)]
+    model = mg.Lagrangian(x.diff(t) ** 2 / 2 - 10 * x, [x], contacts=contacts, params={wait: 1})
+
+    def heights(time):
+        options = {"params": {wait: time}, "t_eval": [time + 1.25, time + 2], "method": method}
+        return mg.build(model).simulate(time + 8, **options)["x"]
+
+    for time in 1e7, 1e9, 1e11:
+        assert heights(time) == approx(heights(1), abs=1e-15 * time)

@@ -1,11 +1,6 @@
 /* The loop, for every stepper: plan, step, sample, and react. */
 #include "drive.h"
 
-#define TIME_ERROR 1e-10 /* of recent steps, or rtol if less: the error of a crossing's time */
-/* The part of it that one much shorter step leaves. Steps that close in on a pole must not take it
- * down with them. */
-#define TIME_ERROR_DECAY 0.9
-
 /* Wakes the members that may touch within the step. */
 static mg_status look_ahead(mg_run *run, const mg_stepper *stepper, mg_step *step) {
     const bool is_free = stepper->rejudge && !run->dynamics->singular.time_to;
@@ -18,21 +13,20 @@ static mg_status look_ahead(mg_run *run, const mg_stepper *stepper, mg_step *ste
     return MG_OK;
 }
 
-/* Guards that depend on time inherit this error, as the others do the states'. */
-static double time_error(const mg_run *run, double step) {
-    const double relative = larger(smaller(run->rtol, TIME_ERROR), ROUNDING);
-    return relative * step + ROUNDING * fabs(time_of(run->now) - run->start);
+/* Time is exact but for its rounding, which guards inherit as they do the states' errors. */
+static void update_time_error(mg_run *run, double step) {
+    run->accuracy.time_error = ROUNDING * (fabs(time_of(run->now) - run->start) + step);
 }
 
-/* A series that would hold far longer leaves only rounding, so a long rest blurs nothing later. */
-static void update_time_error(mg_run *run, const mg_step *step) {
-    const mg_expansion *f = run->now;
-    const bool is_exact = f->is_series && step->window < DEEPEST_CUT * f->natural;
-    const double length = is_exact ? 0 : smaller(step->window, step->crossing.at / DEEPEST_CUT);
-    run->accuracy.time_rounding = time_error(run, 0) + ROUNDING * run->typical_step;
-    run->accuracy.time_error =
-        larger(time_error(run, length * fabs(f->unit)),
-               (is_exact ? DEEPEST_CUT : TIME_ERROR_DECAY) * run->accuracy.time_error);
+static double blur_of(const mg_run *run, const mg_crossing *x) {
+    return x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
+}
+
+/* A switch's next branch may have no value until its operand is clearly past zero. */
+static void allow_nudge(mg_run *run, const mg_crossing *x, mg_real length, double reach) {
+    if (x->trigger == GUARD && run->model->guard[x->index].kind == MG_GUARD_SIGN &&
+        blur_of(run, x) < reach)
+        mg_allow_nudge(run, length + blur_of(run, x));
 }
 
 /* Acts on all that happens at the present instant, and finds the first crossing after it. */
@@ -57,6 +51,7 @@ static mg_status find_crossing(mg_run *run, const mg_stepper *stepper, mg_step *
         if (x->at > 0)
             return MG_OK;
         mg_mark_due_events(run, x, run->now);
+        allow_nudge(run, x, 0, INFINITY);
         TRY(mg_react(run, x));
     }
 }
@@ -99,13 +94,11 @@ static void end_at_tick(mg_run *run, mg_step *step) {
     mg_compute_values(run, run->next);
 }
 
-/* Takes the step's samples, and allows a nudge past a switch at its end. Both need to know how
- * blurred the crossing's time is. */
+/* Takes the step's samples, but none within the blur of its crossing's time. */
 static void sample(mg_run *run, const mg_step *step) {
     const mg_crossing *x = &step->crossing;
-    const bool flips = x->trigger == GUARD && run->model->guard[x->index].kind == MG_GUARD_SIGN;
-    double sampled = mg_value(step->length), blur = 0;
-    if (!flips && !mg_has_sample_before(run, sampled))
+    double sampled = mg_value(step->length);
+    if (!mg_has_sample_before(run, sampled))
         return;
     if (ticks(run)) {
         sampled -= ROUNDING * sampled + TICK_ROUNDING * fabs(time_of(run->next) / run->now->unit);
@@ -113,15 +106,12 @@ static void sample(mg_run *run, const mg_step *step) {
         /* Rounding must not decide which step's forces a sample between two shows. */
         sampled -= AT_EVENT_PART + ROUNDING * fabs(time_of(run->next) / run->now->unit);
     } else if (x->trigger != NOTHING) {
-        blur = x->error / mg_size(mg_slopes_at_crossing(run, x).slope);
-        sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur, AT_EVENT_PART * sampled);
+        sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur_of(run, x), AT_EVENT_PART * sampled);
     } else if (isfinite(run->end)) {
         /* The sample at the end waits for any event there, however the step's length rounds. */
         sampled = smaller(sampled, mg_value(units_to(run->now, run->end)));
     }
     mg_take_samples(run, sampled, false);
-    if (flips && blur < sampled)
-        mg_allow_nudge(run, step->length + blur);
 }
 
 /* A derivative has two sides where the motion stays on a switch, and its tangent does not. */
@@ -143,6 +133,7 @@ static mg_status commit(mg_run *run, mg_step *step) {
     if (x->trigger == NOTHING && ticks(run))
         end_at_tick(run, step);
     sample(run, step);
+    allow_nudge(run, x, step->length, mg_value(step->length));
     if (MG_IS_DUAL && mg_value(step->length) > 0)
         note_tangents_off_switches(run);
     if (run->options.until_rest)
@@ -188,7 +179,7 @@ static bool misses_crossing(const mg_run *run, const mg_crossing *x) {
 static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
     mg_step step = {.to = stop_time(run, to)};
     TRY(plan(run, stepper, &step));
-    update_time_error(run, &step);
+    update_time_error(run, run->typical_step);
     TRY(mg_watch_rounding(run));
     if (isinf(run->end))
         TRY(extend_endless_span(run));
@@ -271,10 +262,8 @@ static mg_status begin_call(mg_run *run, double to) {
     run->span = larger(is_first ? 0 : run->span, span < INFINITY ? span : 0);
     if (run->span < SMALLEST_FLOOR)
         run->span = 1; /* a guess, which steps soon correct */
-    if (is_first) {
-        run->accuracy.time_error = time_error(run, FIRST_UNIT * run->span);
-        run->accuracy.time_rounding = ROUNDING * FIRST_UNIT * run->span;
-    }
+    if (is_first)
+        update_time_error(run, FIRST_UNIT * run->span);
     return run->contacts->is_starting ? mg_begin_motion(run, false) : MG_OK;
 }
 
@@ -321,7 +310,7 @@ static mg_status settle(mg_run *run, double end) {
     if (run->dynamics->singular.is_crossing)
         return MG_HAND_OVER;
     TRY(plan(run, &mg_taylor_stepper, &step));
-    mg_restart_external(run);
+    mg_restart_external(run, smaller(step.window, step.crossing.at));
     for (int i = 0; run->options.opens_idle && i < run->model->contacts; i++) {
         mg_contact *c = contact_at(run, i);
         if (holds(c) &&

@@ -34,7 +34,7 @@ static void take_options(mg_run *run, const mg_options *options) {
     accuracy->state_noise = options->follows ? ROUNDING + run->rtol : ROUNDING;
     /* The error alone is zero for a guard such as x^2 at x = 0. */
     accuracy->guard_relative = larger(run->rtol, ROUNDING);
-    accuracy->time_error = accuracy->time_rounding = 0;
+    accuracy->time_error = 0;
 }
 
 static mg_status forget_last_run(mg_run *run, double t, double tolerance) {

@@ -25,7 +25,6 @@ mg_status mg_lay_out_scales(mg_run *run) {
     for (int i = 0; i < n; i++)
         s->floor[i] = SMALLEST_ATOL;
     run->accuracy = (mg_accuracy){run->atol, s->floor, s->noise, .angle_error = RESOLUTION};
-    run->report.atol = s->floor;
     return MG_OK;
 }
 

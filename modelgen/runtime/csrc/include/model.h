@@ -4,7 +4,7 @@
 
 #include "real.h"
 
-#define MG_ABI 6
+#define MG_ABI 7
 #define MG_MAX_ORDER 30
 #define MG_ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */
@@ -21,7 +21,7 @@ typedef struct {
     /* For each state, padded: the absolute parts of its error and of its tolerance, and the
      * rounding in its rate. With the option atol, the first two are that, and the third is zero. */
     const double *atol, *floor, *noise;
-    double rtol, time_error, time_rounding, angle_error;
+    double rtol, time_error, angle_error;
     /* These are zero with the option atol. */
     double resolution; /* the part of a state's largest size that is its error */
     double term_weight; /* of a series' terms, in its state's size */

@@ -13,6 +13,7 @@ typedef struct mg_external {
     mg_chebyshev table;
     long long started_at; /* the count of steps when the other integrator last started */
     double series_step; /* in time: what the series allowed there */
+    double *atol; /* the other integrator's */
 
     /* Its present step. */
     double start, end;
@@ -33,36 +34,37 @@ mg_status mg_lay_out_external(mg_run *run) {
     TAKE(run->steppers->external, 1);
     mg_external *s = run->steppers->external;
     TAKE_EACH((N + 1) * MG_PAD(m->states), &s->interpolant, &s->states);
+    TAKE(s->atol, m->states);
+    run->report.atol = s->atol;
     TAKE(s->guard_tails, m->guards);
     TAKE(s->force_tails, m->solved_rows);
     TAKE_EACH(MG_PAD(m->states), &s->before, &s->unused_slope);
     return mg_lay_out_guard_samples(run, &s->samples, N + 1);
 }
 
-/* The other integrator takes the floors for its atol, so they must cover the rounding too. */
-static void raise_floors(mg_run *run) {
-    mg_floor_held(run, run->now);
-    for (int i = 0; i < run->model->states; i++) {
-        double *floor = &run->scales->floor[i];
-        *floor = larger(run->scales->noise[i] * run->steppers->external->series_step, *floor);
-    }
+/* The other integrator's atol must cover the rounding too. That is no part of the states' errors:
+ * over a long rest it would be far more than projection leaves. */
+static void set_atol(mg_run *run) {
+    const mg_external *s = run->steppers->external;
+    for (int i = 0; i < run->model->states; i++)
+        s->atol[i] = larger(run->scales->noise[i] * s->series_step, run->scales->floor[i]);
 }
 
 /* Its low order cannot follow a state from zero, which gets the tolerance of the series' step. */
-void mg_restart_external(mg_run *run) {
+void mg_restart_external(mg_run *run, double length) {
     mg_external *s = run->steppers->external;
     s->started_at = run->report.steps;
-    s->series_step = run->typical_step;
-    if (!is_unit_free(run))
-        return;
-    mg_probe_noise(run, s->series_step);
-    raise_floors(run);
-    run->model->state_tolerances(&run->now->w, run->now->order,
-                                 s->series_step / fabs(run->now->unit), s->series_step);
-    for (int i = 0; i < run->model->states; i++) {
+    s->series_step = length * fabs(run->now->unit);
+    if (is_unit_free(run)) {
+        mg_probe_noise(run, s->series_step);
+        mg_floor_held(run, run->now);
+        run->model->state_tolerances(&run->now->w, run->now->order, length, 0);
+    }
+    for (int i = 0; is_unit_free(run) && i < run->model->states; i++) {
         if (mg_size(run->now->w.y[i]) <= run->now->w.tolerance[i] + run->atol[i])
             run->scales->floor[i] = run->now->w.tolerance[i];
     }
+    set_atol(run);
 }
 
 mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states) {
@@ -90,7 +92,8 @@ mg_status mg_end_external_step(mg_run *run) {
     const mg_external *s = run->steppers->external;
     if (mg_is_noise_stale(run))
         mg_probe_noise(run, s->series_step);
-    raise_floors(run);
+    mg_floor_held(run, run->now);
+    set_atol(run);
     if (!run->active->is_expanded)
         return MG_RESTART;
     const double fall = s->start_pivot - run->now->pivot;
@@ -185,7 +188,7 @@ static mg_status attempt(mg_run *run, mg_step *step) {
     TRY(mg_project(run, next));
     for (int i = 0; i < m->states; i++)
         s->drifted |= mg_size(next->w.y[i] - s->before[i]) >
-                      RESTART_DRIFT * mg_allowance(run, next, i, run->rtol);
+                      RESTART_DRIFT * larger(s->atol[i], mg_allowance(run, next, i, run->rtol));
     step->length = length;
     step->ready = true;
     return MG_OK;

@@ -79,7 +79,7 @@ extern const mg_stepper mg_taylor_stepper, mg_implicit_stepper, mg_moreau_steppe
 extern const mg_stepper mg_external_stepper;
 mg_status mg_lay_out_external(mg_run *run);
 /* The other integrator starts afresh, from the present series. */
-void mg_restart_external(mg_run *run);
+void mg_restart_external(mg_run *run, double length);
 /* Takes its step, as the states at the Chebyshev extrema from the present time to `to`. */
 mg_status mg_load_external_step(mg_run *run, double to, const mg_real *states);
 bool mg_has_part_left(const mg_run *run);
