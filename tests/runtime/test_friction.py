@@ -146,6 +146,14 @@ def test_chatter_that_cannot_slide_is_an_error_and_no_hang(forces):
         lagrangian(kinetic(x, y), [x, y], forces=forces).simulate(100, initial=[1, 0, 0, 1])
 
 
+def test_events_that_fire_all_along_do_not_hide_chatter():
+    forces = {x: -2 * sp.sign(x) - sp.sign(x.diff(t))}
+    events = [mg.Event(x, name="a"), mg.Event(2 * x, name="b")]
+    system = lagrangian(kinetic(x), [x], forces=forces, events=events)
+    with pytest.raises(mg.SimulationError, match="chatters"):
+        system.simulate(100, initial=[1, 0], max_events=100_000)
+
+
 def test_bang_bang_control_follows_its_switching_curve_to_the_origin():
     """It arrives at t = 2, where both its switches meet."""
     control = -sp.sign(x + x.diff(t) * abs(x.diff(t)) / 2)

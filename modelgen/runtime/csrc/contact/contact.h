@@ -75,6 +75,7 @@ typedef struct mg_contacts {
     double stalled_at; /* the time of the first of them */
     int collapses; /* of the step, since the last one of ordinary length */
 
+    long long impacts; /* that were logged */
     bool any_rests; /* in the log, or has yet to be logged */
     mg_last_change last_change;
     /* A stepper may solve the contacts itself, in steps this long. They then have no modes, take no

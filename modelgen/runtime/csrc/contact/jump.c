@@ -244,12 +244,13 @@ static void take_modes(mg_run *run, const mg_jump *jump, mg_island island, bool 
 
 /* An event may stop the run, but not before the jump is whole. */
 static mg_status log_impulses(mg_run *run, mg_island island, mg_status status) {
-    const mg_contacts *contacts = run->contacts;
+    mg_contacts *contacts = run->contacts;
     EACH_IN(c, island) {
         const mg_impulse *P = &contacts->impulse[*member];
         if (status > MG_STOPPED || mg_value(P->normal) <= 0)
             continue;
         c->past.as_started = false;
+        contacts->impacts++;
         const mg_status logged = mg_log_event(run, *member, MG_IMPACT, contacts->state_before, P);
         status = logged == MG_OK ? status : logged;
     }

@@ -27,7 +27,7 @@ void mg_restart_contacts(mg_run *run) {
     mg_contacts *contacts = run->contacts;
     contacts->is_starting = true;
     contacts->has_jumped = contacts->is_jumping = false;
-    contacts->stalls = contacts->collapses = 0;
+    contacts->impacts = contacts->stalls = contacts->collapses = 0;
     contacts->instant = 1;
     contacts->modeless_step = contacts->overlap = 0;
 }

@@ -46,7 +46,7 @@ mg_status mg_review_progress(mg_run *run, double length, double to) {
                        moved);
     /* An impact may well turn a switch back, as in a pile that settles, so each excuses one. */
     const long long troubles =
-        run->report.rejected + run->events->futile_flips - run->report.events;
+        run->report.rejected + run->events->futile_flips - run->contacts->impacts;
     const bool chatters =
         troubles - taylor->review.troubles > CHATTER_TROUBLES && moved < CREEPING / sqrt(run->rtol);
     taylor->review.troubles = troubles;
