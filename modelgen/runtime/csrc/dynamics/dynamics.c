@@ -101,6 +101,7 @@ mg_status mg_lay_out_dynamics(mg_run *run, const double *tables) {
     TAKE(d->multipliers, m->rows);
     TAKE(d->spare, 3 * n);
     TAKE(d->sizes, room);
+    TAKE(d->present_forces, room);
     TAKE(d->rows, m->rows);
     TAKE(d->assembly.fixed, n);
     TAKE(d->assembly.scale, n);

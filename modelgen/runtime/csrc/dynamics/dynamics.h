@@ -114,7 +114,7 @@ typedef struct mg_dynamics {
 
     /* Scratch, for any one call of this layer. */
     mg_real *change, *multipliers, *spare;
-    double *sizes;
+    double *sizes, *present_forces; /* the second by island */
     int *rows;
     /* Scratch that lasts longer, by what uses it. */
     struct {

@@ -35,11 +35,11 @@ static double force_size(const mg_run *run, const mg_expansion *f, int row, doub
 }
 
 /* The factors have the islands of the active rows and of the speeds. */
-static const double *largest_by_island(mg_run *run, const mg_expansion *f, double units) {
+static const double *largest_by_island(mg_run *run, const mg_expansion *f, double units,
+                                       double *largest) {
     const mg_model *m = run->model;
     const mg_kkt *k = mg_active_factors(run, f);
     const int *island_of = k->islands.island_of, count = run->active->count;
-    double *largest = run->dynamics->sizes;
     MG_ASSERT(k->G.count == count);
     CLEAR(largest, k->islands.count);
     for (int u = 0; u < count + k->coupled; u++) {
@@ -60,19 +60,7 @@ static const double *largest_by_island(mg_run *run, const mg_expansion *f, doubl
 double mg_island_force(mg_run *run, const mg_expansion *f, int speed) {
     const mg_kkt *k = mg_active_factors(run, f);
     const int u = k->place[speed];
-    return u < 0 ? 0 : largest_by_island(run, f, 1)[k->islands.island_of[u]];
-}
-
-/* The largest on an island's rows. Their later terms may span a unit that a long rest has left. */
-static double present_force(const mg_run *run, const mg_expansion *f, int island) {
-    const int *island_of = mg_active_factors(run, f)->islands.island_of;
-    double force = 0;
-    for (int a = 0; a < run->active->count; a++) {
-        const int row = run->active->rows[a];
-        force = larger(island_of[a] == island ? mg_size(f->w.force[row]) * f->row_length[row] : 0,
-                       force);
-    }
-    return force;
+    return u < 0 ? 0 : largest_by_island(run, f, 1, run->dynamics->sizes)[k->islands.island_of[u]];
 }
 
 /* Bodies that have never moved have no speed to judge one by. They take that which their forces
@@ -95,10 +83,11 @@ static void note_resting_speeds(mg_run *run, mg_expansion *f, const double *larg
             continue;
         is_any_first |= is_first;
         const int island = k->islands.island_of[a];
+        /* The forces' later terms may span a unit of time that a long rest has left. */
         const double length = is_contact
                                   ? error_of(f, info->owner) / f->row_length[run->active->rows[a]]
                                   : 0,
-                     present = present_force(run, f, island),
+                     present = run->dynamics->present_forces[island],
                      force = present > 0 ? present : largest[island],
                      fallen = sqrt(run->accuracy.resolution * length * force),
                      gained = (must_creep ? run->accuracy.resolution : ROUNDING) * force * time;
@@ -119,7 +108,7 @@ static void note_resting_speeds(mg_run *run, mg_expansion *f, const double *larg
  * be nothing yet, so they always get the time in which they would move a body by its own size. */
 static double find_force_reach(mg_run *run, const mg_expansion *f) {
     const int *island_of = mg_active_factors(run, f)->islands.island_of;
-    const double *present = largest_by_island(run, f, 0);
+    const double *present = largest_by_island(run, f, 0, run->dynamics->present_forces);
     double reach = INFINITY;
     for (int a = run->model->constraints; a < run->active->count; a++) {
         const int row = run->active->rows[a];
@@ -140,11 +129,12 @@ void mg_compute_force_errors(mg_run *run, mg_expansion *f) {
     const mg_kkt *k = mg_active_factors(run, f);
     if (m->senses_forces)
         CLEAR(f->w.force_error, m->solved_rows);
-    f->force_reach = run->active->closed_count ? find_force_reach(run, f) : INFINITY;
+    f->force_reach = run->active->count > m->constraints ? find_force_reach(run, f) : INFINITY;
     if (!run->active->count)
         return;
     const double relative = FORCE_ERROR * larger(run->rtol, SINGULAR),
-                 *largest = largest_by_island(run, f, smaller(f->force_reach, 1));
+                 *largest =
+                     largest_by_island(run, f, smaller(f->force_reach, 1), run->dynamics->sizes);
     for (int a = 0; a < run->active->count; a++) {
         const int row = run->active->rows[a];
         const double error = relative * largest[k->islands.island_of[a]] / f->row_length[row];
