@@ -66,7 +66,7 @@ static mg_status plan(mg_run *run, const mg_stepper *stepper, mg_step *step) {
         run->active->is_settled = true;
         mg_note_regularity(run);
     }
-    if (x->grazed)
+    if (x->grazed && x->trigger != SLIP_SWAY) /* which only turns friction a little */
         return MG_OK;
     if (stepper->settles_modes && !stepper->solves_contacts && !step->is_brief)
         TRY(mg_log_contact_changes(run));
@@ -106,7 +106,8 @@ static void sample(mg_run *run, const mg_step *step) {
         /* Rounding must not decide which step's forces a sample between two shows. */
         sampled -= AT_EVENT_PART + ROUNDING * fabs(time_of(run->next) / run->now->unit);
     } else if (x->trigger != NOTHING) {
-        sampled -= ROUNDING * sampled + smaller(AT_EVENT * blur_of(run, x), AT_EVENT_PART * sampled);
+        sampled -=
+            ROUNDING * sampled + smaller(AT_EVENT * blur_of(run, x), AT_EVENT_PART * sampled);
     } else if (isfinite(run->end)) {
         /* The sample at the end waits for any event there, however the step's length rounds. */
         sampled = smaller(sampled, mg_value(units_to(run->now, run->end)));

@@ -42,12 +42,15 @@ mg_status mg_lay_out_external(mg_run *run) {
     return mg_lay_out_guard_samples(run, &s->samples, N + 1);
 }
 
-/* The other integrator's atol must cover the rounding too. That is no part of the states' errors:
- * over a long rest it would be far more than projection leaves. */
+/* The other integrator's atol must cover the rounding too, and not follow a state down to zero.
+ * That is no part of the states' errors: over a long rest it is far more than projection leaves. */
 static void set_atol(mg_run *run) {
     const mg_external *s = run->steppers->external;
-    for (int i = 0; i < run->model->states; i++)
-        s->atol[i] = larger(run->scales->noise[i] * s->series_step, run->scales->floor[i]);
+    for (int i = 0; i < run->model->states; i++) {
+        const double kept = run->rtol * mg_size(run->now->w.y[i]) > s->atol[i] ? 0 : s->atol[i];
+        s->atol[i] =
+            larger(run->scales->noise[i] * s->series_step, larger(run->scales->floor[i], kept));
+    }
 }
 
 /* Its low order cannot follow a state from zero, which gets the tolerance of the series' step. */
@@ -64,6 +67,7 @@ void mg_restart_external(mg_run *run, double length) {
         if (mg_size(run->now->w.y[i]) <= run->now->w.tolerance[i] + run->atol[i])
             run->scales->floor[i] = run->now->w.tolerance[i];
     }
+    CLEAR(s->atol, run->model->states);
     set_atol(run);
 }
 
