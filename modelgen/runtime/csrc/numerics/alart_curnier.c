@@ -132,30 +132,37 @@ static void sweep(mg_cone_island *s, spring k) {
     }
 }
 
+static bool analyse(mg_cone_island *s) {
+    int entries = 0;
+    for (const mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
+        for (int i = c->row; i < c->row + c->rows; i++) {
+            for (int e = 0; e < c->width; e++, entries++)
+                s->jacobian_row[entries] = i, s->jacobian_column[entries] = c->column[e];
+        }
+    }
+    return mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row, s->jacobian_column);
+}
+
 /* Factors F's Jacobian, I - D (I - W - spring), in the modes that are noted. */
 static bool factor(mg_cone_island *s, spring k) {
-    int entries = 0;
+    mg_real *restrict row = s->jacobian;
     for (mg_scaled_cone *c = s->cones; c < s->cones + s->count; c++) {
         mg_real z[MG_CONE_ROWS] = {0};
         double D[MG_CONE_ROWS][MG_CONE_ROWS];
-        trial(s, c, k, z);
+        if (c->mode == MG_CONE_SLIDES)
+            trial(s, c, k, z);
         project(s, c, true, z, D);
-        for (int a = 0; a < c->rows; a++) {
-            for (int e = 0; e < c->width; e++, entries++) {
-                double entry = 0;
-                if (e < c->rows)
-                    entry = (a == e) - D[a][e] + D[a][e] * stiffness_at(s, k, c->row + e);
-                for (int b = 0; b < c->rows; b++)
-                    entry += D[a][b] * mg_value(c->W[b * c->width + e]);
-                s->jacobian[entries] = entry;
-                s->jacobian_row[entries] = c->row + a;
-                s->jacobian_column[entries] = c->column[e];
+        CLEAR(row, c->rows * c->width);
+        for (int a = 0; a < c->rows; a++, row += c->width) {
+            for (int b = 0; b < c->rows; b++) {
+                row[b] += (a == b) - D[a][b] + D[a][b] * stiffness_at(s, k, c->row + b);
+                for (int e = 0; e < (D[a][b] != 0) * c->width; e++)
+                    row[e] += D[a][b] * mg_value(c->W[b * c->width + e]);
             }
         }
     }
     s->newton_steps++;
-    s->is_analysed = s->is_analysed || mg_sparse_analyse(&s->lu, s->rows, entries, s->jacobian_row,
-                                                         s->jacobian_column);
+    s->is_analysed = s->is_analysed || analyse(s);
     const mg_outcome outcome =
         s->is_analysed ? mg_sparse_factor(&s->lu, s->jacobian, 0) : MG_OUT_OF_MEMORY;
     s->lacks_memory |= outcome == MG_OUT_OF_MEMORY;
@@ -275,8 +282,9 @@ static double find_any_solution(mg_cone_island *s, double stiffness) {
         if (!has_budget(s) || round > s->newton_budget || !isfinite(miss))
             break;
         COPY_ROWS(s->centre, s->P);
-        const double wanted = fmax(STAGE_RESIDUAL * miss * fmin(1, PROXIMAL_RATIO * stiffness),
-                                   s->tolerance / PROXIMAL_RATIO);
+        /* A round is solved no more exactly than its spring lets it help. */
+        const double part = fmin(PROXIMAL_RATIO * stiffness, 1 / PROXIMAL_RATIO),
+                     wanted = fmax(part * miss, s->tolerance / PROXIMAL_RATIO);
         if (newton(s, (spring){stiffness, s->centre}, wanted, true)) {
             stiffness = fmax(stiffness / PROXIMAL_RATIO, WEAKEST_PROXIMAL);
             continue;

@@ -77,16 +77,22 @@ static bool reserve(const mg_cone_problem *p, mg_arena *arena, scratch *all) {
            mg_begin_partition(&all->islands, arena, p->count);
 }
 
-static void find_islands(const mg_cone_problem *p, scratch *all) {
+/* A cone that is given no load takes no impulse, and so its rows have no owner. */
+static bool couples(const mg_cone_problem *p, const scratch *all, int entry) {
+    return p->W[entry] != 0 && all->owner[p->column[entry]] >= 0;
+}
+
+static void find_islands(const mg_cone_problem *p, scratch *all, const mg_real *P) {
     for (int k = 0; k < p->count; k++) {
         for (int i = p->cones[k].row; i <= p->cones[k].row + p->cones[k].tangents; i++) {
-            all->owner[i] = k;
+            all->owner[i] =
+                p->cones[k].law == MG_CONE_LOADED && mg_value(P[p->cones[k].row]) <= 0 ? -1 : k;
             all->place[i] = -1;
         }
     }
     for (int i = 0; i < p->rows; i++) {
         for (int e = p->start[i]; e < p->start[i + 1]; e++) {
-            if (p->W[e] != 0)
+            if (all->owner[i] >= 0 && couples(p, all, e))
                 mg_join(&all->islands, all->owner[i], all->owner[p->column[e]]);
         }
     }
@@ -131,14 +137,14 @@ static void add_entries(const mg_cone_problem *p, scratch *all, const mg_cone *c
     for (; width < local->rows; width++)
         all->place[c->row + width] = width, column[width] = c->row + width;
     for (int e = first; e < last; e++) {
-        if (p->W[e] != 0 && all->place[p->column[e]] < 0)
+        if (couples(p, all, e) && all->place[p->column[e]] < 0)
             all->place[p->column[e]] = width, column[width++] = p->column[e];
     }
     memset(W, 0, (size_t)(width * local->rows) * sizeof *W);
     for (int a = 0, i = c->row; a < local->rows; a++, i++) {
         for (int e = p->start[i]; e < p->start[i + 1]; e++) {
             const int j = p->column[e];
-            if (p->W[e] != 0)
+            if (couples(p, all, e))
                 W[a * width + all->place[j]] += p->W[e] * (all->scale[i] * all->scale[j]);
         }
     }
@@ -205,7 +211,7 @@ mg_outcome mg_solve_cones(const mg_cone_problem *p, mg_cone_work *work, mg_real 
     s->newton_budget = p->newton_steps;
     s->lacks_memory = false;
     bool solved = true;
-    find_islands(p, all);
+    find_islands(p, all, P);
     work->islands = all->islands.count;
     for (int island = 0; island < work->islands; island++) {
         const mg_island cones = mg_island_at(&all->islands, island);
