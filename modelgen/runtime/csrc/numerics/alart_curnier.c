@@ -282,9 +282,8 @@ static double find_any_solution(mg_cone_island *s, double stiffness) {
         if (!has_budget(s) || round > s->newton_budget || !isfinite(miss))
             break;
         COPY_ROWS(s->centre, s->P);
-        /* A round is solved no more exactly than its spring lets it help. */
-        const double part = fmin(PROXIMAL_RATIO * stiffness, 1 / PROXIMAL_RATIO),
-                     wanted = fmax(part * miss, s->tolerance / PROXIMAL_RATIO);
+        const double wanted = fmax(STAGE_RESIDUAL * miss * fmin(1, PROXIMAL_RATIO * stiffness),
+                                   s->tolerance / PROXIMAL_RATIO);
         if (newton(s, (spring){stiffness, s->centre}, wanted, true)) {
             stiffness = fmax(stiffness / PROXIMAL_RATIO, WEAKEST_PROXIMAL);
             continue;
