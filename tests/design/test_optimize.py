@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
 import modelgen as mg
+from tests.small_models import MODELS
 
 t = mg.t
 x, y, theta = mg.coordinates("x y theta")
@@ -117,6 +118,22 @@ def test_the_least_time_within_bounds(top, time):
     )
     assert best.success, best.message
     assert best.cost == pytest.approx(time) and best.values == {"t": pytest.approx(time)}
+
+
+def test_the_quickest_move_from_an_unstable_pose_does_not_depend_on_the_times_guess():
+    robot = mg.Robot.from_urdf(MODELS / "arm.urdf")
+    torques = sp.symbols("u0:3")
+    arm = mg.build(robot.model(forces=torques, params=dict.fromkeys(torques, 0)))
+    goal = {
+        "final": dict(zip(arm.states, [1.5, 0.5, 0.5, 0, 0, 0], strict=True)),
+        "bounds": dict(zip(torques, [(-10, 10), (-30, 30), (-10, 10)], strict=True)),
+    }
+    one, other = (
+        arm.optimize(end, terminal="t", free="t", controls=torques, intervals=6, **goal)
+        for end in (1.011, 1.016)
+    )
+    assert one.success and other.success
+    assert one.cost == pytest.approx(other.cost)
 
 
 def swing_up(end):

@@ -40,12 +40,7 @@ class Search:
     def __init__(self, shooting: Shooting, z: Array, limits: Array) -> None:
         self._shooting, self._goal, self._start = shooting, shooting.goal, z
         shot, goal = shooting(z, True), shooting.goal
-        self._sizes = np.zeros(len(z))
-        for group in (*shooting.free[:, None], *shooting.controls.T):
-            reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
-            self._sizes[group] = abs(z[group]).max(initial=0) or self._size_from_zero(
-                shot, group, reach
-            )
+        self._sizes = self._sizes_of_choices(shot, limits)
         # A state is at least as large as what the choices can do to it in a few segments.
         moved = _REACH * (abs(shot.defects[:, 1:]) @ self._sizes).reshape(shooting.nodes.shape)
         for group, reach in zip(shooting.nodes.T, moved.T, strict=True):
@@ -89,27 +84,45 @@ class Search:
         wanted[-1] = self._goal.final.get(name, wanted[-1])
         return wanted - values
 
-    def _size_from_zero(self, shot: Shot, group: Any, reach: float) -> float:
-        """Of choices that start at zero: their bounds' size, unless far less meets the goal."""
-        ways, need = self._ways(shot.defects[:, 1:])[:, group], 0.0
+    def _sizes_of_choices(self, shot: Shot, limits: Array) -> Array:
+        """Those that start at zero take their bounds' size, unless far less meets the goal."""
+        ways, sizes = self._ways(shot.defects[:, 1:]), np.zeros(len(self._start))
+        needs, cost = self._needs(shot, ways), cost_of(self._goal, shot)
+        for group in self._shooting.groups:
+            need = needs[group].max()
+            reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
+            gain = need * abs(cost[1:] @ ways[:, group]).sum()
+            if not need or 0 < gain < MET * abs(cost[0]):  # as of rounding
+                need = reach or 1
+            from_zero = reach if 0 < _SHRUNK * reach < need else need
+            sizes[group] = abs(self._start[group]).max() or from_zero
+        return sizes
+
+    def _needs(self, shot: Shot, ways: Array) -> Array:
+        """How large each choice must be to meet the goal, to first order."""
         nodes = 1 + self._shooting.nodes.ravel()
         joining = np.linalg.solve(shot.defects[:, nodes], -shot.defects[:, 0])
-        for name, values in shot.ends.items():
-            misses = abs(self._misses(name, values[:, 0] + values[:, nodes] @ joining))
-            effects = abs(values[:, 1:] @ ways)
-            if effect := effects[misses.argmax()].sum():
-                need = max(need, misses.max() / effect)
-        cost = cost_of(self._goal, shot)
-        is_slight = 0 < need * abs(cost[1:] @ ways).sum() < MET * abs(cost[0])  # as of rounding
-        if is_slight or not need:
-            return reach or 1
-        return reach if 0 < _SHRUNK * reach < need else need
+        misses, effects = np.zeros(len(shot.ends)), np.zeros((len(shot.ends), ways.shape[1]))
+        for row, (name, values) in enumerate(shot.ends.items()):
+            wanted = self._misses(name, values[:, 0] + values[:, nodes] @ joining)
+            at = abs(wanted).argmax() if wanted.any() else -1
+            if wanted.any() or name in self._goal.final:
+                misses[row], effects[row] = wanted[at], values[at, 1:] @ ways
+        needs = np.zeros(ways.shape[1])
+        for group in self._shooting.groups:
+            effect = abs(effects[:, group]).sum(axis=1)
+            alone = (abs(misses[effect > 0]) / effect[effect > 0]).max(initial=0)
+            needs[group] = abs(self._start[group]).max() or alone
+        # Unstable motion meets each miss with next to nothing, but not all of them together.
+        lengths = np.linalg.norm(effects * needs, axis=1)
+        rows = np.column_stack([effects * needs, misses])[lengths > 0] / lengths[lengths > 0, None]
+        return needs * abs(np.linalg.lstsq(rows[:, :-1], rows[:, -1], MET)[0]).clip(1)
 
     def rescaled_start(self) -> Array | None:
         """Where to go on from, if `solve` has shown some size to be far too large."""
-        shooting, z = self._shooting, self._best * self._sizes
+        z = self._best * self._sizes
         has_shrunk = MET**2 < abs(self._terms(self._best, True).cost[0]) < _SHRUNK
-        for group in (*shooting.free[:, None], *shooting.controls.T):
+        for group in self._shooting.groups:
             largest = abs(self._best[group]).max()
             has_shrunk |= 0 < largest < _SHRUNK
             if largest < MET:  # it is only error, and so has no size

@@ -71,6 +71,7 @@ class Shooting:
         self.size = sum(sizes)
         self.free, controls, nodes = np.split(np.arange(self.size), np.cumsum(sizes[:-1]))
         self.controls = controls.reshape(goal.intervals, len(goal.controls))
+        self.groups = (*self.free[:, None], *self.controls.T)  # of choices that have one size
         self.nodes = nodes.reshape(count - 1, len(names.states))
         self.node_times = self._firsts[1:-1] / goal.intervals  # as parts of the span
         columns = [*self.free, *self.controls[0]]  # of the unknowns that act at the start
