@@ -30,6 +30,7 @@ static mg_status settle_after_jump(mg_run *run) {
     if (!run->model->contacts || !run->contacts->has_jumped)
         return MG_OK;
     mg_refresh_switches(run);
+    mg_turn_after_jump(run);
     return mg_meet_rows(run);
 }
 

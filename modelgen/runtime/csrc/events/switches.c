@@ -91,19 +91,47 @@ void mg_turn(mg_run *run, int index, int side) {
     run->now->w.mode[index] = is_stair(run, index) ? run->now->w.mode[index] + side : side;
 }
 
-void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
+bool mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
     const mg_expansion *expanded = x->at > 0 ? run->next : run->now;
+    bool any = false;
     for (int i = 0; i < m->switches; i++) {
         const int g = switch_guard(m, i);
-        const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]);
-        const double near = error / DEEP;
-        const int side = u >= w->upper[g] - near ? 1 : u <= w->lower[g] + near ? -1 : 0;
+        const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]), near = error / DEEP;
+        const bool on_zero = mg_is_undecided(run, w->mode, i) && fabs(u) <= near,
+                   at_upper = on_zero || u >= w->upper[g] - near,
+                   at_lower = on_zero || u <= w->lower[g] + near;
         const mg_switch *s = &run->active->switches[i];
-        if (side && g != x->index && m->guard[g].kind != MG_GUARD_BASE && !s->sliding &&
-            s->discontinuity < 0 && side * mg_guard_change(run, expanded, g, x->at) > error)
-            mg_turn(run, i, side);
+        if (!(at_upper || at_lower) || g == x->index || m->guard[g].kind == MG_GUARD_BASE ||
+            s->sliding || s->discontinuity >= 0)
+            continue;
+        const double change = mg_guard_change(run, expanded, g, x->at);
+        if (change > 0 ? at_upper && change > error : at_lower && -change > error)
+            mg_turn(run, i, change > 0 ? 1 : -1), any = true;
+    }
+    return any;
+}
+
+static bool is_any_struck(mg_run *run) {
+    bool any = false;
+    mg_compute_rows(run, run->now);
+    for (int i = 0; i < run->model->contacts; i++) {
+        any |= guard_of(run->now, i) <= DEEP * error_of(run->now, i) && mg_can_close(run, i) &&
+               mg_separation(run, contact_at(run, i)) < -1;
+    }
+    return any;
+}
+
+void mg_turn_after_jump(mg_run *run) {
+    /* Each round settles one more level of nested switches. */
+    for (int round = 0; round < run->model->switches && !run->contacts->modeless_step; round++) {
+        if (!is_any_struck(run) || mg_prepare_solve(run, run->now) != MG_OK)
+            return;
+        mg_compute_series(run, run->now, 1, run->options.direction);
+        if (!mg_turn_simultaneous(run, &(mg_crossing){.index = -1}))
+            return;
+        mg_refresh_switches(run);
     }
 }
 
