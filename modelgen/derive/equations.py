@@ -34,7 +34,8 @@ class Guard:
     value: int
     label: str
     bounds: tuple[int, int] | None = None  # of a stair
-    # A saturation's level; an exponent; the sign of a root's base; 1 if a gap may start below zero.
+    # A saturation's level; an exponent; the sign of a root's base; 1 if a gap may start below zero,
+    # or if another switch is a kink in a typed contact.
     setting: float = 0
     is_simple_pole: bool = False  # a denominator that is near zero only where it changes sign
 

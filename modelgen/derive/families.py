@@ -129,6 +129,7 @@ class Families:
         own = contact_equations(g, [(site, each, "") for each in nodes], first_row=0)
         watched = [node for each in nodes for node in (each.gap, each.armed, *each.slips)]
         modes = moving_switches(g, watched)
+        functions = function_guards(g, watched, modes, {}, steep, set(modes) if site.typed else ())
         return Family(
             graph=g,
             coordinates=tuple(states[:coordinates]),
@@ -137,7 +138,7 @@ class Families:
             typed_gaps=(typed_gap,) if site.typed else tuple(each.gap for each in nodes),
             rows=tuple(own.rows),
             switches=tuple(modes),
-            guards=(*own.gaps, *function_guards(g, watched, modes, {}, steep), *own.slips),
+            guards=(*own.gaps, *functions, *own.slips),
             contacts=[member.site.contacts for member in members],
             states=[tuple([source.data[node][1] for node in member.states]) for member in members],
             constants=list(zip(*constants, strict=True)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 
 from modelgen.derive.equations import Guard
 from modelgen.derive.products import PULSING
@@ -25,10 +25,12 @@ def function_guards(
     modes: list[int],
     origins: Mapping[int, Callable[[], str]],
     steep: Mapping[int, float],
+    kinks: Container[int],
 ) -> list[Guard]:
     """A guard for each switch in `modes`, then those of roots, steep powers and saturations.
 
     `origins` gives the switches' labels, and `steep` the exponent of each base that can pulse.
+    `kinks` are the switches in contacts that the user typed.
     """
     nodes = g.below(roots, lambda node: g.level[node] >= Level.MODE)
     number = {switch: index for index, switch in enumerate(modes)}
@@ -48,7 +50,8 @@ def function_guards(
     for index, switch in enumerate(modes):
         value, bounds = switches.watched(g, switch)
         kind = "stair" if bounds else "base" if index in root_guards else "sign"
-        guards.append(Guard(kind, index, value, labels[index], bounds, sides.get(index, 0)))
+        setting = sides.get(index, switch in kinks)
+        guards.append(Guard(kind, index, value, labels[index], bounds, setting))
     guards += root_guards.values()
     divisors = _divisors(g, nodes)
     for node in filter(steep.__contains__, nodes):

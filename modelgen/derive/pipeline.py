@@ -77,7 +77,9 @@ class _Derivation:
         ]
         modes = moving_switches(g, watched)
         origins, steep = variables.lower.origins, variables.lower.products.steep
-        guards = [*gaps, *crossings, *function_guards(g, watched, modes, origins, steep), *slips]
+        typed = [x for site in sites if site.typed for x in (site.typed.gap, *site.typed.slips)]
+        functions = function_guards(g, watched, modes, origins, steep, set(g.below(typed)))
+        guards = [*gaps, *crossings, *functions, *slips]
         outputs = as_sampled(g, [energy, *self._outputs([*used.of_joints.values()], drawn)])
         coupled = self._add_sliding(modes, outputs)
         self._add_event_impacts()

@@ -88,11 +88,10 @@ mg_status mg_flip(mg_run *run, const mg_crossing *x);
 /* Only sets the mode beyond a switch's lower or upper bound. */
 void mg_turn(mg_run *run, int index, int side);
 /* Turns the other switches that cross within their errors of the one that ended the last step, so
- * that the rows make one jump for all. Discontinuities are left to their own rule. Returns
- * whether any turned. */
-bool mg_turn_simultaneous(mg_run *run, const mg_crossing *x);
+ * that the rows make one jump for all. Discontinuities are left to their own rule. */
+void mg_turn_simultaneous(mg_run *run, const mg_crossing *x);
 /* The same for new speeds that strike a contact: a body on a kink meets the face that it is heading
- * for, as at a start. */
+ * for, as at a start. Shapes' corners settle their own ties, and are left. */
 void mg_turn_after_jump(mg_run *run);
 /* Makes the point `at` units along the present polynomials the nudge. */
 void mg_allow_nudge(mg_run *run, mg_real at);

@@ -91,26 +91,28 @@ void mg_turn(mg_run *run, int index, int side) {
     run->now->w.mode[index] = is_stair(run, index) ? run->now->w.mode[index] + side : side;
 }
 
-bool mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
-    const mg_model *m = run->model;
+/* The bound that a switch is on and is leaving by, `at` units along an expansion; or 0. */
+static int leaving_side(const mg_run *run, const mg_expansion *f, int index, double at) {
     const mg_work *w = &run->now->w;
-    const mg_expansion *expanded = x->at > 0 ? run->next : run->now;
-    bool any = false;
-    for (int i = 0; i < m->switches; i++) {
-        const int g = switch_guard(m, i);
-        const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]), near = error / DEEP;
-        const bool on_zero = mg_is_undecided(run, w->mode, i) && fabs(u) <= near,
-                   at_upper = on_zero || u >= w->upper[g] - near,
-                   at_lower = on_zero || u <= w->lower[g] + near;
-        const mg_switch *s = &run->active->switches[i];
-        if (!(at_upper || at_lower) || g == x->index || m->guard[g].kind == MG_GUARD_BASE ||
-            s->sliding || s->discontinuity >= 0)
-            continue;
-        const double change = mg_guard_change(run, expanded, g, x->at);
-        if (change > 0 ? at_upper && change > error : at_lower && -change > error)
-            mg_turn(run, i, change > 0 ? 1 : -1), any = true;
+    const int g = switch_guard(run->model, index);
+    const mg_switch *s = &run->active->switches[index];
+    const double u = mg_value(w->guard[g]), error = mg_value(w->error[g]), near = error / DEEP;
+    const bool on_zero = mg_is_undecided(run, w->mode, index) && fabs(u) <= near,
+               at_upper = on_zero || u >= w->upper[g] - near,
+               at_lower = on_zero || u <= w->lower[g] + near;
+    if (!(at_upper || at_lower) || run->model->guard[g].kind == MG_GUARD_BASE || s->sliding ||
+        s->discontinuity >= 0)
+        return 0;
+    const double change = mg_guard_change(run, f, g, at);
+    return (at_upper && change > error) - (at_lower && -change > error);
+}
+
+void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
+    for (int i = 0; i < run->model->switches; i++) {
+        const int side = leaving_side(run, x->at > 0 ? run->next : run->now, i, x->at);
+        if (side && switch_guard(run->model, i) != x->index)
+            mg_turn(run, i, side);
     }
-    return any;
 }
 
 static bool is_any_struck(mg_run *run) {
@@ -124,13 +126,19 @@ static bool is_any_struck(mg_run *run) {
 }
 
 void mg_turn_after_jump(mg_run *run) {
+    const mg_model *m = run->model;
+    bool has_turned = !run->contacts->modeless_step;
     /* Each round settles one more level of nested switches. */
-    for (int round = 0; round < run->model->switches && !run->contacts->modeless_step; round++) {
+    for (int round = 0; has_turned && round < m->switches; round++) {
         if (!is_any_struck(run) || mg_prepare_solve(run, run->now) != MG_OK)
             return;
         mg_compute_series(run, run->now, 1, run->options.direction);
-        if (!mg_turn_simultaneous(run, &(mg_crossing){.index = -1}))
-            return;
+        has_turned = false;
+        for (int i = 0; i < m->switches; i++) {
+            const int side = leaving_side(run, run->now, i, 0);
+            if (side && m->guard[switch_guard(m, i)].setting)
+                mg_turn(run, i, side), has_turned = true;
+        }
         mg_refresh_switches(run);
     }
 }

@@ -139,7 +139,8 @@ typedef enum {
 typedef struct {
     mg_guard_kind kind;
     int owner;
-    /* A saturation's level; an exponent; the sign of a root's base; 1 if a gap has a far side. */
+    /* A saturation's level; an exponent; the sign of a root's base; 1 if a gap has a far side, or
+     * if another switch is a kink in a contact that the user typed. */
     double setting;
 } mg_guard_info;
 
