@@ -379,3 +379,51 @@ def test_trim_finds_a_force_of_any_size():
     L = 1e20 * (x.diff(t) ** 2 / 2 - x**2 / 2 - x**4 / 4)
     system = mg.build(mg.Lagrangian(L, [x], forces={x: u - 2e19 * x.diff(t)}, params={u: 0}))
     assert system.trim({x: 2}, [u])[1] == pytest.approx([1e21])
+
+
+@cache
+def planar():
+    a, b = sp.symbols("a b")
+    L = g * (x.diff(t) ** 2 + y.diff(t) ** 2) / 2
+    outputs = {
+        "effort": (a / g) ** 2 + (b / g) ** 2,
+        "miss": (x - 1) ** 2 + x.diff(t) ** 2,
+        "tracking": (x - 1) ** 2 + (a / g) ** 2 / 100 + (b / g) ** 2,
+    }
+    model = mg.Lagrangian(
+        L, [x, y], forces={x: a, y: b}, params={a: 0, b: 0, g: 1}, outputs=outputs
+    )
+    return mg.build(model)
+
+
+@pytest.mark.parametrize(("way", "most"), [(1e-8, 1), (1, 1e9)])
+def test_the_least_time_may_be_far_below_its_guess(way, most):
+    goal = {"final": {x: way, "x_dot": 0}, "bounds": {u: (-most, most)}, "intervals": 10}
+    best = pushed().optimize(1, terminal="t", controls=u, free="t", **goal)
+    assert best.success, best.message
+    assert best.cost == pytest.approx(2 * np.sqrt(way / most), rel=1e-4)
+
+
+@pytest.mark.parametrize(("mass", "most"), [(1e-3, np.inf), (1e-3, 1e15), (1, 1e3)])
+def test_far_bounds_do_not_hide_the_least_of_a_cost_with_no_conditions(mass, most):
+    """With any control, the least is 24/29."""
+    goal = {"integral": "effort", "terminal": "miss", "bounds": {"a": (-most, most)}}
+    best = planar().optimize(1, controls="a", params={g: mass}, intervals=20, **goal)
+    assert best.success, best.message
+    assert 24 / 29 < best.cost < 1.001 * 24 / 29
+
+
+@pytest.mark.parametrize("mass", [1e-6, 1, 500, 1500])
+@pytest.mark.parametrize("most", [np.inf, 1e12])
+def test_a_control_with_nothing_to_do_changes_nothing(mass, most):
+    given = {"params": {g: mass}, "intervals": 10}
+    for goal in (
+        {"integral": "effort", "final": AT_ONE | {y: 0, "y_dot": 0}},
+        {"integral": "tracking"},
+    ):
+        alone = planar().optimize(3, controls="a", **goal, **given)
+        both = planar().optimize(
+            3, controls=["a", "b"], bounds={"b": (-most, most)}, **goal, **given
+        )
+        assert both.success, both.message
+        assert both.cost == pytest.approx(alone.cost)

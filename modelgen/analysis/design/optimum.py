@@ -23,7 +23,6 @@ from modelgen.typing import Array
 
 _MOST_UNKNOWNS, _MOST_CONDITIONS = 1000, 2000  # SLSQP's matrices are dense
 _ROUNDS = 3  # each round starts from the last, with the sizes found there
-_SHORTEST = 1e-3  # of its guess: the least span
 _MOST_PANELS = 4000  # for the integral, in all intervals together
 _OTHER_COST = (
     "The best point is not stationary in a fresh run, whose cost is {:.6g}, not {:.6g}. If the "
@@ -63,7 +62,7 @@ def optimize(
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
     search = Search(shooting, z, limits)
-    first_slope = search.slope
+    first_slope, steepness = search.slope, search.slope / search.cost_size
     bottomless = cost_of(goal, shooting(z, False))[0] - search.cost_size / NOISE
     for number in range(_ROUNDS):
         z = search.solve(number * ITERATIONS, report)
@@ -71,15 +70,16 @@ def optimize(
         is_summed = _refine_integral(shooting, z, search.cost_size)
         if shooting.panels > panels:
             fault = fault or _ROUGH_INTEGRAL  # unless the next round clears it
-        start = z if fault else search.rescaled_start()
-        if number == _ROUNDS - 1 or not is_summed or start is None:
+        if number == _ROUNDS - 1 or not is_summed:
             break
-        size = search.cost_size
         try:
-            search = Search(shooting, start, limits)
+            following = Search(shooting, z, limits) if fault else search.finer(first_slope)
         except ModelgenError:  # it has run away to where the model fails
             break
-        first_slope *= 1 if fault else search.cost_size / size
+        if following is None:
+            break
+        search = following
+        first_slope = first_slope if fault else steepness * search.cost_size
     cost = float(cost_of(goal, shooting(z, False))[0])
     if fault and cost < bottomless:
         fault = "The best point is not stationary: the cost falls without end. Give bounds."
@@ -150,9 +150,6 @@ def _first_guess(compiled: Compiled, request: Request, shooting: Shooting) -> tu
     z, limits = np.zeros(shooting.size), np.tile([-np.inf, np.inf], (shooting.size, 1))
     for name, column in zip(goal.free, shooting.free, strict=True):
         z[column], limits[column] = along(name, np.zeros(1))[0], goal.limits[name]
-        if name == END_TIME:
-            shortest = request.t0 + _SHORTEST * (request.t1 - request.t0)
-            limits[column, 0] = max(limits[column, 0], shortest)
     for name, columns in zip(goal.controls, shooting.controls.T, strict=True):
         z[columns] = along(name, np.linspace(0, 1, len(columns)))
         limits[columns] = goal.limits[name]

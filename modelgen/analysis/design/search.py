@@ -88,14 +88,34 @@ class Search:
         """Those that start at zero take their bounds' size, unless far less meets the goal."""
         ways, sizes = self._ways(shot.defects[:, 1:]), np.zeros(len(self._start))
         needs, cost = self._needs(shot, ways), cost_of(self._goal, shot)
+        slopes, needless = cost[1:] @ ways, []
         for group in self._shooting.groups:
             need = needs[group].max()
             reach = abs(limits[group][np.isfinite(limits[group])]).max(initial=0)
-            gain = need * abs(cost[1:] @ ways[:, group]).sum()
-            if not need or 0 < gain < MET * abs(cost[0]):  # as of rounding
-                need = reach or 1
-            from_zero = reach if 0 < _SHRUNK * reach < need else need
-            sizes[group] = abs(self._start[group]).max() or from_zero
+            is_slight = 0 < need * abs(slopes[group]).sum() < MET * abs(cost[0])  # as of rounding
+            if self._start[group].any():
+                sizes[group] = abs(self._start[group]).max()
+            elif is_slight or not need:
+                needless.append((group, reach or 1))
+            else:
+                sizes[group] = reach if 0 < _SHRUNK * reach < need else need
+
+        def rise(change: Array) -> float:
+            with suppress(ModelgenError):
+                moved = np.clip(self._start + ways @ change[: len(slopes)], *limits.T)
+                return float(cost_of(self._goal, self._shooting(moved, False))[0] - cost[0])
+            return np.inf
+
+        # The others are cut down until they lower the cost, or add no more than those do.
+        for group, size in sorted(needless, key=lambda each: not slopes[each[0]].any()):
+            allowed, downhill = abs(rise(sizes)), np.zeros(len(slopes))
+            downhill[group] = np.where(slopes[group] > 0, -1, 1)
+            sizes[group] = size
+            while size and allowed + size * abs(slopes[group]).sum() > NOISE * abs(cost[0]):
+                if rise(size * downhill) <= allowed:
+                    sizes[group] = size
+                    break
+                size /= 10
         return sizes
 
     def _needs(self, shot: Shot, ways: Array) -> Array:
@@ -118,16 +138,21 @@ class Search:
         rows = np.column_stack([effects * needs, misses])[lengths > 0] / lengths[lengths > 0, None]
         return needs * abs(np.linalg.lstsq(rows[:, :-1], rows[:, -1], MET)[0]).clip(1)
 
-    def rescaled_start(self) -> Array | None:
-        """Where to go on from, if `solve` has shown some size to be far too large."""
-        z = self._best * self._sizes
-        has_shrunk = MET**2 < abs(self._terms(self._best, True).cost[0]) < _SHRUNK
-        for group in self._shooting.groups:
-            largest = abs(self._best[group]).max()
-            has_shrunk |= 0 < largest < _SHRUNK
-            if largest < MET:  # it is only error, and so has no size
-                z[group] = np.clip(0, *(self._limits[group].T * self._sizes[group]))
-        return z if has_shrunk else None
+    def finer(self, first_slope: float) -> Search | None:
+        """A round to go on with, if `solve` has shown some size to be far too large."""
+        shooting, z = self._shooting, self._best * self._sizes
+        cost = abs(self._terms(self._best, True).cost[0])
+        has_shrunk = MET**2 < cost < _SHRUNK * max(first_slope / self.cost_size, 1)
+        if not (has_shrunk or any(0 < abs(self._best[x]).max() < _SHRUNK for x in shooting.groups)):
+            return None
+        limits = self._limits * self._sizes[:, None]
+        for group in (*shooting.groups, *shooting.nodes.T):
+            if abs(self._best[group]).max(initial=0) < MET:  # it is only error, and so has no size
+                z[group] = np.clip(0, *limits[group].T)
+        finer = Search(shooting, z, limits)
+        # An idle control only gets its size again.
+        has_shrunk |= any((finer._sizes < _SHRUNK * self._sizes)[x[0]] for x in shooting.groups)
+        return finer if has_shrunk else None
 
     def solve(self, done: int, report: Callable[[float], None] | None) -> Array:
         reached = [self._start / self._sizes]  # the points that had derivatives
@@ -153,17 +178,23 @@ class Search:
                 "jac": partial(slopes, index=index),
             }
 
+        # A span must not vanish. That is no bound of the goal's, so the next round may go further.
+        bounds = self._limits.copy()
+        if END_TIME in goal.free:
+            column, t0 = goal.free.index(END_TIME), self._shooting.request_at(self._start).t0
+            shortest = t0 + _SHRUNK * (self._start[column] - t0)
+            bounds[column, 0] = max(bounds[column, 0], shortest / self._sizes[column])
         first, kinds = self._terms(reached[0], False), {1: "eq", 2: "ineq"}
         with suppress(ModelgenError), np.errstate(all="ignore"):
             found = minimize(
                 x0=reached[0],
                 **term(0),
                 method="SLSQP",
-                bounds=self._limits,
+                bounds=bounds,
                 constraints=[term(i) | {"type": kinds[i]} for i in kinds if len(first[i][rows[i]])],
                 options={"maxiter": ITERATIONS, "ftol": weights[0] * MET**2},
             )
-            slopes(np.clip(found.x, *self._limits.T), 0)
+            slopes(np.clip(found.x, *bounds.T), 0)
         self._best = reached[-1]
         return self._best * self._sizes
 
