@@ -34,6 +34,7 @@ void mg_restart_events(mg_run *run) {
     CLEAR(run->events->event, run->model->events);
     CLEAR(run->events->moved_at, run->model->speeds);
     run->events->futile_flips = 0;
+    run->events->changed_at = 1;
     run->events->nudge.allowed = false;
     mg_restart_clocks(run);
 }

@@ -20,6 +20,7 @@ typedef struct mg_events {
     struct mg_event *event;
     /* For each mechanism: the last instant at which its states were set from outside. */
     long long *moved_at;
+    long long changed_at; /* the last instant with a crossing, or with values set from outside */
 
     mg_clock *clocks; /* for each event */
     mg_real tick; /* the next time at which one fires, or infinity */

@@ -36,6 +36,7 @@ static mg_status settle_after_jump(mg_run *run) {
 
 mg_status mg_impose(mg_run *run, const mg_real *y, const mg_real *p) {
     bool has_nan = false;
+    run->events->changed_at = run->contacts->instant;
     for (int i = 0; i < run->model->states; i++)
         has_nan |= isnan(mg_value(y[i]));
     for (int i = 0; i < run->model->states; i++) {
@@ -85,6 +86,7 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
                                                      : MG_GUARD_SLIP;
     const bool is_of_contact = kind == MG_GUARD_GAP || kind == MG_GUARD_SLIP;
     bool jumped = false;
+    run->events->changed_at = run->contacts->instant;
     mg_note_change(run);
     TRY(mg_count_crossing(run, x));
     if (MG_IS_DUAL)

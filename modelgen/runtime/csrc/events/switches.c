@@ -10,7 +10,8 @@ void mg_allow_nudge(mg_run *run, mg_real at) {
 }
 
 /* Whether a switch has come to stand exactly on a bound that its mode excludes, as floor(t) > 0
- * does. No crossing will ever tell it so. */
+ * does. No crossing will ever tell it so. One that then takes the same side again keeps it until
+ * something changes, as for a body at the foot of a ramp. */
 static bool is_stranded(mg_run *run, int index) {
     const mg_model *m = run->model;
     const mg_work *w = &run->now->w;
@@ -20,7 +21,7 @@ static bool is_stranded(mg_run *run, int index) {
     if (m->guard[g].kind == MG_GUARD_STAIR ? !(u >= w->upper[g] - ROUNDING * fabs(u))
                                            : u != 0 || w->mode[index] == 0)
         return false;
-    if (s->sliding || s->discontinuity >= 0 || s->stranded_at == run->contacts->instant)
+    if (s->sliding || s->discontinuity >= 0 || s->stranded_at >= run->events->changed_at)
         return false;
     for (int k = 1; k <= run->now->order; k++) {
         if (mg_value(w->guard[k * MG_PAD(m->guards) + g]) != 0)
