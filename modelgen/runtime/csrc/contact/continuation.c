@@ -43,7 +43,7 @@ static mg_status lay_out(mg_run *run) {
 
 static void evaluate(mg_run *run) {
     mg_normalise_quaternions(run->model, run->now->w.y);
-    mg_jump_switches(run);
+    mg_refresh_switches(run);
     mg_compute_rows(run, run->now);
 }
 

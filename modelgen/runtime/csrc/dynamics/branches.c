@@ -10,8 +10,9 @@ void mg_bound_switches(mg_run *run) {
     }
 }
 
-/* Whether the mode had to change to suit the switch's value. */
-static bool refresh(mg_run *run, int index, bool is_strict) {
+/* Whether the mode had to change to suit the switch's value. Unless the state `may_have_moved`, any
+ * change of that value is a jump. */
+static bool refresh(mg_run *run, int index, bool may_have_moved) {
     const mg_work *w = &run->now->w;
     const int g = switch_guard(run->model, index);
     const mg_guard_info *info = &run->model->guard[g];
@@ -25,7 +26,7 @@ static bool refresh(mg_run *run, int index, bool is_strict) {
         return true;
     }
     const bool on_zero = s->sliding || mg_is_undecided(run, w->mode, index);
-    const double jump = is_strict && !on_zero ? mg_value(w->error[g]) : slack;
+    const double jump = on_zero ? slack : may_have_moved ? mg_value(w->error[g]) : 0;
     if (info->kind != MG_GUARD_STAIR && fabs(u - s->last_value) > jump)
         slack = 0; /* it has jumped, as when an inner switch turns, so its old mode says nothing */
     if (on_zero ? fabs(u) <= slack : u >= w->lower[g] - slack && u <= w->upper[g] + slack)
@@ -38,7 +39,7 @@ static bool refresh(mg_run *run, int index, bool is_strict) {
     return true;
 }
 
-static void refresh_all(mg_run *run, bool is_strict) {
+void mg_refresh_switches(mg_run *run) {
     const int count = run->model->switches;
     bool changed = true;
     /* Each round settles at least one more level of nested switches. */
@@ -53,13 +54,9 @@ static void refresh_all(mg_run *run, bool is_strict) {
         if (count)
             mg_bound_switches(run);
         for (int i = 0; i < count && round <= 2 * count; i++)
-            changed |= refresh(run, i, is_strict);
+            changed |= refresh(run, i, round == 0);
     }
 }
-
-void mg_refresh_switches(mg_run *run) { refresh_all(run, false); }
-
-void mg_jump_switches(mg_run *run) { refresh_all(run, true); }
 
 bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index) {
     const int g = switch_guard(run->model, index);

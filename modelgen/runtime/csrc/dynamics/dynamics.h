@@ -336,8 +336,6 @@ double mg_worst_miss(const mg_run *run, mg_expansion *f, const mg_system *s, dou
 void mg_bound_switches(mg_run *run);
 /* Computes values and errors, with every mode that a jump has left behind set afresh. */
 void mg_refresh_switches(mg_run *run);
-/* The same where no crossing will follow: a switch that has moved by its error takes its side. */
-void mg_jump_switches(mg_run *run);
 bool mg_force_switch(mg_run *run);
 /* Whether one lies exactly on zero, or on a knot. */
 bool mg_is_on_switch(const mg_run *run, const mg_expansion *f, int index);

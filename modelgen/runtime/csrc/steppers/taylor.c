@@ -22,7 +22,7 @@ void mg_restart_taylor(mg_run *run, double tolerance) {
     mg_taylor *taylor = run->steppers->taylor;
     taylor->step_limit = 0;
     taylor->last_refusal = MG_OK;
-    taylor->tiny_steps = 0;
+    taylor->bridges = taylor->tiny_steps = 0;
     taylor->review.time = run->start;
     taylor->review.troubles = taylor->review.excused_until = taylor->review.slow = 0;
     mg_choose_order(run, tolerance);
@@ -132,8 +132,11 @@ static mg_status offer(mg_run *run, mg_step *step) {
     /* As friction jams, steps stop shrinking once they are too short to change the state. */
     const bool is_stuck = tiny && run->active->closed_count && mg_largest_term(run, 1, length) < 1;
     taylor->tiny_steps += tiny && (length < 1 || !step->repeatable || is_stuck);
-    if (!has_free_end(step) || length > ORDINARY_STEP * elapsed(run))
+    /* A bridge ends a jam, and its steps then need time to grow. */
+    if (!has_free_end(step) || length > ORDINARY_STEP * elapsed(run) ||
+        run->report.bridges != taylor->bridges)
         taylor->tiny_steps = 0;
+    taylor->bridges = run->report.bridges;
     step->ready = taylor->tiny_steps <= MAX_TINY_STEPS;
     return step->ready ? MG_OK : mg_explain_collapse(run, taylor->last_refusal);
 }

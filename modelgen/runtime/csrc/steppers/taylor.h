@@ -14,6 +14,7 @@ typedef struct mg_taylor {
     mg_status last_refusal; /* why steps are being cut, if not for accuracy */
     bool has_stopped; /* the last step ended at a stop time, and nothing crossed */
     int tiny_steps; /* that have shrunk, since steps fell below the rounding of time */
+    long long bridges; /* the run's count, at the last step */
 
     int lowest_order, highest_order;
     double step_use; /* the sum of recent steps, each over the length that its series allowed */
