@@ -404,6 +404,12 @@ def test_the_least_time_may_be_far_below_its_guess(way, most):
     assert best.cost == pytest.approx(2 * np.sqrt(way / most), rel=1e-4)
 
 
+@pytest.mark.parametrize("given", [{"guess": {"t": 1}}, {"bounds": {"t": (0, 0.5)}}])
+def test_a_free_time_must_lie_after_the_start(given):
+    with pytest.raises(mg.ModelError, match="after the start"):
+        pushed().optimize((1, 2), terminal="t", controls=u, free="t", final=AT_ONE, **given)
+
+
 @pytest.mark.parametrize(("mass", "most"), [(1e-3, np.inf), (1e-3, 1e15), (1, 1e3)])
 def test_far_bounds_do_not_hide_the_least_of_a_cost_with_no_conditions(mass, most):
     """With any control, the least is 24/29."""

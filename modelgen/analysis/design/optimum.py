@@ -61,6 +61,8 @@ def optimize(
     shooting = Shooting(compiled, request, goal)
     _check_size(request, shooting)
     z, limits = _first_guess(compiled, request, shooting)
+    if not shooting.request_at(z).t1 > request.t0:
+        raise ModelError("The guess and the upper bound of a free 't' must lie after the start.")
     search = Search(shooting, z, limits)
     first_slope, steepness = search.slope, search.slope / search.cost_size
     bottomless = cost_of(goal, shooting(z, False))[0] - search.cost_size / NOISE
