@@ -78,7 +78,8 @@ class _Derivation:
         modes = moving_switches(g, watched)
         origins, steep = variables.lower.origins, variables.lower.products.steep
         typed = [x for site in sites if site.typed for x in (site.typed.gap, *site.typed.slips)]
-        functions = function_guards(g, watched, modes, origins, steep, set(g.below(typed)))
+        kinks = set(moving_switches(g, typed))
+        functions = function_guards(g, watched, modes, origins, steep, kinks)
         guards = [*gaps, *crossings, *functions, *slips]
         outputs = as_sampled(g, [energy, *self._outputs([*used.of_joints.values()], drawn)])
         coupled = self._add_sliding(modes, outputs)
