@@ -80,6 +80,7 @@ def test_a_slow_glide_that_needs_its_remedy(seed):
         ("path", 1502968),  # a restart's slip of mere rounding does not turn round for ever
         ("bystander", 1513678),  # a corner passes a seam within a driver's step
         ("bystander", 1519534),  # and a heavy driver hides no bend of that step's path
+        ("bystander", 2703731),  # a bridge ends with the last of its contacts to part
     ],
 )
 def test_a_case_that_needs_its_remedy(relation, seed):

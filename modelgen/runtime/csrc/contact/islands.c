@@ -84,6 +84,7 @@ static bool lands_with(mg_run *run, int i, int fired) {
 mg_status mg_find_touching(mg_run *run, int fired) {
     mg_contacts *contacts = run->contacts;
     int count = 0;
+    bool has_opened = false;
     TRY(contacts->modeless_step ? mg_check_overlaps(run) : MG_OK);
     const mg_real *gaps = run->now->w.guard, *errors = run->now->w.error;
     mg_contact *c = run->active->contact;
@@ -96,12 +97,15 @@ mg_status mg_find_touching(mg_run *run, int fired) {
             continue;
         FAIL_IF(gap < -JUMPED * error, MG_GAP_JUMPED, i, -gap);
         if (gap > APART * error && i != fired) {
+            has_opened |= c->state == CLOSED;
             c->state = OPEN;
             continue;
         }
         FAIL_IF(isnan(mg_value(run->now->w.armed[i])), MG_WHEN_UNDEFINED, i, 0);
         contacts->listed[count++] = i;
     }
+    if (has_opened)
+        mg_update_rows(run);
     TRY(sort_listed(run, count));
     for (int island = 0; island < contacts->islands.count; island++)
         TRY(push_out(run, mg_touching_island(run, island)));
