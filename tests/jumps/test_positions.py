@@ -1,5 +1,7 @@
 """Coordinates that must jump follow their branch."""
 
+import itertools
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -140,6 +142,31 @@ def test_a_step_pushes_a_small_body_that_was_far_away(shape):
     for length in (0.29, 0.31, 1, 7):
         end = system.simulate(1, params={step: length}).y[:, -1]
         assert end == approx([length, length + 0.02, 0, 0], abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "depth", [(), pytest.param((1,), marks=pytest.mark.slow)], ids=["2d", "3d"]
+)
+def test_a_step_pulls_a_smooth_seam_from_under_a_block_whichever_way_that_moves(depth):
+    world, shape = mg.Frame("world"), mg.Box if depth else mg.Rectangle
+    block = mg.Body(world.child("block", x=x, y=y, angle=a), 1, 1, shape=shape(1, 1, *depth))
+    tiles = [
+        mg.Body(world.child("tile", x=r + at, y=-0.5), shape=shape(16, 1, *depth)) for at in (-8, 8)
+    ]
+    model = mg.Lagrangian(
+        kinetic(x, y, a, r) - 10 * y,
+        [x, y, a, r],
+        drivers={r: step * sp.Heaviside(t - 0.5)},
+        contacts=mg.between(block, tiles),
+        params={step: 1},
+        initial={y: 0.5},
+    )
+    system = mg.build(model)
+    for length, speed in itertools.product((-0.05, 0.01, 0.05, 1), (-0.001, 0, 0.001)):
+        start = np.sign(length) / 2 + length / 3
+        run = system.simulate(1, initial={x: start, "x_dot": speed}, params={step: length})
+        end = [run[name][-1] for name in ("x", "y", "a", "x_dot")]
+        assert end == approx([start + speed, 0.5, 0, speed], abs=1e-7)
 
 
 def test_two_switches_at_one_time_make_one_jump():

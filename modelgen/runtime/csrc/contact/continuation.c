@@ -22,7 +22,7 @@ typedef struct mg_continuation {
     bool *is_apart; /* for each contact, at the start of this step */
     mg_real *start, *end; /* of this step */
     mg_real *motion[STAGES], *rate[STAGES]; /* along the speeds, and of the coordinates */
-    mg_real *momenta;
+    mg_real *speeds, *momenta; /* before the path */
     double *scale, *fastest; /* for each speed; the second by mass, over the steps tried */
 } path;
 
@@ -30,7 +30,7 @@ static mg_status lay_out(mg_run *run) {
     const mg_model *m = mg_largest_model(run);
     path *p;
     TAKE(p, 1);
-    TAKE_EACH(m->states, &p->travel, &p->start, &p->end, &p->momenta);
+    TAKE_EACH(m->states, &p->travel, &p->start, &p->end, &p->speeds, &p->momenta);
     TAKE_EACH(m->rows, &p->miss, &p->wanted, &p->room);
     TAKE(p->scale, m->speeds);
     TAKE(p->fastest, m->speeds);
@@ -44,6 +44,23 @@ static mg_status lay_out(mg_run *run) {
 static void evaluate(mg_run *run) {
     mg_normalise_quaternions(run->model, run->now->w.y);
     mg_refresh_switches(run);
+    mg_compute_rows(run, run->now);
+}
+
+/* A step is the limit of a fast ramp. So a gap that takes its branch from the speeds, as at a seam,
+ * sees those of the path. */
+static void evaluate_on_path(mg_run *run, const path *p, const mg_real *motion) {
+    if (!p->pushes || !run->model->contacts) {
+        evaluate(run);
+        return;
+    }
+    mg_real *y = run->now->w.y;
+    for (int j = 0; j < run->model->speeds; j++)
+        y[run->model->speed_state[j]] += mg_value(motion[j]) / (FIRST_STEP * run->span);
+    evaluate(run);
+    mg_set_speeds(run, y, p->speeds);
+    mg_compute_values(run, run->now);
+    mg_compute_errors(run, run->now);
     mg_compute_rows(run, run->now);
 }
 
@@ -136,7 +153,7 @@ static double bend_of(const mg_run *run, path *p) {
 static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *bend) {
     const mg_model *m = run->model;
     mg_work *w = &run->now->w;
-    evaluate(run);
+    evaluate_on_path(run, p, p->motion[0]);
     mg_arm_contacts(run);
     COPY(p->start, w->y, m->states);
     COPY(p->end, w->y, m->states);
@@ -157,7 +174,7 @@ static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *be
             w->y[j] = p->start[j] + (stage < 2 ? h / 2 : h) * p->rate[stage][j];
         }
         if (stage < STAGES - 1)
-            evaluate(run);
+            evaluate_on_path(run, p, p->motion[stage]);
     }
     *bend = status == MG_OK ? larger(bend_of(run, p), p->is_early) : INFINITY;
     COPY(w->y, p->start, m->states);
@@ -224,17 +241,12 @@ static void hold_named(mg_run *run, path *p, const bool *named) {
     }
 }
 
-static void compute_momenta(mg_run *run, const path *p, mg_real *momenta) {
-    mg_get_speeds(run, run->now->w.y, p->rate[0]);
-    mg_multiply_by_mass(run, run->now, p->rate[0], momenta);
-}
-
 /* The masses depend on the coordinates, and it is the momenta that the path keeps. */
 static mg_status restore_momenta(mg_run *run, const path *p, const bool *named) {
     const mg_model *m = run->model;
     mg_real *lacking = p->motion[0];
     evaluate(run);
-    compute_momenta(run, p, lacking);
+    mg_multiply_by_mass(run, run->now, p->speeds, lacking);
     for (int j = 0; j < m->speeds; j++) {
         lacking[j] = p->momenta[j] - lacking[j];
         p->scale[j] = named && named[m->speed_state[j]] ? 0 : p->scale[j];
@@ -272,7 +284,9 @@ static mg_status take_path(mg_run *run, const bool *named, const mg_real *from, 
     mg_note_rank(run, run->now, &p->system);
     p->system.rank_rule = KEEP_ALL;
     mg_forget_regularity(run);
-    compute_momenta(run, p, p->momenta);
+    mg_get_speeds(run, y, p->speeds);
+    mg_multiply_by_mass(run, run->now, p->speeds, p->momenta);
+    CLEAR(p->motion[0], m->speeds);
     CLEAR(p->fastest, m->speeds);
     TRY(follow(run, p, culprit));
     /* Each step mends the overlaps of the one before, so the last needs more, that go nowhere. */
