@@ -31,16 +31,17 @@ def clear_of_events(*runs: mg.Result, blur: float = BLUR) -> np.ndarray:
 
 
 def sensitivity(case: Case, run: mg.Result, read: Reader) -> np.ndarray:
-    """How far other steps' errors, and rounding in the places, have moved the motion by each time.
-    Both are too small to break a tie that modelgen treats as one. An impact at the very time of a
-    change or a kick may come before it or after, so those move a little further."""
+    """How far other steps' errors, and rounding in the places or in gravity, have moved the motion
+    by each time. All are too small to break a tie that modelgen treats as one. An impact at the
+    very time of a change or a kick may come before it or after, so those move a little further."""
     numbers = case.structure.sheet.numbers
     places = [name for name in numbers if numbers[name].nudge == "shift" and name != "t_change"]
+    shifts = (places, 1e-14), (["g"], 1e-13), (["t_change"], 1e-9), (["t_kick"], 1e-9)
     others = (
         case.changed(**{name: case.params[name] + sign * shift for name in names}).simulate(
             max_step=step
         )
-        for names, shift in ((places, 1e-14), (["t_change"], 1e-9), (["t_kick"], 1e-9))
+        for names, shift in shifts
         for sign, step in ((1, 0.0313), (-1, 0.0071))
     )
     spread = np.max([np.abs(read(other) - read(run)).max(0) for other in others], axis=0)
