@@ -304,3 +304,31 @@ def test_an_impact_on_a_clocks_tick_rebounds(speed):
     )
     run = mg.build(model).simulate(8.1, initial={"height_dot": 1 + speed}, method="implicit")
     assert run["height_dot"][-1] == pytest.approx(1 + speed - 0.8)
+
+
+HELD_AT_ZERO = {
+    "on a floor": {"contacts": [mg.Contact(y)], "constraints": [x]},
+    "in a groove": {"contacts": [mg.Contact(y - 0.7 * x), mg.Contact(y + 0.9 * x)]},
+    "on a knot": {
+        "contacts": [mg.Contact(y - mg.Table([-1, 0, 1], [0.5, 0, 0.3])(x))],
+        "constraints": [x],
+    },
+    "by dry friction": {},
+}
+
+
+@pytest.mark.parametrize("held", HELD_AT_ZERO)
+def test_a_body_held_at_zero_under_a_varying_load_lets_a_stiff_part_take_long_steps(held, how):
+    rows = HELD_AT_ZERO[held]
+    brake = 0 if rows else 25
+    forces = {
+        x: -1.3 * sp.cos(w * t) - brake * sp.sign(x.diff(t)),
+        y: 0.7 * sp.sin(3 * w * t) - 17 - brake * sp.sign(y.diff(t)),
+        z: 1e7 * (sp.sin(w * t) - z) - 1e6 * z.diff(t),
+    }
+    system = lagrangian(
+        1.7 * kinetic(x, y) + kinetic(z), [x, y, z], forces=forces, params={w: 1}, **rows
+    )
+    for end in (1, 1e6) if rows else (1,):  # only a gap is held in its place
+        run = system.simulate(end, params={w: 1 / end}, **how)
+        assert run.y[:2] == approx(0, abs=1e-10) and run.stats["steps"] < 1000

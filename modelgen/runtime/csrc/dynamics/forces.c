@@ -96,7 +96,8 @@ bool mg_needs_refining(const mg_run *run, const mg_expansion *f, double time) {
 }
 
 /* Forces that balance leave their rounding in the accelerations. Over a long step that would tilt
- * a body on its contacts, so one round of refinement takes it out along the rows. */
+ * a body on its contacts, or take it off a wall at zero. One round of refinement takes it out along
+ * the rows. */
 static void refine(mg_run *run, mg_expansion *f, mg_real *rates) {
     mg_dynamics *d = run->dynamics;
     const int speeds = run->model->speeds;
@@ -124,10 +125,11 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
     CLEAR(force, m->solved_rows);
     if (k == 1 && run->active->has_prescribed)
         add_prescribed(run, f, unit);
-    for (int a = 0; a < count; a++)
-        multipliers[a] = w->residual[m->speeds + rows[a]];
+    mg_real *wanted = w->residual + m->speeds;
     for (int a = 0; k == 1 && run->report.row_accelerations && a < count; a++)
-        multipliers[a] += unit * run->report.row_accelerations[mg_public_row(run, rows[a])];
+        wanted[rows[a]] += unit * run->report.row_accelerations[mg_public_row(run, rows[a])];
+    for (int a = 0; a < count; a++)
+        multipliers[a] = wanted[rows[a]];
     const mg_kkt *factors = mg_active_factors(run, f);
     mg_solve_kkt(factors, w->residual, multipliers);
     const mg_real over_step = k / unit;
@@ -139,7 +141,7 @@ void mg_solve_order(mg_work *w, int k, mg_real unit) {
             force[c->tangent_row + t] =
                 c->turning ? 0 : mg_friction_per_normal(run, f, c, t) * force[rows[a]];
     }
-    if (f->order && run->dynamics->refines)
+    if (run->dynamics->refines)
         refine(run, f, w->residual);
 }
 

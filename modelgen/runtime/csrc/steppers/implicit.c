@@ -157,6 +157,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     /* After a change of mode the expansion has a series, which shows how fast any new motion is. */
     const double after_change =
         hand_over->has_series ? run->now->natural * fabs(run->now->unit) : INFINITY;
+    const bool is_trial = hand_over->streak == 0 && run->options.method != MG_IMPLICIT;
     for (int rejections = 0;; rejections++) {
         const double wanted = smaller(implicit->proposal, run->options.max_step);
         if (wanted < larger(hand_over->shortest, rounding) || rejections == MOST_ITERATIONS)
@@ -164,7 +165,8 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         const double length = smaller(wanted, horizon);
         if (hand_over->has_series && horizon < hand_over->shortest && horizon < after_change)
             return mg_hand_back(run);
-        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == 1))
+        /* Rounding is measured after a failure, but a trial gets no second chance. */
+        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == !is_trial))
             mg_probe_noise(run, length);
         TRY(try_step(run, length, &implicit->error));
         if (implicit->error <= 1) {
@@ -175,7 +177,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
             implicit->judged = larger(implicit->judged, length);
             return MG_OK;
         }
-        if (hand_over->streak == 0 && run->options.method != MG_IMPLICIT)
+        if (is_trial)
             return mg_hand_back(run);
         run->report.rejected++;
         implicit->was_cut = true;
