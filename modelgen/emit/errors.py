@@ -22,10 +22,15 @@ def errors_of(
     seeds |= {node: g.input("sensed_error", g.data[node][1]) for node in sensed}
     usual = ErrorBound(g, seeds | {time: g.input("time_error")})
     rounding = ErrorBound(g, {node: g.scale(ROUNDING, g.size(node)) for node in (*seeds, time)})
-    return [
-        (rounding if guard.kind == "power" and guard.setting < 0 else usual)([guard.value])[0]
-        for guard in guards
-    ]
+
+    def error_of(guard: Guard) -> int:
+        [error] = (rounding if guard.kind == "power" and guard.setting < 0 else usual)(
+            [guard.value]
+        )
+        # A stair's bounds are not zero, and so have a rounding of their own.
+        return g.add(error, g.scale(ROUNDING, g.size(guard.value))) if guard.bounds else error
+
+    return [error_of(guard) for guard in guards]
 
 
 def guard_errors(context: Context) -> str:

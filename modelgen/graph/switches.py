@@ -116,12 +116,13 @@ def lookup(g: Graph, table: int, width: int, u: int, order: int) -> int:
 
 
 def watched(g: Graph, switch: int) -> tuple[int, tuple[int, int] | None]:
-    """What a run watches for this switch, and its bounds unless they follow from the sign."""
+    """What a run watches for this switch, and its bounds unless they follow from the sign.
+
+    It is the same value on both sides of a bound, so both have the same rounding there.
+    """
     u = g.args[switch][0]
     if g.data[switch] == "sign":
         return u, None
     if g.data[switch] == "floor":
-        divisor = g.args[switch][1]
-        return g.div(modulo(g, u, divisor), divisor), (g.zero, g.one)
-    bounds = table_entry(g, switch, LOWER), table_entry(g, switch, UPPER)
-    return g.sub(u, table_entry(g, switch, ORIGIN)), bounds
+        return g.div(u, g.args[switch][1]), (switch, g.add(switch, g.one))
+    return u, (table_entry(g, switch, LOWER), table_entry(g, switch, UPPER))

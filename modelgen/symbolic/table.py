@@ -91,8 +91,7 @@ class Table:
 
     def block(self) -> Array:
         """As kernels read it: its rows, its columns, the knots, and a row for each piece."""
-        lower = np.concatenate([[-np.inf], np.zeros(len(self.x))])
-        upper = np.concatenate([[0], np.diff(self.x), [np.inf]])
+        lower, upper = np.r_[-np.inf, self.x], np.r_[self.x, np.inf]
         pieces = np.column_stack([self.origins, lower, upper, self.pieces])
         return np.concatenate([[len(self.x), pieces.shape[1]], self.x, pieces.ravel()])
 

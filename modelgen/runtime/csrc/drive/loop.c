@@ -125,6 +125,17 @@ static void note_tangents_off_switches(mg_run *run) {
     }
 }
 
+/* How far short of the bound that it crosses the model has a guard, whatever its polynomial says.
+ */
+static double room_at(const mg_run *run, const mg_expansion *f, const mg_crossing *x) {
+    if (x->trigger != GUARD || run->model->guard[x->index].kind > MG_GUARD_STAIR ||
+        run->model->guard[x->index].kind == MG_GUARD_BASE || run->now->is_mean ||
+        run->dynamics->singular.time_to)
+        return 0;
+    const double bound = (x->side < 0 ? f->w.lower : f->w.upper)[x->index];
+    return x->side * (bound - guard_of(f, x->index));
+}
+
 /* Records the step, makes its end the present, and acts on the crossing there. */
 static mg_status commit(mg_run *run, mg_step *step) {
     const mg_crossing *x = &step->crossing;
@@ -143,13 +154,14 @@ static mg_status commit(mg_run *run, mg_step *step) {
         TRY(mg_log_step(run));
     if (x->trigger != NOTHING)
         mg_mark_due_events(run, x, to);
-    const double duration = mg_size(step->length * from->unit);
+    const double duration = mg_size(step->length * from->unit), room = room_at(run, to, x);
     if (run->slots)
         mg_tune_boxes(run, duration, mg_value(step->length) >= step->covered);
     run->report.steps++;
     run->now = to, run->next = from;
     TRY(mg_note_extremes(run));
-    mg_note_step(run, mg_value(step->length), x->trigger == NOTHING && !step->arrives);
+    mg_note_step(run, mg_value(step->length), x->trigger == NOTHING && !step->arrives,
+                 room > 0 ? smaller(room / error_of(to, x->index), 1) : 0);
     if (!x->grazed && duration > ROUNDING * fabs(time_of(from) - run->start))
         mg_note_progress(run);
     return x->trigger == NOTHING ? MG_OK : mg_react(run, x);
@@ -166,15 +178,16 @@ static mg_status extend_endless_span(mg_run *run) {
     return run->span < LAST_TIME ? MG_OK : fail(run, MG_NEVER_ENDS, 0, 0);
 }
 
-/* Whether the model does not have a guard on its bound where the polynomial does. */
-static bool misses_crossing(const mg_run *run, const mg_crossing *x) {
-    if (x->trigger != GUARD || run->model->guard[x->index].kind > MG_GUARD_SIGN ||
-        run->now->is_mean || run->dynamics->singular.time_to)
-        return false;
-    const double bound = (x->side < 0 ? run->now->w.lower : run->now->w.upper)[x->index],
-                 miss = fabs(guard_of(run->next, x->index) - bound);
-    return miss > error_of(run->next, x->index) &&
-           fabs(guard_of(run->now, x->index) - bound) > APART * miss;
+/* If the step's end misses its crossing by more than the error, gives the part of it from which to
+ * look again; or else 0. Near the bound the miss is only rounding, and it may be past but not
+ * short. */
+static double part_to_approach(const mg_run *run, const mg_crossing *x) {
+    const double room = room_at(run, run->next, x);
+    if (room == 0 || !(fabs(room) > error_of(run->next, x->index)))
+        return 0;
+    if (fabs(room_at(run, run->now, x)) > APART * fabs(room))
+        return 1 - DEEPEST_CUT;
+    return room > 0 && !mg_is_gap(run, x) && !x->is_retried;
 }
 
 static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
@@ -185,9 +198,10 @@ static mg_status take_step(mg_run *run, const mg_stepper *stepper, double to) {
     if (isinf(run->end))
         TRY(extend_endless_span(run));
     TRY(stepper->attempt(run, &step));
-    if (step.ready && misses_crossing(run, &step.crossing)) {
+    const double part = step.ready ? part_to_approach(run, &step.crossing) : 0;
+    if (part) {
         step.crossing.trigger = APPROACH;
-        step.crossing.at *= 1 - DEEPEST_CUT;
+        step.crossing.at *= part;
         step.ready = false;
         TRY(stepper->attempt(run, &step));
     }

@@ -288,7 +288,9 @@ void mg_note_jump(mg_run *run);
 /* What has moved the coordinates from `before` only removed errors, so they have errors that large.
  */
 void mg_note_correction(mg_run *run, const mg_real *before);
-void mg_note_step(mg_run *run, double length, bool is_series_limited);
+/* A crossing at the step's end has `used` a part of the errors, which they keep. Or it would seem
+ * not to have happened yet. */
+void mg_note_step(mg_run *run, double length, bool is_series_limited, double used);
 /* A row has acted on its states, and left an error in the speeds, given in the kinetic metric. */
 void mg_note_touch(mg_run *run, const mg_expansion *f, int row, double by_mass);
 /* These set the floors of the states that active rows hold, and of those that are zero. */

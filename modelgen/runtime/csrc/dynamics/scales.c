@@ -76,7 +76,7 @@ void mg_note_correction(mg_run *run, const mg_real *before) {
 }
 
 /* Sizes fade only in free motion. Steps that close in on a Zeno point must not take them along. */
-void mg_note_step(mg_run *run, double length, bool is_series_limited) {
+void mg_note_step(mg_run *run, double length, bool is_series_limited, double used) {
     const mg_model *m = run->model;
     const mg_expansion *from = run->next;
     mg_scales *s = run->scales;
@@ -101,7 +101,8 @@ void mg_note_step(mg_run *run, double length, bool is_series_limited) {
         const bool fades =
             (is_free || i >= m->mechanical_states) && run->now->w.y[i] != from->w.y[i];
         s->size[i] *= fades ? kept : 1;
-        s->size[i] = larger(larger(peak, noise / RESOLUTION), s->size[i]);
+        s->size[i] =
+            larger(larger(peak, larger(noise, used * run->atol[i]) / RESOLUTION), s->size[i]);
         if (run->rtol * mg_size(run->now->w.y[i]) > s->floor[i])
             s->floor[i] = SMALLEST_FLOOR;
         if (has_collapsed || s->is_touched[i])

@@ -39,7 +39,8 @@ static void turn_alike(mg_run *run, int crossed, double at) {
             continue;
         m->side(w, k, after);
         const double rate = run->options.direction * mg_value(after->rate);
-        if (rate == 0 && k > crossed && (u == 0 || u == w->upper[g]))
+        if (rate == 0 && k > crossed &&
+            (u == w->lower[g] || u == w->upper[g] || (on_zero && u == 0)))
             w->mode[index] = NAN; /* it has jumped onto its bound, as floor(t) > 0 does */
         else if (rate != 0 && (rate < 0 ? at_lower : at_upper) && is_same_surface(run) &&
                  !only_touches(run, g, rate < 0 ? -1 : 1, at))
@@ -161,7 +162,8 @@ static bool step_back(mg_run *run, int k) {
     mg_work *w = &run->now->w;
     const mg_side *after = &run->events->sides->after;
     const int index = m->discontinuity[k], g = switch_guard(m, index);
-    if (m->guard[g].kind != MG_GUARD_STAIR || w->mode[index] != 1 || mg_value(w->guard[g]) != 0)
+    if (m->guard[g].kind != MG_GUARD_STAIR || w->mode[index] != 1 ||
+        guard_of(run->now, g) != w->lower[g])
         return false;
     w->mode[index] = 0;
     const bool leaves = mg_evaluate_side(run, k) && w->lower[g] == -INFINITY &&

@@ -1,0 +1,63 @@
+"""A kink, a step or an event's level is crossed once, though rounding and errors blur its place."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from pytest import approx
+
+import modelgen as mg
+from tests.small_models import kinetic, lagrangian, t, x, y
+
+NEAR = np.geomspace(1e-9, 1e-2, 300)
+WAVE = (1 - sp.cos(3 * x)) / 3
+# The energy that a plastic kink from the slope 0.3 to 0.7 leaves: the squared cosine of its angle.
+KEPT = (1 + 0.3 * 0.7) ** 2 / (1 + 0.3**2) / (1 + 0.7**2)
+
+
+def runs(system, distances, **options):
+    return [
+        system.simulate(2, initial={x: -d, "x_dot": 1}, t_eval=[0, 2], **options) for d in distances
+    ]
+
+
+def bent(width):
+    return mg.Table([-width, 0, width], [-0.3 * width, 0, 0.7 * width])(x)
+
+
+@pytest.mark.parametrize("width", [5, 1e6])
+def test_a_bead_that_starts_just_short_of_a_knot_passes_it(width):
+    system = lagrangian(kinetic(x, mg.Table([-width, 0, width], [0, 0, width])(x)), [x])
+    assert [run["x_dot"][-1] for run in runs(system, NEAR)] == approx([0.5**0.5] * len(NEAR))
+
+
+def test_a_bead_that_starts_just_short_of_a_stair_climbs_it():
+    system = lagrangian(kinetic(x) - sp.floor(x / 5) / 4, [x])
+    assert [run["x_dot"][-1] for run in runs(system, NEAR)] == approx([0.5**0.5] * len(NEAR))
+
+
+@pytest.mark.parametrize("width", [5, 1e3])
+def test_a_constraints_rounding_does_not_take_a_bead_back_over_a_knot(width):
+    for run in runs(lagrangian(kinetic(x, y), [x, y], constraints=[y - bent(width)]), NEAR):
+        assert run["energy"][1] / run["energy"][0] == approx(KEPT)
+
+
+def test_a_wall_that_a_long_table_starts_to_lift_carries_a_body_off():
+    delay, lift = sp.Symbol("delay"), mg.Table([-1000, 0, 1000], [0, 0, 1000])
+    wall = mg.Contact(x - lift(t - delay), restitution=0)
+    system = lagrangian(kinetic(x) - 10 * x, [x], contacts=[wall], params={delay: 1})
+    for time in np.arange(1, 51) / 50:
+        assert system.simulate(2, params={delay: time}, t_eval=[2])["x_dot"] == approx([1])
+
+
+@pytest.mark.parametrize("rtol", [1e-8, 1e-6])
+def test_a_coarse_step_on_a_curved_wire_crosses_a_knot_and_a_level_once(rtol):
+    """Projection moves the step's end, and the errors shrink as x comes to zero."""
+    options = {"rtol": rtol, "method": "implicit"}
+    kinked = lagrangian(kinetic(x, y), [x, y], constraints=[y - bent(5) - WAVE])
+    marked = lagrangian(
+        kinetic(x, y), [x, y], constraints=[y - 0.3 * x - WAVE], events=[mg.Event(x)]
+    )
+    distances = np.linspace(0.02, 1, 300)
+    for run in runs(kinked, distances, **options):
+        assert run["energy"][1] / run["energy"][0] == approx(KEPT, rel=100 * rtol)
+    assert {len(run.events) for run in runs(marked, distances, **options)} == {1}
