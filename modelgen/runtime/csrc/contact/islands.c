@@ -66,7 +66,8 @@ static mg_status sort_listed(mg_run *run, int count) {
 mg_status mg_find_loaded(mg_run *run) {
     int count = 0;
     for (int i = 0; run->now->is_mean && i < run->model->contacts; i++) {
-        if (mg_value(run->now->w.force[contact_at(run, i)->normal_row]) > 0)
+        const mg_contact *c = contact_at(run, i);
+        if (mg_value(run->now->w.force[c->normal_row]) > 0 && !c->past.was_struck)
             run->contacts->listed[count++] = i;
     }
     return sort_listed(run, count);

@@ -43,7 +43,7 @@ typedef struct {
         int rattles; /* slight impacts in a row */
         long long jammed_at; /* the last instant at which a jam opened it */
         long long loosened_at; /* the last instant at which it broke loose */
-        bool has_slid; /* at the end of the last fixed step */
+        bool has_slid, was_struck; /* at the end of the last fixed step */
         double gap_left; /* by that step, as its geometry foretold */
         bool rests, as_started; /* in the log, which follows the motion and not the rows */
         int slip; /* likewise */

@@ -14,6 +14,7 @@ mg_status mg_lay_out_moreau(mg_run *run) {
     TAKE_EACH(m->solved_rows, &moreau->force, &moreau->last_force, &moreau->next_force);
     TAKE(moreau->listed, m->solved_rows);
     TAKE(moreau->aside, m->contacts);
+    TAKE(moreau->is_struck, m->speeds);
     TAKE(moreau->left_p, m->params);
     return MG_OK;
 }

@@ -218,9 +218,10 @@ mg_status mg_step_contacts(mg_run *run, double h) {
         CLEAR(moreau->moved, m->speeds);
         CLEAR(moreau->kicked, m->speeds);
         CLEAR(moreau->impulse, m->speeds);
+        CLEAR(moreau->is_struck, m->speeds);
         CLEAR(moreau->next_force, m->solved_rows);
         CLEAR(moreau->force + m->constraints, m->solved_rows - m->constraints);
-        moreau->miss = 0;
+        moreau->miss = moreau->has_impact = 0;
         TRY(find_islands(run));
         for (int k = 0; moreau->listed_count && k < moreau->islands.count; k++)
             TRY(mg_step_island(run, mg_island_at(&moreau->islands, k), h));

@@ -36,6 +36,13 @@ static bool find_root(mg_run *run, const limit *l, double room_at_end, double *a
     return fabs(miss) <= l->error;
 }
 
+/* Whether it keeps its side until the impacts at the step's end. It leaves the probe before those.
+ */
+static bool is_crossed_by_impact(mg_run *run, const limit *l, const mg_step *step) {
+    return run->steppers->moreau->has_impact && step->window == 1 &&
+           room_in(probe_at(run, 1 - ROUNDING), l) > l->error;
+}
+
 /* Ends the window where the guard leaves its bounds, if it does. The probe is at the window's end,
  * before and after. */
 static void watch(mg_run *run, int guard, mg_step *step) {
@@ -45,9 +52,12 @@ static void watch(mg_run *run, int guard, mg_step *step) {
                          error_of(run->now, guard)};
         const bool starts_clear = room_in(run->now, &l) > l.error;
         const double room = room_in(run->probe, &l);
-        if (!(starts_clear ? room <= l.error : room < -DEEP * l.error))
+        /* An impact may turn a body back from a corner that it only reaches. */
+        const bool is_event = guard < switch_guard(run->model, 0);
+        if (!(starts_clear && is_event ? room <= l.error : room < -DEEP * l.error))
             continue;
-        const bool is_root = !starts_clear || find_root(run, &l, room, &step->window);
+        const bool is_root = !starts_clear || (is_event && is_crossed_by_impact(run, &l, step)) ||
+                             find_root(run, &l, room, &step->window);
         const mg_crossing x = {GUARD, guard, side, starts_clear * step->window, .error = l.error};
         step->crossing = is_root ? x : NO_CROSSING;
         probe_at(run, step->window);

@@ -233,9 +233,14 @@ static mg_status rebound(mg_run *run, double h) {
 
 static void record_forces(mg_run *run, double h) {
     const mg_contact_problem *p = &run->contacts->problem;
+    const mg_sparse_rows *responses = &run->dynamics->delassus.responses;
     mg_moreau *moreau = run->steppers->moreau;
+    bool is_any_struck = false;
     for (int k = 0; k < p->count; k++) {
         const mg_cone_facts *facts = &island_of(run)->facts[k];
+        is_any_struck |= facts->is_struck;
+        if (!facts->is_switch)
+            contact_at(run, p->contact[k])->past.was_struck = facts->is_struck;
         for (int a = facts->is_switch; a <= p->cones[k].tangents; a++) {
             const int i = p->cones[k].row + a, row = p->rows[i];
             moreau->force[row] = p->total[i] / h;
@@ -245,6 +250,9 @@ static void record_forces(mg_run *run, double h) {
                            (facts->is_switch ? mg_push_of : mg_row_of)(run, run->now, row));
         }
     }
+    moreau->has_impact |= is_any_struck;
+    for (int e = 0; is_any_struck && e < responses->used; e++)
+        moreau->is_struck[responses->column[e]] = true;
 }
 
 static mg_status explain(mg_run *run) {

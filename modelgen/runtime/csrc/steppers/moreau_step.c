@@ -13,11 +13,20 @@ static void mark_switches(mg_run *run, double is_active) {
     }
 }
 
+/* Switches in time that lie right between two steps would each take a side by their own rule. */
+static mg_wide just_before(const mg_run *run, mg_wide time) {
+    return mg_wide_add(time, -ROUNDING * fabs(mg_value(time.high) - run->start));
+}
+
 static void find_geometry(mg_run *run) {
+    mg_expansion *f = run->now;
+    const mg_wide time = f->w.time;
+    f->w.time = just_before(run, time);
     mark_switches(run, 1);
-    mg_compute_fresh_values(run, run->now);
-    mg_compute_rows(run, run->now);
+    mg_compute_fresh_values(run, f);
+    mg_compute_rows(run, f);
     mark_switches(run, 0);
+    f->w.time = time;
 }
 
 /* Of free motion, along the constraints, at the probe. A switch that can stick takes a side. */
@@ -52,7 +61,7 @@ static mg_status find_middle_rates(mg_run *run, double h) {
         COPY(moreau->start_rates, mg_by_coordinates(run, run->now, moreau->change), m->coordinates);
     }
     mg_set_speeds(run, moreau->start_rates, moreau->trend);
-    w->time = mg_wide_add(start->time, h / 2);
+    w->time = just_before(run, mg_wide_add(start->time, h / 2));
     for (int i = 0; i < m->states; i++)
         w->y[i] = start->y[i] + h / 2 * moreau->start_rates[i];
     return find_rates(run);
@@ -112,16 +121,37 @@ static bool is_moving(mg_run *run) {
     return speed > AT_REST * moreau->miss * held;
 }
 
+/* With the rates in the middle of the time `ahead`. */
+static mg_status find_changes(mg_run *run, double h, double ahead) {
+    find_geometry(run);
+    TRY(find_middle_rates(run, ahead));
+    TRY(find_free_change(run, h));
+    return mg_step_contacts(run, h);
+}
+
+/* Impulses act along the middle's constraints. Beyond a kink those are not the ones that the speeds
+ * obey, and an impact would add energy. */
+static bool strikes_across_kink(mg_run *run) {
+    mg_expansion *f = run->probe;
+    bool any = false;
+    for (int row = 0; run->steppers->moreau->has_impact && row < run->model->constraints; row++)
+        any |= mg_size(f->w.velocity[row]) >
+                   mg_reach(mg_row_of(run, f, row), run->steppers->moreau->change) &&
+               mg_row_miss(run, f, row, false, CONSISTENT) > 1;
+    return any;
+}
+
 /* Leaves the step's end in `next`. */
 static mg_status find_end(mg_run *run, double h) {
     const mg_model *m = run->model;
     mg_moreau *moreau = run->steppers->moreau;
     const mg_real *start = run->now->w.y;
     mg_real *end = run->next->w.y;
-    find_geometry(run);
-    TRY(find_middle_rates(run, h));
-    TRY(find_free_change(run, h));
-    TRY(mg_step_contacts(run, h));
+    TRY(find_changes(run, h, h));
+    if (m->constraints && strikes_across_kink(run)) {
+        CLEAR(moreau->trend, m->speeds);
+        TRY(find_changes(run, h, 0));
+    }
     if (m->constraints && moreau->listed_count)
         respond(run, h);
     const bool is_still = run->options.until_rest && !is_moving(run);
@@ -218,8 +248,7 @@ mg_status mg_solve_moreau_step(mg_run *run, double h, bool is_trial) {
     mg_moreau *moreau = run->steppers->moreau;
     mg_expansion *f = run->next;
     TRY(run->slots ? find_end_among_members(run, h) : find_end(run, h));
-    /* Switches in time that lie right on the end would each take a side by their own rule. */
-    f->w.time = mg_wide_add(moreau->end_time, -ROUNDING * fabs(time_of(run->now) + h - run->start));
+    f->w.time = just_before(run, moreau->end_time);
     if (m->constraints || m->invariants > m->quaternions) {
         mg_compute_own_values(run, f);
         mg_compute_errors(run, f);
@@ -243,8 +272,15 @@ void mg_move_along_step(mg_run *run, mg_expansion *f, double part) {
     const mg_expansion *now = run->now;
     f->w.time = part == 1 ? moreau->end_time : mg_wide_add(now->w.time, part * now->unit);
     mg_move_forces(run, f, 0);
-    if (part == 1)
+    if (part == 1) {
         COPY(f->w.y, moreau->end, run->model->states);
-    else
-        mg_states_at(run, 1, part, f->w.y);
+        return;
+    }
+    mg_states_at(run, 1, part, f->w.y);
+    /* Impacts come at the end. An event may drop the rest of the step, and must leave them whole.
+     */
+    for (int j = 0; j < run->model->speeds; j++) {
+        const int i = run->model->speed_state[j];
+        f->w.y[i] = moreau->is_struck[j] ? now->w.y[i] : f->w.y[i];
+    }
 }
