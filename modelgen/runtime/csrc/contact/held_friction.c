@@ -55,9 +55,11 @@ static mg_status correct_friction(mg_run *run, mg_island island, double duration
 mg_status mg_turn_friction(mg_run *run, const mg_crossing *x, mg_island island) {
     mg_contact *c = contact_at(run, x->index);
     const double duration = time_of(run->now) - c->past.held_since;
-    const bool ends = x->trigger == SLIP_SPEED && x->side < 0 && !c->turning;
+    /* A moving wall's kink can turn a slip aside just as it ends along the held direction. */
+    const bool creeps = !c->turning && mg_slip_speed(run, c) <= 2 * c->creep,
+               ends = creeps && x->trigger == SLIP_SPEED && x->side < 0;
     bool corrected = false;
-    if (!c->turning && !ends && mg_slip_speed(run, c) <= 2 * c->creep && duration > 0)
+    if (creeps && !ends && duration > 0)
         TRY(correct_friction(run, island, duration, &corrected));
     if (!corrected && (ends || !mg_follow_slip(run, c)))
         c->slip = 0;

@@ -11,15 +11,15 @@ static void compute_mass(mg_run *run, mg_expansion *f) {
 }
 
 /* The mass of a speed that a constraint alone fixes changes nothing. So it counts as no lighter
- * than the lightest that is free, or the rows that it is in would seem to give way easily. */
+ * than any that is free, or the rows that it is in would seem to give way easily. */
 static void weigh_driven(const mg_run *run, mg_expansion *f) {
-    double lightest = 0;
+    double heaviest = INFINITY;
     for (int j = 0; j < run->model->speeds; j++)
-        lightest = larger(run->dynamics->is_driven[j] ? 0 : f->scale[j], lightest);
-    for (int j = 0; lightest && j < run->model->speeds; j++) {
+        heaviest = smaller(run->dynamics->is_driven[j] ? INFINITY : f->scale[j], heaviest);
+    for (int j = 0; heaviest < INFINITY && j < run->model->speeds; j++) {
         const bool is_massless = f->w.mass[j * (MG_PAD(run->model->speeds) + 1)] == 0;
-        if (run->dynamics->is_driven[j] && (is_massless || f->scale[j] > lightest))
-            f->scale[j] = lightest;
+        if (run->dynamics->is_driven[j] && (is_massless || f->scale[j] > heaviest))
+            f->scale[j] = heaviest;
     }
 }
 
