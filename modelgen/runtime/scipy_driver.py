@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import scipy.integrate
 
-from modelgen.errors import SimulationError
 from modelgen.runtime import _native
 from modelgen.runtime.backend import Request
 from modelgen.runtime.enums import Quantity, Status
@@ -31,7 +30,7 @@ def follow_scipy(model: CompiledModel, run: _native.Run, request: Request) -> in
         if status == Status.OK and abs(stop - run.t) <= shortest:
             status = run.advance(end, _SHORTEST_STEP if stop == end else 1)
         elif status == Status.HAND_OVER:
-            status = run.advance(end, 2)  # only the series can cross a singular position
+            status = run.advance(end, 2)  # only the series can judge a singular position or a pole
         elif status == Status.OK:
             try:
                 start, stepper = run.t, _stepper(model, run, request, stop, first_step)
@@ -80,12 +79,10 @@ def _step_until_change(
     is_watched = model.library.guards or request.dense_output or request.until_rest
     direction, due = (1 if request.t1 >= request.t0 else -1), request.times
     while stepper.status == "running":
-        message = stepper.step()
+        stepper.step()
         if stepper.status == "failed" or stepper.t == stepper.t_old:
-            raise SimulationError(
-                f"{request.method} could not go on at t = {stepper.t:.12g}: {message} The solution "
-                "may blow up there, or a mechanism lock. Check the model, or end the run before it."
-            )
+            # A low order can need steps below the time's rounding. The series go on, or say why not.
+            return run.advance(request.t1, _STEPS_AT_AN_EDGE)
         taken = run.sample_count
         if is_watched or (taken < len(due) and direction * (stepper.t - due[taken]) >= 0):
             times = stepper.t_old + (stepper.t - stepper.t_old) * _native.FIT_NODES

@@ -233,9 +233,9 @@ def test_a_pole_is_seen_behind_a_division(inner, backend):
         mg.build(model, backend=backend).simulate(2)
 
 
-@pytest.mark.parametrize("method", [None, "implicit"])
+@pytest.mark.parametrize("method", [None, "implicit", "DOP853", "LSODA"])
 @pytest.mark.parametrize(
-    "rate", [x / sp.sin(x), 1e-3 / (3 / x - 1), 1e-12 / (sp.exp(x) - 20)], ids=str
+    "rate", [x / sp.sin(x), 1e-3 / (3 / x - 1), 1e-12 / (sp.exp(x) - 20), 1 / (1 - mg.t)], ids=str
 )
 def test_a_pole_is_seen_in_any_quotient_by_any_method(rate, method):
     with pytest.raises(mg.SimulationError, match="blows up"):

@@ -1,5 +1,6 @@
 """SciPy's steppers in `simulate`, and our kernels in other processes."""
 
+import itertools
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,8 @@ import sympy as sp
 from pytest import approx
 from scipy.integrate import solve_ivp
 
-from tests.small_models import ball, built, ode, oscillator, x, y
+import modelgen as mg
+from tests.small_models import ball, built, kinetic, lagrangian, ode, oscillator, x, y
 
 METHODS = ["RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA"]
 
@@ -50,3 +52,27 @@ def test_threads_may_share_lsoda(backend):
 def test_rhs_pickles():
     rhs = pickle.loads(pickle.dumps(ball().rhs))
     assert rhs(0, [1, 3]) == approx([3, -2]) and rhs(0, [1, 3], {"g": 5}) == approx([3, -5])
+
+
+@pytest.mark.parametrize("method", ["DOP853", "Radau", "LSODA"])
+def test_a_bounce_on_a_clocks_tick_keeps_its_rebound(method):
+    period = sp.Symbol("period")
+    system = lagrangian(
+        kinetic(x),
+        [x],
+        contacts=[mg.Contact(-x, restitution=0.5)],
+        events=[mg.Event(every=period)],
+        params={period: 1},
+    )
+    for time, speed in itertools.product((0.25, 0.7, 1), (1, 3)):
+        start = {x: -speed * time, "x_dot": speed}
+        run = system.simulate(2.05, initial=start, params={period: time}, method=method)
+        assert run["x_dot"][-1] == approx(-speed / 2)
+
+
+@pytest.mark.parametrize("method", ["BDF", "LSODA"])
+@pytest.mark.parametrize("start", [1e3, 1e7])
+def test_a_late_start_from_rest_needs_no_step_below_the_times_rounding(start, method):
+    system = lagrangian(kinetic(x) - 32 * x**2, [x], contacts=[mg.Contact(x)], initial={x: 1})
+    run = system.simulate((start, start + 1), method=method)
+    assert run["x"][-1] == approx(abs(np.cos(8)), abs=1e-6)

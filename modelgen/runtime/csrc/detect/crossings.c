@@ -77,7 +77,9 @@ static void enter(mg_run *run, race *r, mg_trigger trigger, int index, int side,
     }
     x.grazed = c[0] < APART * error && mg_polynomial_at(c, order, x.at / 2, &slope) < APART * error;
     x.pull = -2 * c[2] / (run->now->unit * run->now->unit);
-    x.captured = is_gap && c[0] <= error && c[1] * c[1] <= -4 * c[2] * error && x.grazed;
+    /* The curvature of a fit to a short step may be only rounding. */
+    x.captured = is_gap && run->now->is_series && c[0] <= error &&
+                 c[1] * c[1] <= -4 * c[2] * error && x.grazed;
     x.at = x.captured ? 0 : x.at;
     if (x.at == 0 && run->active->closed_count)
         x.clear_at = mg_exit_time(c, order, end, x.error, true);

@@ -335,7 +335,7 @@ static mg_status settle(mg_run *run, double end) {
     if (run->options.opens_idle)
         mg_update_rows(run);
     run->active->is_settled = false; /* so that mg_advance looks for an event at the very end */
-    return mg_is_nearing_singular(run, step.window) ? MG_HAND_OVER : MG_OK;
+    return mg_is_near_pole(run) || mg_is_nearing_singular(run, step.window) ? MG_HAND_OVER : MG_OK;
 }
 
 mg_status mg_settle(mg_run *run, double end) { return mg_finish_call(run, settle(run, end)); }

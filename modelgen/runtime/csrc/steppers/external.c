@@ -101,7 +101,8 @@ mg_status mg_end_external_step(mg_run *run) {
     if (!run->active->is_expanded)
         return MG_RESTART;
     const double fall = s->start_pivot - run->now->pivot;
-    if (run->model->constraints && run->now->pivot < SINGULAR_WARNING * fall)
+    if (mg_is_near_pole(run) ||
+        (run->model->constraints && run->now->pivot < SINGULAR_WARNING * fall))
         return MG_HAND_OVER;
     const bool steady = run->report.steps - s->started_at > run->options.steady_steps;
     return s->drifted && steady ? MG_RESTART : MG_OK;
