@@ -22,6 +22,8 @@ _MAX_ADVISED = 60  # distinct nodes of an expression that a message writes out
 _IMAGINARY = 1e-12  # of its real part: a value with less is real
 _VARIABLE_TYPES = (sp.Symbol, AppliedUndef, sp.Derivative, sp.Indexed, MatrixElement)
 _SHORTHAND_TYPES = (sp.Function, sp.Sum, sp.Product, sp.Subs)
+# Between their jumps. SymPy does not know these slopes.
+_SLOPES = {sp.floor: 0, sp.ceiling: 0, sp.sign: 0, sp.frac: 1, sp.Mod: 1}
 
 
 def coordinates(names: str | Iterable[str]) -> Any:
@@ -214,6 +216,8 @@ def _formula(node: sp.Basic) -> sp.Basic:
         if not all(count.is_Integer for count in counts) or sp.prod(counts) > _MAX_SUMMED:
             return node
         formula = node.doit(deep=False)
+    elif isinstance(node, sp.Subs) and _is_slope_of_stair(node.expr):
+        return sp.S(_SLOPES[type(node.expr.expr)] if node.expr.derivative_count == 1 else 0)
     elif isinstance(node, sp.SingularityFunction):
         formula = node.rewrite(sp.Piecewise)
     elif type(node).__name__ == "Cbrt":  # C's, which is real
@@ -228,6 +232,15 @@ def _formula(node: sp.Basic) -> sp.Basic:
         return node
     is_stuck = any(type(part) is type(node) for part in subexpressions(formula))
     return node if is_stuck else written_out([formula])[0]
+
+
+def _is_slope_of_stair(node: sp.Basic) -> bool:
+    """As the chain rule leaves it in `Mod(x + 5, 10).diff(t)`."""
+    return (
+        isinstance(node, sp.Derivative)
+        and type(node.expr) in _SLOPES
+        and set(node.variables) == {node.expr.args[0]}
+    )
 
 
 def _is_accurate(node: sp.Basic) -> bool:

@@ -61,3 +61,14 @@ def test_a_coarse_step_on_a_curved_wire_crosses_a_knot_and_a_level_once(rtol):
     for run in runs(kinked, distances, **options):
         assert run["energy"][1] / run["energy"][0] == approx(KEPT, rel=100 * rtol)
     assert {len(run.events) for run in runs(marked, distances, **options)} == {1}
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+@pytest.mark.parametrize(
+    "place", [sp.Mod(x + 10, 10), 10 * sp.frac(x / 10), x - 10 * sp.floor(x / 10)], ids=str
+)
+def test_a_periodic_track_may_be_differentiated_by_sympy(place, backend):
+    """Its slope is 1 or -1 everywhere, so the speed never changes."""
+    height = mg.Table([0, 5, 10], [0, 5, 0])(place)
+    model = mg.Lagrangian(kinetic(x, height), [x], initial={x: 1, "x_dot": 1})
+    assert mg.build(model, backend=backend).simulate(20).y[:, -1] == approx([21, 1])
