@@ -81,7 +81,7 @@ def _step_until_change(
     while stepper.status == "running":
         stepper.step()
         if stepper.status == "failed" or stepper.t == stepper.t_old:
-            # A low order can need steps below the time's rounding. The series go on, or say why not.
+            # A low order can need steps below the rounding of time. The series go on, or say why.
             return run.advance(request.t1, _STEPS_AT_AN_EDGE)
         taken = run.sample_count
         if is_watched or (taken < len(due) and direction * (stepper.t - due[taken]) >= 0):

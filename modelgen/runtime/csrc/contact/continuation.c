@@ -187,7 +187,7 @@ static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *be
 static mg_status follow(mg_run *run, path *p, int culprit) {
     const double allowed = sqrt(smaller(JUMPED * run->rtol, COARSEST_PATH));
     mg_real s = 0;
-    double h = 1;
+    double h = sqrt(0.5); /* whole turns of a crank would look straight to a round one */
     p->reached = -1;
     while (mg_value(s) < 1) {
         double bend;
