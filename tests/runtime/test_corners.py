@@ -159,6 +159,12 @@ def test_a_bead_lies_in_a_valleys_corner_but_cannot_settle_there():
         lagrangian(L, [x], forces=[-sp.sign(x_dot)]).simulate(20, initial={x: 0.5})
 
 
+@pytest.mark.slow
+def test_a_mass_at_rest_in_a_valley_at_zero_stays_there():
+    L = kinetic(x) - 10 * sp.Piecewise((-x, x < 0), (x, True))
+    assert lagrangian(L, [x]).simulate(10)["x"] == approx(0, abs=1e-8)
+
+
 def test_a_floor_that_jerks_carries_a_block_up_and_lets_it_fly():
     """It rises at 2 from t = 1 to 2. Friction at the first jerk takes 1 of the block's speed."""
     floor = mg.Table([0, 1, 2, 3], [0, 0, 2, 2])(t)

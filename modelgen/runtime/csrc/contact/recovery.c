@@ -32,6 +32,10 @@ mg_status mg_count_crossing(mg_run *run, const mg_crossing *x) {
     if (run->contacts->stalls++ == 0)
         run->contacts->stalled_at = time_of(run->now);
     const int guard = x->trigger == BLEND ? switch_guard(run->model, x->index) : x->index;
+    const bool is_switch = x->trigger == GUARD && guard >= switch_guard(run->model, 0) &&
+                           guard < run->model->free_guards;
+    if (is_switch && x->at == 0 && mg_is_stalled(run) && mg_lacks_size(run->now, guard))
+        mg_size_unmoved(run);
     return is_hopeless(run) ? fail(run, MG_CHATTER, guard, 0) : MG_OK;
 }
 

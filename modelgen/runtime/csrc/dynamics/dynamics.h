@@ -315,6 +315,8 @@ bool mg_is_leftover(const mg_run *run, const mg_expansion *f, int row, bool by_q
 bool mg_excuse_overlap(mg_run *run, int contact);
 /* The same for gaps and speeds of contacts that are no more than another run's rounding. */
 void mg_excuse_leftovers(mg_run *run);
+/* Gives a size to coordinates that have none, and that the present series accelerates. */
+void mg_size_unmoved(mg_run *run);
 
 /* errors.c */
 /* How far atol and rounding in the speeds can move a row's velocity. */

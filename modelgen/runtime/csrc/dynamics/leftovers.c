@@ -81,3 +81,15 @@ bool mg_excuse_overlap(mg_run *run, int contact) {
     widen_gap_error(run, contact, depth / APART);
     return true;
 }
+
+/* A body that lies in a valley's corner hops across it by its errors. At zero it has none, and time
+ * would stand still. So it takes its size from a unit, or from what its forces could do if less. */
+void mg_size_unmoved(mg_run *run) {
+    const mg_expansion *f = run->now;
+    const double units = run->span / f->unit;
+    for (int i = 0; is_unit_free(run) && i < run->model->coordinates; i++) {
+        const double reach = mg_size(f->w.y[2 * MG_PAD(run->model->states) + i]) * units * units;
+        if (run->atol[i] <= APART * NEWBORN)
+            run->scales->size[i] = larger(smaller(reach, 1), run->scales->size[i]);
+    }
+}
