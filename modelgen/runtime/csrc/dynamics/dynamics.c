@@ -60,6 +60,22 @@ static void join_row(mg_partition *speeds, mg_pattern pattern, int row) {
         mg_join(speeds, pattern.column[e - 1], pattern.column[e]);
 }
 
+/* Marks each speed that is the only one left free in a constraint. Returns whether there was any.
+ */
+static bool mark_driven(const mg_model *m, bool *is_driven) {
+    bool any = false;
+    for (int row = 0; row < m->constraints; row++) {
+        int free = 0, last = 0;
+        for (int e = m->by_speeds.start[row]; e < m->by_speeds.start[row + 1]; e++) {
+            if (!is_driven[m->by_speeds.column[e]])
+                free++, last = m->by_speeds.column[e];
+        }
+        if (free == 1)
+            any = is_driven[last] = true;
+    }
+    return any;
+}
+
 static mg_status find_mechanisms(mg_run *run) {
     const mg_model *m = run->model;
     mg_partition *speeds = &run->dynamics->mechanisms;
@@ -70,13 +86,12 @@ static mg_status find_mechanisms(mg_run *run) {
         else
             mg_join(speeds, 0, j);
     }
-    TAKE(run->dynamics->is_driven, m->speeds);
-    for (int row = 0; row < m->constraints; row++) {
+    for (int row = 0; row < m->constraints; row++)
         join_row(speeds, m->by_speeds, row);
-        if (m->by_speeds.start[row + 1] == m->by_speeds.start[row] + 1)
-            run->dynamics->is_driven[m->by_speeds.column[m->by_speeds.start[row]]] = true;
-    }
     mg_end_partition(speeds);
+    TAKE(run->dynamics->is_driven, m->speeds);
+    for (bool has_more = true; has_more;)
+        has_more = mark_driven(m, run->dynamics->is_driven);
     return MG_OK;
 }
 

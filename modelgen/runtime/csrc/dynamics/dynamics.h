@@ -89,7 +89,7 @@ typedef struct mg_dynamics {
     mg_expansion expansions[3];
     bool has_constants, refines; /* the second as mg_needs_refining last found */
     mg_partition mechanisms; /* of the speeds, as the mass matrix and the constraints join them */
-    bool *is_driven; /* for each speed: whether a constraint is on it alone */
+    bool *is_driven; /* for each speed: whether constraints alone fix it, one by one */
     mg_kkt factors[FACTOR_SETS], *factored;
     const mg_expansion *held_at; /* where the active rows were last factored; null after a change */
     bool has_constant_factors; /* the other ones are those of a constant mass matrix alone */
