@@ -67,3 +67,20 @@ def test_a_floor_that_jerks_up_and_along_between_two_steps_does_both_at_once(tim
     )
     run = system.simulate(time + 0.1, params={when: time}, **MOREAU)
     assert run["x_dot"][-1] == approx(1)
+
+
+def test_a_rough_wall_rubs_a_bob_that_a_constraint_holds():
+    """It stops with no slip, and friction then resists the rebound by mu tan(angle)."""
+    rough = mg.Contact(x - 0.6, friction=0.5, slip=y.diff(t))
+    system = lagrangian(
+        kinetic(x, y), [x, y], constraints=[x**2 + y**2 - 1], contacts=[rough], guess={y: -0.5}
+    )
+    run = system.simulate(0.4, initial={x: 0.8, "x_dot": -0.6}, **MOREAU)
+    assert np.hypot(*run.y[2:, -1]) == approx(1 - 0.5 * 0.6 / 0.8, abs=1e-3)
+
+
+def test_a_body_that_only_touches_shares_a_corners_jump_with_no_rebound():
+    system = lagrangian(
+        kinetic(x, y) - sp.Heaviside(y - 1) / 5, [x, y], contacts=[mg.Contact(y - x)]
+    )
+    assert system.simulate(2, initial=[0, 0, 1, 1], **MOREAU).y[2:, -1] == approx([0.8**0.5] * 2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 
 import modelgen as mg
 
@@ -65,3 +66,38 @@ def test_fixed_steps_keep_heavy_discs_out_of_light_ones():
     system = discs_in_box(r, m, *sizes, restitution=0, friction=0.3)
     run = system.simulate(2, initial=start, method="moreau", step=1e-3)
     assert least_gap(run, r, sizes) > -0.01 * r.min()
+
+
+def test_bodies_that_coast_together_leave_the_solver_a_tolerance():
+    """After a plastic impact the contacts' speeds and forces fade through every scale to zero."""
+    x, y, z = q = mg.coordinates("x y z")
+    m = sp.Symbol("m")
+    L = (x.diff(t) ** 2 + m * (y.diff(t) ** 2 + z.diff(t) ** 2)) / 2
+    contacts = [mg.Contact(gap, restitution=0) for gap in (y - x, z - y)]
+    system = mg.build(mg.Lagrangian(L, q, contacts=contacts, params={m: 1}, initial={x: -0.1}))
+    for mass, speed in np.random.default_rng(0).uniform(0.5, 3, (200, 2)):
+        run = system.simulate(
+            0.5, initial={"x_dot": speed}, params={m: mass}, method="moreau", step=1e-3
+        )
+        assert run["z_dot"][-1] == pytest.approx(speed / (1 + 2 * mass))
+
+
+def test_dry_friction_may_hold_a_body_against_a_wall():
+    """The two rows then disagree by rounding, which is nothing beside friction's force."""
+    x, y = q = mg.coordinates("x y")
+    mu = sp.Symbol("mu")
+    model = mg.Lagrangian(
+        (x.diff(t) ** 2 + 2.75 * y.diff(t) ** 2) / 2,
+        q,
+        constraints=[y - 0.92 * x],
+        forces={y: -mu * sp.sign(y.diff(t))},
+        contacts=[mg.Contact(-x, restitution=0)],
+        params={mu: 1},
+        initial={x: -0.1},
+    )
+    system = mg.build(model)
+    for friction, speed in np.random.default_rng(0).uniform(1, 3, (100, 2)):
+        run = system.simulate(
+            0.5, initial={"x_dot": speed}, params={mu: friction}, method="moreau", step=1e-3
+        )
+        assert run.y[:, -1] == pytest.approx(0, abs=1e-9)

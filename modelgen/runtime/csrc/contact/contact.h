@@ -155,7 +155,7 @@ void mg_join_by_mechanism(mg_run *run, mg_partition *islands, int item, int row)
 /* Finds the contacts within their errors of closed, and `fired` unless it is -1, with any that land
  * together with it. It pushes out those that are further in. */
 mg_status mg_find_touching(mg_run *run, int fired);
-/* In place of that, finds those that pushed all through the last fixed step. */
+/* In place of that, finds those that pushed all through the last fixed step, or only touched. */
 mg_status mg_find_loaded(mg_run *run);
 /* The island of a contact among those; an empty one if it does not touch. */
 mg_island mg_island_of(const mg_run *run, int contact);

@@ -67,7 +67,9 @@ mg_status mg_find_loaded(mg_run *run) {
     int count = 0;
     for (int i = 0; run->now->is_mean && i < run->model->contacts; i++) {
         const mg_contact *c = contact_at(run, i);
-        if (mg_value(run->now->w.force[c->normal_row]) > 0 && !c->past.was_struck)
+        const bool has_force = mg_value(run->now->w.force[c->normal_row]) > 0;
+        if (has_force ? !c->past.was_struck
+                      : c->state == OPEN && guard_of(run->now, i) <= APART * error_of(run->now, i))
             run->contacts->listed[count++] = i;
     }
     return sort_listed(run, count);

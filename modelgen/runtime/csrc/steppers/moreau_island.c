@@ -45,6 +45,7 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
     RESERVE(s->facts, rows.count);
     run->dynamics->delassus.scale = run->probe->scale;
     TRY(mg_begin_problem(run, rows.count));
+    const mg_real *last_force = run->steppers->moreau->last_force;
     double fall = 0, approach = 0, fastest = 0;
     for (int k = 0; k < rows.count; k++) {
         TRY(add_cone(run, rows.member[k]));
@@ -56,11 +57,16 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
                           : facts->gap > 0 && closing > 0 ? -u
                                                           : closing,
                           approach);
-        for (int a = 0; a <= p->cones[k].tangents; a++)
-            fastest = larger(mg_size(p->before[p->cones[k].row + a]), fastest);
+        for (int i = row; i <= p->cones[k].row + p->cones[k].tangents; i++) {
+            const double force = facts->is_switch ? 1 : mg_size(last_force[p->rows[i]]),
+                         pushed = h * force * run->dynamics->delassus.diagonal[i];
+            fastest = larger(mg_size(p->before[i]) + pushed, fastest);
+        }
     }
-    /* The finest miss must stay above the rounding of the rows' speeds. */
-    s->fall = fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * fastest;
+    /* The finest miss must stay above the rounding of the rows' speeds, and of their forces' part.
+     */
+    s->fall =
+        fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * fastest + SMALLEST_FLOOR;
     s->has_impact = approach > SHORTEST_HOP * fall;
     const double miss = p->size <= MOST_EXACT_ROWS ? FOLLOWING_MISS : SWEPT_MISS * SWEPT_MISS;
     run->steppers->moreau->miss = larger(miss, run->steppers->moreau->miss);

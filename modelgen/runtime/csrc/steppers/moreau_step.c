@@ -121,24 +121,37 @@ static bool is_moving(mg_run *run) {
     return speed > AT_REST * moreau->miss * held;
 }
 
-/* With the rates in the middle of the time `ahead`. */
-static mg_status find_changes(mg_run *run, double h, double ahead) {
-    find_geometry(run);
-    TRY(find_middle_rates(run, ahead));
-    TRY(find_free_change(run, h));
-    return mg_step_contacts(run, h);
+/* Whether an impact moves speeds that a constraint joins. */
+static bool strikes_constraint(const mg_run *run) {
+    const mg_moreau *moreau = run->steppers->moreau;
+    bool any = false;
+    for (int row = 0; moreau->has_impact && row < run->model->constraints; row++) {
+        const mg_row G = mg_row_of(run, run->now, row);
+        for (int e = 0; G.count > 1 && e < G.count; e++)
+            any |= moreau->is_struck[G.column[e]];
+    }
+    return any;
 }
 
-/* Impulses act along the middle's constraints. Beyond a kink those are not the ones that the speeds
- * obey, and an impact would add energy. */
-static bool strikes_across_kink(mg_run *run) {
-    mg_expansion *f = run->probe;
-    bool any = false;
-    for (int row = 0; run->steppers->moreau->has_impact && row < run->model->constraints; row++)
-        any |= mg_size(f->w.velocity[row]) >
-                   mg_reach(mg_row_of(run, f, row), run->steppers->moreau->change) &&
-               mg_row_miss(run, f, row, false, CONSISTENT) > 1;
-    return any;
+/* Such an impact must act along the very constraints that the speeds obey. A kink before the step's
+ * middle would add energy, and a bend would leave a slip for friction to act on. So all is taken at
+ * the start, and the bend is left to the projection. */
+static mg_status find_changes_at_start(mg_run *run, double h) {
+    mg_moreau *moreau = run->steppers->moreau;
+    mg_real *bend = run->contacts->multipliers;
+    CLEAR(moreau->trend, run->model->speeds);
+    find_geometry(run);
+    TRY(find_middle_rates(run, 0));
+    TRY(find_free_change(run, h));
+    for (int row = 0; row < run->model->constraints; row++) {
+        const mg_row G = mg_row_of(run, run->now, row);
+        bend[row] = G.count > 1 ? -mg_row_times(G, moreau->change) : 0;
+    }
+    CLEAR(moreau->impulse, run->model->speeds);
+    mg_solve(run, moreau->impulse, bend);
+    for (int j = 0; j < run->model->speeds; j++)
+        moreau->change[j] += moreau->impulse[j];
+    return mg_step_contacts(run, h);
 }
 
 /* Leaves the step's end in `next`. */
@@ -147,11 +160,12 @@ static mg_status find_end(mg_run *run, double h) {
     mg_moreau *moreau = run->steppers->moreau;
     const mg_real *start = run->now->w.y;
     mg_real *end = run->next->w.y;
-    TRY(find_changes(run, h, h));
-    if (m->constraints && strikes_across_kink(run)) {
-        CLEAR(moreau->trend, m->speeds);
-        TRY(find_changes(run, h, 0));
-    }
+    find_geometry(run);
+    TRY(find_middle_rates(run, h));
+    TRY(find_free_change(run, h));
+    TRY(mg_step_contacts(run, h));
+    if (strikes_constraint(run))
+        TRY(find_changes_at_start(run, h));
     if (m->constraints && moreau->listed_count)
         respond(run, h);
     const bool is_still = run->options.until_rest && !is_moving(run);
