@@ -21,7 +21,7 @@ from modelgen.emit.rows import Rows
 from modelgen.emit.series import SeriesKernel, series_kernel
 from modelgen.emit.sources import kernel_headers, template
 from modelgen.emit.spelling import comment_text, guard_info, listed, row_info, table
-from modelgen.graph.core import Level
+from modelgen.graph.core import Graph, Level
 from modelgen.graph.differentiate import has_roots
 from modelgen.toolchain.program import JACOBIAN_UNIT, Program, Unit
 
@@ -49,6 +49,7 @@ def emit(equations: Equations) -> Program:
     roots = [*context.values.slots, *equations.switches, *equations.rates_and_forces.values()]
     roots += [node for _, node in kernels.value_targets(context, mass.inverse)]
     context.in_values = set(g.below(roots, lambda node: g.level[node] >= Level.MODE))
+    context.in_values |= _waves_of(g, context.in_values)
     held = series_kernel(context, None, held=True) if context.has_rows else _ABSENT
     for_held = [node for node in context.values.slots if node not in context.in_values]
 
@@ -115,6 +116,13 @@ def _family_units(families: list[FamilyKernels]) -> list[Unit]:
         entries=listed(family.entry() for family in families),
     )
     return [Unit("model_families.c", text, _optimisation(text, _FAMILY_LEVELS))]
+
+
+def _waves_of(g: Graph, stored: set[int]) -> set[int]:
+    """The sines and cosines of stored phases. Once stored, those lack the time's extra digits."""
+    angles = {g.args[node][0] for node in range(len(g)) if g.op[node] in ("sin", "cos")} & stored
+    phases = [x for x in sorted(angles) if all(kind != "state" for kind, _ in g.inputs_under([x]))]
+    return {g.node(op, (phase,)) for phase in phases for op in ("sin", "cos")}
 
 
 def _runs_in_lanes(context: Context) -> bool:

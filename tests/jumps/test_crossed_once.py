@@ -6,7 +6,7 @@ import sympy as sp
 from pytest import approx
 
 import modelgen as mg
-from tests.small_models import kinetic, lagrangian, t, x, y
+from tests.small_models import kinetic, lagrangian, ode, t, x, y
 
 NEAR = np.geomspace(1e-9, 1e-2, 300)
 WAVE = (1 - sp.cos(3 * x)) / 3
@@ -72,3 +72,20 @@ def test_a_periodic_track_may_be_differentiated_by_sympy(place, backend):
     height = mg.Table([0, 5, 10], [0, 5, 0])(place)
     model = mg.Lagrangian(kinetic(x, height), [x], initial={x: 1, "x_dot": 1})
     assert mg.build(model, backend=backend).simulate(20).y[:, -1] == approx([21, 1])
+
+
+@pytest.mark.parametrize(
+    "start, options", [(1e11, {}), (1e4, {"method": "RK45", "rtol": 1e-3})], ids=["far", "coarse"]
+)
+def test_a_stair_keeps_up_with_an_argument_whose_error_is_many_steps(start, options):
+    run = ode({x: 1, y: sp.Mod(x, 1)}).simulate(10, initial={x: start}, **options)
+    assert run["y"][-1] == approx(5, rel=1e-3)
+
+
+def test_a_wave_in_late_time_is_crossed_beside_a_constraint_as_in_early_time():
+    rod, beat = x**2 + y**2 - 1, mg.Event(sp.sin(sp.pi * t))
+    system = lagrangian(
+        kinetic(x, y) - 10 * y, [x, y], constraints=[rod], events=[beat], initial={x: 1, y: 0}
+    )
+    early, late = (system.simulate((start + 0.5, start + 5.5)) for start in (0, 1.7e9))
+    assert late.y[:, -1] == approx(early.y[:, -1], abs=1e-7) and len(late.events) == 5

@@ -196,10 +196,15 @@ static void enter_guards(mg_run *run, race *r) {
         if (run->detector->hull.room[g] > 0 || g == found ||
             (found >= 0 && run->detector->step_hull.room[g] > 0))
             continue;
+        /* However vague its argument, a stair must not be left whole steps behind. */
+        const double error =
+            run->model->guard[g].kind == MG_GUARD_STAIR
+                ? smaller(error_of(run->now, g), (w->upper[g] - w->lower[g]) / JUMPED)
+                : error_of(run->now, g);
         if (w->lower[g] > -INFINITY)
-            enter(run, r, GUARD, g, -1, mg_value(w->error[g]));
+            enter(run, r, GUARD, g, -1, error);
         if (w->upper[g] < INFINITY)
-            enter(run, r, GUARD, g, 1, mg_value(w->error[g]));
+            enter(run, r, GUARD, g, 1, error);
     }
 }
 
