@@ -79,6 +79,7 @@ def _step_until_change(
     is_watched = model.library.guards or request.dense_output or request.until_rest
     direction, due = (1 if request.t1 >= request.t0 else -1), request.times
     while stepper.status == "running":
+        before = stepper.y.copy()
         stepper.step()
         if stepper.status == "failed" or stepper.t == stepper.t_old:
             # A low order can need steps below the rounding of time. The series go on, or say why.
@@ -87,7 +88,7 @@ def _step_until_change(
         if is_watched or (taken < len(due) and direction * (stepper.t - due[taken]) >= 0):
             times = stepper.t_old + (stepper.t - stepper.t_old) * _native.FIT_NODES
             states = np.ascontiguousarray(stepper.dense_output()(times).T)
-            states[-1] = stepper.y
+            states[0], states[-1] = before, stepper.y  # LSODA's interpolant can miss both
             status = run.follow(stepper.t, states)
         else:  # the interpolant, which can cost more than the step, would go unused
             status = run.follow_chord(stepper.t, stepper.y)

@@ -76,3 +76,26 @@ def test_a_late_start_from_rest_needs_no_step_below_the_times_rounding(start, me
     system = lagrangian(kinetic(x) - 32 * x**2, [x], contacts=[mg.Contact(x)], initial={x: 1})
     run = system.simulate((start, start + 1), method=method)
     assert run["x"][-1] == approx(abs(np.cos(8)), abs=1e-6)
+
+
+def test_lsoda_lets_a_body_lift_gently_off_a_floor_at_zero():
+    time = sp.Symbol("time")
+    system = lagrangian(
+        kinetic(x), [x], forces=[10 * (mg.t / time - 1)], contacts=[mg.Contact(x)], params={time: 1}
+    )
+    for lift in 0.1, 0.5, 0.7, 3:
+        run = system.simulate(2 * lift, params={time: lift}, method="LSODA")
+        assert run["x_dot"][-1] == approx(5 * lift)
+
+
+def test_a_counter_is_no_zeno_sequence_though_short_steps_lead_up_to_it():
+    count = sp.Symbol("count")
+    system = lagrangian(
+        kinetic(x, y) - 10 * y,
+        [x, y],
+        constraints=[x**2 + y**2 - 1],
+        events=[mg.Event(x - 0.8, reset={count: count + 1})],
+        params={count: 0},
+        initial={x: 1, y: 0},
+    )
+    assert len(system.simulate(4.69, method="BDF", rtol=1e-3, atol=1e-3).events) == 4

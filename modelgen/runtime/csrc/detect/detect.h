@@ -78,3 +78,7 @@ bool mg_is_near_pole(const mg_run *run);
 mg_slopes mg_slopes_at_crossing(const mg_run *run, const mg_crossing *x);
 /* The length `at` as an mg_real: in dual numbers, with its derivative. */
 mg_status mg_step_length(mg_run *run, const mg_crossing *x, double at, mg_real *length);
+/* The derivative of a crossing's time; NaN unless its guard clearly passes its bound there. */
+double mg_time_tangent(const mg_run *run, const mg_crossing *x);
+/* Gives the present time that derivative, unless it is NaN, and moves the states' to suit. */
+mg_status mg_retime(mg_run *run, double tangent);

@@ -12,6 +12,7 @@ typedef struct mg_event {
     double last_value;
     int last_side;
     int grazes; /* resets in a row that never left the guard's error */
+    double time_tangent; /* of the time at which it is due */
     long long fired; /* so far in the run */
     long long undecided_at; /* the last instant at which it had no side */
 } mg_event;
@@ -64,6 +65,8 @@ void mg_decide_events(mg_run *run, double window) {
             e->undecided_at = run->contacts->instant;
         }
         mg_bound(w, g, e->side);
+        if (fabs(guard_of(run->now, g)) > APART * error_of(run->now, g))
+            e->grazes = 0;
     }
 }
 
@@ -80,6 +83,24 @@ void mg_find_jumped_events(mg_run *run, mg_crossing *x) {
 
 double mg_guard_change(const mg_run *run, const mg_expansion *f, int guard, double at) {
     return mg_value(mg_guard_at(run, f, guard, at).slope) * run->typical_step / fabs(f->unit);
+}
+
+/* That of the crossing's own time. But an event's jump strikes any contact that lands with it. */
+static double tangent_after_events(const mg_run *run, const mg_crossing *x,
+                                   const mg_expansion *there) {
+    const mg_model *m = run->model;
+    const bool is_event =
+        x->trigger == INPUT || (x->trigger == GUARD && m->guard[x->index].kind == MG_GUARD_EVENT);
+    double tangent =
+        x->at > 0 && !is_event ? mg_tangent(there->w.time.high + there->w.time.low) : NAN;
+    if (x->at == 0 && x->trigger == GUARD && !x->captured && !is_event &&
+        m->guard[x->index].kind <= MG_GUARD_STAIR)
+        tangent = mg_time_tangent(run, x);
+    for (int i = 0; is_event && isnan(tangent) && i < m->contacts; i++) {
+        if (contact_at(run, i)->state == OPEN && guard_of(run->now, i) > APART * error_of(there, i))
+            tangent = mg_time_tangent(run, &(mg_crossing){GUARD, i, -1, x->at, error_of(there, i)});
+    }
+    return tangent;
 }
 
 /* Any event that crosses within its error of this crossing fires with it. */
@@ -100,9 +121,16 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
         e->due = (e->due && !is_undecided) || e->has_jumped;
         e->settled_side *= !e->due;
         e->has_jumped = false;
+        if (MG_IS_DUAL)
+            e->time_tangent =
+                m->event[i].is_clock
+                    ? run->events->clocks[i].count * mg_tangent(run->events->clocks[i].period)
+                    : mg_time_tangent(run, &(mg_crossing){GUARD, g, -e->side, x->at, error});
         if (m->event[i].is_clock)
             e->due = mg_take_tick(run, i, time_of(there));
     }
+    if (MG_IS_DUAL)
+        run->events->time_tangent = tangent_after_events(run, x, there);
 }
 
 /* A coordinate that is not the integral of one speed counts as moving them all. */
@@ -182,6 +210,7 @@ static mg_status fire(mg_run *run, int index, bool *jumped) {
     mg_work *w = &run->now->w;
     const mg_events *events = run->events;
     mg_jump jump = {.event = has_impact(run, index) ? info : NULL};
+    TRY(mg_retime(run, events->event[index].time_tangent));
     COPY(events->state_before, w->y, m->states);
     if (*jumped && !run->contacts->has_jumped) /* the values have yet to take in new forces */
         mg_refresh_switches(run);

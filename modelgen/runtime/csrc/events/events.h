@@ -27,6 +27,8 @@ typedef struct mg_events {
     int ticking; /* that clock's event, or -1 for a held input */
     long long inputs_taken;
 
+    double time_tangent; /* for what a crossing does besides its events */
+
     long long futile_flips; /* of switches that never got clear of zero */
     int last_flipped; /* a guard */
     mg_nudge nudge;

@@ -62,6 +62,7 @@ static mg_status cross_switch(mg_run *run, const mg_crossing *x) {
 }
 
 static mg_status hold_inputs(mg_run *run) {
+    TRY(mg_retime(run, 0));
     for (int i = 0; i < run->model->states; i++)
         run->events->new_state[i] = UNSET;
     TRY(mg_load_state(run, run->events->new_parameters));
@@ -95,6 +96,7 @@ mg_status mg_react(mg_run *run, const mg_crossing *x) {
         TRY(hold_inputs(run));
     if (m->events)
         TRY(mg_fire_events(run, x, &jumped));
+    TRY(mg_retime(run, run->events->time_tangent));
     if (jumped)
         return settle_after_jump(run);
     if (x->trigger == APPROACH || kind == MG_GUARD_EVENT || kind == MG_GUARD_SATURATION ||

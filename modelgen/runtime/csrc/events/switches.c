@@ -108,10 +108,18 @@ static int leaving_side(const mg_run *run, const mg_expansion *f, int index, dou
     return (at_upper && change > error) - (at_lower && -change > error);
 }
 
+/* Whether a switch has come from afar, at a time whose derivative is not the present one's. */
+static bool has_own_time(const mg_run *run, const mg_crossing *x, int guard) {
+    return fabs(mg_tangent(run->now->w.guard[guard])) > TANGENT_ATOL * MG_DUAL_SCALE && x->at > 0 &&
+           fabs(guard_of(run->now, guard) - guard_of(run->next, guard)) >
+               JUMPED * error_of(run->now, guard);
+}
+
 void mg_turn_simultaneous(mg_run *run, const mg_crossing *x) {
     for (int i = 0; i < run->model->switches; i++) {
-        const int side = leaving_side(run, x->at > 0 ? run->next : run->now, i, x->at);
-        if (side && switch_guard(run->model, i) != x->index)
+        const int g = switch_guard(run->model, i),
+                  side = leaving_side(run, x->at > 0 ? run->next : run->now, i, x->at);
+        if (side && g != x->index && !has_own_time(run, x, g))
             mg_turn(run, i, side);
     }
 }
