@@ -81,6 +81,8 @@ def test_a_slow_glide_that_needs_its_remedy(seed):
         ("bystander", 1513678),  # a corner passes a seam within a driver's step
         ("bystander", 1519534),  # and a heavy driver hides no bend of that step's path
         ("bystander", 2703731),  # a bridge ends with the last of its contacts to part
+        ("units", 2722754),  # a moment of inertia is no measure of a driven floor's mass
+        ("derivative", 2721982),  # a polygon's switches turn together, whatever their tangents
     ],
 )
 def test_a_case_that_needs_its_remedy(relation, seed):

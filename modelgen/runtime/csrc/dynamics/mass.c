@@ -10,16 +10,20 @@ static void compute_mass(mg_run *run, mg_expansion *f) {
     f->has_mass = true;
 }
 
-/* The mass of a speed that a constraint alone fixes changes nothing. So it counts as no lighter
- * than any that is free, or the rows that it is in would seem to give way easily. */
+/* The mass of a speed that constraints alone fix changes nothing. So it counts as no lighter than
+ * the lightest that is free, and within range of the heaviest. Otherwise the rows that it is in
+ * would seem to give way easily. */
 static void weigh_driven(const mg_run *run, mg_expansion *f) {
-    double heaviest = INFINITY;
-    for (int j = 0; j < run->model->speeds; j++)
-        heaviest = smaller(run->dynamics->is_driven[j] ? INFINITY : f->scale[j], heaviest);
-    for (int j = 0; heaviest < INFINITY && j < run->model->speeds; j++) {
+    double lightest = 0, heaviest = INFINITY;
+    for (int j = 0; j < run->model->speeds; j++) {
+        if (!run->dynamics->is_driven[j])
+            lightest = larger(f->scale[j], lightest), heaviest = smaller(f->scale[j], heaviest);
+    }
+    lightest = smaller(heaviest / sqrt(MASS_RANGE), lightest);
+    for (int j = 0; lightest && j < run->model->speeds; j++) {
         const bool is_massless = f->w.mass[j * (MG_PAD(run->model->speeds) + 1)] == 0;
-        if (run->dynamics->is_driven[j] && (is_massless || f->scale[j] > heaviest))
-            f->scale[j] = heaviest;
+        if (run->dynamics->is_driven[j] && (is_massless || f->scale[j] > lightest))
+            f->scale[j] = lightest;
     }
 }
 
