@@ -24,9 +24,8 @@ def errors_of(
     rounding = ErrorBound(g, {node: g.scale(ROUNDING, g.size(node)) for node in (*seeds, time)})
 
     def error_of(guard: Guard) -> int:
-        [error] = (rounding if guard.kind == "power" and guard.setting < 0 else usual)(
-            [guard.value]
-        )
+        bound = rounding if guard.kind == "power" and guard.setting < 0 else usual
+        [error] = bound([guard.value])
         # A stair's bounds are not zero, and so have a rounding of their own.
         return g.add(error, g.scale(ROUNDING, g.size(guard.value))) if guard.bounds else error
 

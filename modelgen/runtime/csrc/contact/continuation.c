@@ -7,6 +7,8 @@
 #include "contact.h"
 
 #define COARSEST_PATH 1e-3 /* the relative error that a step may have, whatever rtol allows */
+#define FIRST_STRIDE                                                                               \
+    0.70710678 /* of the path: to a round one, a crank's whole turns look straight */
 
 enum { STAGES = 4 };
 
@@ -55,8 +57,9 @@ static void evaluate_on_path(mg_run *run, const path *p, const mg_real *motion) 
         return;
     }
     mg_real *y = run->now->w.y;
+    const double ramp = FIRST_STEP * (run->span > 0 ? run->span : 1);
     for (int j = 0; j < run->model->speeds; j++)
-        y[run->model->speed_state[j]] += mg_value(motion[j]) / (FIRST_STEP * run->span);
+        y[run->model->speed_state[j]] += mg_value(motion[j]) / ramp;
     evaluate(run);
     mg_set_speeds(run, y, p->speeds);
     mg_compute_values(run, run->now);
@@ -187,7 +190,7 @@ static mg_status try_step(mg_run *run, path *p, mg_real s, mg_real h, double *be
 static mg_status follow(mg_run *run, path *p, int culprit) {
     const double allowed = sqrt(smaller(JUMPED * run->rtol, COARSEST_PATH));
     mg_real s = 0;
-    double h = sqrt(0.5); /* whole turns of a crank would look straight to a round one */
+    double h = FIRST_STRIDE;
     p->reached = -1;
     while (mg_value(s) < 1) {
         double bend;

@@ -125,8 +125,7 @@ static void note_tangents_off_switches(mg_run *run) {
     }
 }
 
-/* How far short of the bound that it crosses the model has a guard, whatever its polynomial says.
- */
+/* How far short of its crossing the model has a guard, whatever the polynomial says. */
 static double room_at(const mg_run *run, const mg_expansion *f, const mg_crossing *x) {
     if (x->trigger != GUARD || run->model->guard[x->index].kind > MG_GUARD_STAIR ||
         run->model->guard[x->index].kind == MG_GUARD_BASE || run->now->is_mean ||

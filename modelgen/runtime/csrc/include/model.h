@@ -4,7 +4,7 @@
 
 #include "real.h"
 
-#define MG_ABI 7
+#define MG_ABI 8
 #define MG_MAX_ORDER 30
 #define MG_ORDERS (MG_MAX_ORDER + 1) /* the terms that a series has room for */
 /* Rows of arrays are padded to whole vectors, whatever the CPU's width. */

@@ -45,7 +45,8 @@ typedef struct mg_moreau {
 
     /* For each speed, its change: in free motion, on average over the step, and by its end. */
     mg_real *change, *moved, *kicked;
-    bool has_impact, *is_struck; /* for each speed: whether an impact changes it */
+    bool *is_struck; /* for each speed: whether an impact changes it */
+    bool has_impact; /* whether any is */
     mg_real *impulse, *start_rates, *coordinate_rates;
     /* The rows of the contacts and switches that take part, and of the contacts that do not. */
     int *listed, listed_count, *aside, aside_count;

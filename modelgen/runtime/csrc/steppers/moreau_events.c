@@ -36,8 +36,7 @@ static bool find_root(mg_run *run, const limit *l, double room_at_end, double *a
     return fabs(miss) <= l->error;
 }
 
-/* Whether it keeps its side until the impacts at the step's end. It leaves the probe before those.
- */
+/* Whether a guard keeps its side until the impacts at the step's end. It moves the probe. */
 static bool is_crossed_by_impact(mg_run *run, const limit *l, const mg_step *step) {
     return run->steppers->moreau->has_impact && step->window == 1 &&
            room_in(probe_at(run, 1 - ROUNDING), l) > l->error;

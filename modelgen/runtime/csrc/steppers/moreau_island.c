@@ -63,8 +63,7 @@ static mg_status pose(mg_run *run, mg_island rows, double h) {
             fastest = larger(mg_size(p->before[i]) + pushed, fastest);
         }
     }
-    /* The finest miss must stay above the rounding of the rows' speeds, and of their forces' part.
-     */
+    /* The finest miss must stay above the rounding of the rows' speeds and of their pushes. */
     s->fall =
         fall + APPROACH_PART * approach + ROUNDING / FOLLOWING_MISS * fastest + SMALLEST_FLOOR;
     s->has_impact = approach > SHORTEST_HOP * fall;

@@ -291,8 +291,7 @@ void mg_move_along_step(mg_run *run, mg_expansion *f, double part) {
         return;
     }
     mg_states_at(run, 1, part, f->w.y);
-    /* Impacts come at the end. An event may drop the rest of the step, and must leave them whole.
-     */
+    /* Impacts come at the end, so an event that drops the rest of the step leaves them whole. */
     for (int j = 0; j < run->model->speeds; j++) {
         const int i = run->model->speed_state[j];
         f->w.y[i] = moreau->is_struck[j] ? now->w.y[i] : f->w.y[i];
