@@ -97,8 +97,10 @@ static double tangent_after_events(const mg_run *run, const mg_crossing *x,
         m->guard[x->index].kind <= MG_GUARD_STAIR)
         tangent = mg_time_tangent(run, x);
     for (int i = 0; is_event && isnan(tangent) && i < m->contacts; i++) {
-        if (contact_at(run, i)->state == OPEN && guard_of(run->now, i) > APART * error_of(there, i))
-            tangent = mg_time_tangent(run, &(mg_crossing){GUARD, i, -1, x->at, error_of(there, i)});
+        const mg_crossing landing = {GUARD, i, -1, x->at, .error = error_of(there, i)};
+        if (contact_at(run, i)->state == OPEN &&
+            mg_guard_change(run, run->now, i, x->at) < -APART * landing.error)
+            tangent = mg_time_tangent(run, &landing);
     }
     return tangent;
 }
@@ -125,7 +127,8 @@ void mg_mark_due_events(mg_run *run, const mg_crossing *x, const mg_expansion *t
             e->time_tangent =
                 m->event[i].is_clock
                     ? run->events->clocks[i].count * mg_tangent(run->events->clocks[i].period)
-                    : mg_time_tangent(run, &(mg_crossing){GUARD, g, -e->side, x->at, error});
+                    : mg_time_tangent(run,
+                                      &(mg_crossing){GUARD, g, -e->side, x->at, .error = error});
         if (m->event[i].is_clock)
             e->due = mg_take_tick(run, i, time_of(there));
     }
