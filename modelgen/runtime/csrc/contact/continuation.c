@@ -7,8 +7,7 @@
 #include "contact.h"
 
 #define COARSEST_PATH 1e-3 /* the relative error that a step may have, whatever rtol allows */
-#define FIRST_STRIDE                                                                               \
-    0.70710678 /* of the path: to a round one, a crank's whole turns look straight */
+#define FIRST_STRIDE 0.70710678 /* of the path: whole turns would look straight to a round one */
 
 enum { STAGES = 4 };
 
