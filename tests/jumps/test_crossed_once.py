@@ -65,7 +65,7 @@ def test_a_coarse_step_on_a_curved_wire_crosses_a_knot_and_a_level_once(rtol):
 
 @pytest.mark.parametrize("backend", ["c", "python"])
 @pytest.mark.parametrize(
-    "place", [sp.Mod(x + 10, 10), 10 * sp.frac(x / 10), x - 10 * sp.floor(x / 10)], ids=str
+    "place", [sp.Mod(x + 5, 10), 10 * sp.frac(x / 10), x - 10 * sp.floor(x / 10)], ids=str
 )
 def test_a_periodic_track_may_be_differentiated_by_sympy(place, backend):
     """Its slope is 1 or -1 everywhere, so the speed never changes."""
