@@ -10,10 +10,7 @@ double mg_tolerated_overlap(mg_run *run) {
     mg_expansion *f = run->probe;
     if (!h || !m->contacts)
         return 0;
-    f->w.time = run->now->w.time;
-    COPY(f->w.y, run->now->w.y, m->states);
-    mg_compute_values(run, f);
-    const bool has_rates = mg_solve_rates(run, f) == MG_OK;
+    const bool has_rates = mg_probe_rates(run) == MG_OK;
     double travel = 2 * run->contacts->overlap;
     for (int j = 0; j < m->speeds; j++) {
         const mg_real *speed = f->w.y + m->speed_state[j];

@@ -42,17 +42,14 @@ double mg_time_tangent(const mg_run *run, const mg_crossing *x) {
 }
 
 mg_status mg_retime(mg_run *run, double tangent) {
-    mg_expansion *now = run->now, *f = run->probe;
+    mg_expansion *now = run->now;
     const double present = mg_tangent(now->w.time.high + now->w.time.low);
     if (!MG_IS_DUAL || !(fabs(tangent - present) > CONSISTENT * fabs(present)))
         return MG_OK;
     const mg_real delay = mg_dual(0, tangent - present);
-    f->w.time = now->w.time;
-    COPY(f->w.y, now->w.y, run->model->states);
-    mg_compute_values(run, f);
-    TRY(mg_solve_rates(run, f));
+    TRY(mg_probe_rates(run));
     for (int i = 0; i < run->model->states; i++)
-        now->w.y[i] += delay * rates_of(run, f)[i];
+        now->w.y[i] += delay * rates_of(run, run->probe)[i];
     now->w.time.high += delay;
     mg_compute_values(run, now);
     return MG_OK;

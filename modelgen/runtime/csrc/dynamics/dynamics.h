@@ -379,6 +379,8 @@ mg_status mg_factor_active(mg_run *run, mg_expansion *f);
 mg_status mg_prepare_solve(mg_run *run, mg_expansion *f);
 /* Leaves the rates as order 1 of its states. */
 mg_status mg_solve_rates(mg_run *run, mg_expansion *f);
+/* The same for the present state, in the probe, so that the present polynomials stay. */
+mg_status mg_probe_rates(mg_run *run);
 void mg_solve_order(mg_work *w, int k, mg_real unit);
 /* Whether a contact's force alone would move it, in this time, so far that rounding counts. */
 bool mg_needs_refining(const mg_run *run, const mg_expansion *f, double time);

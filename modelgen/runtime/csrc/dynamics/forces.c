@@ -63,6 +63,14 @@ mg_status mg_solve_rates(mg_run *run, mg_expansion *f) {
     return mg_check_rates(run, f);
 }
 
+mg_status mg_probe_rates(mg_run *run) {
+    mg_expansion *f = run->probe;
+    f->w.time = run->now->w.time;
+    COPY(f->w.y, run->now->w.y, run->model->states);
+    mg_compute_values(run, f);
+    return mg_solve_rates(run, f);
+}
+
 static void prescribe(mg_run *run, mg_expansion *f, int row, mg_real force, mg_real unit) {
     mg_add_row(f->w.residual, unit * force, mg_row_of(run, f, row));
     f->w.force[row] = force;

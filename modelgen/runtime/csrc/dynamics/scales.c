@@ -306,10 +306,6 @@ bool mg_is_noise_stale(const mg_run *run) {
 }
 
 void mg_probe_noise(mg_run *run, double duration) {
-    mg_expansion *f = run->probe;
-    f->w.time = run->now->w.time;
-    COPY(f->w.y, run->now->w.y, run->model->states);
-    mg_compute_values(run, f);
-    if (mg_solve_rates(run, f) == MG_OK)
-        mg_measure_noise(run, f, duration);
+    if (mg_probe_rates(run) == MG_OK)
+        mg_measure_noise(run, run->probe, duration);
 }

@@ -115,6 +115,11 @@ static double tangent_scale(const mg_run *run) {
     return MG_DUAL_SCALE + ROUNDING * norm;
 }
 
+/* Whether the step is only tried, amid those of the series. */
+static bool is_trial(const mg_run *run) {
+    return run->steppers->hand_over->streak == 0 && run->options.method != MG_IMPLICIT;
+}
+
 static void begin(mg_run *run) {
     mg_implicit *implicit = run->steppers->implicit;
     const mg_hand_over *hand_over = run->steppers->hand_over;
@@ -135,7 +140,7 @@ static void begin(mg_run *run) {
         /* A trial amid smooth motion may need a better guess than no change at all. */
         for (int i = 0; i < run->model->states; i++)
             implicit->slope[i] = rates_of(run, run->now)[i] / run->now->unit;
-        if (!hand_over->streak && run->options.method != MG_IMPLICIT)
+        if (is_trial(run))
             implicit->problem.slope = implicit->slope;
         implicit->proposal = larger(implicit->proposal, run->typical_step);
     }
@@ -157,7 +162,6 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
     /* After a change of mode the expansion has a series, which shows how fast any new motion is. */
     const double after_change =
         hand_over->has_series ? run->now->natural * fabs(run->now->unit) : INFINITY;
-    const bool is_trial = hand_over->streak == 0 && run->options.method != MG_IMPLICIT;
     for (int rejections = 0;; rejections++) {
         const double wanted = smaller(implicit->proposal, run->options.max_step);
         if (wanted < larger(hand_over->shortest, rounding) || rejections == MOST_ITERATIONS)
@@ -166,7 +170,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
         if (hand_over->has_series && horizon < hand_over->shortest && horizon < after_change)
             return mg_hand_back(run);
         /* Rounding is measured after a failure, but a trial gets no second chance. */
-        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == !is_trial))
+        if (mg_is_noise_stale(run) || (is_unit_free(run) && rejections == (is_trial(run) ? 0 : 1)))
             mg_probe_noise(run, length);
         TRY(try_step(run, length, &implicit->error));
         if (implicit->error <= 1) {
@@ -177,7 +181,7 @@ static mg_status polynomial(mg_run *run, mg_step *step) {
             implicit->judged = larger(implicit->judged, length);
             return MG_OK;
         }
-        if (is_trial)
+        if (is_trial(run))
             return mg_hand_back(run);
         run->report.rejected++;
         implicit->was_cut = true;
